@@ -1,0 +1,15 @@
+// The log-probabilities of chosen tokens, from the log-sums that top_k left. One thread per pick.
+#include "common.cuh"
+
+struct Place {
+    unsigned row, token;
+};
+
+KERNEL pick(float* __restrict__ picked, const float* __restrict__ log_sums,
+            const float* __restrict__ logits, const Place* __restrict__ places, int columns,
+            int count) {
+    const int at = blockIdx.x * BLOCK + threadIdx.x;
+    if (at >= count) return;
+    const Place place = places[at];
+    picked[at] = logits[(size_t)place.row * columns + place.token] - log_sums[place.row];
+}

@@ -1,0 +1,130 @@
+// Stands in for libcublasLt. It computes from the descriptors alone, column-major as the real one
+// does, so a wrong layout, transpose or leading dimension gives an error or a wrong product.
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+bool is_device_memory(const void* address, size_t bytes);
+
+namespace {
+
+enum Status { SUCCESS = 0, INVALID_VALUE = 7, NOT_SUPPORTED = 15 };
+enum Attribute { TRANSA = 3, TRANSB = 4, EPILOGUE = 7, BIAS_POINTER = 8 };
+constexpr int REAL_F32 = 0, COMPUTE_F32 = 68, EPILOGUE_DEFAULT = 1, EPILOGUE_BIAS = 4;
+
+struct Layout {
+    uint64_t rows, columns;
+    int64_t stride;
+
+    bool fits(const float* data) const {
+        return is_device_memory(data, ((columns - 1) * stride + rows) * sizeof(float));
+    }
+};
+
+struct Product {
+    int32_t transpose_a = 0, transpose_b = 0;
+    uint32_t epilogue = EPILOGUE_DEFAULT;
+    const float* bias = nullptr;
+};
+
+struct Operand {
+    const float* data;
+    Layout layout;
+    bool transposed;
+
+    uint64_t rows() const { return transposed ? layout.columns : layout.rows; }
+    uint64_t columns() const { return transposed ? layout.rows : layout.columns; }
+    float at(uint64_t row, uint64_t column) const {
+        return transposed ? data[row * layout.stride + column] : data[column * layout.stride + row];
+    }
+};
+
+struct Heuristic {
+    uint64_t algorithm[8];
+    size_t workspace_bytes;
+    int state;
+    float waves;
+    int reserved[4];
+};
+
+template <class T>
+Status set(T& field, const void* value, size_t bytes) {
+    if (bytes != sizeof field) return INVALID_VALUE;
+    std::memcpy(&field, value, bytes);
+    return SUCCESS;
+}
+
+template <class T>
+Status create(T** out, T value) {
+    *out = new T(value);
+    return SUCCESS;
+}
+
+}  // namespace
+
+extern "C" {
+
+Status cublasLtCreate(int** handle) { return create(handle, 0); }
+Status cublasLtDestroy(int* handle) { return delete handle, SUCCESS; }
+Status cublasLtMatrixLayoutDestroy(void* layout) { return delete static_cast<Layout*>(layout), SUCCESS; }
+Status cublasLtMatmulDescDestroy(void* product) { return delete static_cast<Product*>(product), SUCCESS; }
+Status cublasLtMatmulPreferenceCreate(uint64_t** limit) { return create<uint64_t>(limit, 0); }
+Status cublasLtMatmulPreferenceDestroy(uint64_t* limit) { return delete limit, SUCCESS; }
+
+Status cublasLtMatmulPreferenceSetAttribute(uint64_t* limit, int, const void* value, size_t bytes) {
+    return set(*limit, value, bytes);
+}
+
+Status cublasLtMatrixLayoutCreate(Layout** layout, int type, uint64_t rows, uint64_t columns, int64_t stride) {
+    if (type != REAL_F32) return NOT_SUPPORTED;
+    if (rows == 0 || columns == 0 || stride < int64_t(rows)) return INVALID_VALUE;
+    return create(layout, Layout{rows, columns, stride});
+}
+
+Status cublasLtMatmulDescCreate(Product** product, int compute_type, int scale_type) {
+    return compute_type == COMPUTE_F32 && scale_type == REAL_F32 ? create(product, Product()) : NOT_SUPPORTED;
+}
+
+Status cublasLtMatmulDescSetAttribute(Product* product, int attribute, const void* value, size_t bytes) {
+    switch (attribute) {
+        case TRANSA: return set(product->transpose_a, value, bytes);
+        case TRANSB: return set(product->transpose_b, value, bytes);
+        case EPILOGUE: return set(product->epilogue, value, bytes);
+        case BIAS_POINTER: return set(product->bias, value, bytes);
+        default: return NOT_SUPPORTED;
+    }
+}
+
+Status cublasLtMatmulAlgoGetHeuristic(void*, void*, void*, void*, void*, void*, void*, int,
+                                      Heuristic* results, int* found) {
+    *results = Heuristic();
+    *found = 1;
+    return SUCCESS;
+}
+
+Status cublasLtMatmul(void*, const Product* product, const float* alpha, const float* a_data,
+                      const Layout* a_layout, const float* b_data, const Layout* b_layout,
+                      const float* beta, const float* c, const Layout* c_layout, float* d,
+                      const Layout* d_layout, const void*, void* workspace, size_t workspace_bytes, void*) {
+    const Operand a = {a_data, *a_layout, product->transpose_a != 0};
+    const Operand b = {b_data, *b_layout, product->transpose_b != 0};
+    const bool biased = product->epilogue == EPILOGUE_BIAS;
+    if (!biased && product->epilogue != EPILOGUE_DEFAULT) return NOT_SUPPORTED;
+    const bool conforms = a.columns() == b.rows() && a.rows() == d_layout->rows && b.columns() == d_layout->columns;
+    const bool in_bounds = a_layout->fits(a_data) && b_layout->fits(b_data) && c_layout->fits(c) &&
+                           d_layout->fits(d) && is_device_memory(workspace, workspace_bytes) &&
+                           (!biased || is_device_memory(product->bias, a.rows() * sizeof(float)));
+    if (!conforms || !in_bounds) return INVALID_VALUE;
+
+    for (uint64_t column = 0; column < b.columns(); ++column) {
+        for (uint64_t row = 0; row < a.rows(); ++row) {
+            float sum = 0;
+            for (uint64_t inner = 0; inner < a.columns(); ++inner) sum += a.at(row, inner) * b.at(inner, column);
+            const float kept = *beta == 0 ? 0 : *beta * c[column * c_layout->stride + row];
+            d[column * d_layout->stride + row] = *alpha * sum + kept + (biased ? product->bias[row] : 0);
+        }
+    }
+    return SUCCESS;
+}
+
+}  // extern "C"

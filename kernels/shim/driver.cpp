@@ -1,0 +1,146 @@
+// Stands in for libcuda, so that an unchanged lexsub binary runs its real launch code and the real
+// kernels with no GPU. For tests only: it is no evidence of speed, or of working on a GPU.
+//
+// Fresh memory reads as NaN, and every allocation has guards that are checked when it is freed.
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include "device.h"
+
+#include "../activate.cu"
+#include "../add_norm.cu"
+#include "../attend.cu"
+#include "../gather.cu"
+#include "../pick.cu"
+#include "../top_k.cu"
+
+namespace {
+
+enum Status { SUCCESS = 0, INVALID_VALUE = 1, INVALID_CONTEXT = 201, NOT_FOUND = 500, LAUNCH_FAILED = 719 };
+
+constexpr size_t GUARD = 256;
+constexpr unsigned char POISON = 0xff;
+
+using Launcher = std::function<void(void**)>;
+
+template <class... Parameters, size_t... At>
+void call(void (*kernel)(Parameters...), void** arguments, std::index_sequence<At...>) {
+    kernel(*static_cast<Parameters*>(arguments[At])...);
+}
+
+template <class... Parameters>
+Launcher launcher(void (*kernel)(Parameters...)) {
+    return [kernel](void** arguments) { call(kernel, arguments, std::index_sequence_for<Parameters...>()); };
+}
+
+std::map<std::string, Launcher> kernels = {
+    {"activate", launcher(activate)}, {"add_norm", launcher(add_norm)}, {"attend", launcher(attend)},
+    {"gather", launcher(gather)},     {"pick", launcher(pick)},         {"top_k", launcher(top_k)},
+};
+
+std::mutex device;
+std::map<const unsigned char*, size_t> allocations;
+thread_local void* current_context;
+int a_handle;
+
+template <class T>
+Status give(T* out, T value) {
+    *out = value;
+    return SUCCESS;
+}
+
+}  // namespace
+
+// Whether a range lies within one allocation.
+bool is_device_memory(const void* address, size_t bytes) {
+    const std::lock_guard lock(device);
+    const auto* start = static_cast<const unsigned char*>(address);
+    auto after = allocations.upper_bound(start);
+    if (after-- == allocations.begin()) return false;
+    return start + bytes <= after->first + after->second;
+}
+
+static Status copy(void* to, const void* from, size_t bytes, bool allowed) {
+    if (!current_context) return INVALID_CONTEXT;
+    if (!allowed) return INVALID_VALUE;
+    std::memcpy(to, from, bytes);
+    return SUCCESS;
+}
+
+extern "C" {
+
+Status cuInit(unsigned) { return SUCCESS; }
+Status cuDeviceGet(int* device, int) { return give(device, 0); }
+Status cuDeviceGetName(char* name, int length, int) { return snprintf(name, length, "host shim"), SUCCESS; }
+Status cuDevicePrimaryCtxRetain(void** context, int) { return give<void*>(context, &a_handle); }
+Status cuDevicePrimaryCtxRelease_v2(int) { return SUCCESS; }
+Status cuCtxSetCurrent(void* context) { return give(&current_context, context); }
+Status cuDeviceGetDefaultMemPool(void** pool, int) { return give<void*>(pool, &a_handle); }
+Status cuMemPoolSetAttribute(void*, int, void*) { return SUCCESS; }
+Status cuStreamCreate(void** stream, unsigned) { return give<void*>(stream, &a_handle); }
+Status cuStreamSynchronize(void*) { return SUCCESS; }
+Status cuStreamDestroy_v2(void*) { return SUCCESS; }
+
+Status cuDeviceGetAttribute(int* value, int attribute, int) {
+    constexpr int COMPUTE_CAPABILITY_MAJOR = 75;
+    return attribute == COMPUTE_CAPABILITY_MAJOR ? give(value, 8) : INVALID_VALUE;
+}
+
+Status cuModuleLoadData(std::string** module, const char* ptx) { return give(module, new std::string(ptx)); }
+
+Status cuModuleGetFunction(Launcher** function, const std::string* module, const char* name) {
+    const bool in_ptx = module->find(std::string(".entry ") + name + "(") != std::string::npos;
+    return in_ptx && kernels.count(name) ? give(function, &kernels[name]) : NOT_FOUND;
+}
+
+Status cuLaunchKernel(const Launcher* function, unsigned blocks, unsigned grid_y, unsigned grid_z,
+                      unsigned threads, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                      void*, void** arguments, void**) {
+    if (!current_context) return INVALID_CONTEXT;
+    const bool flat = grid_y * grid_z * block_y * block_z == 1;
+    if (blocks == 0 || threads != BLOCK || !flat || shared_bytes != 0) return INVALID_VALUE;
+    const std::lock_guard lock(device);
+    return run_grid(blocks, threads, [&] { (*function)(arguments); }) ? SUCCESS : LAUNCH_FAILED;
+}
+
+Status cuMemAllocAsync(unsigned char** address, size_t bytes, void*) {
+    if (!current_context) return INVALID_CONTEXT;
+    if (bytes == 0) return INVALID_VALUE;
+    auto* block = new unsigned char[bytes + 2 * GUARD];
+    std::memset(block, POISON, bytes + 2 * GUARD);
+    const std::lock_guard lock(device);
+    allocations[block + GUARD] = bytes;
+    return give(address, block + GUARD);
+}
+
+Status cuMemFreeAsync(unsigned char* address, void*) {
+    const std::lock_guard lock(device);
+    const size_t bytes = allocations.at(address);
+    for (const unsigned char* guard : {address - GUARD, address + bytes}) {
+        if (std::count(guard, guard + GUARD, POISON) != GUARD) {
+            fputs("shim: a kernel wrote outside its buffer\n", stderr);
+            abort();
+        }
+    }
+    allocations.erase(address);
+    delete[] (address - GUARD);
+    return SUCCESS;
+}
+
+Status cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t bytes, void*) {
+    return copy(to, from, bytes, is_device_memory(to, bytes));
+}
+
+Status cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t bytes, void*) {
+    return copy(to, from, bytes, is_device_memory(from, bytes));
+}
+
+Status cuMemcpyDtoDAsync_v2(void* to, const void* from, size_t bytes, void*) {
+    return copy(to, from, bytes, is_device_memory(to, bytes) && is_device_memory(from, bytes));
+}
+
+}  // extern "C"

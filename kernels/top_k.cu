@@ -1,0 +1,64 @@
+// Log-softmax fused with top-k, so that logits never leave the device. One block per row.
+//
+// Each thread holds the best of its own columns. A round takes the best of those, and only the
+// thread that won looks for a new one. Among equal logits the lower token comes first.
+#include "common.cuh"
+
+struct Choice {
+    unsigned token;
+    float value;
+};
+
+constexpr unsigned NO_TOKEN = 0xffffffffu;
+
+__device__ inline bool precedes(Choice a, Choice b) {
+    return a.value > b.value || (a.value == b.value && a.token < b.token);
+}
+
+// This thread's best column that comes after `taken`, or its very best if nothing was taken.
+__device__ inline Choice own_best(const float* row, int columns, Choice taken) {
+    Choice best = {NO_TOKEN, LOWEST};
+    for (int column = threadIdx.x; column < columns; column += BLOCK) {
+        const Choice next = {(unsigned)column, row[column]};
+        if ((taken.token == NO_TOKEN || precedes(taken, next)) && precedes(next, best)) best = next;
+    }
+    return best;
+}
+
+__device__ inline Choice block_best(Choice best) {
+    __shared__ Choice partial[WARPS];
+    for (int distance = WARP / 2; distance > 0; distance /= 2) {
+        const unsigned token = __shfl_xor_sync(ALL_LANES, best.token, distance);
+        const Choice other = {token, __shfl_xor_sync(ALL_LANES, best.value, distance)};
+        if (precedes(other, best)) best = other;
+    }
+    if (threadIdx.x % WARP == 0) partial[threadIdx.x / WARP] = best;
+    __syncthreads();
+    for (int warp = 0; warp < WARPS; ++warp) {
+        if (precedes(partial[warp], best)) best = partial[warp];
+    }
+    __syncthreads();
+    return best;
+}
+
+KERNEL top_k(Choice* __restrict__ top, float* __restrict__ log_sums,
+             const float* __restrict__ logits, int columns, int k) {
+    const float* row = logits + (size_t)blockIdx.x * columns;
+    Choice own = own_best(row, columns, Choice{NO_TOKEN, 0.f});
+
+    const float most = block_reduce(own.value, Max());
+    float total = 0;
+    for (int column = threadIdx.x; column < columns; column += BLOCK) {
+        total += expf(row[column] - most);
+    }
+    const float log_sum = most + logf(block_reduce(total, Sum()));
+    if (threadIdx.x == 0) log_sums[blockIdx.x] = log_sum;
+
+    for (int place = 0; place < k; ++place) {
+        const Choice best = block_best(own);
+        if (threadIdx.x == 0) {
+            top[(size_t)blockIdx.x * k + place] = Choice{best.token, best.value - log_sum};
+        }
+        if (best.token == own.token && place + 1 < k) own = own_best(row, columns, best);
+    }
+}

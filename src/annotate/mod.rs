@@ -1,0 +1,248 @@
+//! From raw English text to sentences with tokens, tags, lemmas and labelled dependencies.
+
+mod accuracy;
+mod parser;
+mod parser_features;
+mod perceptron;
+mod tagger;
+mod tokenize;
+mod train;
+mod transitions;
+mod word;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+pub use accuracy::measure;
+use parser::Parser;
+use parser_features::Node;
+use tagger::{Tag, Tagger};
+use tokenize::tokenize;
+use word::{TagClasses, WordInfo};
+
+use crate::corpus::{Chunk, Fault, Record};
+use crate::error::Result;
+use crate::lexicon::{Inflection, Lexicon};
+use crate::progress::Progress;
+use crate::store::{Fingerprint, Format};
+use crate::text::{Pos, Sentence, Token, Word, lookup_form, match_case};
+
+const FORMAT: Format = Format { tag: b"annotr", name: "annotator", version: 1 };
+static EMBEDDED: &[u8] = include_bytes!("../../assets/annotator.bin");
+
+/// Text that runs on without a full stop is cut into sentences of at most this many tokens.
+const MAX_SENTENCE_TOKENS: usize = 400;
+
+#[derive(Serialize, Deserialize)]
+struct Model {
+    tag_names: Vec<Word>,
+    label_names: Vec<Word>,
+    tag_classes: BTreeMap<u32, u32>,
+    lemmas: BTreeMap<(Word, Tag), Word>,
+    tagger: Tagger,
+    parser: Parser,
+}
+
+pub struct Annotator<'a> {
+    model: Model,
+    tag_classes: TagClasses,
+    lexicon: &'a Lexicon,
+}
+
+impl<'a> Annotator<'a> {
+    pub fn embedded(lexicon: &'a Lexicon) -> Result<Self> {
+        Ok(Self::new(FORMAT.unpack(EMBEDDED, Path::new("embedded annotator"))?, lexicon))
+    }
+
+    pub fn embedded_fingerprint() -> Fingerprint {
+        Fingerprint::of_bytes(EMBEDDED)
+    }
+
+    pub fn train(
+        treebank: &[Sentence],
+        lexicon: &'a Lexicon,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        Ok(Self::new(train::train(treebank, lexicon, progress)?, lexicon))
+    }
+
+    fn new(model: Model, lexicon: &'a Lexicon) -> Self {
+        Self { tag_classes: model.tag_classes.clone().into_iter().collect(), model, lexicon }
+    }
+
+    /// The file that a build embeds.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        FORMAT.pack(&self.model)
+    }
+
+    pub fn worker(&self) -> Worker<'_> {
+        Worker { annotator: self, words: FxHashMap::default(), lemmas: FxHashMap::default() }
+    }
+
+    /// The sentences of a chunk, and the records that had to be set aside.
+    pub fn annotate_chunk(&self, chunk: &Chunk) -> (Vec<Sentence>, Vec<Fault>) {
+        let mut worker = self.worker();
+        let (mut sentences, mut faults) = (Vec::new(), Vec::new());
+        for record in chunk.records() {
+            match record {
+                Record::Paragraph { line, document_id, text } => {
+                    sentences.extend(worker.annotate(text).into_iter().map(|(start, sentence)| {
+                        let id = chunk.origin.sentence_id(line, start);
+                        Sentence { id, document_id, line, ..sentence }
+                    }));
+                }
+                Record::Annotated(mut sentence) => {
+                    worker.complete(&mut sentence.tokens);
+                    sentences.push(sentence);
+                }
+                Record::Rejected(fault) => faults.push(fault),
+            }
+        }
+        (sentences, faults)
+    }
+}
+
+/// One thread's annotator, which remembers the words that it has met.
+pub struct Worker<'a> {
+    annotator: &'a Annotator<'a>,
+    words: FxHashMap<Word, WordInfo>,
+    lemmas: FxHashMap<(Word, Tag), Word>,
+}
+
+impl Worker<'_> {
+    /// The sentences of a paragraph, each with the byte at which it starts.
+    pub fn annotate(&mut self, paragraph: &str) -> Vec<(usize, Sentence)> {
+        let mut sentences = Vec::new();
+        segment(paragraph, |spans| {
+            sentences.push((spans[0].start, self.annotate_tokens(paragraph, spans)))
+        });
+        sentences
+    }
+
+    /// Annotates the stretch of `text` that `spans` cover, with those as its tokens.
+    pub fn annotate_tokens(&mut self, text: &str, spans: &[Range<usize>]) -> Sentence {
+        let (Some(first), Some(last)) = (spans.first(), spans.last()) else {
+            return Sentence::default();
+        };
+        let token = |span: &Range<usize>| Token {
+            span: span.start - first.start..span.end - first.start,
+            form: text[span.clone()].into(),
+            ..Token::default()
+        };
+        let mut tokens: Vec<_> = spans.iter().map(token).collect();
+        self.analyze(&mut tokens);
+        Sentence { text: text[first.start..last.end].to_owned(), tokens, ..Sentence::default() }
+    }
+
+    /// Supplies what a CoNLL-U sentence left blank: everything if it has no tags, else lemmas.
+    fn complete(&mut self, tokens: &mut [Token]) {
+        if tokens.iter().all(|token| token.upos == "_") {
+            return self.analyze(tokens);
+        }
+        for token in tokens.iter_mut().filter(|token| token.lemma == "_") {
+            token.lemma =
+                lemma_by_rule(&token.form, &token.upos, &token.xpos, self.annotator.lexicon);
+        }
+    }
+
+    /// Fills in all but the form and span of each token.
+    fn analyze(&mut self, tokens: &mut [Token]) {
+        let Annotator { model, tag_classes, lexicon } = self.annotator;
+        let describe = |token: &Token| {
+            let entry = self.words.entry(token.form.clone());
+            *entry.or_insert_with(|| WordInfo::new(&token.form, lexicon, tag_classes))
+        };
+        let words: Vec<_> = tokens.iter().map(describe).collect();
+        let tags = model.tagger.tag(&words);
+        let tree = model.parser.parse(&Node::sentence(&words, &tags));
+        for (at, (token, &tag)) in tokens.iter_mut().zip(&tags).enumerate() {
+            token.upos = model.tag_names[usize::from(tag.upos)].clone();
+            token.xpos = model.tag_names[usize::from(tag.xpos)].clone();
+            token.head = if tree.heads[at] == tags.len() { 0 } else { tree.heads[at] as u32 + 1 };
+            token.deprel = model.label_names[usize::from(tree.labels[at])].clone();
+            let lemma = self.lemmas.entry((token.form.clone(), tag)).or_insert_with(|| {
+                let listed = model.lemmas.get(&(lookup_form(&token.form), tag)).cloned();
+                listed.unwrap_or_else(|| {
+                    lemma_by_rule(&token.form, &token.upos, &token.xpos, lexicon)
+                })
+            });
+            token.lemma = lemma.clone();
+        }
+    }
+}
+
+/// Visits the token spans of each sentence. A sentence starts where the last ended, so no text is lost.
+pub fn segment(paragraph: &str, mut visit: impl FnMut(&[Range<usize>])) {
+    let boundaries = sentencex::get_sentence_boundaries("en", paragraph);
+    let mut start = 0;
+    for end in boundaries.iter().map(|boundary| boundary.end_byte).chain([paragraph.len()]) {
+        let Some(text) = paragraph.get(start..end) else { continue };
+        let mut spans = tokenize(text);
+        spans.iter_mut().for_each(|span| *span = start + span.start..start + span.end);
+        spans.chunks(MAX_SENTENCE_TOKENS).for_each(&mut visit);
+        start = end;
+    }
+}
+
+fn lemma_by_rule(form: &str, upos: &str, xpos: &str, lexicon: &Lexicon) -> Word {
+    let plain = lookup_form(form);
+    let inflection = Inflection::from_penn(xpos);
+    let pos = Pos::from_upos(upos).or((upos == "AUX").then_some(Pos::Verb));
+    match pos {
+        None if xpos == "NNPS" => {
+            match_case(&lexicon.lemmatize(&plain, Pos::Noun, inflection), form).into()
+        }
+        _ if upos == "PROPN" || xpos == "NNP" => form.into(),
+        // Adjectives made from names keep their capital: "French".
+        Some(Pos::Adjective)
+            if lexicon.entry(&plain, Pos::Adjective).is_some_and(|entry| !entry.is_common()) =>
+        {
+            match_case(&plain, "Aa").into()
+        }
+        Some(pos) => lexicon.lemmatize(&plain, pos, inflection),
+        None => plain,
+    }
+}
+
+/// Annotates one sentence with the embedded model.
+#[cfg(test)]
+pub fn for_tests(text: &str) -> Sentence {
+    static ANNOTATOR: std::sync::LazyLock<Annotator> =
+        std::sync::LazyLock::new(|| Annotator::embedded(crate::lexicon::for_tests()).unwrap());
+    ANNOTATOR.worker().annotate_tokens(text, &tokenize(text))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plain_sentence_gets_its_textbook_analysis() {
+        let sentence = for_tests("The children ate fresh apples in the garden.");
+        let show = |t: &Token| format!("{}/{}/{}/{}/{}", t.lemma, t.upos, t.xpos, t.head, t.deprel);
+        assert_eq!(
+            sentence.tokens.iter().map(show).collect::<Vec<_>>().join(" "),
+            "the/DET/DT/2/det child/NOUN/NNS/3/nsubj eat/VERB/VBD/0/root fresh/ADJ/JJ/5/amod \
+             apple/NOUN/NNS/3/obj in/ADP/IN/8/case the/DET/DT/8/det garden/NOUN/NN/3/obl \
+             ./PUNCT/./3/punct"
+        );
+    }
+
+    #[test]
+    fn sentences_are_found_with_their_offsets() {
+        let annotator = Annotator::embedded(crate::lexicon::for_tests()).unwrap();
+        let found = annotator.worker().annotate("  Dr. Ōta left.  Did he return? ");
+        let found: Vec<_> =
+            found.iter().map(|(at, sentence)| (*at, sentence.text.as_str())).collect();
+        assert_eq!(found, [(2, "Dr. Ōta left."), (18, "Did he return?")]);
+    }
+
+    #[test]
+    fn the_embedded_model_is_at_most_five_megabytes() {
+        assert!(EMBEDDED.len() <= 5_000_000);
+    }
+}

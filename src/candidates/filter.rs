@@ -1,0 +1,100 @@
+//! What is never offered, whichever source proposed it.
+
+use super::Target;
+use crate::lexicon::{Kinship, Lexicon, Relatives};
+use crate::text::{Word, lookup_form};
+
+/// WordNet has these as content words, but a model that proposes one is starting another phrase.
+const FUNCTION_WORDS: &str = "a an are as at be by can he i in is it may might no not on one or so \
+    there us was who will";
+
+pub fn is_acceptable(
+    lemma: &str,
+    target: &Target,
+    relatives: &Relatives,
+    lexicon: &Lexicon,
+) -> bool {
+    let is_one_word =
+        lemma.split('-').all(|part| part.len() > 1 && part.chars().all(char::is_alphabetic));
+    let is_antonym = relatives.get(lemma).is_some_and(|relative| {
+        relative.shares[Kinship::Antonym as usize] > relative.shares[Kinship::Synonym as usize]
+    });
+    is_one_word
+        && !is_antonym
+        && lemma.contains(|c| "aeiouy".contains(c))
+        && !FUNCTION_WORDS.split(' ').any(|word| word == lemma)
+        && lexicon.entry(lemma, target.pos).is_some_and(|entry| entry.is_proposable())
+        && !is_same_word(lemma, target, lexicon)
+        && !repeats_neighbour(lemma, target)
+}
+
+fn is_same_word(lemma: &str, target: &Target, lexicon: &Lexicon) -> bool {
+    let form = lookup_form(&target.token().form);
+    let is_negation = |long: &str, short: &str| {
+        long.strip_suffix(short)
+            .is_some_and(|prefix| ["un", "in", "im", "il", "ir", "non", "dis"].contains(&prefix))
+    };
+    [&target.lemma, &form].into_iter().any(|own| spelling_key(own) == spelling_key(lemma))
+        || lexicon.bases(lemma, target.pos).any(|base| base.lemma == target.lemma)
+        || lexicon.inflect(lemma, target.pos, target.inflection) == form
+        || is_negation(lemma, &target.lemma)
+        || is_negation(&target.lemma, lemma)
+}
+
+/// Equal for the British and American spellings of a word.
+pub fn spelling_key(lemma: &str) -> Word {
+    const VARIANTS: [(&str, &str); 13] = [
+        ("-", ""),
+        ("our", "or"),
+        ("ise", "ize"),
+        ("isa", "iza"),
+        ("yse", "yze"),
+        ("tre", "ter"),
+        ("ence", "ense"),
+        ("ogue", "og"),
+        ("mme", "m"),
+        ("ae", "e"),
+        ("ll", "l"),
+        ("grey", "gray"),
+        ("dgem", "dgm"),
+    ];
+    let mut key = Word::new(lemma);
+    // Short words that differ so are different words: "four", "for".
+    for (british, american) in
+        VARIANTS.into_iter().filter(|(british, _)| lemma.len() > 4 || *british == "grey")
+    {
+        if key.contains(british) {
+            key = key.replace(british, american).into();
+        }
+    }
+    key
+}
+
+/// "A big and large house" says nothing new.
+fn repeats_neighbour(lemma: &str, target: &Target) -> bool {
+    let tokens = &target.sentence.tokens;
+    let near = &tokens[target.index.saturating_sub(2)..tokens.len().min(target.index + 3)];
+    near.iter().any(|token| token.lemma.eq_ignore_ascii_case(lemma))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn variants_opposites_and_repeats_are_refused() {
+        let lexicon = crate::lexicon::for_tests();
+        let accepted = |text: &str, index, lemmas: &str| {
+            let sentence = crate::annotate::for_tests(text);
+            let target = Target::at(&sentence, index, lexicon).unwrap();
+            let relatives = lexicon.relatives(lexicon.entry(&target.lemma, target.pos).unwrap());
+            let kept = lemmas
+                .split(' ')
+                .filter(|lemma| is_acceptable(lemma, &target, &relatives, lexicon));
+            kept.collect::<Vec<_>>().join(" ")
+        };
+        assert_eq!(accepted("I like the colors.", 3, "colour colors hue paris a"), "hue");
+        assert_eq!(accepted("He is happy and glad.", 2, "unhappy glad cheerful"), "cheerful");
+        assert_eq!(accepted("The water is hot.", 3, "cold icy warm"), "warm");
+    }
+}

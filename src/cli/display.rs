@@ -1,0 +1,140 @@
+//! Progress on standard error: bars on a terminal, and plain lines now and then in a log.
+
+use std::io::IsTerminal;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use indicatif::{HumanBytes, HumanCount, ProgressBar, ProgressStyle};
+
+use crate::progress::{Meter, Progress, Silent, Unit, describe_duration};
+
+const LOG_INTERVAL_SECONDS: u64 = 15;
+
+pub struct Display {
+    pub quiet: bool,
+}
+
+impl Progress for Display {
+    fn note(&self, message: &str) {
+        if !self.quiet {
+            say(message);
+        }
+    }
+
+    fn warn(&self, message: &str) {
+        say(&format!("warning: {message}"));
+    }
+
+    fn stage(&self, name: &str, total: u64, unit: Unit) -> Box<dyn Meter> {
+        if self.quiet {
+            return Box::new(Silent);
+        }
+        let bar = std::io::stderr().is_terminal().then(|| {
+            let style = ProgressStyle::with_template("{prefix:<18} [{bar:24}] {wide_msg}")
+                .unwrap_or_else(|_| ProgressStyle::default_bar());
+            let bar = ProgressBar::new(total)
+                .with_style(style.progress_chars("=> "))
+                .with_prefix(name.to_owned());
+            bar.tick();
+            bar
+        });
+        let [done, skipped, lines] = Default::default();
+        Box::new(Stage {
+            name: name.into(),
+            total,
+            unit,
+            start: Instant::now(),
+            done,
+            skipped,
+            lines,
+            bar,
+        })
+    }
+}
+
+/// Unlike `eprintln!`, it does not panic when nobody is listening.
+pub fn say(line: &str) {
+    use std::io::Write;
+    _ = writeln!(std::io::stderr(), "{line}");
+}
+
+struct Stage {
+    name: String,
+    total: u64,
+    unit: Unit,
+    start: Instant,
+    done: AtomicU64,
+    skipped: AtomicU64,
+    /// The log intervals that have had their line.
+    lines: AtomicU64,
+    bar: Option<ProgressBar>,
+}
+
+impl Stage {
+    fn amount(&self, units: u64) -> String {
+        match self.unit {
+            Unit::Bytes => HumanBytes(units).to_string(),
+            Unit::Items(plural) if units == 1 => format!("1 {}", plural.trim_end_matches('s')),
+            Unit::Items(plural) => format!("{} {plural}", HumanCount(units)),
+        }
+    }
+
+    fn rate(&self) -> (f64, String) {
+        let rate = self.done.load(Relaxed) as f64 / self.start.elapsed().as_secs_f64();
+        match self.unit {
+            Unit::Items(plural) if rate < 100.0 => (rate, format!("{rate:.1} {plural}/s")),
+            _ => (rate, format!("{}/s", self.amount(rate as u64))),
+        }
+    }
+
+    fn show(&self) {
+        let position = self.done.load(Relaxed) + self.skipped.load(Relaxed);
+        let mut status = format!(
+            "{}% of {}",
+            (100 * position).checked_div(self.total).unwrap_or(0),
+            self.amount(self.total)
+        );
+        let (rate, rate_text) = self.rate();
+        if let Ok(left) =
+            Duration::try_from_secs_f64(self.total.saturating_sub(position) as f64 / rate)
+        {
+            status += &format!(", {rate_text}, {} left", describe_duration(left));
+        }
+        let interval = self.start.elapsed().as_secs() / LOG_INTERVAL_SECONDS;
+        if let Some(bar) = &self.bar {
+            bar.set_position(position);
+            bar.set_message(status);
+        } else if self.lines.fetch_max(interval, Relaxed) < interval {
+            say(&format!("{:<18} {status}", self.name));
+        }
+    }
+}
+
+impl Meter for Stage {
+    fn advance(&self, units: u64) {
+        self.done.fetch_add(units, Relaxed);
+        self.show();
+    }
+
+    fn skip(&self, units: u64) {
+        self.skipped.fetch_add(units, Relaxed);
+        self.show();
+    }
+}
+
+impl Drop for Stage {
+    /// A stage too quick to have been waited for leaves no line.
+    fn drop(&mut self) {
+        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+        let (done, time) = (self.done.load(Relaxed), self.start.elapsed());
+        if done > 0 && time.as_secs_f64() >= 0.5 {
+            say(&format!(
+                "{:<18} {} in {} ({})",
+                self.name,
+                self.amount(done),
+                describe_duration(time),
+                self.rate().1
+            ));
+        }
+    }
+}

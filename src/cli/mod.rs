@@ -1,0 +1,127 @@
+//! The command line. Data goes to standard output, and everything else to standard error.
+
+mod display;
+mod ngrams;
+mod options;
+mod probe;
+mod run;
+mod suggest;
+mod thesaurus;
+mod train;
+
+use std::io::{self, BufWriter, ErrorKind};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::corpus::Source;
+use crate::error::{Error, Result};
+use crate::pipeline::annotate_to_conllu;
+use options::Common;
+
+/// Lexical substitution over large corpora: ranked substitutes and their features, in Parquet.
+#[derive(Parser)]
+#[command(version, after_help = "Exit codes: 0 done, 1 failed, 2 bad usage or settings.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Read a corpus and write ranked substitutes and features. A stopped run resumes
+    #[command(
+        after_help = "Example:\n  lexsub run --input corpus.txt.zst --out results --max-targets 500"
+    )]
+    Run(run::Run),
+    /// Print substitutes for words of one sentence
+    #[command(after_help = "Example:\n  lexsub suggest \"He was a [bright] boy.\"")]
+    Suggest(suggest::Suggest),
+    /// Query an output folder with SQL
+    #[cfg(feature = "sql")]
+    #[command(
+        after_help = "Example:\n  lexsub sql results \"SELECT pos, count(*) FROM targets GROUP BY pos\""
+    )]
+    Sql {
+        dir: PathBuf,
+        /// [default: list the tables]
+        query: Option<String>,
+        #[arg(long, value_enum, default_value = "table")]
+        format: crate::query::OutputFormat,
+    },
+    /// Print the sentences, tags, lemmas and dependencies of text as CoNLL-U
+    Annotate {
+        #[arg(required = true)]
+        input: Vec<PathBuf>,
+    },
+    /// Build, query and exchange n-gram indexes
+    #[command(subcommand)]
+    Ngrams(ngrams::Ngrams),
+    /// Build, query and exchange thesauri
+    #[command(subcommand)]
+    Thesaurus(thesaurus::Thesaurus),
+    /// Make the lexicon, the annotator or a ranker
+    #[command(subcommand)]
+    Train(train::Train),
+    #[command(subcommand, hide = true)]
+    Probe(probe::Probe),
+}
+
+/// Runs the command line of this process.
+pub fn main() -> ExitCode {
+    let Cli { command, common } = Cli::parse();
+    match execute(command, &common) {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader has seen enough, as `head` does.
+        Err(Error::Stdout(cause)) if cause.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(error) => {
+            display::say(&format!("error: {error}"));
+            ExitCode::from(if matches!(error, Error::Usage(_)) { 2 } else { 1 })
+        }
+    }
+}
+
+fn execute(command: Command, common: &Common) -> Result<()> {
+    // A job file has its own say in the number of threads.
+    if !matches!(command, Command::Run(_)) {
+        common.limits().start_threads();
+    }
+    match command {
+        Command::Run(run) => run.execute(common),
+        Command::Suggest(suggest) => suggest.execute(common),
+        #[cfg(feature = "sql")]
+        Command::Sql { dir, query, format } => {
+            let format = if common.json { crate::query::OutputFormat::Json } else { format };
+            crate::query::query(
+                &dir,
+                query.as_deref(),
+                format,
+                common.limits().threads(),
+                BufWriter::new(io::stdout()),
+            )
+        }
+        Command::Annotate { input } => {
+            let (sources, mut out) =
+                (Source::discover(&input)?, BufWriter::with_capacity(1 << 16, io::stdout().lock()));
+            match annotate_to_conllu(
+                &sources,
+                &common.lexicon()?,
+                &common.limits(),
+                &common.progress(),
+                &mut out,
+            )? {
+                0 => Ok(()),
+                count => {
+                    Err(Error::Unusable(format!("the output lacks {count} of the input's records")))
+                }
+            }
+        }
+        Command::Ngrams(command) => command.execute(common),
+        Command::Thesaurus(command) => command.execute(common),
+        Command::Train(command) => command.execute(common),
+        Command::Probe(command) => command.execute(common),
+    }
+}

@@ -1,0 +1,104 @@
+//! Flags that several commands share.
+
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use serde::Serialize;
+use serde::de::{DeserializeOwned, IntoDeserializer};
+
+use super::display::Display;
+use crate::error::{Error, Result};
+use crate::lexicon::Lexicon;
+use crate::model::DeviceChoice;
+use crate::pipeline::{ByteSize, Limits, Runner};
+use crate::store::Publication;
+
+/// Parses one of `names` into a setting, spelled as in a job file.
+pub fn setting<T: DeserializeOwned + Clone + Send + Sync + 'static>(
+    names: &'static [&'static str],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(names).try_map(|name| {
+        T::deserialize(IntoDeserializer::<serde::de::value::Error>::into_deserializer(name))
+    })
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Common options")]
+pub struct Common {
+    /// Where a model runs [default: auto]
+    #[arg(long, global = true, value_parser = setting::<DeviceChoice>(&["auto", "cpu", "cuda"]))]
+    pub device: Option<DeviceChoice>,
+    /// [default: one for each core]
+    #[arg(long, global = true, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+    /// The most memory to use, mapped files aside, such as 4GiB
+    #[arg(long, global = true, value_name = "SIZE")]
+    pub memory_limit: Option<ByteSize>,
+    /// Where sorts spill [default: inside the output folder]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub temp_dir: Option<PathBuf>,
+    /// WordNet database files to use in place of the built-in WordNet 3.0
+    #[arg(long, global = true, value_name = "DIR")]
+    pub wordnet: Option<PathBuf>,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Print no progress; warnings and errors still appear
+    #[arg(long, short, global = true)]
+    pub quiet: bool,
+}
+
+impl Common {
+    pub fn limits(&self) -> Limits {
+        Limits { threads: self.threads, memory: self.memory_limit, temp_dir: self.temp_dir.clone() }
+    }
+
+    pub fn progress(&self) -> Display {
+        Display { quiet: self.quiet }
+    }
+
+    pub fn lexicon(&self) -> Result<Lexicon> {
+        Lexicon::load(self.wordnet.as_deref())
+    }
+
+    /// Prints a result: as JSON, or else as `text` puts it.
+    pub fn print<T: Serialize>(&self, result: &T, text: impl FnOnce(&T) -> String) -> Result<()> {
+        if self.json { print_json(result) } else { print(&text(result)) }
+    }
+}
+
+pub fn print(text: &str) -> Result<()> {
+    std::io::stdout().write_all(text.as_bytes()).map_err(Error::Stdout)
+}
+
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    print(&(serde_json::to_string(value).map_err(Error::internal)? + "\n"))
+}
+
+#[derive(Args)]
+pub struct Destination {
+    /// The output folder. What else it holds stays
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
+    /// Delete the intermediate files after success; the next build then starts afresh
+    #[arg(long)]
+    discard_work: bool,
+}
+
+impl Destination {
+    /// Runs `build`, and publishes what it made.
+    pub fn fill<T>(
+        &self,
+        common: &Common,
+        build: impl FnOnce(&Runner, &mut Publication) -> Result<T>,
+    ) -> Result<T> {
+        let (progress, mut publication) = (common.progress(), Publication::default());
+        let runner = Runner::open(&self.out, &common.limits(), &progress)?;
+        let built = build(&runner, &mut publication)?;
+        publication.publish(&runner.workspace, !self.discard_work)?;
+        Ok(built)
+    }
+}

@@ -1,0 +1,102 @@
+//! `lexsub run`
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use indicatif::HumanCount;
+
+use super::options::{Common, setting};
+use crate::error::Result;
+use crate::pipeline::{self, FeatureRows, Job, Sample, Summary};
+use crate::progress::describe_duration;
+
+const QUERY: &str = "SELECT t.form, s.form AS substitute, s.score FROM targets t JOIN substitutes s USING (target_id) WHERE s.rank = 1 LIMIT 20";
+
+#[derive(Args)]
+pub struct Run {
+    /// A job file, whose settings the flags override
+    #[arg(value_name = "JOB.toml")]
+    job: Option<PathBuf>,
+    /// Text or CoNLL-U (.conllu), plain, .gz or .zst, or a folder of them [default: a built-in sample]
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    input: Vec<PathBuf>,
+    /// [default: lexsub-out]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// fused, fast, or a method file [default: fused]
+    #[arg(long)]
+    method: Option<String>,
+    /// The paraphraser: a Hugging Face id or a folder [default: google/flan-t5-base]
+    #[arg(long)]
+    model: Option<String>,
+    /// Use the n-grams and thesaurus of an earlier output instead of building them
+    #[arg(long, value_name = "DIR")]
+    resources: Option<PathBuf>,
+    /// Rank only the N targets with the smallest ids, an even sample
+    #[arg(long, value_name = "N")]
+    max_targets: Option<usize>,
+    /// Substitutes kept for each target [default: 10]
+    #[arg(long, value_name = "N")]
+    substitutes: Option<NonZeroUsize>,
+    /// Which candidates get a row of features [default: top]
+    #[arg(long, value_parser = setting::<FeatureRows>(&["top", "all", "none"]))]
+    features: Option<FeatureRows>,
+    /// Delete the intermediate files after success; the next run then starts afresh
+    #[arg(long)]
+    discard_work: bool,
+}
+
+impl Run {
+    pub fn execute(self, common: &Common) -> Result<()> {
+        let file = self.job.as_deref().map(Job::read).transpose()?.unwrap_or_default();
+        let job = Job {
+            input: if self.input.is_empty() { file.input } else { self.input },
+            out: self.out.unwrap_or(file.out),
+            method: self.method.unwrap_or(file.method),
+            model: self.model.or(file.model),
+            resources: self.resources.or(file.resources),
+            max_targets: self.max_targets.or(file.max_targets),
+            substitutes: self.substitutes.unwrap_or(file.substitutes),
+            features: self.features.unwrap_or(file.features),
+            device: common.device.unwrap_or(file.device),
+            threads: common.threads.or(file.threads),
+            memory_limit: common.memory_limit.or(file.memory_limit),
+            temp_dir: common.temp_dir.clone().or(file.temp_dir),
+            wordnet: common.wordnet.clone().or(file.wordnet),
+            keep_work: file.keep_work && !self.discard_work,
+            ..file
+        };
+        common.print(&pipeline::run(&job, &common.progress())?, describe)
+    }
+}
+
+fn describe(summary: &Summary) -> String {
+    let [sentences, tokens, targets, substitutes] =
+        [summary.sentences, summary.tokens, summary.targets, summary.substitutes].map(HumanCount);
+    let (time, out) = (
+        describe_duration(Duration::from_secs_f64(summary.seconds)),
+        summary.out.display().to_string(),
+    );
+    let mut text = format!(
+        "\nRead {sentences} sentences ({tokens} tokens) and ranked {substitutes} substitutes for {targets} targets in {time}.\n"
+    );
+    if summary.rejected > 0 {
+        text +=
+            &format!("Records set aside: {}; the table `rejects` says why.\n", summary.rejected);
+    }
+    text.push('\n');
+    for Sample { before, form, after, substitutes } in &summary.samples {
+        // A corpus must not be able to send the terminal commands.
+        let context = format!("{before}[{form}]{after}").replace(char::is_control, " ");
+        text += &format!("  {context}\n      {}\n", substitutes.join(", "));
+    }
+    text += &format!("\nThe tables are in {out}.");
+    if cfg!(feature = "sql") {
+        let is_plain = out.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
+        let folder = if is_plain { out } else { format!("'{}'", out.replace('\'', r"'\''")) };
+        text += &format!(" Try:\n  lexsub sql {folder} \"{QUERY}\"");
+    }
+    text + "\n"
+}

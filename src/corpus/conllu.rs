@@ -1,0 +1,206 @@
+//! CoNLL-U, one sentence block at a time.
+
+use std::ops::Range;
+
+use crate::text::{Sentence, Token, Word};
+
+/// Why a block cannot be used, and on which line of the source.
+#[derive(Debug, PartialEq)]
+pub struct Fault {
+    pub line: u64,
+    pub reason: String,
+}
+
+/// A stretch of the text: one word, or a contraction of several.
+struct Surface<'a> {
+    form: &'a str,
+    words: Range<usize>,
+    space_after: bool,
+}
+
+/// Parses the numbered lines of one block. A block of comments alone holds no sentence.
+pub fn parse_block(lines: &[(u64, &str)]) -> Result<Option<Sentence>, Fault> {
+    let mut stated_text = None;
+    let mut tokens = Vec::new();
+    let mut token_lines = Vec::new();
+    let mut surfaces: Vec<Surface> = Vec::new();
+    for &(line, content) in lines {
+        let fault = |reason: String| Fault { line, reason };
+        if let Some(comment) = content.strip_prefix('#') {
+            if let Some((key, value)) = comment.split_once('=')
+                && key.trim() == "text"
+            {
+                stated_text = Some(value.trim());
+            }
+            continue;
+        }
+        let fields: Vec<&str> = content.trim_end().split('\t').collect();
+        let &[id, form, lemma, upos, xpos, _, head, deprel, _, misc] = fields.as_slice() else {
+            return Err(fault(format!("expected 10 tab-separated fields, found {}", fields.len())));
+        };
+        let number = |name: &str, field: &str| {
+            field.parse::<u32>().map_err(|_| fault(format!("{name} {field:?} is not a number")))
+        };
+        if id.contains('.') {
+            continue; // An empty node belongs to the enhanced graph only.
+        }
+        let (first, last) = id.split_once('-').unwrap_or((id, id));
+        let words = tokens.len()..number("ID", last)? as usize;
+        if number("ID", first)? as usize != words.start + 1 || words.is_empty() {
+            return Err(fault(format!("expected ID {}, found {id}", words.start + 1)));
+        }
+        if form.is_empty() {
+            return Err(fault("FORM is empty".into()));
+        }
+        if surfaces.last().is_none_or(|surface| surface.words.end <= words.start) {
+            let space_after = !misc.split('|').any(|item| item == "SpaceAfter=No");
+            surfaces.push(Surface { form, words, space_after });
+        }
+        if !id.contains('-') {
+            let head = if head == "_" { 0 } else { number("HEAD", head)? };
+            let [form, lemma, upos, xpos, deprel] =
+                [form, lemma, upos, xpos, deprel].map(Word::new);
+            tokens.push(Token { span: 0..0, form, lemma, upos, xpos, head, deprel });
+            token_lines.push(line);
+        }
+    }
+    let (Some(surface), Some(&(line, _))) = (surfaces.last(), lines.first()) else {
+        return Ok(None);
+    };
+    if surface.words.end > tokens.len() {
+        return Err(Fault { line, reason: "a range ends past the sentence's last word".into() });
+    }
+    for (index, (token, &line)) in tokens.iter().zip(&token_lines).enumerate() {
+        if token.head as usize > tokens.len() || token.head_index() == Some(index) {
+            let reason = format!("HEAD {} is not another word of this sentence", token.head);
+            return Err(Fault { line, reason });
+        }
+    }
+    let (text, starts) = stated_text
+        .and_then(|text| Some((text.to_owned(), locate(text, &surfaces)?)))
+        .unwrap_or_else(|| spell_out(&surfaces));
+    for (surface, start) in surfaces.iter().zip(starts) {
+        place_words(&mut tokens[surface.words.clone()], surface.form, start);
+    }
+    Ok(Some(Sentence { line, text, tokens, ..Sentence::default() }))
+}
+
+/// Appends a sentence's block to `out`.
+pub fn write_sentence(sentence: &Sentence, starts_document: bool, out: &mut String) {
+    use std::fmt::Write;
+    if starts_document {
+        _ = writeln!(out, "# newdoc id = {}", sentence.document_id);
+    }
+    // Other readers would take a stray carriage return or the like for the end of the comment.
+    let text = sentence
+        .text
+        .replace(|c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}'), " ");
+    _ = writeln!(out, "# sent_id = {}\n# text = {text}", sentence.id);
+    let tokens = &sentence.tokens;
+    let misc = |token: &Token| match sentence.text[token.span.end..].chars().next() {
+        Some(next) if !next.is_whitespace() => "SpaceAfter=No",
+        _ => "_",
+    };
+    let mut id = 0;
+    for words in tokens.chunk_by(|a, b| a.span == b.span) {
+        if let [first, _, ..] = words {
+            let surface = &sentence.text[first.span.clone()];
+            _ = writeln!(
+                out,
+                "{}-{}\t{surface}\t_\t_\t_\t_\t_\t_\t_\t{}",
+                id + 1,
+                id + words.len(),
+                misc(first)
+            );
+        }
+        for token @ Token { form, lemma, upos, xpos, head, deprel, .. } in words {
+            id += 1;
+            let misc = if words.len() == 1 { misc(token) } else { "_" };
+            _ = writeln!(
+                out,
+                "{id}\t{form}\t{lemma}\t{upos}\t{xpos}\t_\t{head}\t{deprel}\t_\t{misc}"
+            );
+        }
+    }
+    out.push('\n');
+}
+
+pub fn starts_document(line: &[u8]) -> bool {
+    line.strip_prefix(b"#").is_some_and(|comment| comment.trim_ascii_start().starts_with(b"newdoc"))
+}
+
+/// Where each surface form starts in `text`, if they spell it.
+fn locate(text: &str, surfaces: &[Surface]) -> Option<Vec<usize>> {
+    let mut rest = text;
+    let starts = surfaces.iter().map(|surface| {
+        let trimmed = rest.trim_start();
+        rest = trimmed.strip_prefix(surface.form)?;
+        Some(text.len() - trimmed.len())
+    });
+    starts.collect()
+}
+
+fn spell_out(surfaces: &[Surface]) -> (String, Vec<usize>) {
+    let mut text = String::new();
+    let mut starts = Vec::new();
+    for (index, surface) in surfaces.iter().enumerate() {
+        starts.push(text.len());
+        text.push_str(surface.form);
+        if surface.space_after && index + 1 < surfaces.len() {
+            text.push(' ');
+        }
+    }
+    (text, starts)
+}
+
+fn place_words(words: &mut [Token], surface: &str, start: usize) {
+    let spelled = words.iter().flat_map(|word| word.form.bytes()).eq(surface.bytes());
+    let mut at = start;
+    for word in words {
+        word.span = if spelled { at..at + word.form.len() } else { start..start + surface.len() };
+        at = word.span.end;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(block: &str) -> Result<Option<Sentence>, Fault> {
+        let block = block.replace(' ', "\t").replace('~', " ");
+        parse_block(&(1..).zip(block.lines()).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn ranges_and_empty_nodes_keep_offsets_true() {
+        let block = "1 É é X X _ 0 root _ _\n2-3 don't _ _ _ _ _ _ _ _\n2 do do X X _ 1 dep _ _\n\
+                     3 n't not X X _ 1 dep _ _\n3.1 go go X X _ _ _ _ _\n\
+                     4-5 du _ _ _ _ _ _ _ SpaceAfter=No\n4 de de X X _ 1 dep _ _\n\
+                     5 le le X X _ 1 dep _ _\n6 . . X X _ 1 dep _ _";
+        let sentence = parse(block).unwrap().unwrap();
+        assert_eq!(sentence.text, "É don't du.");
+        let spans: Vec<_> = sentence.tokens.iter().map(|token| token.span.clone()).collect();
+        assert_eq!(spans, [0..2, 3..5, 5..8, 9..11, 9..11, 11..12]);
+    }
+
+    #[test]
+    fn stated_text_is_kept_only_when_the_words_spell_it() {
+        let words = "1 a a X X _ 0 root _ _\n2 b b X X _ 1 dep _ _";
+        let text = |stated| parse(&format!("#~text~=~{stated}\n{words}")).unwrap().unwrap().text;
+        assert_eq!(text("a~~b"), "a  b");
+        assert_eq!(text("something~else"), "a b");
+    }
+
+    #[test]
+    fn faults_name_their_line() {
+        for (second, reason) in [
+            ("2 b b", "expected 10 tab-separated fields, found 3"),
+            ("3 b b X X _ 1 dep _ _", "expected ID 2, found 3"),
+            ("2 b b X X _ x dep _ _", "HEAD \"x\" is not a number"),
+            ("2 b b X X _ 9 dep _ _", "HEAD 9 is not another word of this sentence"),
+        ] {
+            let fault = parse(&format!("1 a a X X _ 0 root _ _\n{second}")).unwrap_err();
+            assert_eq!(fault, Fault { line: 2, reason: reason.into() });
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! What WordNet's lists of irregular forms leave open.
+//!
+//! They do not say which form is the past and which the participle, they omit forms that equal the
+//! lemma (put, sheep), and they mix current forms with archaic ones (wrought, brethren).
+
+use std::sync::LazyLock;
+
+use compact_str::format_compact;
+use rustc_hash::FxHashMap;
+
+use crate::text::Word;
+
+/// Lemma, past and participle; a missing form repeats the one before it.
+const STRONG_VERBS: &str = "arise arose arisen, awake awoke awoken, be was been, bear bore borne, \
+    beat beat beaten, begin began begun, bend bent, bet, bid, bind bound, bite bit bitten, \
+    bleed bled, blow blew blown, break broke broken, breed bred, bring brought, broadcast, \
+    build built, burst, buy bought, cast, catch caught, choose chose chosen, cling clung, \
+    come came come, cost, creep crept, cut, deal dealt, dig dug, do did done, draw drew drawn, \
+    drink drank drunk, drive drove driven, eat ate eaten, fall fell fallen, feed fed, feel felt, \
+    fight fought, find found, flee fled, fling flung, fly flew flown, forbid forbade forbidden, \
+    forget forgot forgotten, forsake forsook forsaken, freeze froze frozen, get got, \
+    give gave given, go went gone, grind ground, grow grew grown, hang hung, have had, \
+    hear heard, hew hewed hewn, hide hid hidden, hit, hold held, hurt, input, keep kept, \
+    kneel knelt, know knew known, lay laid, lead led, leave left, lend lent, let, lie lay lain, \
+    light lit, lose lost, make made, mean meant, meet met, mow mowed mown, pay paid, \
+    prove proved proven, put, quit, read, rend rent, rid, ride rode ridden, ring rang rung, \
+    rise rose risen, run ran run, say said, see saw seen, seek sought, sell sold, send sent, set, \
+    sew sewed sewn, shake shook shaken, shed, shine shone, shoot shot, show showed shown, \
+    shrink shrank shrunk, shut, sing sang sung, sink sank sunk, sit sat, slay slew slain, \
+    sleep slept, slide slid, sling slung, slink slunk, slit, smite smote smitten, sow sowed sown, \
+    speak spoke spoken, speed sped, spend spent, spin spun, spit spat, split, spread, \
+    spring sprang sprung, stand stood, steal stole stolen, stick stuck, sting stung, \
+    stink stank stunk, strew strewed strewn, stride strode stridden, strike struck, \
+    string strung, strive strove striven, swear swore sworn, sweep swept, swell swelled swollen, \
+    swim swam swum, swing swung, take took taken, teach taught, tear tore torn, tell told, \
+    think thought, throw threw thrown, thrust, tread trod trodden, wake woke woken, \
+    wear wore worn, weave wove woven, weep wept, win won, wind wound, wring wrung, \
+    write wrote written";
+
+const VERB_PREFIXES: &[&str] = &[
+    "", "be", "for", "fore", "inter", "mis", "off", "out", "over", "par", "pre", "re", "sub", "un",
+    "under", "up", "with",
+];
+/// Regular verbs that look like a prefix and a strong verb.
+const FALSE_COMPOUNDS: &[&str] = &["behave", "belay", "belie", "parlay", "relay"];
+
+/// Nouns whose plural is the lemma, or that have no other number.
+const INVARIANT_NOUNS: &str = "aircraft bison cattle chassis clergy clothes corps craft data deer \
+    fish headquarters means media moose offspring people personnel police salmon series sheep \
+    spacecraft species swine trout watercraft";
+
+/// Irregular plurals in current use, beyond the endings that `plural_is_current` accepts.
+const CURRENT_PLURALS: &str = "addenda algae alumni appendices automata bacteria cacti children \
+    corpora criteria curricula data errata feet foci fungi geese genera grandchildren indices \
+    larvae lice loci matrices maxima media memoranda mice millennia minima nuclei oxen phenomena \
+    phyla quanta quizzes radii schoolchildren spectra stimuli strata symposia taxa teeth termini \
+    vertebrae vertices";
+
+/// Words in -man that are not compounds of "man".
+const REGULAR_MAN: &str = "caiman doberman german human ottoman roman shaman talisman";
+
+/// Lemma, comparative and superlative.
+const DEGREES: &[[&str; 3]] = &[
+    ["bad", "worse", "worst"],
+    ["badly", "worse", "worst"],
+    ["early", "earlier", "earliest"],
+    ["far", "farther", "farthest"],
+    ["good", "better", "best"],
+    ["little", "less", "least"],
+    ["many", "more", "most"],
+    ["much", "more", "most"],
+    ["well", "better", "best"],
+];
+
+/// Adjectives of two syllables that take -er, and short ones that do not.
+const TAKES_SUFFIX: &str = "clever gentle humble narrow noble quiet shallow simple subtle";
+const TAKES_MORE: &str = "chief due fake fun ill just key like main prime real right sole wrong";
+
+fn listed(list: &str, word: &str) -> bool {
+    list.split(' ').any(|item| item == word)
+}
+
+/// The past and the participle of a strong verb, or of a compound of one.
+pub fn strong_verb(lemma: &str) -> Option<[Word; 2]> {
+    static FORMS: LazyLock<FxHashMap<&str, [&str; 2]>> = LazyLock::new(|| {
+        let verbs = STRONG_VERBS.split(", ").map(|verb| {
+            let forms: Vec<_> = verb.split(' ').collect();
+            let last = forms.len() - 1;
+            (forms[0], [forms[last.min(1)], forms[last]])
+        });
+        verbs.collect()
+    });
+    if FALSE_COMPOUNDS.contains(&lemma) {
+        return None;
+    }
+    VERB_PREFIXES.iter().find_map(|prefix| {
+        let forms = FORMS.get(lemma.strip_prefix(prefix)?)?;
+        Some(forms.map(|form| format_compact!("{prefix}{form}")))
+    })
+}
+
+pub fn is_invariant_noun(lemma: &str) -> bool {
+    listed(INVARIANT_NOUNS, lemma)
+}
+
+pub fn plural_is_current(lemma: &str, plural: &str) -> bool {
+    plural.ends_with("ves")
+        || plural.ends_with("oes")
+        || lemma.ends_with("is") && plural.ends_with("es")
+        || listed(CURRENT_PLURALS, plural)
+}
+
+pub fn is_man_compound(lemma: &str) -> bool {
+    lemma.ends_with("man") && !listed(REGULAR_MAN, lemma)
+}
+
+pub fn degrees(lemma: &str) -> Option<[&'static str; 2]> {
+    DEGREES.iter().find(|forms| forms[0] == lemma).map(|forms| [forms[1], forms[2]])
+}
+
+/// Whether an adjective is compared with -er and -est, where its length would mislead.
+pub fn takes_suffix(lemma: &str) -> Option<bool> {
+    listed(TAKES_SUFFIX, lemma).then_some(true).or(listed(TAKES_MORE, lemma).then_some(false))
+}

@@ -1,0 +1,5 @@
+//! The `lexsub` command.
+
+fn main() -> std::process::ExitCode {
+    lexsub::main()
+}

@@ -1,0 +1,113 @@
+//! BART, saved with or without its language-model head.
+
+use std::num::NonZeroUsize;
+
+use rayon::prelude::*;
+use serde::Deserialize;
+
+use super::{Framing, Loaded, Loader, function, head_width};
+use crate::error::Result;
+use crate::model::backend::{Activation, Backend};
+use crate::model::transformer::{Layer, Stack, Transformer};
+use crate::model::weights::Weights;
+
+/// BART's position table starts with two rows that are never used.
+const POSITION_OFFSET: usize = 2;
+
+#[derive(Deserialize)]
+pub struct Config {
+    vocab_size: NonZeroUsize,
+    d_model: NonZeroUsize,
+    encoder_layers: NonZeroUsize,
+    decoder_layers: NonZeroUsize,
+    encoder_attention_heads: NonZeroUsize,
+    decoder_attention_heads: NonZeroUsize,
+    encoder_ffn_dim: NonZeroUsize,
+    decoder_ffn_dim: NonZeroUsize,
+    max_position_embeddings: usize,
+    activation_function: String,
+    #[serde(default)]
+    scale_embedding: bool,
+    bos_token_id: u32,
+    eos_token_id: u32,
+    decoder_start_token_id: u32,
+}
+
+impl Config {
+    pub fn framing(&self) -> Framing {
+        let output_start = vec![self.decoder_start_token_id, self.bos_token_id];
+        Framing { source_start: vec![self.bos_token_id], output_start, end: self.eos_token_id }
+    }
+
+    pub fn load<B: Backend>(&self, backend: B, weights: &Weights) -> Result<Loaded<B>> {
+        let (width, vocabulary) = (self.d_model.get(), self.vocab_size.get());
+        let loader = Loader { backend: &backend, weights, width, epsilon: 1e-5, biased: true };
+        let root = if weights.has("model.encoder.embed_positions.weight") { "model." } else { "" };
+        let names = ["encoder.embed_tokens", "decoder.embed_tokens", "shared"]
+            .map(|name| format!("{root}{name}.weight"));
+        let input = weights.first_of(&names.each_ref().map(String::as_str));
+        let table = weights.read(input, &[vocabulary, width])?;
+        let output =
+            weights.read(weights.first_of(&["lm_head.weight", input]), &[vocabulary, width])?;
+        let output_bias = weights
+            .has("final_logits_bias")
+            .then(|| weights.read("final_logits_bias", &[1, vocabulary]));
+        let transformer = Transformer {
+            width,
+            vocabulary,
+            embeddings: backend.upload(&table, width)?,
+            embedding_scale: if self.scale_embedding { (width as f32).sqrt() } else { 1.0 },
+            max_positions: self.max_position_embeddings,
+            encoder: self.stack(&loader, &format!("{root}encoder"), false)?,
+            decoder: self.stack(&loader, &format!("{root}decoder"), true)?,
+            output: backend.prepare_linear(&output, width, output_bias.transpose()?.as_deref())?,
+            backend,
+        };
+        Ok((transformer, table))
+    }
+
+    fn stack<B: Backend>(
+        &self,
+        loader: &Loader<B>,
+        side: &str,
+        is_decoder: bool,
+    ) -> Result<Stack<B>> {
+        let [depth, heads, inner] = match is_decoder {
+            true => [self.decoder_layers, self.decoder_attention_heads, self.decoder_ffn_dim],
+            false => [self.encoder_layers, self.encoder_attention_heads, self.encoder_ffn_dim],
+        }
+        .map(NonZeroUsize::get);
+        let width = loader.width;
+        let layer = |number: usize| {
+            let name = |part: &str| format!("{side}.layers.{number}.{part}");
+            let attention = |kind: &str| {
+                let names = ["q", "k", "v", "out"].map(|part| name(&format!("{kind}.{part}_proj")));
+                loader.attention(
+                    names,
+                    width,
+                    loader.norm(&name(&format!("{kind}_layer_norm")), 1.0)?,
+                )
+            };
+            Ok(Layer {
+                own: attention("self_attn")?,
+                cross: is_decoder.then(|| attention("encoder_attn")).transpose()?,
+                expand: loader.linear(&[name("fc1")], width, inner)?,
+                contract: loader.linear(&[name("fc2")], inner, width)?,
+                norm: loader.norm(&name("final_layer_norm"), 1.0)?,
+            })
+        };
+        let rows = self.max_position_embeddings + POSITION_OFFSET;
+        let positions =
+            loader.weights.read(&format!("{side}.embed_positions.weight"), &[rows, width])?;
+        Ok(Stack {
+            heads,
+            attention_width: width,
+            attention_scale: (head_width(width, heads)? as f32).sqrt().recip(),
+            activation: Activation { function: function(&self.activation_function)?, gated: false },
+            positions: Some(loader.backend.upload(&positions[POSITION_OFFSET * width..], width)?),
+            position_bias: None,
+            input_norm: loader.norm(&format!("{side}.layernorm_embedding"), 1.0)?,
+            layers: (0..depth).into_par_iter().map(layer).collect::<Result<_>>()?,
+        })
+    }
+}

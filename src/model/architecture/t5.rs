@@ -1,0 +1,169 @@
+//! T5, T5 1.1 and FLAN-T5.
+
+use std::num::NonZeroUsize;
+
+use rayon::prelude::*;
+use serde::Deserialize;
+
+use super::{Framing, Loaded, Loader, function, head_width, unsupported};
+use crate::error::Result;
+use crate::model::backend::{Activation, Backend};
+use crate::model::transformer::{Layer, Stack, Transformer};
+use crate::model::weights::Weights;
+
+/// Older checkpoints leave out the optional fields.
+#[derive(Deserialize)]
+pub struct Config {
+    vocab_size: NonZeroUsize,
+    d_model: NonZeroUsize,
+    d_kv: NonZeroUsize,
+    d_ff: NonZeroUsize,
+    num_heads: NonZeroUsize,
+    num_layers: NonZeroUsize,
+    num_decoder_layers: Option<NonZeroUsize>,
+    relative_attention_num_buckets: usize,
+    relative_attention_max_distance: Option<u16>,
+    layer_norm_epsilon: f32,
+    feed_forward_proj: Option<String>,
+    tie_word_embeddings: Option<bool>,
+    scale_decoder_outputs: Option<bool>,
+    decoder_start_token_id: Option<u32>,
+    eos_token_id: u32,
+}
+
+impl Config {
+    pub fn framing(&self) -> Framing {
+        Framing {
+            source_start: Vec::new(),
+            output_start: vec![self.decoder_start_token_id.unwrap_or(0)],
+            end: self.eos_token_id,
+        }
+    }
+
+    pub fn load<B: Backend>(&self, backend: B, weights: &Weights) -> Result<Loaded<B>> {
+        let (width, vocabulary) = (self.d_model.get(), self.vocab_size.get());
+        let loader = Loader {
+            backend: &backend,
+            weights,
+            width,
+            epsilon: self.layer_norm_epsilon,
+            biased: false,
+        };
+        let input = weights.first_of(&["encoder.embed_tokens.weight", "shared.weight"]);
+        let table = weights.read(input, &[vocabulary, width])?;
+        let output =
+            weights.read(weights.first_of(&["lm_head.weight", input]), &[vocabulary, width])?;
+        let transformer = Transformer {
+            width,
+            vocabulary,
+            embeddings: backend.upload(&table, width)?,
+            embedding_scale: 1.0,
+            max_positions: usize::MAX,
+            encoder: self.stack(&loader, false)?,
+            decoder: self.stack(&loader, true)?,
+            output: backend.prepare_linear(&output, width, None)?,
+            backend,
+        };
+        Ok((transformer, table))
+    }
+
+    fn stack<B: Backend>(&self, loader: &Loader<B>, is_decoder: bool) -> Result<Stack<B>> {
+        let side = if is_decoder { "decoder" } else { "encoder" };
+        let depth = self.num_decoder_layers.filter(|_| is_decoder).unwrap_or(self.num_layers).get();
+        let (heads, width, inner) = (self.num_heads.get(), loader.width, self.d_ff.get());
+        let attention_width = heads * self.d_kv.get();
+        head_width(attention_width, heads)?;
+        let activation = match self.feed_forward_proj.as_deref().unwrap_or("relu") {
+            "gated-gelu" => Activation { function: function("gelu_new")?, gated: true },
+            name => Activation {
+                function: function(name.trim_start_matches("gated-"))?,
+                gated: name.starts_with("gated-"),
+            },
+        };
+        // A model whose output shares the embeddings scales its last states; the final norm absorbs that.
+        let is_scaled =
+            is_decoder && self.scale_decoder_outputs.or(self.tie_word_embeddings).unwrap_or(true);
+        let final_scale = if is_scaled { (width as f32).sqrt().recip() } else { 1.0 };
+
+        let sublayers = if is_decoder { 3 } else { 2 };
+        let name = |sublayer: usize, part: &str| {
+            format!("{side}.block.{}.layer.{}.{part}", sublayer / sublayers, sublayer % sublayers)
+        };
+        let norm_before = |sublayer: usize| match sublayer < depth * sublayers {
+            true => loader.norm(&name(sublayer, "layer_norm"), 1.0),
+            false => loader.norm(&format!("{side}.final_layer_norm"), final_scale),
+        };
+        let attention = |sublayer: usize, kind: &str| {
+            let names = ["q", "k", "v", "o"].map(|part| name(sublayer, &format!("{kind}.{part}")));
+            loader.attention(names, attention_width, norm_before(sublayer + 1)?)
+        };
+        let layer = |number: usize| {
+            let (first, last) = (number * sublayers, (number + 1) * sublayers - 1);
+            let dense = |parts: &[&str]| {
+                parts
+                    .iter()
+                    .map(|part| name(last, &format!("DenseReluDense.{part}")))
+                    .collect::<Vec<_>>()
+            };
+            Ok(Layer {
+                own: attention(first, "SelfAttention")?,
+                cross: is_decoder.then(|| attention(first + 1, "EncDecAttention")).transpose()?,
+                expand: loader.linear(
+                    &dense(if activation.gated { &["wi_0", "wi_1"] } else { &["wi"] }),
+                    width,
+                    inner,
+                )?,
+                contract: loader.linear(&dense(&["wo"]), inner, width)?,
+                norm: norm_before(last + 1)?,
+            })
+        };
+        Ok(Stack {
+            heads,
+            attention_width,
+            attention_scale: 1.0,
+            activation,
+            positions: None,
+            position_bias: Some(self.position_bias(
+                loader,
+                &name(0, "SelfAttention.relative_attention_bias.weight"),
+                is_decoder,
+            )?),
+            input_norm: norm_before(0)?,
+            layers: (0..depth).into_par_iter().map(layer).collect::<Result<_>>()?,
+        })
+    }
+
+    /// Spells the learned buckets out by distance, so that the kernels need no logarithm.
+    fn position_bias<B: Backend>(
+        &self,
+        loader: &Loader<B>,
+        name: &str,
+        is_decoder: bool,
+    ) -> Result<B::Matrix> {
+        let (heads, buckets) = (self.num_heads.get(), self.relative_attention_num_buckets);
+        let reach = isize::from(self.relative_attention_max_distance.unwrap_or(128) as i16);
+        if buckets < 4 || reach <= buckets as isize / 2 {
+            return Err(unsupported(format!("{buckets} position buckets up to distance {reach}")));
+        }
+        let learned = loader.weights.read(name, &[buckets, heads])?;
+        // Near distances have a bucket each, and far ones share buckets that grow exponentially.
+        let bucket = |distance: usize, buckets: usize| {
+            let exact = buckets / 2;
+            if distance < exact {
+                return distance;
+            }
+            let share = (distance as f32 / exact as f32).ln() / (reach as f32 / exact as f32).ln();
+            (exact + (share * (buckets - exact) as f32) as usize).min(buckets - 1)
+        };
+        let bucket_at = |offset: isize| match (is_decoder, offset > 0) {
+            (true, _) => bucket(offset.min(0).unsigned_abs(), buckets),
+            (false, ahead) => {
+                bucket(offset.unsigned_abs(), buckets / 2) + if ahead { buckets / 2 } else { 0 }
+            }
+        };
+        let places = (0..heads).flat_map(|head| (-reach..=reach).map(move |offset| (head, offset)));
+        let table: Vec<_> =
+            places.map(|(head, offset)| learned[bucket_at(offset) * heads + head]).collect();
+        loader.backend.upload(&table, 2 * reach as usize + 1)
+    }
+}

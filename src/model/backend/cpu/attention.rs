@@ -1,0 +1,73 @@
+//! Attention on the CPU, one query row at a time.
+
+use rayon::prelude::*;
+use rten_simd::{Isa, SimdOp};
+use rten_vecmath::Softmax;
+
+use super::{Cpu, Matrix};
+use crate::model::backend::{Attention, Sight};
+
+pub fn attend(queries: &Matrix, memory: &Matrix, attention: &Attention<Cpu>) -> Matrix {
+    let sights: &[Sight] = bytemuck::cast_slice(&attention.sights.queries);
+    let mut output = Matrix::zeros(queries.height(), queries.columns);
+    output.rows_mut().zip(queries.rows()).zip(sights).for_each(|((output, query), sight)| {
+        let scattered = &attention.sights.scattered[sight.first_scattered as usize..]
+            [..sight.scattered as usize];
+        let rows = (sight.first_row..sight.first_row + sight.rows).chain(scattered.iter().copied());
+        let seen: Vec<_> = rows.map(|row| memory.row(row as usize)).collect();
+        AttendRow { query, seen: &seen, position: sight.position, attention, output }.dispatch();
+    });
+    output
+}
+
+/// As a [`SimdOp`], the loops are compiled for each instruction set and chosen at run time.
+struct AttendRow<'a> {
+    query: &'a [f32],
+    seen: &'a [&'a [f32]],
+    position: u32,
+    attention: &'a Attention<'a, Cpu>,
+    output: &'a mut [f32],
+}
+
+impl SimdOp for AttendRow<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn eval<I: Isa>(self, isa: I) {
+        let Self { query, seen, position, attention, output } = self;
+        let width = query.len() / attention.heads;
+        let mut weights = vec![0.0; seen.len()];
+        for (head, output) in output.chunks_exact_mut(width).enumerate() {
+            let start = head * width;
+            for (weight, row) in weights.iter_mut().zip(seen) {
+                *weight = dot(&query[start..][..width], &row[start..][..width]) * attention.scale;
+            }
+            if let Some(bias) = attention.position_bias {
+                let (bias, middle) = (bias.row(head), bias.columns / 2);
+                for (key, weight) in weights.iter_mut().enumerate() {
+                    *weight +=
+                        bias[(middle + key).saturating_sub(position as usize).min(2 * middle)];
+                }
+            }
+            Softmax::new_mut(&mut weights).eval(isa);
+            for (weight, row) in weights.iter().zip(seen) {
+                for (sum, value) in output.iter_mut().zip(&row[query.len() + start..]) {
+                    *sum += weight * value;
+                }
+            }
+        }
+    }
+}
+
+/// Separate partial sums let the compiler use vectors without reordering the additions.
+#[inline(always)]
+fn dot(a: &[f32], b: &[f32]) -> f32 {
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    let mut sums = [0.0; 8];
+    for (a, b) in a.iter().zip(b) {
+        for lane in 0..8 {
+            sums[lane] += a[lane] * b[lane];
+        }
+    }
+    sums.iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
+}

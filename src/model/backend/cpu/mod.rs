@@ -1,0 +1,217 @@
+//! The CPU backend: prepacked matrix products from rten, and vectorised rows on rayon's threads.
+//!
+//! A row's result depends on neither the other rows nor the number of threads.
+
+mod attention;
+#[cfg(test)]
+mod tests;
+
+use rayon::prelude::*;
+use rten_gemm::{BiasVector, GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix};
+use rten_simd::{SimdOp, SimdUnaryOp};
+use rten_tensor::NdTensorView;
+use rten_vecmath::{ApproxGelu, Gelu, MaxNum, Sum, SumExpSub, SumSquareSub};
+
+use super::{Activation, Attention, Backend, Function, Norm, Readout};
+use crate::error::{Error, Result};
+
+pub struct Cpu;
+
+thread_local! {
+    /// Holds the kernel chosen for this processor. It cannot be shared among threads.
+    static GEMM: GemmExecutor = GemmExecutor::new();
+}
+
+impl Cpu {
+    pub fn describe() -> String {
+        let threads = rayon::current_num_threads();
+        let plural = if threads == 1 { "" } else { "s" };
+        GEMM.with(|gemm| format!("{threads} thread{plural}, {} kernel", gemm.kernel_name()))
+    }
+}
+
+pub struct Matrix {
+    values: Vec<f32>,
+    columns: usize,
+}
+
+impl Matrix {
+    fn zeros(rows: usize, columns: usize) -> Self {
+        Self { values: vec![0.0; rows * columns], columns }
+    }
+
+    fn height(&self) -> usize {
+        self.values.len() / self.columns
+    }
+
+    #[inline(always)]
+    fn row(&self, row: usize) -> &[f32] {
+        &self.values[row * self.columns..][..self.columns]
+    }
+
+    fn rows(&self) -> impl IndexedParallelIterator<Item = &[f32]> {
+        self.values.par_chunks_exact(self.columns).with_min_len(8)
+    }
+
+    fn rows_mut(&mut self) -> impl IndexedParallelIterator<Item = &mut [f32]> {
+        self.values.par_chunks_exact_mut(self.columns).with_min_len(8)
+    }
+}
+
+pub struct Linear {
+    weights: PackedBMatrix<f32>,
+    outputs: usize,
+    bias: Option<Vec<f32>>,
+}
+
+impl Backend for Cpu {
+    type Matrix = Matrix;
+    type Indices = Vec<u32>;
+    type Linear = Linear;
+
+    const LOGIT_ROWS: usize = 144;
+
+    fn upload(&self, values: &[f32], columns: usize) -> Result<Matrix> {
+        Ok(Matrix { values: values.to_vec(), columns })
+    }
+
+    fn download(&self, matrix: &Matrix) -> Result<Vec<f32>> {
+        Ok(matrix.values.clone())
+    }
+
+    fn upload_indices(&self, indices: &[u32]) -> Result<Vec<u32>> {
+        Ok(indices.to_vec())
+    }
+
+    fn prepare_linear(
+        &self,
+        weights: &[f32],
+        inputs: usize,
+        bias: Option<&[f32]>,
+    ) -> Result<Linear> {
+        let outputs = weights.len() / inputs;
+        let weights = NdTensorView::from_data([outputs, inputs], weights);
+        let weights = GEMM.with(|gemm| gemm.prepack_b(weights.transposed()));
+        Ok(Linear { weights, outputs, bias: bias.map(<[f32]>::to_vec) })
+    }
+
+    fn append(&self, matrix: &mut Matrix, more: &Matrix) -> Result<()> {
+        matrix.values.extend_from_slice(&more.values);
+        Ok(())
+    }
+
+    fn gather(&self, table: &Matrix, rows: &Vec<u32>, scale: f32) -> Result<Matrix> {
+        let mut output = Matrix::zeros(rows.len(), table.columns);
+        output.rows_mut().zip(rows).for_each(|(output, &row)| {
+            output
+                .iter_mut()
+                .zip(table.row(row as usize))
+                .for_each(|(to, from)| *to = from * scale);
+        });
+        Ok(output)
+    }
+
+    fn linear(&self, input: &Matrix, layer: &Linear) -> Result<Matrix> {
+        let mut output = Matrix::zeros(input.height(), layer.outputs);
+        let input =
+            NdTensorView::from_data([input.height(), input.columns], input.values.as_slice());
+        let options = GemmOptions {
+            bias: layer.bias.as_deref().map(BiasVector::Row),
+            ..GemmOptions::default()
+        };
+        let (input, weights) = (GemmInputA::Unpacked(input), GemmInputB::Packed(&layer.weights));
+        GEMM.with(|gemm| gemm.gemm(&mut output.values, input, weights, options))
+            .map_err(Error::internal)?;
+        Ok(output)
+    }
+
+    fn add_norm(
+        &self,
+        residual: &mut Matrix,
+        change: Option<&Matrix>,
+        norm: &Norm<Self>,
+    ) -> Result<Matrix> {
+        let mut output = Matrix::zeros(residual.height(), residual.columns);
+        output.rows_mut().zip(residual.rows_mut()).enumerate().for_each(|(row, (output, sum))| {
+            if let Some(change) = change {
+                add(sum, change.row(row));
+            }
+            let width = sum.len() as f32;
+            let mean = if norm.bias.is_some() { Sum::new(sum).dispatch() / width } else { 0.0 };
+            let scale =
+                (SumSquareSub::new(sum, mean).dispatch() / width + norm.epsilon).sqrt().recip();
+            for ((output, value), weight) in output.iter_mut().zip(&*sum).zip(&norm.weight.values) {
+                *output = (value - mean) * scale * weight;
+            }
+            if let Some(bias) = &norm.bias {
+                add(output, &bias.values);
+            }
+            if norm.replaces_residual {
+                sum.copy_from_slice(output);
+            }
+        });
+        Ok(output)
+    }
+
+    fn activate(&self, mut input: Matrix, activation: Activation) -> Result<Matrix> {
+        let apply = |values: &mut [f32]| match activation.function {
+            Function::Relu => values.iter_mut().for_each(|value| *value = value.max(0.0)),
+            Function::Gelu => Gelu {}.map_mut(values),
+            Function::GeluTanh => ApproxGelu {}.map_mut(values),
+        };
+        if !activation.gated {
+            input.rows_mut().for_each(apply);
+            return Ok(input);
+        }
+        let mut output = Matrix::zeros(input.height(), input.columns / 2);
+        output.rows_mut().zip(input.rows_mut()).for_each(|(output, input)| {
+            let (gates, values) = input.split_at_mut(output.len());
+            apply(gates);
+            output
+                .iter_mut()
+                .zip(gates.iter().zip(&*values))
+                .for_each(|(to, (gate, value))| *to = gate * value);
+        });
+        Ok(output)
+    }
+
+    fn attend(
+        &self,
+        queries: &Matrix,
+        memory: &Matrix,
+        attention: &Attention<Self>,
+    ) -> Result<Matrix> {
+        Ok(attention::attend(queries, memory, attention))
+    }
+
+    fn read_out(&self, logits: &Matrix, top_k: usize, picks: &[[u32; 2]]) -> Result<Readout> {
+        let log_sum = |row: &[f32]| {
+            let most = MaxNum::new(row).dispatch();
+            most + SumExpSub::new(row, most).dispatch().ln()
+        };
+        let log_sums: Vec<f32> = logits.rows().map(log_sum).collect();
+        let top = logits.rows().zip(&log_sums).flat_map_iter(|(row, &log_sum)| {
+            greatest(row, top_k).into_iter().map(move |(token, logit)| (token, logit - log_sum))
+        });
+        let picked = picks
+            .iter()
+            .map(|&[row, token]| logits.row(row as usize)[token as usize] - log_sums[row as usize]);
+        Ok(Readout { top: top.collect(), picked: picked.collect() })
+    }
+}
+
+fn add(sum: &mut [f32], change: &[f32]) {
+    sum.iter_mut().zip(change).for_each(|(sum, change)| *sum += change);
+}
+
+/// The `k` greatest values with their places, in order.
+fn greatest(values: &[f32], k: usize) -> Vec<(u32, f32)> {
+    let mut best: Vec<(u32, f32)> = Vec::with_capacity(k + 1);
+    for (place, &value) in (0..).zip(values).take_while(|_| k > 0) {
+        if best.len() < k || value > best[k - 1].1 {
+            best.insert(best.partition_point(|kept| kept.1 >= value), (place, value));
+            best.truncate(k);
+        }
+    }
+    best
+}

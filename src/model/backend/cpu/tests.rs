@@ -1,0 +1,149 @@
+//! Holds every operation against its definition, written plainly in f64.
+
+use crate::model::Device;
+use crate::model::backend::Function;
+use crate::model::cases::{self, Case, Values};
+
+fn rows(matrix: &Values) -> Vec<Vec<f64>> {
+    matrix
+        .values
+        .chunks(matrix.columns)
+        .map(|row| row.iter().map(|&value| value.into()).collect())
+        .collect()
+}
+
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+fn entry(matrix: &Option<Values>, row: usize, column: usize) -> f64 {
+    matrix.as_ref().map_or(0.0, |matrix| matrix.values[row * matrix.columns + column].into())
+}
+
+fn log_softmax(row: &[f64]) -> Vec<f64> {
+    let log_sum = row.iter().map(|value| value.exp()).sum::<f64>().ln();
+    row.iter().map(|value| value - log_sum).collect()
+}
+
+fn apply(function: Function, x: f64) -> f64 {
+    use std::f64::consts::PI;
+    // The normal distribution's mass between 0 and x, by the midpoint rule.
+    let mass = || {
+        (0..2000)
+            .map(|step| (-(x * (f64::from(step) + 0.5) / 2000.0).powi(2) / 2.0).exp())
+            .sum::<f64>()
+            * x
+            / 2000.0
+    };
+    match function {
+        Function::Relu => x.max(0.0),
+        Function::Gelu => x * (0.5 + mass() / (2.0 * PI).sqrt()),
+        Function::GeluTanh => {
+            0.5 * x * (1.0 + ((2.0 / PI).sqrt() * (x + 0.044715 * x.powi(3))).tanh())
+        }
+    }
+}
+
+fn reference(case: &Case) -> Vec<f64> {
+    let mut output = Vec::new();
+    match case {
+        Case::Gather { table, rows: chosen, scale } => {
+            output.extend(
+                chosen
+                    .iter()
+                    .flat_map(|&row| rows(table).remove(row as usize))
+                    .map(|x| x * f64::from(*scale)),
+            );
+        }
+        Case::Linear { input, weights, bias } => {
+            for input in rows(input) {
+                output.extend(
+                    rows(weights)
+                        .iter()
+                        .enumerate()
+                        .map(|(at, row)| dot(&input, row) + entry(bias, 0, at)),
+                );
+            }
+        }
+        Case::AddNorm { residual, change, weight, bias, epsilon, replaces_residual } => {
+            let mut sums = Vec::new();
+            for (row, values) in rows(residual).iter().enumerate() {
+                let sum: Vec<_> =
+                    values.iter().enumerate().map(|(at, x)| x + entry(change, row, at)).collect();
+                let mean =
+                    if bias.is_some() { sum.iter().sum::<f64>() / sum.len() as f64 } else { 0.0 };
+                let variance =
+                    sum.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / sum.len() as f64;
+                let normal =
+                    sum.iter().map(|x| (x - mean) / (variance + f64::from(*epsilon)).sqrt());
+                output.extend(
+                    normal
+                        .enumerate()
+                        .map(|(at, x)| x * f64::from(weight.values[at]) + entry(bias, 0, at)),
+                );
+                sums.extend(sum);
+            }
+            output.extend(if *replaces_residual { output.clone() } else { sums });
+        }
+        Case::Activate { input, activation } => {
+            for row in rows(input) {
+                let (inputs, factors) =
+                    row.split_at(if activation.gated { row.len() / 2 } else { row.len() });
+                output.extend(inputs.iter().enumerate().map(|(at, &x)| {
+                    apply(activation.function, x) * factors.get(at).unwrap_or(&1.0)
+                }));
+            }
+        }
+        Case::Attend { queries, memory, heads, scale, seen, positions, position_bias } => {
+            let (memory, width) = (rows(memory), queries.columns / heads);
+            for ((query, seen), &position) in rows(queries).iter().zip(seen).zip(positions) {
+                for (head, query) in query.chunks(width).enumerate() {
+                    let score = |(key, &row): (i64, &u32)| {
+                        let column = (key - i64::from(position)).clamp(-8, 8) + 8;
+                        dot(query, &memory[row as usize][head * width..]) * f64::from(*scale)
+                            + entry(position_bias, head, column as usize)
+                    };
+                    let weights = log_softmax(&(0..).zip(seen).map(score).collect::<Vec<_>>());
+                    output.extend((0..width).map(|at| {
+                        let values = seen
+                            .iter()
+                            .map(|&row| memory[row as usize][queries.columns + head * width + at]);
+                        values
+                            .zip(&weights)
+                            .map(|(value, weight)| value * weight.exp())
+                            .sum::<f64>()
+                    }));
+                }
+            }
+        }
+        Case::ReadOut { logits, top_k, picks } => {
+            let log_probs: Vec<_> = rows(logits).iter().map(|row| log_softmax(row)).collect();
+            for row in &log_probs {
+                let mut ranked: Vec<_> = row.iter().enumerate().collect();
+                ranked.sort_by(|a, b| b.1.partial_cmp(a.1).unwrap());
+                output.extend(
+                    ranked[..*top_k]
+                        .iter()
+                        .flat_map(|&(token, &log_prob)| [token as f64, log_prob]),
+                );
+            }
+            output
+                .extend(picks.iter().map(|&[row, token]| log_probs[row as usize][token as usize]));
+        }
+    }
+    output
+}
+
+#[test]
+fn every_operation_matches_its_definition() {
+    for (number, case) in cases::all(false).iter().enumerate() {
+        let (ours, expected) = (case.run(&Device::Cpu).unwrap(), reference(case));
+        assert_eq!(ours.len(), expected.len(), "case {number}");
+        for (ours, expected) in ours.into_iter().zip(expected) {
+            assert!(
+                (f64::from(ours) - expected).abs() < 5e-5,
+                "case {number}: {ours} is not {expected}"
+            );
+        }
+    }
+}

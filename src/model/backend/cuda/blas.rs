@@ -1,0 +1,199 @@
+//! Dense products through cuBLASLt, in true f32 and with the algorithm chosen once per shape.
+//!
+//! cudarc's own wrapper would round to TF32, and would run the heuristic on every call.
+
+use std::collections::hash_map::Entry;
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use cudarc::cublaslt::result::{self as lt, CublasError};
+use cudarc::cublaslt::sys::{self, cublasLtMatmulDescAttributes_t as Attribute};
+use rustc_hash::FxHashMap;
+
+use super::driver::{Buffer, Gpu};
+use crate::error::{Error, Result};
+
+const WORKSPACE_BYTES: usize = 32 << 20;
+/// Batches come in any height, so the plans are dropped when there are this many.
+const MOST_PLANS: usize = 4096;
+const F32: sys::cudaDataType = sys::cudaDataType::CUDA_R_32F;
+
+fn failed(error: CublasError) -> Error {
+    Error::Device(format!("cuBLASLt failed ({:?})", error.0))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Shape {
+    pub rows: usize,
+    pub inputs: usize,
+    pub outputs: usize,
+}
+
+pub struct Blas {
+    handle: sys::cublasLtHandle_t,
+    /// By shape, and whether there is a bias.
+    plans: FxHashMap<(Shape, bool), Plan>,
+    workspace: Buffer,
+    gpu: Arc<Gpu>,
+}
+
+// SAFETY: cuBLASLt's handles are not tied to a thread, and `&mut self` keeps uses apart.
+unsafe impl Send for Blas {}
+
+impl Blas {
+    pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
+        // SAFETY: this only loads the system's library. cudarc would panic on a missing one.
+        if !unsafe { sys::is_culib_present() } {
+            return Err(Error::Device(format!(
+                "{} is there, but libcublasLt is not on the library path",
+                gpu.name
+            )));
+        }
+        let workspace = Buffer::uninitialized(gpu, WORKSPACE_BYTES / 4)?;
+        Ok(Self {
+            handle: lt::create_handle().map_err(failed)?,
+            plans: FxHashMap::default(),
+            workspace,
+            gpu: gpu.clone(),
+        })
+    }
+
+    /// `output = input · weightsᵀ + bias`, all row-major.
+    pub fn multiply(
+        &mut self,
+        shape: Shape,
+        input: &Buffer,
+        weights: &Buffer,
+        bias: Option<&Buffer>,
+        output: &mut Buffer,
+    ) -> Result<()> {
+        let Shape { rows, inputs, outputs } = shape;
+        let fits = input.len >= rows * inputs
+            && weights.len == outputs * inputs
+            && output.len >= rows * outputs;
+        assert!(
+            fits && bias.is_none_or(|bias| bias.len == outputs),
+            "a product's operands do not fit its shape"
+        );
+        let stream = self.gpu.bind()?;
+        if self.plans.len() == MOST_PLANS {
+            self.plans.clear();
+        }
+        let plan = match self.plans.entry((shape, bias.is_some())) {
+            Entry::Occupied(plan) => plan.into_mut(),
+            Entry::Vacant(slot) => {
+                slot.insert(Plan::new(self.handle, shape, bias).map_err(failed)?)
+            }
+        };
+        if let Some(bias) = bias {
+            plan.set(Attribute::CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias.address).map_err(failed)?;
+        }
+        let [weights_layout, input_layout, output_layout] = plan.layouts;
+        let pointer = |buffer: &Buffer| buffer.address as *mut c_void;
+        let (one, zero) = (1f32, 0f32);
+        // SAFETY: the buffers were checked against the layouts, and the scalars are read at once.
+        unsafe {
+            lt::matmul(
+                self.handle,
+                plan.product,
+                (&raw const one).cast(),
+                (&raw const zero).cast(),
+                pointer(weights),
+                weights_layout,
+                pointer(input),
+                input_layout,
+                pointer(output),
+                output_layout,
+                pointer(output),
+                output_layout,
+                &raw const plan.algorithm,
+                pointer(&self.workspace),
+                WORKSPACE_BYTES,
+                stream.cast(),
+            )
+        }
+        .map_err(failed)
+    }
+}
+
+impl Drop for Blas {
+    fn drop(&mut self) {
+        // SAFETY: the handle is ours, and is not used again.
+        _ = self.gpu.bind().map(|_| unsafe { lt::destroy_handle(self.handle) });
+    }
+}
+
+/// cuBLASLt is column-major, so it is asked for the transpose: `outputᵀ = weights · inputᵀ`.
+struct Plan {
+    product: sys::cublasLtMatmulDesc_t,
+    layouts: [sys::cublasLtMatrixLayout_t; 3],
+    algorithm: sys::cublasLtMatmulAlgo_t,
+}
+
+impl Plan {
+    fn new(
+        handle: sys::cublasLtHandle_t,
+        shape: Shape,
+        bias: Option<&Buffer>,
+    ) -> Result<Self, CublasError> {
+        const TRANSPOSE: i32 = 1;
+        let layout = |rows: usize, columns: usize| {
+            lt::create_matrix_layout(F32, rows as u64, columns as u64, rows as i64)
+        };
+        let Shape { rows, inputs, outputs } = shape;
+        let mut plan = Self {
+            product: lt::create_matmul_desc(sys::cublasComputeType_t::CUBLAS_COMPUTE_32F, F32)?,
+            layouts: [layout(inputs, outputs)?, layout(inputs, rows)?, layout(outputs, rows)?],
+            algorithm: sys::cublasLtMatmulAlgo_t { data: [0; 8] },
+        };
+        plan.set(Attribute::CUBLASLT_MATMUL_DESC_TRANSA, TRANSPOSE)?;
+        if let Some(bias) = bias {
+            plan.set(
+                Attribute::CUBLASLT_MATMUL_DESC_EPILOGUE,
+                sys::cublasLtEpilogue_t::CUBLASLT_EPILOGUE_BIAS as u32,
+            )?;
+            plan.set(Attribute::CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias.address)?;
+        }
+        let preference = lt::create_matmul_pref()?;
+        let limit =
+            sys::cublasLtMatmulPreferenceAttributes_t::CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES;
+        let ([a, b, c], bytes) = (plan.layouts, WORKSPACE_BYTES as u64);
+        // SAFETY: all handles were just created, and the limit is the u64 that the attribute takes.
+        let found = unsafe {
+            let found = lt::set_matmul_pref_attribute(
+                preference,
+                limit,
+                (&raw const bytes).cast(),
+                size_of::<u64>(),
+            )
+            .and_then(|()| {
+                lt::get_matmul_algo_heuristic(handle, plan.product, a, b, c, c, preference)
+            });
+            lt::destroy_matmul_pref(preference).and(found)
+        };
+        plan.algorithm = found?.algo;
+        Ok(plan)
+    }
+
+    fn set<T: bytemuck::Pod>(&mut self, attribute: Attribute, value: T) -> Result<(), CublasError> {
+        // SAFETY: the library copies exactly the given size, and rejects one that is wrong.
+        unsafe {
+            lt::set_matmul_desc_attribute(
+                self.product,
+                attribute,
+                (&raw const value).cast(),
+                size_of::<T>(),
+            )
+        }
+    }
+}
+
+impl Drop for Plan {
+    fn drop(&mut self) {
+        // SAFETY: the descriptors are ours, and a queued product does not refer to them.
+        unsafe {
+            _ = lt::destroy_matmul_desc(self.product);
+            self.layouts.into_iter().for_each(|layout| _ = lt::destroy_matrix_layout(layout));
+        }
+    }
+}

@@ -1,0 +1,230 @@
+//! One GPU through the CUDA driver: its context, one stream, memory, and kernel launches.
+//!
+//! All work goes to the one stream in order, allocation and freeing included, so nothing waits for
+//! the device except a copy back to the host.
+
+use std::ffi::{CString, c_void};
+use std::sync::Arc;
+
+use bytemuck::Pod;
+use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
+use cudarc::driver::{DriverError, result as cuda};
+
+use crate::error::{Error, Result};
+
+/// The kernels' PTX is for this compute capability, and the driver compiles it for later ones.
+const LEAST_CAPABILITY: i32 = 8;
+
+pub fn failed(action: &'static str) -> impl Fn(DriverError) -> Error {
+    move |error| Error::Device(format!("CUDA could not {action} ({:?})", error.0))
+}
+
+pub struct Gpu {
+    pub name: String,
+    device: sys::CUdevice,
+    context: sys::CUcontext,
+    stream: sys::CUstream,
+}
+
+// SAFETY: the driver's handles may be used from any thread, and every use binds the context first.
+unsafe impl Send for Gpu {}
+// SAFETY: as above; the driver's calls are thread-safe.
+unsafe impl Sync for Gpu {}
+
+impl Gpu {
+    pub fn open() -> Result<Arc<Self>> {
+        // SAFETY: this only loads the system's library. cudarc would panic on a missing one.
+        if !unsafe { sys::is_culib_present() } {
+            return Err(Error::Device("no NVIDIA driver (libcuda) was found".into()));
+        }
+        cuda::init().map_err(failed("start"))?;
+        let device = cuda::device::get(0).map_err(failed("find a GPU"))?;
+        let name = cuda::device::get_name(device).map_err(failed("name the GPU"))?;
+        // SAFETY: `device` came from the driver.
+        let attribute = |attribute| {
+            unsafe { cuda::device::get_attribute(device, attribute) }
+                .map_err(failed("query the GPU"))
+        };
+        let capability = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+        if capability < LEAST_CAPABILITY {
+            let reason = format!(
+                "{name} has compute capability {capability}, and {LEAST_CAPABILITY} is needed"
+            );
+            return Err(Error::Device(reason));
+        }
+        // SAFETY: `device` came from the driver, and the context from it. The threshold is the u64
+        // that the attribute takes; it keeps freed memory in the pool for the next batch.
+        let context = unsafe {
+            let context = cuda::primary_ctx::retain(device).map_err(failed("create a context"))?;
+            cuda::ctx::set_current(context).map_err(failed("bind the context"))?;
+            let pool =
+                cuda::device::get_default_mem_pool(device).map_err(failed("find a memory pool"))?;
+            let mut threshold = u64::MAX;
+            let attribute = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+            cuda::mem_pool::set_attribute(pool, attribute, (&raw mut threshold).cast())
+                .map_err(failed("set up the memory pool"))?;
+            context
+        };
+        let stream = cuda::stream::create(cuda::stream::StreamKind::NonBlocking)
+            .map_err(failed("create a stream"))?;
+        Ok(Arc::new(Self { name, device, context, stream }))
+    }
+
+    /// Makes this GPU the calling thread's, and returns its stream.
+    pub fn bind(&self) -> Result<sys::CUstream> {
+        // SAFETY: the context lives as long as `self`.
+        unsafe { cuda::ctx::set_current(self.context) }.map_err(failed("bind the context"))?;
+        Ok(self.stream)
+    }
+
+    /// Loads the kernel `name` from its PTX. The module lives as long as the context.
+    pub fn load(&self, ptx: &str, name: &str) -> Result<Kernel> {
+        let [ptx, name] = [ptx, name].map(|text| CString::new(text).unwrap_or_default());
+        self.bind()?;
+        // SAFETY: both strings end in NUL, and the module is the one just loaded.
+        let function = unsafe {
+            cuda::module::load_data(ptx.as_ptr().cast())
+                .and_then(|module| cuda::module::get_function(module, name))
+        };
+        function
+            .map(Kernel)
+            .map_err(failed("load a kernel; a driver for CUDA 12.8 or later is needed"))
+    }
+
+    /// # Safety
+    /// `arguments` must match the kernel's parameters, and its buffers be as large as it assumes.
+    pub unsafe fn launch(
+        &self,
+        kernel: &Kernel,
+        blocks: usize,
+        threads: u32,
+        arguments: &mut [Argument],
+    ) -> Result<()> {
+        if blocks == 0 {
+            return Ok(());
+        }
+        let blocks = i32::try_from(blocks).map_err(Error::internal)? as u32;
+        let mut pointers: Vec<*mut c_void> =
+            arguments.iter_mut().map(|argument| (&raw mut argument.0).cast()).collect();
+        // SAFETY: the caller vouches for the arguments; the driver copies them before it returns.
+        unsafe {
+            cuda::launch_kernel(
+                kernel.0,
+                (blocks, 1, 1),
+                (threads, 1, 1),
+                0,
+                self.bind()?,
+                &mut pointers,
+            )
+        }
+        .map_err(failed("launch a kernel"))
+    }
+}
+
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        let Ok(stream) = self.bind() else { return };
+        // SAFETY: every buffer holds this `Gpu` alive, so nothing uses the stream or context any more.
+        unsafe {
+            _ = cuda::stream::synchronize(stream);
+            _ = cuda::stream::destroy(stream);
+            _ = cuda::primary_ctx::release(self.device);
+        }
+    }
+}
+
+pub struct Kernel(sys::CUfunction);
+
+// SAFETY: a function handle is immutable, and valid on any thread that has bound its context.
+unsafe impl Send for Kernel {}
+// SAFETY: as above.
+unsafe impl Sync for Kernel {}
+
+/// A kernel's argument. One of four bytes is the low half, which on a little-endian host comes first.
+#[derive(Clone, Copy)]
+pub struct Argument(u64);
+
+impl Argument {
+    pub const NULL: Self = Self(0);
+
+    pub fn int(value: usize) -> Self {
+        Self(value as u64)
+    }
+
+    pub fn float(value: f32) -> Self {
+        Self(value.to_bits().into())
+    }
+}
+
+/// Device memory for `len` items of four bytes.
+pub struct Buffer {
+    gpu: Arc<Gpu>,
+    pub address: sys::CUdeviceptr,
+    pub len: usize,
+}
+
+impl Buffer {
+    pub fn uninitialized(gpu: &Arc<Gpu>, len: usize) -> Result<Self> {
+        // SAFETY: the stream is alive. The driver refuses to allocate nothing, hence the least size.
+        let address = unsafe { cuda::malloc_async(gpu.bind()?, 4 * len.max(1)) }
+            .map_err(failed("allocate memory"))?;
+        Ok(Self { gpu: gpu.clone(), address, len })
+    }
+
+    pub fn upload<T: Pod>(gpu: &Arc<Gpu>, items: &[T]) -> Result<Self> {
+        let words: &[u32] = bytemuck::cast_slice(items);
+        let buffer = Self::uninitialized(gpu, words.len())?;
+        if !words.is_empty() {
+            // SAFETY: the sizes are equal, and the driver has read pageable memory by the time it returns.
+            unsafe { cuda::memcpy_htod_async(buffer.address, words, gpu.bind()?) }
+                .map_err(failed("copy to the GPU"))?;
+        }
+        Ok(buffer)
+    }
+
+    /// The first `len` items, once all earlier work is done.
+    pub fn download<T: Pod>(&self, len: usize) -> Result<Vec<T>> {
+        let mut words = vec![0u32; len.min(self.len)];
+        if !words.is_empty() {
+            let stream = self.gpu.bind()?;
+            // SAFETY: no more is copied than either side holds, and the copy ends before `words` is read.
+            unsafe {
+                cuda::memcpy_dtoh_async(&mut words, self.address, stream)
+                    .and_then(|()| cuda::stream::synchronize(stream))
+            }
+            .map_err(failed("finish its work"))?;
+        }
+        Ok(bytemuck::pod_collect_to_vec(&words))
+    }
+
+    /// Copies the first `len` items of `source` to position `at`.
+    pub fn copy_from(&mut self, at: usize, source: &Self, len: usize) -> Result<()> {
+        assert!(at + len <= self.len && len <= source.len, "a device copy is out of bounds");
+        if len == 0 {
+            return Ok(());
+        }
+        // SAFETY: both ranges were just checked.
+        unsafe {
+            cuda::memcpy_dtod_async(
+                self.address + 4 * at as u64,
+                source.address,
+                4 * len,
+                self.gpu.bind()?,
+            )
+        }
+        .map_err(failed("copy within the GPU"))
+    }
+
+    pub fn argument(&self) -> Argument {
+        Argument(self.address)
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        if let Ok(stream) = self.gpu.bind() {
+            // SAFETY: freeing is ordered on the stream after all work that uses this memory.
+            _ = unsafe { cuda::free_async(self.address, stream) };
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! Reads tensors from a safetensors file as `f32`, checking every shape.
+
+use std::fs::File;
+use std::path::Path;
+
+use half::{bf16, f16};
+use memmap2::Mmap;
+use safetensors::{Dtype, SafeTensors};
+
+use crate::error::{At, Blame, Error, Result};
+
+pub struct Weights<'a> {
+    path: &'a Path,
+    tensors: SafeTensors<'a>,
+}
+
+impl Weights<'_> {
+    /// The file is mapped only while `read` runs.
+    pub fn with<T>(path: &Path, read: impl FnOnce(&Weights) -> Result<T>) -> Result<T> {
+        // SAFETY: like any reader of the file, we rely on its not being rewritten while we load it.
+        let map = unsafe { Mmap::map(&File::open(path).at(path)?) }.at(path)?;
+        read(&Weights { path, tensors: SafeTensors::deserialize(&map).blame(path)? })
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.tensors.tensor(name).is_ok()
+    }
+
+    /// The first of `names` that the file has, or else the last. Tied tensors are saved only once.
+    pub fn first_of<'n>(&self, names: &[&'n str]) -> &'n str {
+        names.iter().find(|name| self.has(name)).or(names.last()).copied().unwrap_or_default()
+    }
+
+    pub fn read(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
+        let fault = |reason: String| Error::invalid(self.path, format!("tensor {name} {reason}"));
+        let tensor = self.tensors.tensor(name).map_err(|_| fault("is missing".into()))?;
+        if tensor.shape() != shape {
+            return Err(fault(format!(
+                "has shape {:?}, but config.json implies {shape:?}",
+                tensor.shape()
+            )));
+        }
+        let halves = tensor.data().as_chunks().0.iter();
+        match tensor.dtype() {
+            Dtype::F32 => Ok(bytemuck::pod_collect_to_vec(tensor.data())),
+            Dtype::F16 => Ok(halves.map(|&bytes| f16::from_le_bytes(bytes).to_f32()).collect()),
+            Dtype::BF16 => Ok(halves.map(|&bytes| bf16::from_le_bytes(bytes).to_f32()).collect()),
+            other => Err(fault(format!("is {other:?}; f32, f16 and bf16 can be read"))),
+        }
+    }
+}

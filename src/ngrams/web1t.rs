@@ -1,0 +1,138 @@
+//! The layout of Google's Web 1T: `1gms/vocab.gz`, then `2gms/2gm-0000.gz` and so on, with a line
+//! of words, a tab and a count for each n-gram.
+
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+use super::{ChunkCounts, MAX_ORDER, NgramIndex};
+use crate::error::{At, Result};
+use crate::store::{Budget, Sorter, WordId, pack_ids, unpack_ids};
+
+const LINES_PER_FILE: u64 = 10_000_000;
+
+/// Whether a file in the layout holds counts, rather than an index, a total, a licence, or the
+/// vocabulary again in another order.
+pub fn holds_counts(path: &Path) -> bool {
+    let [name, folder] = [Some(path), path.parent()]
+        .map(|part| part.and_then(Path::file_name).unwrap_or_default().to_string_lossy());
+    match folder.strip_suffix("gms") {
+        Some("1") => name == "vocab" || name.starts_with("vocab."),
+        Some(order) => name.starts_with(&format!("{order}gm")) && name.contains('-'),
+        None => false,
+    }
+}
+
+pub fn add_line(line: &str, counts: &mut ChunkCounts) -> Result<(), String> {
+    let (words, count) =
+        line.trim_end().rsplit_once('\t').ok_or("expected words, a tab and a count")?;
+    let count = count
+        .trim()
+        .parse()
+        .map_err(|_| format!("the count {count:?} is not a whole number below 2^64"))?;
+    let words: Vec<_> = words.split_ascii_whitespace().collect();
+    if !(1..=MAX_ORDER).contains(&words.len()) {
+        return Err(format!("expected 1 to {MAX_ORDER} words, found {}", words.len()));
+    }
+    counts.add_ngram(&words, count);
+    Ok(())
+}
+
+/// Writes the n-grams of one order under `root`, sorted by their bytes.
+pub fn export_order(index: &NgramIndex, order: usize, budget: &Budget, root: &Path) -> Result<()> {
+    let folder = root.join(format!("{order}gms"));
+    fs::create_dir_all(&folder).at(&folder)?;
+    if order == 1 {
+        return export_vocabulary(index, budget, &folder);
+    }
+    let vocabulary = index.vocabulary();
+    let alphabetical: Vec<WordId> = vocabulary.alphabetical().collect();
+    let mut places = vec![0; vocabulary.id_limit()];
+    (0..).zip(&alphabetical).for_each(|(place, &word)| places[word as usize] = place);
+
+    let mut file: Option<Listing> = None;
+    let (mut lines, mut first_lines) = (0, String::new());
+    for &first in &alphabetical {
+        let mut sorter = Sorter::new(budget);
+        index.for_each_from(first, order, &mut |words, count| {
+            let place = |at: usize| words.get(at).map_or(0, |&word| places[word as usize]);
+            if words.len() < order {
+                Ok(())
+            } else {
+                sorter.push([pack_ids(place(1), place(2)), pack_ids(place(3), place(4)), count])
+            }
+        })?;
+        sorter.finish(|[near, far, count]| {
+            let rest = [unpack_ids(near), unpack_ids(far)]
+                .into_iter()
+                .flatten()
+                .map(|place| alphabetical[place as usize]);
+            let words =
+                [first].into_iter().chain(rest).take(order).map(|word| vocabulary.word(word));
+            if lines % LINES_PER_FILE == 0 {
+                let name = format!("{order}gm-{:04}.gz", lines / LINES_PER_FILE);
+                first_lines +=
+                    &format!("{name}\t{}\n", words.clone().collect::<Vec<_>>().join(" "));
+                file.replace(Listing::create(folder.join(name))?)
+                    .map_or(Ok(()), Listing::finish)?;
+            }
+            lines += 1;
+            file.as_mut().map_or(Ok(()), |file| file.write(words, count))
+        })?;
+    }
+    file.map_or(Ok(()), Listing::finish)?;
+    let path = folder.join(format!("{order}gm.idx"));
+    fs::write(&path, first_lines).at(&path)
+}
+
+fn export_vocabulary(index: &NgramIndex, budget: &Budget, folder: &Path) -> Result<()> {
+    let vocabulary = index.vocabulary();
+    let mut by_word = Listing::create(folder.join("vocab.gz"))?;
+    let mut sorter = Sorter::new(budget);
+    for word in vocabulary.alphabetical() {
+        index.for_each_from(word, 1, &mut |_, count| {
+            by_word.write([vocabulary.word(word)].into_iter(), count)?;
+            sorter.push([pack_ids(vocabulary.ranks()[word as usize], word), count])
+        })?;
+    }
+    by_word.finish()?;
+    let mut by_count = Listing::create(folder.join("vocab_cs.gz"))?;
+    sorter.finish(|[key, count]| {
+        by_count.write([vocabulary.word(unpack_ids(key)[1])].into_iter(), count)
+    })?;
+    by_count.finish()?;
+    let path = folder.join("total");
+    fs::write(&path, format!("{}\n", index.facts().tokens)).at(&path)
+}
+
+struct Listing {
+    file: BufWriter<GzEncoder<File>>,
+    path: PathBuf,
+}
+
+impl Listing {
+    fn create(path: PathBuf) -> Result<Self> {
+        let file = GzEncoder::new(File::create_new(&path).at(&path)?, Compression::fast());
+        Ok(Self { file: BufWriter::with_capacity(1 << 16, file), path })
+    }
+
+    fn write<'a>(&mut self, words: impl Iterator<Item = &'a str>, count: u64) -> Result<()> {
+        let mut parts = words.flat_map(|word| [" ", word]).skip(1);
+        parts
+            .try_for_each(|part| self.file.write_all(part.as_bytes()))
+            .and_then(|()| writeln!(self.file, "\t{count}"))
+            .at(&self.path)
+    }
+
+    fn finish(self) -> Result<()> {
+        self.file
+            .into_inner()
+            .map_err(|failure| failure.into_error())
+            .and_then(GzEncoder::finish)
+            .map(drop)
+            .at(&self.path)
+    }
+}

@@ -1,0 +1,130 @@
+//! The settings of `lexsub run`, as a job file holds them.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{ByteSize, Limits};
+use crate::error::{Error, Result};
+use crate::model::DeviceChoice;
+use crate::ngrams::NgramSettings;
+use crate::thesaurus::ThesaurusSettings;
+
+/// A job for `lexsub run`. Relative paths start at the job file's folder; flags override the file.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Job {
+    /// Files or folders of text or CoNLL-U. With none, a built-in sample.
+    pub input: Vec<PathBuf>,
+    /// The output folder.
+    pub out: PathBuf,
+    /// `fused`, `fast`, or a method file ending in `.toml`.
+    pub method: String,
+    /// The paraphraser, in place of the method's: a Hugging Face id or a folder.
+    pub model: Option<String>,
+    /// An earlier output whose n-grams and thesaurus are used, in place of building them from the input.
+    pub resources: Option<PathBuf>,
+    /// Ranks only the targets with the smallest ids, which are an even sample.
+    pub max_targets: Option<usize>,
+    /// How many substitutes are kept for each target.
+    pub substitutes: NonZeroUsize,
+    /// Which candidates get a row in `features`.
+    pub features: FeatureRows,
+    /// Where the model runs.
+    pub device: DeviceChoice,
+    /// By default, one for each core.
+    pub threads: Option<NonZeroUsize>,
+    /// The most memory to use, mapped files aside.
+    pub memory_limit: Option<ByteSize>,
+    /// Where sorts spill. By default, inside the output folder.
+    pub temp_dir: Option<PathBuf>,
+    /// A folder of WordNet database files, in place of the built-in WordNet 3.0.
+    pub wordnet: Option<PathBuf>,
+    /// Whether the intermediate files in `_work` stay after success, for the next run to reuse.
+    pub keep_work: bool,
+    pub ngrams: NgramSettings,
+    pub thesaurus: ThesaurusSettings,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum FeatureRows {
+    /// Those that are in `substitutes`.
+    Top,
+    All,
+    None,
+}
+
+impl Default for Job {
+    fn default() -> Self {
+        Self {
+            input: Vec::new(),
+            out: "lexsub-out".into(),
+            method: "fused".into(),
+            model: None,
+            resources: None,
+            max_targets: None,
+            substitutes: const { NonZeroUsize::new(10).unwrap() },
+            features: FeatureRows::Top,
+            device: DeviceChoice::Auto,
+            threads: None,
+            memory_limit: None,
+            temp_dir: None,
+            wordnet: None,
+            keep_work: true,
+            ngrams: NgramSettings::default(),
+            thesaurus: ThesaurusSettings::default(),
+        }
+    }
+}
+
+impl Job {
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut job: Self = read_toml(path)?;
+        let base = path.parent().unwrap_or(path);
+        let optional =
+            [&mut job.resources, &mut job.temp_dir, &mut job.wordnet].into_iter().flatten();
+        job.input
+            .iter_mut()
+            .chain([&mut job.out])
+            .chain(optional)
+            .for_each(|path| *path = base.join(&path));
+        [&mut job.method]
+            .into_iter()
+            .chain(&mut job.model)
+            .for_each(|name| resolve_name(name, base));
+        Ok(job)
+    }
+
+    pub fn limits(&self) -> Limits {
+        Limits { threads: self.threads, memory: self.memory_limit, temp_dir: self.temp_dir.clone() }
+    }
+}
+
+/// Makes a setting that is a name or a path into a path, if there is such a thing beside the file.
+pub fn resolve_name(name: &mut String, base: &Path) {
+    let path = base.join(&name);
+    if path.is_file() && name.contains('.') || path.join("config.json").exists() {
+        *name = path.to_string_lossy().into_owned();
+    }
+}
+
+pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let text =
+        crate::corpus::read_to_string(path).map_err(|cause| Error::Usage(cause.to_string()))?;
+    parse_toml(&text, path)
+}
+
+pub fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
+    toml::from_str(text).map_err(|cause| {
+        let line = 1 + text
+            .bytes()
+            .take(cause.span().map_or(0, |span| span.start))
+            .filter(|&byte| byte == b'\n')
+            .count();
+        Error::Usage(format!("{}:{line}: {}", path.display(), cause.message()))
+    })
+}

@@ -1,0 +1,30 @@
+//! Settings, and the wiring of the stages into tasks.
+//!
+//! Task boundaries depend on the input alone, never on the threads or the memory, so the output
+//! does not either.
+
+mod annotation;
+mod chunks;
+mod job;
+mod method;
+pub mod ngrams;
+mod resources;
+mod run;
+mod runner;
+mod selection;
+mod size;
+mod substituter;
+mod substitution;
+mod suggest;
+pub mod thesaurus;
+
+pub use annotation::annotate_to_conllu;
+pub use job::{FeatureRows, Job};
+pub use method::Method;
+pub use resources::{open_ngrams, open_resources, open_thesaurus};
+pub use run::{Summary, run};
+pub use runner::{Limits, Runner};
+pub use size::ByteSize;
+pub use substituter::{ModelPlan, Substituter};
+pub use substitution::Sample;
+pub use suggest::suggest;

@@ -1,0 +1,209 @@
+//! The n-gram stages, from text, from Web 1T files, or from other indexes.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::chunks::{ChunkFile, Rejected, split_all};
+use super::resources::{NGRAMS, create_export_folder, open_ngrams};
+use super::runner::{Limits, Runner, map_on_threads};
+use crate::annotate::segment;
+use crate::corpus::{Record, Source};
+use crate::error::{Error, Result};
+use crate::ngrams::{
+    self, ChunkCounts, Counts, NgramIndex, NgramSettings, SHARD_FILE, ShardFacts, VOCABULARY_FILE,
+    web1t,
+};
+use crate::progress::{Progress, Unit};
+use crate::store::{Manifest, Publication, Shard, Stage, Task};
+
+const COUNT: Stage = Stage { name: "count n-grams", version: 1 };
+const READ_LISTED: Stage = Stage { name: "read n-grams", version: 1 };
+const READ_INDEX: Stage = Stage { name: "read index", version: 1 };
+const VOCABULARY: Stage = Stage { name: "merge words", version: 1 };
+const BUILD: Stage = Stage { name: "index n-grams", version: 1 };
+const RECORDS_PER_SHARD: u64 = 1 << 20;
+
+/// What the manifest says about the index.
+#[derive(Serialize, Deserialize)]
+pub struct NgramDetails {
+    pub settings: NgramSettings,
+    /// Whether some counts came from lists, whose cut-offs are unknown.
+    imported: bool,
+    records: u64,
+    #[serde(flatten)]
+    pub facts: ShardFacts,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Counted {
+    records: u64,
+    rejected: Rejected,
+}
+
+/// With `pretokenized`, a line of text is a sentence, and spaces part its tokens.
+pub fn build(
+    runner: &Runner,
+    inputs: &[PathBuf],
+    settings: &NgramSettings,
+    pretokenized: bool,
+    publication: &mut Publication,
+) -> Result<NgramDetails> {
+    let chunks = split_all(runner, &Source::discover(inputs)?)?;
+    let (details, rejected) = from_chunks(runner, &chunks, settings, pretokenized, publication)?;
+    rejected.report(details.records, runner)?;
+    Ok(details)
+}
+
+pub(super) fn from_chunks(
+    runner: &Runner,
+    chunks: &[ChunkFile],
+    settings: &NgramSettings,
+    pretokenized: bool,
+    publication: &mut Publication,
+) -> Result<(NgramDetails, Rejected)> {
+    let inputs =
+        |chunk: &ChunkFile| (chunk.clone(), settings.order, settings.lowercase, pretokenized);
+    let counted = runner.tasks(COUNT, chunks, inputs, |chunk, out| {
+        let (mut counts, mut faults) = (ChunkCounts::new(settings), Vec::new());
+        for record in chunk.read()?.records() {
+            match record {
+                Record::Paragraph { text, .. } if pretokenized => {
+                    counts.add_sentence(text.split_ascii_whitespace())
+                }
+                Record::Paragraph { text, .. } => segment(text, |spans| {
+                    counts.add_sentence(spans.iter().map(|span| &text[span.clone()]))
+                }),
+                Record::Annotated(sentence) => {
+                    counts.add_sentence(sentence.tokens.iter().map(|token| token.form.as_str()))
+                }
+                Record::Rejected(fault) => faults.push(fault),
+            }
+        }
+        Ok(Counted { records: counts.write(out)?, rejected: chunk.rejected(&faults) })
+    })?;
+    let details = index(runner, &counted, &[], settings, false, publication)?;
+    Ok((details, Rejected::total(counted.iter().map(|task| &task.summary.rejected))))
+}
+
+/// `inputs` are folders in the Web 1T layout, or single files of counts.
+pub fn import(
+    runner: &Runner,
+    inputs: &[PathBuf],
+    settings: &NgramSettings,
+    publication: &mut Publication,
+) -> Result<NgramDetails> {
+    let chunks = split_all(runner, &Source::lists(inputs, web1t::holds_counts)?)?;
+    let counted = runner.tasks(
+        READ_LISTED,
+        &chunks,
+        |chunk| (chunk.clone(), settings.order, settings.lowercase),
+        |chunk, out| {
+            let mut counts = ChunkCounts::new(settings);
+            chunk.for_each_line(|line| web1t::add_line(line, &mut counts))?;
+            Ok(Counted { records: counts.write(out)?, ..Counted::default() })
+        },
+    )?;
+    if counted.iter().all(|task| task.summary.records == 0) {
+        return Err(Error::Unusable("the input lists no n-grams".into()));
+    }
+    index(runner, &counted, &[], settings, true, publication)
+}
+
+/// Sums the indexes in `folders`. The order and the case rule are theirs; the cut-offs of `settings`
+/// apply to the sum. With `force`, indexes that were cut off are summed as they are.
+pub fn merge(
+    runner: &Runner,
+    folders: &[PathBuf],
+    settings: &NgramSettings,
+    force: bool,
+    publication: &mut Publication,
+) -> Result<NgramDetails> {
+    let (mut counted, mut indexes, mut imported) = (Vec::new(), Vec::<NgramIndex>::new(), false);
+    for folder in folders {
+        let (index, content) = open_ngrams(folder)?;
+        let details = Manifest::read(folder)?.details::<NgramDetails>(NGRAMS)?;
+        let (own, name) = (index.settings(), folder.display());
+        if let Some(first) = indexes.first().map(NgramIndex::settings)
+            && (first.order, first.lowercase) != (own.order, own.lowercase)
+        {
+            return Err(Error::Usage(format!(
+                "cannot merge {name} (order {}, lowercase {}) with {} (order {}, lowercase {})",
+                own.order,
+                own.lowercase,
+                folders[0].display(),
+                first.order,
+                first.lowercase
+            )));
+        }
+        let is_imported = details.as_ref().is_none_or(|details| details.imported);
+        if !own.is_exact() && !force {
+            return Err(Error::Usage(format!(
+                "{name} was built with a cut-off, so the sum would be below the true counts; build it without, or pass --force"
+            )));
+        } else if !own.is_exact() || is_imported {
+            runner.progress.warn(&format!("{name} may lack n-grams that were cut off, so the sums can be below the true counts"));
+            imported = true;
+        }
+        let records = details.map_or(index.facts().tokens, |details| details.records);
+        let write =
+            |out: &Path| index.write_words(out).map(|()| Counted { records, ..Counted::default() });
+        counted.push(runner.workspace.run(READ_INDEX, &(content, records), write)?);
+        indexes.push(index);
+    }
+    let own = indexes.first().map_or(settings, NgramIndex::settings);
+    let settings = NgramSettings { order: own.order, lowercase: own.lowercase, ..settings.clone() };
+    index(runner, &counted, &indexes, &settings, imported, publication)
+}
+
+/// `indexes` holds the index behind each of `counted`, or is empty if they are chunks.
+fn index(
+    runner: &Runner,
+    counted: &[Task<Counted>],
+    indexes: &[NgramIndex],
+    settings: &NgramSettings,
+    imported: bool,
+    publication: &mut Publication,
+) -> Result<NgramDetails> {
+    let counts: Vec<_> = counted
+        .iter()
+        .enumerate()
+        .map(|(at, task)| Counts { folder: task.folder(), index: indexes.get(at) })
+        .collect();
+    let merge = |out: &Path| ngrams::merge_vocabulary(&counts, settings, out);
+    let vocabulary =
+        runner.workspace.run(VOCABULARY, &(counted, settings.min_word_count), merge)?;
+    let records = counted.iter().map(|task| task.summary.records).sum();
+    let shards = runner.tasks(
+        BUILD,
+        &Shard::all_for(records, RECORDS_PER_SHARD),
+        |&shard| (vocabulary.id, shard, settings),
+        |&shard, out| {
+            ngrams::build_shard(&counts, vocabulary.folder(), shard, settings, &runner.budget, out)
+        },
+    )?;
+    publication.add_index(NGRAMS, &vocabulary, VOCABULARY_FILE)?;
+    shards.iter().try_for_each(|shard| publication.add_index(NGRAMS, shard, SHARD_FILE))?;
+    let details = NgramDetails {
+        settings: settings.clone(),
+        imported,
+        records,
+        facts: shards.iter().map(|shard| shard.summary).sum(),
+    };
+    publication.describe(NGRAMS, &details)?;
+    Ok(details)
+}
+
+/// Writes the index of `folder` into `out` in the Web 1T layout.
+pub fn export(folder: &Path, out: &Path, limits: &Limits, progress: &dyn Progress) -> Result<()> {
+    let (index, _) = open_ngrams(folder)?;
+    let (workers, budget) = limits.divide(out.to_owned())?;
+    create_export_folder(out)?;
+    // The longest take longest, so they start first.
+    let orders: Vec<_> = (1..=index.settings().order).rev().collect();
+    let meter = progress.stage("export n-grams", orders.len() as u64, Unit::Items("orders"));
+    map_on_threads(workers, &orders, |&order| {
+        web1t::export_order(&index, order, &budget, out).map(|()| meter.advance(1))
+    })
+    .map(drop)
+}

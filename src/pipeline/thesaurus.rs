@@ -1,0 +1,253 @@
+//! The thesaurus stages, from parses or from JoBimText's files.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::annotation::{Annotation, annotate_all};
+use super::chunks::{ChunkFile, split_all};
+use super::resources::{THESAURUS, create_export_folder, open_thesaurus};
+use super::runner::{Runner, folders};
+use crate::corpus::Source;
+use crate::error::{Error, Result};
+use crate::lexicon::Lexicon;
+use crate::store::{Publication, Shard, Stage, Task};
+use crate::thesaurus::jobimtext::{self, ChunkLines, FileKind};
+use crate::thesaurus::{
+    self, CONTEXTS_FILE, ChunkPairs, LabelScheme, NEIGHBOURS_FILE, Pairs, RELATIONS_FILE,
+    Thesaurus, ThesaurusSettings, WORDS_FILE,
+};
+
+const COUNT: Stage = Stage { name: "count pairs", version: 1 };
+const VOCABULARY: Stage = Stage { name: "merge lemmas", version: 1 };
+const MERGE: Stage = Stage { name: "merge pairs", version: 1 };
+const SELECT: Stage = Stage { name: "prune contexts", version: 1 };
+const INVERT: Stage = Stage { name: "invert contexts", version: 1 };
+const JOIN: Stage = Stage { name: "find neighbours", version: 1 };
+const TABLES: Stage = Stage { name: "write thesaurus", version: 1 };
+const READ_LISTED: Stage = Stage { name: "read thesaurus", version: 1 };
+const IMPORT: Stage = Stage { name: "sort thesaurus", version: 1 };
+const PAIRS_PER_SHARD: u64 = 1 << 20;
+
+/// What the manifest says about the thesaurus.
+#[derive(Serialize)]
+pub struct ThesaurusDetails {
+    settings: ThesaurusSettings,
+    /// The words that have an entry.
+    pub words: u64,
+    /// The pairs counted, or the lines imported.
+    pub pairs: u64,
+    /// For each scheme of dependency labels, the first source that uses it.
+    label_schemes: BTreeMap<LabelScheme, String>,
+}
+
+pub(super) type PairsTask = Task<(u64, BTreeSet<LabelScheme>)>;
+
+pub(super) fn count_pairs(runner: &Runner, annotation: &Annotation) -> Result<PairsTask> {
+    runner.workspace.run(COUNT, annotation.task, |out| {
+        let mut pairs = ChunkPairs::default();
+        annotation.sentences()?.iter().for_each(|sentence| pairs.add_sentence(&sentence.tokens));
+        pairs.write(out)
+    })
+}
+
+pub fn build(
+    runner: &Runner,
+    inputs: &[PathBuf],
+    settings: &ThesaurusSettings,
+    lexicon: &Lexicon,
+    publication: &mut Publication,
+) -> Result<ThesaurusDetails> {
+    let chunks = split_all(runner, &Source::discover(inputs)?)?;
+    let (_, counted, _) =
+        annotate_all(runner, &chunks, lexicon, |annotation| count_pairs(runner, annotation))?;
+    from_counts(runner, &chunks, &counted, settings, publication)
+}
+
+pub(super) fn from_counts(
+    runner: &Runner,
+    chunks: &[ChunkFile],
+    counted: &[PairsTask],
+    settings: &ThesaurusSettings,
+    publication: &mut Publication,
+) -> Result<ThesaurusDetails> {
+    let total = counted.iter().map(|task| task.summary.0).sum();
+    let label_schemes = label_schemes(runner, chunks, counted);
+    if total == 0 {
+        runner.progress.warn("the input has no dependencies, so the thesaurus is empty");
+    }
+    let (shards, counts) = (Shard::all_for(total, PAIRS_PER_SHARD), folders(counted));
+    let vocabulary = runner
+        .workspace
+        .run(VOCABULARY, &counted, |out| thesaurus::merge_vocabulary(&counts, out))?;
+    let merged = runner.tasks(
+        MERGE,
+        &shards,
+        |&shard| (vocabulary.id, shard),
+        |&shard, out| {
+            thesaurus::merge_pairs(&counts, vocabulary.folder(), shard, &runner.budget, out)
+        },
+    )?;
+    let pairs = Pairs::open(vocabulary.folder(), &folders(&merged))?;
+    let selected = runner.tasks(
+        SELECT,
+        &shards,
+        |&shard| (&merged, shard, settings),
+        |&shard, out| thesaurus::select_contexts(&pairs, shard, settings, out),
+    )?;
+    let inverted = runner.tasks(
+        INVERT,
+        &shards,
+        |&shard| (&selected, shard),
+        |&shard, out| thesaurus::invert_contexts(&pairs, &folders(&selected), shard, settings, out),
+    )?;
+    let joined = runner.tasks(
+        JOIN,
+        &shards,
+        |&shard| (&inverted, shard),
+        |&shard, out| {
+            thesaurus::find_neighbours(
+                &pairs,
+                selected[shard.index].folder(),
+                &folders(&inverted),
+                shard,
+                settings,
+                out,
+            )
+        },
+    )?;
+    let details = ThesaurusDetails {
+        settings: settings.clone(),
+        words: selected.iter().map(|task| task.summary).sum(),
+        pairs: total,
+        label_schemes,
+    };
+    publish(runner, &vocabulary, &selected, &joined, details, publication)
+}
+
+fn label_schemes(
+    runner: &Runner,
+    chunks: &[ChunkFile],
+    counted: &[PairsTask],
+) -> BTreeMap<LabelScheme, String> {
+    let mut schemes = BTreeMap::new();
+    for (chunk, task) in chunks.iter().zip(counted) {
+        for &scheme in &task.summary.1 {
+            schemes.entry(scheme).or_insert_with(|| chunk.origin.source.clone());
+        }
+    }
+    if schemes.len() > 1 {
+        let uses: Vec<_> =
+            schemes.iter().map(|(scheme, source)| format!("{scheme} in {source}")).collect();
+        runner.progress.warn(&format!(
+            "the input mixes dependency labels, whose contexts will not match: {}",
+            uses.join(", and ")
+        ));
+    }
+    schemes
+}
+
+/// Writes the two tables, and adds them and the index to the publication.
+fn publish<A, B>(
+    runner: &Runner,
+    vocabulary: &Task<()>,
+    contexts: &[Task<A>],
+    neighbours: &[Task<B>],
+    details: ThesaurusDetails,
+    publication: &mut Publication,
+) -> Result<ThesaurusDetails> {
+    publication.add_index(THESAURUS, vocabulary, WORDS_FILE)?;
+    publication.add_index(THESAURUS, vocabulary, RELATIONS_FILE)?;
+    for (contexts, neighbours) in contexts.iter().zip(neighbours) {
+        publication.add_index(THESAURUS, contexts, CONTEXTS_FILE)?;
+        publication.add_index(THESAURUS, neighbours, NEIGHBOURS_FILE)?;
+    }
+    let (files, content) =
+        publication.index(THESAURUS)?.ok_or_else(|| Error::internal("no thesaurus"))?;
+    let thesaurus = Thesaurus::open(&files)?;
+    let shards: Vec<_> =
+        (0..contexts.len()).map(|index| Shard { index, count: contexts.len() }).collect();
+    for task in runner.tasks(
+        TABLES,
+        &shards,
+        |&shard| (content, shard),
+        |&shard, out| thesaurus.write_tables(shard, out),
+    )? {
+        publication.add_table("neighbours", &task)?;
+        publication.add_table("contexts", &task)?;
+    }
+    publication.describe(THESAURUS, &details)?;
+    Ok(details)
+}
+
+pub fn import(
+    runner: &Runner,
+    neighbours: &Path,
+    contexts: Option<&Path>,
+    settings: &ThesaurusSettings,
+    publication: &mut Publication,
+) -> Result<ThesaurusDetails> {
+    let mut read = Vec::new();
+    for (path, kind) in [(neighbours, FileKind::Neighbours)]
+        .into_iter()
+        .chain(contexts.map(|path| (path, FileKind::Contexts)))
+    {
+        // A folder holds the parts of one file, as Hadoop and Spark write it.
+        let is_part = |path: &Path| {
+            path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("part-"))
+        };
+        let chunks = split_all(runner, &Source::lists(&[path.to_owned()], is_part)?)?;
+        read.extend(runner.tasks(
+            READ_LISTED,
+            &chunks,
+            |chunk| (chunk.clone(), kind),
+            |chunk, out| {
+                let mut lines = ChunkLines::default();
+                chunk.for_each_line(|line| lines.add(line, kind))?;
+                lines.write(out)
+            },
+        )?);
+    }
+    let [kept, skipped] = [0, 1].map(|at| read.iter().map(|task| task.summary[at]).sum::<u64>());
+    let left_out = "are not about a noun, verb, adjective or adverb, cross parts of speech, or have no positive score";
+    if kept == 0 {
+        return Err(Error::Unusable(format!("no lines to import; {skipped} {left_out}")));
+    } else if skipped > 0 {
+        runner.progress.warn(&format!("left out {skipped} lines that {left_out}"));
+    }
+    let vocabulary = runner
+        .workspace
+        .run(VOCABULARY, &read, |out| thesaurus::merge_vocabulary(&folders(&read), out))?;
+    let sorted = runner.tasks(
+        IMPORT,
+        &Shard::all_for(kept, PAIRS_PER_SHARD),
+        |&shard| (vocabulary.id, shard, settings),
+        |&shard, out| {
+            jobimtext::import_shard(
+                &folders(&read),
+                vocabulary.folder(),
+                shard,
+                settings,
+                &runner.budget,
+                out,
+            )
+        },
+    )?;
+    let words = sorted.iter().map(|task| task.summary).sum();
+    let details = ThesaurusDetails {
+        settings: settings.clone(),
+        words,
+        pairs: kept,
+        label_schemes: BTreeMap::new(),
+    };
+    publish(runner, &vocabulary, &sorted, &sorted, details, publication)
+}
+
+/// Writes the thesaurus of `folder` into `out`, as `neighbours.tsv` and `contexts.tsv`.
+pub fn export(folder: &Path, out: &Path) -> Result<()> {
+    let thesaurus = open_thesaurus(folder)?;
+    create_export_folder(out)?;
+    jobimtext::export(&thesaurus, FileKind::Neighbours, &out.join("neighbours.tsv"))?;
+    jobimtext::export(&thesaurus, FileKind::Contexts, &out.join("contexts.tsv"))
+}

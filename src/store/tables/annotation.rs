@@ -1,0 +1,97 @@
+//! Sentences to and from the `sentences` and `tokens` tables, which later tasks read back.
+
+use std::fs::File;
+use std::path::Path;
+
+use arrow_array::RecordBatch;
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Int32Type, Int64Type};
+use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
+
+use super::{Cell, Table, TableWriter, sentences, tokens};
+use crate::error::{At, Blame, Error, Result};
+use crate::text::{Sentence, Token};
+
+pub fn write_annotation(folder: &Path, source: &str, annotated: &[Sentence]) -> Result<()> {
+    use Cell::{Int, Text};
+    let mut sentence_rows = TableWriter::create(folder, &sentences())?;
+    let mut token_rows = TableWriter::create(folder, &tokens())?;
+    for Sentence { id, document_id, line, text, tokens } in annotated {
+        sentence_rows.push([
+            Int(*id),
+            Int(*document_id),
+            Text(source),
+            Int(*line as i64),
+            Text(text),
+        ])?;
+        for (position, Token { span, form, lemma, upos, xpos, head, deprel }) in (1..).zip(tokens) {
+            let place = [Int(*id), Int(position), Cell::index(span.start), Cell::index(span.end)];
+            let analysis = [
+                Text(form),
+                Text(lemma),
+                Text(upos),
+                Text(xpos),
+                Int((*head).into()),
+                Text(deprel),
+            ];
+            token_rows.push(place.into_iter().chain(analysis))?;
+        }
+    }
+    sentence_rows.finish()?;
+    token_rows.finish()
+}
+
+pub fn read_annotation(folder: &Path) -> Result<Vec<Sentence>> {
+    let mut annotated = Vec::new();
+    for_each_batch(folder, &sentences(), |batch| {
+        let [id, document_id, line] =
+            [0, 1, 3].map(|at| batch.column(at).as_primitive::<Int64Type>());
+        let text = batch.column(4).as_string::<i32>();
+        annotated.extend((0..batch.num_rows()).map(|row| Sentence {
+            id: id.value(row),
+            document_id: document_id.value(row),
+            line: line.value(row) as u64,
+            text: text.value(row).to_owned(),
+            tokens: Vec::new(),
+        }));
+    })?;
+    let mut rest = annotated.iter_mut();
+    let mut current = None;
+    for_each_batch(folder, &tokens(), |batch| {
+        let [position, start, end, head] =
+            [1, 2, 3, 8].map(|at| batch.column(at).as_primitive::<Int32Type>());
+        let words = [4, 5, 6, 7, 9].map(|at| batch.column(at).as_string::<i32>());
+        for row in 0..batch.num_rows() {
+            if position.value(row) == 1 {
+                current = rest.next();
+            }
+            let Some(sentence) = &mut current else { return };
+            let [form, lemma, upos, xpos, deprel] = words.map(|column| column.value(row).into());
+            let span = start.value(row) as usize..end.value(row) as usize;
+            sentence.tokens.push(Token {
+                span,
+                form,
+                lemma,
+                upos,
+                xpos,
+                head: head.value(row) as u32,
+                deprel,
+            });
+        }
+    })?;
+    Ok(annotated)
+}
+
+fn for_each_batch(folder: &Path, table: &Table, mut visit: impl FnMut(&RecordBatch)) -> Result<()> {
+    let path = folder.join(table.file_name());
+    for batch in
+        ParquetRecordBatchReader::try_new(File::open(&path).at(&path)?, 1 << 13).blame(&path)?
+    {
+        let batch = batch.blame(&path)?;
+        if batch.schema().fields() != table.arrow_schema().fields() {
+            return Err(Error::invalid(&path, format!("not the columns of `{}`", table.name)));
+        }
+        visit(&batch);
+    }
+    Ok(())
+}

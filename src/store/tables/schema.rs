@@ -1,0 +1,218 @@
+//! The tables and their columns. `schemas/` is generated from this file.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use serde::Serialize;
+
+/// Written into every file's metadata as `lexsub.version`.
+const VERSION: u32 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Int32,
+    Int64,
+    Float32,
+    String,
+    StringList,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Column {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub kind: Kind,
+    pub nullable: bool,
+    pub description: String,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Table {
+    pub name: &'static str,
+    version: u32,
+    one_row_per: &'static str,
+    pub columns: Vec<Column>,
+}
+
+impl Table {
+    fn new(name: &'static str, one_row_per: &'static str, columns: &[(&str, Kind, &str)]) -> Self {
+        let column = |&(name, kind, description): &(&str, Kind, &str)| Column {
+            name: name.into(),
+            kind,
+            nullable: false,
+            description: description.into(),
+        };
+        Self { name, version: VERSION, one_row_per, columns: columns.iter().map(column).collect() }
+    }
+
+    pub fn file_name(&self) -> String {
+        format!("{}.parquet", self.name)
+    }
+
+    pub fn arrow_schema(&self) -> SchemaRef {
+        let field = |column: &Column| {
+            let data_type = match column.kind {
+                Kind::Int32 => DataType::Int32,
+                Kind::Int64 => DataType::Int64,
+                Kind::Float32 => DataType::Float32,
+                Kind::String => DataType::Utf8,
+                Kind::StringList => DataType::new_list(DataType::Utf8, true),
+            };
+            Field::new(&column.name, data_type, column.nullable)
+        };
+        let fields: Vec<_> = self.columns.iter().map(field).collect();
+        let metadata = HashMap::from([("lexsub.version".into(), VERSION.to_string())]);
+        Arc::new(Schema::new_with_metadata(fields, metadata))
+    }
+}
+
+use Kind::{Float32, Int32, Int64, String as Text, StringList};
+
+const POS: (&str, Kind, &str) = ("pos", Text, "n, v, a (adjective) or r (adverb)");
+const SENTENCE: (&str, Kind, &str) = ("sentence_id", Int64, "The sentence");
+const TARGET: (&str, Kind, &str) = ("target_id", Int64, "The target");
+const SOURCE: (&str, Kind, &str) =
+    ("source", Text, "The file, relative to the input that named it");
+const RANK: (&str, Kind, &str) = ("rank", Int32, "From 1, the best first");
+const WORD: (&str, Kind, &str) = ("lemma", Text, "The word, in lowercase");
+const BYTE_START: (&str, Kind, &str) =
+    ("byte_start", Int32, "Start in the sentence's text, in UTF-8 bytes from 0");
+const BYTE_END: (&str, Kind, &str) = ("byte_end", Int32, "End in UTF-8 bytes, exclusive");
+
+pub fn sentences() -> Table {
+    Table::new(
+        "sentences",
+        "sentence",
+        &[
+            ("sentence_id", Int64, "A hash of the source, the line and the offset in it"),
+            (
+                "document_id",
+                Int64,
+                "Shared by the sentences between blank lines, or between `# newdoc` comments",
+            ),
+            SOURCE,
+            ("line", Int64, "The line of the source on which the sentence starts, from 1"),
+            ("text", Text, "As written"),
+        ],
+    )
+}
+
+pub fn tokens() -> Table {
+    Table::new(
+        "tokens",
+        "token",
+        &[
+            SENTENCE,
+            ("position", Int32, "From 1, as in CoNLL-U"),
+            BYTE_START,
+            BYTE_END,
+            ("form", Text, "As written"),
+            ("lemma", Text, "The dictionary form"),
+            ("upos", Text, "Universal part of speech"),
+            ("xpos", Text, "Penn Treebank tag"),
+            ("head", Int32, "The position of the head; 0 for the root"),
+            ("deprel", Text, "The dependency relation to the head"),
+        ],
+    )
+}
+
+pub fn targets() -> Table {
+    Table::new(
+        "targets",
+        "word to replace",
+        &[
+            ("target_id", Int64, "A hash of the sentence's id and the offset in it"),
+            SENTENCE,
+            ("position", Int32, "The token, from 1"),
+            BYTE_START,
+            BYTE_END,
+            ("char_start", Int32, "Start in the sentence's text, in code points from 0"),
+            ("char_end", Int32, "End in code points, exclusive"),
+            ("form", Text, "As written"),
+            ("lemma", Text, "The dictionary form, in lowercase"),
+            POS,
+            ("method", Text, "The method that ranked its substitutes"),
+        ],
+    )
+}
+
+pub fn substitutes() -> Table {
+    Table::new(
+        "substitutes",
+        "ranked substitute",
+        &[
+            TARGET,
+            RANK,
+            ("lemma", Text, "The dictionary form, in lowercase"),
+            ("form", Text, "Inflected and cased to fit the target's place"),
+            ("score", Float32, "The ranker's score, from 0 to 1; not a calibrated probability"),
+            ("sources", StringList, "The candidate sources that proposed it"),
+        ],
+    )
+}
+
+/// `numeric` holds a name and a description for each numeric feature of the run.
+pub fn features(numeric: Vec<(String, String)>) -> Table {
+    let mut table = Table::new(
+        "features",
+        "candidate",
+        &[
+            TARGET,
+            ("lemma", Text, "The candidate, as in `substitutes`"),
+            ("categories", StringList, "The categorical features, each as name=value"),
+        ],
+    );
+    table.columns.extend(numeric.into_iter().map(|(name, description)| Column {
+        name,
+        kind: Float32,
+        nullable: true,
+        description,
+    }));
+    table
+}
+
+pub fn neighbours() -> Table {
+    Table::new(
+        "neighbours",
+        "similar word",
+        &[
+            WORD,
+            POS,
+            ("neighbour", Text, "A word of the same part of speech"),
+            ("score", Float32, "The number of salient contexts that the two share"),
+            RANK,
+        ],
+    )
+}
+
+pub fn contexts() -> Table {
+    Table::new(
+        "contexts",
+        "salient context",
+        &[
+            WORD,
+            POS,
+            (
+                "context",
+                Text,
+                "lemma#pos#relation; the relation starts with - when that word is the head",
+            ),
+            ("score", Float32, "The significance of the pair"),
+            RANK,
+        ],
+    )
+}
+
+pub fn rejects() -> Table {
+    Table::new(
+        "rejects",
+        "input that was set aside",
+        &[
+            SOURCE,
+            ("line", Int64, "The line at fault, from 1"),
+            ("reason", Text, "What is wrong with it"),
+        ],
+    )
+}

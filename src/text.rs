@@ -1,0 +1,149 @@
+//! Sentences, tokens and parts of speech: the values that every stage passes on.
+
+use std::ops::Range;
+
+use compact_str::CompactString;
+use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
+
+/// A string that holds a word without allocating.
+pub type Word = CompactString;
+
+/// The parts of speech that take substitutes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Pos {
+    Noun,
+    Verb,
+    Adjective,
+    Adverb,
+}
+
+impl Pos {
+    pub const ALL: [Self; 4] = [Self::Noun, Self::Verb, Self::Adjective, Self::Adverb];
+
+    /// WordNet's letter, which the tables use too.
+    pub fn letter(self) -> &'static str {
+        ["n", "v", "a", "r"][self as usize]
+    }
+
+    pub fn from_letter(letter: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|pos| pos.letter() == letter)
+    }
+
+    pub fn from_upos(upos: &str) -> Option<Self> {
+        match upos {
+            "NOUN" => Some(Self::Noun),
+            "VERB" => Some(Self::Verb),
+            "ADJ" => Some(Self::Adjective),
+            "ADV" => Some(Self::Adverb),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Token {
+    /// Bytes of the sentence's text. The words of a CoNLL-U contraction that do not spell it
+    /// ("du" = "de" + "le") share the contraction's span.
+    pub span: Range<usize>,
+    pub form: Word,
+    pub lemma: Word,
+    pub upos: Word,
+    pub xpos: Word,
+    /// Position of the head, from 1; 0 for the root and for a token with no parse.
+    pub head: u32,
+    pub deprel: Word,
+}
+
+impl Token {
+    /// Index of the head in the sentence's tokens.
+    pub fn head_index(&self) -> Option<usize> {
+        (self.head as usize).checked_sub(1)
+    }
+
+    /// The relation without its subtype: `obl` for `obl:agent`.
+    pub fn base_deprel(&self) -> &str {
+        self.deprel.split(':').next().unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Sentence {
+    pub id: i64,
+    pub document_id: i64,
+    /// Line of the source on which the sentence starts, from 1.
+    pub line: u64,
+    pub text: String,
+    pub tokens: Vec<Token>,
+}
+
+impl Sentence {
+    /// The tokens that depend on the one at `index`.
+    pub fn dependents(&self, index: usize) -> impl Iterator<Item = &Token> {
+        self.tokens.iter().filter(move |token| token.head_index() == Some(index))
+    }
+}
+
+/// The spelling under which a word is looked up in every resource: composed, lowercase, with
+/// straight quotes and plain hyphens.
+pub fn lookup_form(word: &str) -> Word {
+    if word.is_ascii() {
+        return Word::new(word).to_ascii_lowercase();
+    }
+    word.nfc().map(plain_punctuation).flat_map(char::to_lowercase).collect()
+}
+
+/// Like [`lookup_form`], but keeps the case.
+pub fn plain_form(word: &str) -> Word {
+    if word.is_ascii() { word.into() } else { word.nfc().map(plain_punctuation).collect() }
+}
+
+/// The ASCII character that a typographic quote or hyphen stands for.
+pub fn plain_punctuation(c: char) -> char {
+    match c {
+        '‘' | '’' | 'ʼ' => '\'',
+        '“' | '”' | '„' => '"',
+        '\u{2010}' | '\u{2011}' => '-',
+        _ => c,
+    }
+}
+
+pub fn is_capitalized(word: &str) -> bool {
+    word.starts_with(char::is_uppercase)
+}
+
+/// Gives a lowercase `word` the capitals of `model`.
+pub fn match_case(word: &str, model: &str) -> String {
+    if model.chars().nth(1).is_some() && model.chars().all(|c| !c.is_lowercase()) {
+        return word.to_uppercase();
+    }
+    let mut letters = word.chars();
+    match letters.next() {
+        Some(first) if is_capitalized(model) => first.to_uppercase().chain(letters).collect(),
+        _ => word.to_owned(),
+    }
+}
+
+/// A stable, non-negative id for something found at `place` within `parent`.
+pub fn stable_id(parent: &[u8], place: [u64; 2]) -> i64 {
+    let seed = xxhash_rust::xxh3::xxh3_64(parent);
+    (xxhash_rust::xxh3::xxh3_64_with_seed(bytemuck::bytes_of(&place), seed) >> 1) as i64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spelling_variants_share_a_lookup_form() {
+        assert_eq!(lookup_form("Cafe\u{301}"), "café");
+        assert_eq!(lookup_form("DON’T"), "don't");
+    }
+
+    #[test]
+    fn case_follows_the_model() {
+        assert_eq!(match_case("élan", "Verve"), "Élan");
+        assert_eq!(match_case("more vivid", "BRIGHTER"), "MORE VIVID");
+        assert_eq!(match_case("vivid", "bright"), "vivid");
+    }
+}

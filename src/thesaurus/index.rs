@@ -1,0 +1,136 @@
+//! Reads a thesaurus, and writes it out as tables.
+
+use std::path::{Path, PathBuf};
+
+use bytemuck::{Pod, Zeroable};
+use compact_str::format_compact;
+
+use super::dependencies::split_key;
+use crate::error::{Error, Result};
+use crate::store::tables::{self, Cell, TableWriter};
+use crate::store::{Format, Rows, Shard, Vocabulary, WordId};
+use crate::text::Pos;
+
+pub(super) const CONTEXTS_FORMAT: Format =
+    Format { tag: b"contxt", name: "salient contexts", version: 1 };
+pub(super) const NEIGHBOURS_FORMAT: Format =
+    Format { tag: b"neighb", name: "neighbours", version: 1 };
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Context {
+    pub word: WordId,
+    pub relation: u32,
+    pub score: f32,
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Neighbour {
+    pub word: WordId,
+    pub score: f32,
+}
+
+pub struct Thesaurus {
+    words: Vocabulary,
+    relations: Vocabulary,
+    shards: Vec<(Rows<Context>, Rows<Neighbour>)>,
+}
+
+impl Thesaurus {
+    /// `files` are the words, the relations, then the contexts and neighbours of each shard.
+    pub fn open(files: &[PathBuf]) -> Result<Self> {
+        let (pairs, rest) = files.as_chunks::<2>();
+        let whole = pairs
+            .split_first()
+            .filter(|(_, shards)| shards.len().is_power_of_two() && rest.is_empty());
+        let Some(([words, relations], shards)) = whole else {
+            return Err(Error::Usage("the manifest does not list a whole thesaurus".into()));
+        };
+        let open = |[contexts, neighbours]: &[PathBuf; 2]| {
+            Ok((Rows::open(contexts, CONTEXTS_FORMAT)?, Rows::open(neighbours, NEIGHBOURS_FORMAT)?))
+        };
+        Ok(Self {
+            words: Vocabulary::open(words)?,
+            relations: Vocabulary::open(relations)?,
+            shards: shards.iter().map(open).collect::<Result<_>>()?,
+        })
+    }
+
+    /// Words by their keys: see [`super::word_key`].
+    pub fn words(&self) -> &Vocabulary {
+        &self.words
+    }
+
+    pub fn relations(&self) -> &Vocabulary {
+        &self.relations
+    }
+
+    pub fn id(&self, lemma: &str, pos: Pos) -> Option<WordId> {
+        self.words.id(&format_compact!("{lemma}#{}", pos.letter()))
+    }
+
+    pub fn lemma(&self, word: WordId) -> &str {
+        let key = self.words.word(word);
+        key.rsplit_once('#').map_or(key, |(lemma, _)| lemma)
+    }
+
+    /// The most significant first; empty for a word with no entry.
+    pub fn contexts(&self, word: WordId) -> &[Context] {
+        let (shard, row) = Shard::locate(word, self.shards.len());
+        self.shards[shard].0.row(row)
+    }
+
+    /// The most similar first; empty for a word with no entry.
+    pub fn neighbours(&self, word: WordId) -> &[Neighbour] {
+        let (shard, row) = Shard::locate(word, self.shards.len());
+        self.shards[shard].1.row(row)
+    }
+
+    pub fn has_entry(&self, word: WordId) -> bool {
+        !self.contexts(word).is_empty() || !self.neighbours(word).is_empty()
+    }
+
+    /// The content words of a shard.
+    pub fn entries(&self, shard: Shard) -> impl Iterator<Item = (WordId, &str, Pos)> {
+        let words =
+            (shard.index..self.words.id_limit()).step_by(shard.count).map(|word| word as WordId);
+        words.filter_map(|word| {
+            split_key(self.words.word(word)).map(|(lemma, pos)| (word, lemma, pos))
+        })
+    }
+
+    /// Writes `lemma#pos#relation` over `name`.
+    pub fn name_context(&self, context: &Context, name: &mut String) {
+        name.clear();
+        name.extend([self.words.word(context.word), "#", self.relations.word(context.relation)]);
+    }
+
+    /// Writes a shard's part of the `neighbours` and `contexts` tables into a task's folder.
+    pub fn write_tables(&self, shard: Shard, out: &Path) -> Result<()> {
+        use Cell::{Float, Int, Text};
+        let mut neighbours = TableWriter::create(out, &tables::neighbours())?;
+        let mut contexts = TableWriter::create(out, &tables::contexts())?;
+        let mut name = String::new();
+        for (word, lemma, pos) in self.entries(shard) {
+            let row = |other, score, rank| {
+                [Text(lemma), Text(pos.letter()), Text(other), Float(Some(score)), Int(rank)]
+            };
+            for (rank, neighbour) in (1..).zip(self.neighbours(word)) {
+                neighbours.push(row(self.lemma(neighbour.word), neighbour.score, rank))?;
+            }
+            for (rank, context) in (1..).zip(self.contexts(word)) {
+                self.name_context(context, &mut name);
+                contexts.push([
+                    Text(lemma),
+                    Text(pos.letter()),
+                    Text(&name),
+                    Float(Some(context.score)),
+                    Int(rank),
+                ])?;
+            }
+        }
+        neighbours.finish()?;
+        contexts.finish()
+    }
+}

@@ -1,0 +1,166 @@
+//! The merged pair counts: for each word its relations, and for each of those the other words.
+
+use std::path::Path;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::count::{self, Key, PAIRS_FILE};
+use super::dependencies::inverse;
+use super::{RELATIONS_FILE, WORDS_FILE};
+use crate::error::Result;
+use crate::store::{
+    Budget, Format, Renumbering, Rows, RowsWriter, Shard, Sorter, TalliesReader, Vocabulary,
+    WordId, pack_ids, unpack_ids,
+};
+
+const FORMAT: Format = Format { tag: b"mpairs", name: "merged pairs", version: 1 };
+const GROUPS_FILE: &str = "groups";
+const MEMBERS_FILE: &str = "members";
+
+/// The pairs of one word under one relation. Seen from the other words, it is one context.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Group {
+    pub relation: u32,
+    pub members: u32,
+    pub count: u64,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Member {
+    pub word: WordId,
+    /// Saturates; the commonest pair of English would take trillions of tokens to get there.
+    pub count: u32,
+}
+
+/// `chunks` are the folders that [`super::ChunkPairs`] wrote.
+pub fn merge_vocabulary(chunks: &[&Path], out: &Path) -> Result<()> {
+    [WORDS_FILE, RELATIONS_FILE].into_iter().try_for_each(|name| {
+        let parts: Vec<_> = chunks.iter().map(|chunk| chunk.join(name)).collect();
+        Vocabulary::merge(
+            &parts,
+            None,
+            &out.join(name),
+            &out.join(name).with_extension("renumbering"),
+        )
+    })
+}
+
+/// The renumbering of words and of relations, from the folder that [`merge_vocabulary`] wrote.
+pub(super) fn renumberings(vocabulary: &Path) -> Result<[Renumbering; 2]> {
+    let open = |name| Renumbering::open(&vocabulary.join(name).with_extension("renumbering"));
+    Ok([open(WORDS_FILE)?, open(RELATIONS_FILE)?])
+}
+
+pub fn merge_pairs(
+    chunks: &[&Path],
+    vocabulary: &Path,
+    shard: Shard,
+    budget: &Budget,
+    out: &Path,
+) -> Result<()> {
+    let [words, relations] = renumberings(vocabulary)?;
+    let mut sorter = Sorter::new(budget);
+    for (number, chunk) in chunks.iter().enumerate() {
+        let (words, relations) = (words.of_chunk(number), relations.of_chunk(number));
+        let tallies = TalliesReader::<Key>::open(&chunk.join(PAIRS_FILE), count::FORMAT)?;
+        for bucket in shard.buckets() {
+            for ([word, relation, other], count) in tallies.bucket(bucket)? {
+                let group = pack_ids(words[word as usize], relations[relation as usize]);
+                sorter.push([group, words[other as usize].into(), count])?;
+            }
+        }
+    }
+
+    let mut groups = RowsWriter::create(&out.join(GROUPS_FILE), FORMAT)?;
+    let mut members = RowsWriter::create(&out.join(MEMBERS_FILE), FORMAT)?;
+    let mut close = |(word, group): (WordId, Group)| {
+        groups.extend(Shard::locate(word, shard.count).1, &[group])
+    };
+    let mut open: Option<(WordId, Group)> = None;
+    let mut closed = 0;
+    sorter.finish(|[key, other, count]| {
+        let [word, relation] = unpack_ids(key);
+        if let Some(done) =
+            open.take_if(|(open, group)| (*open, group.relation) != (word, relation))
+        {
+            close(done)?;
+            closed += 1;
+        }
+        let (_, group) = open.get_or_insert((word, Group { relation, members: 0, count: 0 }));
+        group.members += 1;
+        group.count += count;
+        members.extend(
+            closed,
+            &[Member { word: other as WordId, count: count.try_into().unwrap_or(u32::MAX) }],
+        )
+    })?;
+    open.map_or(Ok(()), close)?;
+    groups.finish()?;
+    members.finish()
+}
+
+/// All shards of merged pairs, mapped.
+pub struct Pairs {
+    pub(super) words: Vocabulary,
+    pub(super) relations: Vocabulary,
+    /// All pairs, before any pruning.
+    pub(super) total: u64,
+    inverses: Vec<u32>,
+    shards: Vec<(Rows<Group>, Rows<Member>)>,
+}
+
+impl Pairs {
+    /// From the folders that [`merge_vocabulary`] and [`merge_pairs`] wrote.
+    pub fn open(vocabulary: &Path, shards: &[&Path]) -> Result<Self> {
+        let relations = Vocabulary::open(&vocabulary.join(RELATIONS_FILE))?;
+        let ids = 0..relations.id_limit() as u32;
+        let open = |shard: &&Path| {
+            Ok((
+                Rows::open(&shard.join(GROUPS_FILE), FORMAT)?,
+                Rows::open(&shard.join(MEMBERS_FILE), FORMAT)?,
+            ))
+        };
+        Ok(Self {
+            words: Vocabulary::open(&vocabulary.join(WORDS_FILE))?,
+            total: ids.clone().map(|id| relations.count(id)).sum(),
+            inverses: ids
+                .map(|id| relations.id(&inverse(relations.word(id))).unwrap_or(id))
+                .collect(),
+            relations,
+            shards: shards.iter().map(open).collect::<Result<_>>()?,
+        })
+    }
+
+    pub(super) fn inverse(&self, relation: u32) -> u32 {
+        self.inverses[relation as usize]
+    }
+
+    /// The words of a shard that may have pairs.
+    pub(super) fn words_of(&self, shard: Shard) -> impl Iterator<Item = (usize, WordId)> {
+        (0..self.shards[shard.index].0.len()).map(move |row| (row, shard.word_at(row)))
+    }
+
+    /// A word's groups, each with its number in the shard and its members.
+    pub(super) fn groups(&self, word: WordId) -> impl Iterator<Item = (usize, &Group, &[Member])> {
+        let (shard, row) = Shard::locate(word, self.shards.len());
+        let (groups, members) = &self.shards[shard];
+        groups
+            .range(row)
+            .zip(groups.row(row))
+            .map(|(number, group)| (number, group, members.row(number)))
+    }
+
+    /// The group that is the context (`relation`, `word`), with its shard and its number there.
+    #[inline]
+    pub(super) fn context(&self, relation: u32, word: WordId) -> Option<(usize, usize, &Group)> {
+        let (shard, row) = Shard::locate(word, self.shards.len());
+        let groups = &self.shards[shard].0;
+        let row_groups = groups.row(row);
+        let at = row_groups
+            .binary_search_by_key(&self.inverse(relation), |group| group.relation)
+            .ok()?;
+        Some((shard, groups.range(row).start + at, &row_groups[at]))
+    }
+}
