@@ -108,6 +108,11 @@ pub fn plain_punctuation(c: char) -> char {
     }
 }
 
+/// Whether `word` is among the space-separated words of `list`.
+pub fn is_listed(list: &str, word: &str) -> bool {
+    list.split(' ').any(|item| item == word)
+}
+
 pub fn is_capitalized(word: &str) -> bool {
     word.starts_with(char::is_uppercase)
 }

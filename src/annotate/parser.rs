@@ -6,8 +6,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::parser_features::{Node, label_features, move_features};
-use super::perceptron::{Features, Learner, Scores, Weights, best};
+use super::perceptron::{Features, Learner, Scores, best};
 use super::transitions::State;
+use super::weights::Weights;
 use crate::progress::Meter;
 
 const MOVE_MARGIN: i32 = 40;
@@ -27,8 +28,8 @@ pub struct Tree {
 #[derive(Serialize, Deserialize)]
 pub struct Parser {
     label_count: u8,
-    moves: Weights,
-    labels: Weights,
+    moves: Weights<4>,
+    labels: Weights<16>,
 }
 
 impl Parser {

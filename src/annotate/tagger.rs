@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::perceptron::{Features, Learner, Scores, Weights};
+use super::perceptron::{Features, Learner, Scores};
+use super::weights::Weights;
 use super::word::WordInfo;
 
 const EPOCHS: usize = 10;
@@ -30,7 +31,7 @@ impl Tag {
 pub struct Tagger {
     /// The pairs that the treebank has.
     tags: Vec<Tag>,
-    weights: Weights,
+    weights: Weights<16>,
 }
 
 impl Tagger {

@@ -1,8 +1,8 @@
 //! What is never offered, whichever source proposed it.
 
 use super::Target;
-use crate::lexicon::{Kinship, Lexicon, Relatives};
-use crate::text::{Word, lookup_form};
+use crate::lexicon::{Entry, Kinship, Lexicon, Relatives};
+use crate::text::{Word, is_listed, lookup_form};
 
 /// WordNet has these as content words, but a model that proposes one is starting another phrase.
 const FUNCTION_WORDS: &str = "a an are as at be by can he i in is it may might no not on one or so \
@@ -22,10 +22,23 @@ pub fn is_acceptable(
     is_one_word
         && !is_antonym
         && lemma.contains(|c| "aeiouy".contains(c))
-        && !FUNCTION_WORDS.split(' ').any(|word| word == lemma)
-        && lexicon.entry(lemma, target.pos).is_some_and(|entry| entry.is_proposable())
+        && !is_listed(FUNCTION_WORDS, lemma)
+        && lexicon
+            .entry(lemma, target.pos)
+            .is_some_and(|entry| entry.is_proposable() && !is_clipping(entry, target))
+        && lexicon.can_inflect(lemma, target.pos, target.inflection)
         && !is_same_word(lemma, target, lexicon)
         && !repeats_neighbour(lemma, target)
+}
+
+/// Abbreviations such as "yr" and "diam". Those that are words in their own right, such as "lab",
+/// turn up in WordNet's tagged texts.
+fn is_clipping(entry: &Entry, target: &Target) -> bool {
+    let (short, mut long) = (&entry.lemma, target.lemma.chars());
+    (entry.count() == 0 || short.len() == 2)
+        && short.len() <= 4
+        && short.chars().next() == target.lemma.chars().next()
+        && short.chars().all(|letter| long.any(|other| other == letter))
 }
 
 fn is_same_word(lemma: &str, target: &Target, lexicon: &Lexicon) -> bool {
@@ -41,22 +54,13 @@ fn is_same_word(lemma: &str, target: &Target, lexicon: &Lexicon) -> bool {
         || is_negation(&target.lemma, lemma)
 }
 
-/// Equal for the British and American spellings of a word.
+/// Equal for the spellings of a word, such as the British and the American.
 pub fn spelling_key(lemma: &str) -> Word {
-    const VARIANTS: [(&str, &str); 13] = [
-        ("-", ""),
-        ("our", "or"),
-        ("ise", "ize"),
-        ("isa", "iza"),
-        ("yse", "yze"),
-        ("tre", "ter"),
-        ("ence", "ense"),
-        ("ogue", "og"),
-        ("mme", "m"),
-        ("ae", "e"),
-        ("ll", "l"),
-        ("grey", "gray"),
-        ("dgem", "dgm"),
+    #[rustfmt::skip]
+    const VARIANTS: [(&str, &str); 14] = [
+        ("-", ""), ("ical", "ic"), ("our", "or"), ("ise", "ize"), ("isa", "iza"),
+        ("yse", "yze"), ("tre", "ter"), ("ence", "ense"), ("ogue", "og"), ("mme", "m"),
+        ("ae", "e"), ("ll", "l"), ("grey", "gray"), ("dgem", "dgm"),
     ];
     let mut key = Word::new(lemma);
     // Short words that differ so are different words: "four", "for".
@@ -95,6 +99,9 @@ mod tests {
         };
         assert_eq!(accepted("I like the colors.", 3, "colour colors hue paris a"), "hue");
         assert_eq!(accepted("He is happy and glad.", 2, "unhappy glad cheerful"), "cheerful");
+        assert_eq!(accepted("It took a year.", 3, "yr period"), "period");
+        assert_eq!(accepted("We need more facts.", 3, "information detail"), "detail");
+        assert_eq!(accepted("It is an older model.", 3, "other better ancient"), "ancient");
         assert_eq!(accepted("The water is hot.", 3, "cold icy warm"), "warm");
     }
 }

@@ -2,12 +2,18 @@
 
 use crate::decode::Slot;
 use crate::lexicon::{Inflection, Lexicon};
-use crate::text::{Pos, Sentence, Token, Word, is_capitalized, lookup_form, match_case, stable_id};
+use crate::text::{
+    Pos, Sentence, Token, Word, is_capitalized, is_listed, lookup_form, match_case, stable_id,
+};
 
 /// Tagged as content words, but they work like grammar and have no real substitutes.
 const GRAMMAR_WORDS: &str = "ago also as back be do down else even ever few first former have here \
     how last latter least less many more most much next no not off on only other out over own same \
     second so such then there third too up well when whenever where wherever why yet";
+
+/// Inflected forms that have become prepositions, or words of their own.
+const GRAMMAR_FORMS: &str =
+    "according concerning depending earlier following further including later latest regarding";
 
 pub struct Target<'a> {
     pub sentence: &'a Sentence,
@@ -69,7 +75,8 @@ pub fn is_default_target(sentence: &Sentence, index: usize, lexicon: &Lexicon) -
         && lookup_form(&token.form).chars().all(char::is_alphabetic)
         && lemma.chars().nth(1).is_some()
         && sentence.text.get(token.span.clone()) == Some(&token.form)
-        && !GRAMMAR_WORDS.split(' ').any(|word| word == lemma)
+        && !is_listed(GRAMMAR_WORDS, &lemma)
+        && !is_listed(GRAMMAR_FORMS, &lookup_form(&token.form))
         && !is_number(&lemma)
         && !is_in_name(sentence, index)
         && !is_joined(sentence, index)
@@ -125,7 +132,7 @@ fn is_in_fixed_phrase(sentence: &Sentence, index: usize, lexicon: &Lexicon) -> b
 
 fn is_listed_phrase(phrase: &[Token], lexicon: &Lexicon) -> bool {
     // A noun phrase inflects its last word, a verb phrase its first, and an adverbial none.
-    let is_listed = |pos, inflected: Option<usize>| {
+    let is_entry = |pos, inflected: Option<usize>| {
         let mut words = Word::default();
         for (at, token) in phrase.iter().enumerate() {
             words.push_str(&lookup_form(if inflected == Some(at) {
@@ -139,9 +146,9 @@ fn is_listed_phrase(phrase: &[Token], lexicon: &Lexicon) -> bool {
     };
     let (first, last) = (&phrase[0], &phrase[phrase.len() - 1]);
     match (first.upos.as_str(), last.upos.as_str()) {
-        ("NOUN" | "ADJ" | "PROPN", "NOUN") => is_listed(Pos::Noun, Some(phrase.len() - 1)),
-        ("VERB", "NOUN") => is_listed(Pos::Verb, Some(0)),
-        ("ADP" | "ADV", _) => is_listed(Pos::Adverb, None),
+        ("NOUN" | "ADJ" | "PROPN", "NOUN") => is_entry(Pos::Noun, Some(phrase.len() - 1)),
+        ("VERB", "NOUN") => is_entry(Pos::Verb, Some(0)),
+        ("ADP" | "ADV", _) => is_entry(Pos::Adverb, None),
         _ => false,
     }
 }

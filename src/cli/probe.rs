@@ -9,9 +9,12 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::options::{Common, print_json};
+use crate::corpus::read_to_string;
 use crate::decode::{DecodeSettings, Paraphraser, Slot};
 use crate::error::{At, Blame, Error, Result};
 use crate::model::{Device, Model, ModelFiles, cases};
+use crate::ngrams::NgramIndex;
+use crate::pipeline::{Method, Substituter, open_resources, suggest};
 
 #[derive(Subcommand)]
 pub enum Probe {
@@ -22,6 +25,8 @@ pub enum Probe {
     },
     /// Print the paraphraser's proposals and scores for the slots of a JSON file
     Decode { request: PathBuf },
+    /// Time the n-gram lookups that `fast` makes for the words of a text, once the index is warm
+    Lookups { resources: PathBuf, text: PathBuf },
 }
 
 #[derive(Deserialize)]
@@ -50,8 +55,28 @@ impl Probe {
                 print_json(&results.collect::<Result<Vec<_>, Error>>()?)
             }
             Self::Decode { request } => decode(&request, device()?, common),
+            Self::Lookups { resources, text } => lookups(&resources, &text, common),
         }
     }
+}
+
+fn lookups(resources: &Path, text: &Path, common: &Common) -> Result<()> {
+    let (method, lexicon, (resources, _)) =
+        (Method::load("fast", None)?, common.lexicon()?, open_resources(resources)?);
+    let (ranker, text) = (method.load_ranker()?.0, read_to_string(text)?.replace(['[', ']'], ""));
+    let substituter = Substituter {
+        method: &method,
+        lexicon: &lexicon,
+        resources: &resources,
+        paraphraser: None,
+    };
+    let effort = || resources.ngrams.as_ref().map(NgramIndex::effort).unwrap_or_default();
+    suggest(&text, substituter, &ranker, 0)?;
+    let (cold, targets, both) =
+        (effort(), suggest(&text, substituter, &ranker, 0)?.len(), effort());
+    print_json(
+        &json!({ "targets": targets, "lookups": both.0 - cold.0, "seconds": (both.1 - cold.1).as_secs_f64() }),
+    )
 }
 
 fn decode(path: &Path, device: Device, common: &Common) -> Result<()> {

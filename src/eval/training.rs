@@ -15,7 +15,7 @@ use crate::lexicon::Lexicon;
 use crate::model::DeviceChoice;
 use crate::pipeline::{Method, ModelPlan, Substituter, open_resources};
 use crate::progress::{Progress, Unit};
-use crate::rank::{self, Example, Objective, Ranker};
+use crate::rank::{self, Example, Ranker};
 use crate::store::{Fingerprint, Stage, Workspace};
 use crate::text::{Sentence, stable_id};
 
@@ -94,11 +94,8 @@ pub fn train_ranker(
     let folds = i64::from(recipe.folds.unwrap_or(0));
     let meter = progress.stage("train ranker", folds as u64 + 1, Unit::Items("rankers"));
     let train = |cases: &[&Case]| {
-        let ranker = rank::train(
-            &names,
-            &cases.iter().map(|case| &case.example).collect::<Vec<_>>(),
-            Objective::default(),
-        );
+        let ranker =
+            rank::train(&names, &cases.iter().map(|case| &case.example).collect::<Vec<_>>());
         meter.advance(1);
         ranker
     };

@@ -90,7 +90,7 @@ pub fn extract(
                     thesaurus::extract(resources.thesaurus.as_ref(), target, pool, rows)
                 }
                 Group::Pos => categories.extend(pos::categories(target)),
-                Group::Paraphraser => paraphraser::extract(pool, rows),
+                Group::Paraphraser => paraphraser::extract(target, pool, rows),
                 Group::Ngrams => {}
             }
         }

@@ -1,9 +1,11 @@
 //! What the paraphraser makes of the candidate in the target's place.
 
 use super::Row;
-use crate::candidates::{Pool, Source};
+use crate::candidates::{Pool, Source, Target};
+use crate::lexicon::indefinite_article;
+use crate::text::lookup_form;
 
-pub const DEFINITIONS: [(&str, &str); 9] = [
+pub const DEFINITIONS: [(&str, &str); 10] = [
     (
         "para_log_prob",
         "The log-probability of the candidate's form after the words before the target",
@@ -22,9 +24,16 @@ pub const DEFINITIONS: [(&str, &str); 9] = [
         "para_proposal",
         "One over the candidate's place among the paraphraser's own proposals; 0 if it is not there",
     ),
+    (
+        "para_new_article",
+        "1 if the candidate was scored after a changed \"a\" or \"an\", which makes it likelier",
+    ),
 ];
 
-pub fn extract(pool: &Pool, rows: &mut [Row]) {
+pub fn extract(target: &Target, pool: &Pool, rows: &mut [Row]) {
+    let previous =
+        target.sentence.tokens[..target.index].last().map(|token| lookup_form(&token.form));
+    let article = previous.filter(|word| word == "a" || word == "an");
     for (candidate, row) in pool.candidates.iter().zip(rows) {
         let proposal = candidate.sources.iter().find(|(source, _)| *source == Source::Paraphraser);
         let values: Option<[f32; DEFINITIONS.len()]> =
@@ -40,6 +49,12 @@ pub fn extract(pool: &Pool, rows: &mut [Row]) {
                     own.similarity,
                     total + 15.0 * own.similarity,
                     proposal.map_or(0.0, |&(_, rank)| (rank as f32).recip()),
+                    article
+                        .as_ref()
+                        .is_some_and(|article| {
+                            article != indefinite_article(&lookup_form(&candidate.form))
+                        })
+                        .into(),
                 ]
             });
         row.extend(values.map_or([None; DEFINITIONS.len()], |values| values.map(Some)));

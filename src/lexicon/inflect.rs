@@ -54,6 +54,22 @@ impl Lexicon {
         spelled.or(tagged).unwrap_or(Inflection::Base)
     }
 
+    /// Whether English has that form of the lemma: not "informations", "more other" or "more better".
+    pub fn can_inflect(&self, lemma: &str, pos: Pos, inflection: Inflection) -> bool {
+        match inflection {
+            Inflection::Plural => !irregular::is_uncountable(lemma),
+            Inflection::Comparative | Inflection::Superlative => {
+                let is_degree_of = |base: &super::Entry| {
+                    [0, 1].iter().any(|&degree| self.degree(&base.lemma, pos, degree) == lemma)
+                };
+                !irregular::is_ungradable(lemma)
+                    && !["more", "most", "less", "least"].contains(&lemma)
+                    && !self.bases(lemma, pos).any(is_degree_of)
+            }
+            _ => true,
+        }
+    }
+
     pub fn inflect(&self, lemma: &str, pos: Pos, inflection: Inflection) -> Word {
         // "Gave up" inflects its first word and "double-checked" its last.
         if pos == Pos::Verb

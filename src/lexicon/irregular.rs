@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use compact_str::format_compact;
 use rustc_hash::FxHashMap;
 
-use crate::text::Word;
+use crate::text::{Word, is_listed};
 
 /// Lemma, past and participle; a missing form repeats the one before it.
 const STRONG_VERBS: &str = "arise arose arisen, awake awoke awoken, be was been, bear bore borne, \
@@ -56,6 +56,15 @@ const CURRENT_PLURALS: &str = "addenda algae alumni appendices automata bacteria
     phyla quanta quizzes radii schoolchildren spectra stimuli strata symposia taxa teeth termini \
     vertebrae vertices";
 
+/// Common nouns with no plural, and adjectives and adverbs with no degrees.
+const UNCOUNTABLE_NOUNS: &str = "advice apparel assistance attire baggage cash clothing courage \
+    equipment evidence feedback fun furniture garbage guidance hardware help homework hosiery \
+    information knowledge know-how legislation luck luggage machinery mail merchandise money music \
+    progress research rubbish scenery software staff stuff traffic transportation trash wealth \
+    weaponry weather wildlife worth";
+const UNGRADABLE_WORDS: &str = "additional again ago already also chief entire extra final first former \
+    further last latter main major next only other own previous prior same sole then total very whole";
+
 /// Words in -man that are not compounds of "man".
 const REGULAR_MAN: &str = "caiman doberman german human ottoman roman shaman talisman";
 
@@ -74,11 +83,7 @@ const DEGREES: &[[&str; 3]] = &[
 
 /// Adjectives of two syllables that take -er, and short ones that do not.
 const TAKES_SUFFIX: &str = "clever gentle humble narrow noble quiet shallow simple subtle";
-const TAKES_MORE: &str = "chief due fake fun ill just key like main prime real right sole wrong";
-
-fn listed(list: &str, word: &str) -> bool {
-    list.split(' ').any(|item| item == word)
-}
+const TAKES_MORE: &str = "due fake fun ill just key like prime real right wrong";
 
 /// The past and the participle of a strong verb, or of a compound of one.
 pub fn strong_verb(lemma: &str) -> Option<[Word; 2]> {
@@ -99,19 +104,27 @@ pub fn strong_verb(lemma: &str) -> Option<[Word; 2]> {
     })
 }
 
+pub fn is_uncountable(lemma: &str) -> bool {
+    is_listed(UNCOUNTABLE_NOUNS, lemma)
+}
+
+pub fn is_ungradable(lemma: &str) -> bool {
+    is_listed(UNGRADABLE_WORDS, lemma)
+}
+
 pub fn is_invariant_noun(lemma: &str) -> bool {
-    listed(INVARIANT_NOUNS, lemma)
+    is_listed(INVARIANT_NOUNS, lemma)
 }
 
 pub fn plural_is_current(lemma: &str, plural: &str) -> bool {
     plural.ends_with("ves")
         || plural.ends_with("oes")
         || lemma.ends_with("is") && plural.ends_with("es")
-        || listed(CURRENT_PLURALS, plural)
+        || is_listed(CURRENT_PLURALS, plural)
 }
 
 pub fn is_man_compound(lemma: &str) -> bool {
-    lemma.ends_with("man") && !listed(REGULAR_MAN, lemma)
+    lemma.ends_with("man") && !is_listed(REGULAR_MAN, lemma)
 }
 
 pub fn degrees(lemma: &str) -> Option<[&'static str; 2]> {
@@ -120,5 +133,5 @@ pub fn degrees(lemma: &str) -> Option<[&'static str; 2]> {
 
 /// Whether an adjective is compared with -er and -est, where its length would mislead.
 pub fn takes_suffix(lemma: &str) -> Option<bool> {
-    listed(TAKES_SUFFIX, lemma).then_some(true).or(listed(TAKES_MORE, lemma).then_some(false))
+    is_listed(TAKES_SUFFIX, lemma).then_some(true).or(is_listed(TAKES_MORE, lemma).then_some(false))
 }

@@ -1,6 +1,8 @@
 //! Reads an n-gram index.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use fst::raw::{Fst, Node};
 
@@ -16,6 +18,8 @@ pub struct NgramIndex {
     shards: Vec<IndexShard>,
     settings: NgramSettings,
     facts: ShardFacts,
+    /// The lookups made and the nanoseconds that they took, for the benchmark.
+    effort: [AtomicU64; 2],
 }
 
 struct IndexShard {
@@ -86,6 +90,7 @@ impl NgramIndex {
             shards,
             settings,
             facts: facts.into_iter().sum(),
+            effort: Default::default(),
         })
     }
 
@@ -146,6 +151,7 @@ impl NgramIndex {
     /// They are looked up in the order of the files, so a cold index is read nearly sequentially,
     /// and neighbours in that order share the walk along their common prefix.
     pub fn counts(&self, ngrams: &[Ngram]) -> Vec<u64> {
+        let start = Instant::now();
         let shard_of = |ngram: &Ngram| Shard::locate(ngram.word(0), self.shards.len()).0;
         // The first three words, clamped, order the batch well enough at a fraction of the cost.
         let sort_key = |ngram: &Ngram| {
@@ -179,7 +185,14 @@ impl NgramIndex {
                 counts[at] = path.last().map_or(0, Cursor::count);
             }
         }
+        self.effort[0].fetch_add(ngrams.len() as u64, Relaxed);
+        self.effort[1].fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
         counts
+    }
+
+    /// The lookups made so far, and their time summed over all threads.
+    pub fn effort(&self) -> (u64, Duration) {
+        (self.effort[0].load(Relaxed), Duration::from_nanos(self.effort[1].load(Relaxed)))
     }
 
     /// Visits the n-grams that start with `word` and have at most `order` words, with their counts.

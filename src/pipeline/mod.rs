@@ -11,6 +11,8 @@ pub mod ngrams;
 mod resources;
 mod run;
 mod runner;
+#[cfg(test)]
+mod schemas;
 mod selection;
 mod size;
 mod substituter;

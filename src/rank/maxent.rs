@@ -1,5 +1,5 @@
 //! Trains the ranker: logistic regression in which a right candidate counts once per vote
-//! (Szarvas et al., 2013), plus a softmax loss over each pool, which attends to the top of the list.
+//! (Szarvas et al., 2013).
 
 use std::collections::BTreeMap;
 
@@ -10,6 +10,10 @@ use super::{FeatureWeights, Ranker, VERSION, dot, lbfgs, sigmoid};
 use crate::features::Features;
 use crate::text::{Pos, Word};
 
+/// L2 penalties per example, on the weights for all words and on the rest. Cross-validated P@1 is
+/// flat around these values.
+const PENALTY: f64 = 0.02;
+const SPECIFIC_PENALTY: f64 = 0.3;
 /// A category needs this many examples to get a weight.
 const MIN_CATEGORY_COUNT: usize = 20;
 /// Gradients are summed in groups of fixed size, so the result does not depend on the threads.
@@ -22,24 +26,6 @@ pub struct Example {
     pub votes: Vec<u32>,
 }
 
-#[derive(Clone, Copy)]
-pub struct Objective {
-    /// The weight of the softmax loss beside the pointwise one.
-    pub listwise: f64,
-    /// L2 penalties per example, on the weights for all words and on those for one part of speech.
-    pub penalty: f64,
-    pub pos_penalty: f64,
-}
-
-impl Default for Objective {
-    fn default() -> Self {
-        let env = |name: &str, default: f64| {
-            std::env::var(name).map_or(default, |value| value.parse().unwrap())
-        };
-        Self { listwise: env("LW", 1.0), penalty: env("PEN", 0.02), pos_penalty: env("PPEN", 0.3) }
-    }
-}
-
 struct Prepared<'a> {
     derived: Vec<f32>,
     /// Places among the weights.
@@ -48,7 +34,7 @@ struct Prepared<'a> {
     votes: &'a [u32],
 }
 
-pub fn train(names: &[String], examples: &[&Example], objective: Objective) -> Ranker {
+pub fn train(names: &[String], examples: &[&Example]) -> Ranker {
     let scales: Vec<_> = (0..names.len()).map(|feature| scale_of(feature, examples)).collect();
     let mut counts: BTreeMap<&Word, usize> = BTreeMap::new();
     examples
@@ -90,9 +76,8 @@ pub fn train(names: &[String], examples: &[&Example], objective: Objective) -> R
     let weights = lbfgs::minimize(bias + 1, |weights| {
         let parts = prepared.par_chunks(GROUP).map(|group| {
             let mut gradient = vec![0.0; weights.len()];
-            let loss = group.iter().map(|example| {
-                example.add_gradient(weights, width, objective.listwise, &mut gradient)
-            });
+            let loss =
+                group.iter().map(|example| example.add_gradient(weights, width, &mut gradient));
             (loss.sum::<f64>(), gradient)
         });
         let (mut loss, mut gradient) = (0.0, vec![0.0; weights.len()]);
@@ -101,8 +86,8 @@ pub fn train(names: &[String], examples: &[&Example], objective: Objective) -> R
             gradient.iter_mut().zip(part).for_each(|(sum, part)| *sum += part);
         }
         for (at, (weight, slope)) in weights.iter().zip(&mut gradient).take(bias).enumerate() {
-            let penalty = examples.len() as f64
-                * if at < width { objective.penalty } else { objective.pos_penalty };
+            let penalty =
+                examples.len() as f64 * if at < width { PENALTY } else { SPECIFIC_PENALTY };
             loss += penalty * weight * weight / 2.0;
             *slope += penalty * weight;
         }
@@ -140,13 +125,7 @@ fn scale_of(feature: usize, examples: &[&Example]) -> [f32; 2] {
 
 impl Prepared<'_> {
     /// Returns this example's loss.
-    fn add_gradient(
-        &self,
-        weights: &[f64],
-        width: usize,
-        listwise: f64,
-        gradient: &mut [f64],
-    ) -> f64 {
+    fn add_gradient(&self, weights: &[f64], width: usize, gradient: &mut [f64]) -> f64 {
         let summed: Vec<f32> = weights[..width]
             .iter()
             .zip(&weights[self.pos_start..])
@@ -155,17 +134,13 @@ impl Prepared<'_> {
         let offset: f64 = self.categories.iter().map(|&at| weights[at]).sum();
         let rows = || (0..self.votes.len()).map(|row| &self.derived[row * width..][..width]);
         let scores: Vec<f64> = rows().map(|row| f64::from(dot(row, &summed)) + offset).collect();
-        let most = scores.iter().copied().fold(f64::MIN, f64::max);
-        let log_sum = most + scores.iter().map(|score| (score - most).exp()).sum::<f64>().ln();
-        let all_votes = f64::from(self.votes.iter().sum::<u32>());
 
         let (mut loss, mut slope_sum, mut slopes) = (0.0, 0.0, vec![0.0f32; width]);
         for ((row, &score), &votes) in rows().zip(&scores).zip(self.votes) {
             let (sign, weight) = if votes > 0 { (1.0, f64::from(votes)) } else { (-1.0, 1.0) };
             let agreement = sigmoid(sign * score);
-            loss -= weight * agreement.ln() + listwise * f64::from(votes) * (score - log_sum);
-            let slope = -weight * sign * (1.0 - agreement)
-                + listwise * (all_votes * (score - log_sum).exp() - f64::from(votes));
+            loss -= weight * agreement.ln();
+            let slope = -weight * sign * (1.0 - agreement);
             slope_sum += slope;
             slopes.iter_mut().zip(row).for_each(|(sum, value)| *sum += slope as f32 * value);
         }
@@ -192,7 +167,7 @@ mod tests {
     #[test]
     fn with_nothing_to_go_on_the_score_is_the_share_of_votes() {
         let example = example(Pos::Noun, &[1.0; 3], &[6, 0, 0]);
-        let ranker = train(&["x".into()], &[&example], Objective::default());
+        let ranker = train(&["x".into()], &[&example]);
         assert!((ranker.scores(Pos::Noun, &example.features)[0] - 6.0 / 8.0).abs() < 1e-2);
     }
 
@@ -200,7 +175,7 @@ mod tests {
     fn a_feature_can_point_opposite_ways_for_two_parts_of_speech() {
         let examples =
             [example(Pos::Noun, &[1.0, 2.0], &[0, 1]), example(Pos::Verb, &[1.0, 2.0], &[1, 0])];
-        let ranker = train(&["x".into()], &[&examples[0], &examples[1]], Objective::default());
+        let ranker = train(&["x".into()], &[&examples[0], &examples[1]]);
         assert_eq!(
             examples.map(|example| ranker.rank(example.pos, &example.features)[0].0),
             [1, 0]

@@ -10,7 +10,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use derive::{COPIES, derive};
-pub use maxent::{Example, Objective, train};
+pub use maxent::{Example, train};
 
 use crate::error::{Blame, Error, Result};
 use crate::features::Features;

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use rten_gemm::{BiasVector, GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix};
 use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_tensor::NdTensorView;
-use rten_vecmath::{ApproxGelu, Gelu, MaxNum, Sum, SumExpSub, SumSquareSub};
+use rten_vecmath::{ApproxGelu, Exp, Gelu, MaxNum, Sum, SumSquareSub};
 
 use super::{Activation, Attention, Backend, Function, Norm, Readout};
 use crate::error::{Error, Result};
@@ -185,11 +185,7 @@ impl Backend for Cpu {
     }
 
     fn read_out(&self, logits: &Matrix, top_k: usize, picks: &[[u32; 2]]) -> Result<Readout> {
-        let log_sum = |row: &[f32]| {
-            let most = MaxNum::new(row).dispatch();
-            most + SumExpSub::new(row, most).dispatch().ln()
-        };
-        let log_sums: Vec<f32> = logits.rows().map(log_sum).collect();
+        let log_sums: Vec<f32> = logits.rows().map(log_sum_exp).collect();
         let top = logits.rows().zip(&log_sums).flat_map_iter(|(row, &log_sum)| {
             greatest(row, top_k).into_iter().map(move |(token, logit)| (token, logit - log_sum))
         });
@@ -202,6 +198,19 @@ impl Backend for Cpu {
 
 fn add(sum: &mut [f32], change: &[f32]) {
     sum.iter_mut().zip(change).for_each(|(sum, change)| *sum += change);
+}
+
+/// rten's `SumExpSub` does this in one call, but its closure is not always inlined into the vector
+/// code, and it then takes a sixth of all decoding time.
+fn log_sum_exp(row: &[f32]) -> f32 {
+    let (most, mut buffer) = (MaxNum::new(row).dispatch(), [0.0; 1024]);
+    let sums = row.chunks(buffer.len()).map(|part| {
+        let buffer = &mut buffer[..part.len()];
+        buffer.iter_mut().zip(part).for_each(|(shifted, value)| *shifted = value - most);
+        Exp {}.map_mut(buffer);
+        Sum::new(buffer).dispatch()
+    });
+    most + sums.sum::<f32>().ln()
 }
 
 /// The `k` greatest values with their places, in order.

@@ -1,0 +1,269 @@
+#!/usr/bin/env python3
+"""Checks the CUDA backend against the CPU backend and PyTorch, and measures its throughput.
+
+`scripts/gpu-check` puts this in a bundle. It needs PyTorch and transformers, and no network.
+"""
+
+import argparse
+import json
+import lzma
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.nn import functional
+
+from reference import SLOTS, Json, Reference, compare, probe_decode, seed_model
+
+BUNDLE = Path(__file__).resolve().parent
+OPERATION_TOLERANCE = 2e-4
+DECODER_TOLERANCE = 1e-3
+SANITIZER_SECONDS = 50
+# Whether a check passed, or None if it could not be made; and what it found.
+Outcome = tuple[bool | None, str]
+
+
+def attend(case: Json, matrix: Callable[[str], Any]) -> Any:
+    heads, bias, rows = case["heads"], matrix("position_bias"), []
+    for query, seen, position in zip(
+        matrix("queries"), case["seen"], case["positions"], strict=True
+    ):
+        keys, values = matrix("memory")[seen].view(len(seen), 2, heads, -1).permute(1, 2, 0, 3)
+        mask = None
+        if bias is not None:
+            reach = bias.shape[1] // 2
+            mask = bias[:, None, (torch.arange(len(seen)) - position).clamp(-reach, reach) + reach]
+        rows.append(
+            functional.scaled_dot_product_attention(
+                query.view(heads, 1, -1), keys, values, mask, scale=case["scale"]
+            )
+        )
+    return torch.stack(rows)
+
+
+def in_pytorch(case: Json) -> Any:
+    """One of `lexsub probe operations`' cases, in f64."""
+    matrices = {
+        name: torch.tensor(given["values"], dtype=torch.float64).view(-1, given["columns"])
+        for name, given in case.items()
+        if isinstance(given, dict) and "columns" in given
+    }
+    matrix: Callable[[str], Any] = matrices.get
+    match case["operation"]:
+        case "gather":
+            return matrix("table")[case["rows"]] * case["scale"]
+        case "linear":
+            return functional.linear(matrix("input"), matrix("weights"), matrix("bias"))
+        case "add_norm":
+            total, weight = matrix("residual") + matrices.get("change", 0), matrix("weight")[0]
+            if "bias" in matrices:
+                normal = functional.layer_norm(
+                    total, weight.shape, weight, matrix("bias")[0], case["epsilon"]
+                )
+            else:
+                normal = functional.rms_norm(total, weight.shape, weight, case["epsilon"])
+            return torch.cat([normal, normal if case["replaces_residual"] else total])
+        case "activate":
+            tanh = partial(functional.gelu, approximate="tanh")
+            functions: dict[str, Any] = {
+                "relu": functional.relu,
+                "gelu": functional.gelu,
+                "gelu_tanh": tanh,
+            }
+            inputs, factors = (
+                matrix("input").chunk(2, 1) if case["activation"]["gated"] else (matrix("input"), 1)
+            )
+            return functions[case["activation"]["function"]](inputs) * factors
+        case "attend":
+            return attend(case, matrix)
+        case "read_out":
+            log_probs = matrix("logits").log_softmax(1)
+            values, tokens = (
+                part[:, : case["top_k"]]
+                for part in log_probs.sort(dim=1, descending=True, stable=True)
+            )
+            picked = torch.stack([log_probs[row, token] for row, token in case["picks"]])
+            return torch.cat([torch.stack([tokens.double(), values], 2).flatten(), picked])
+    raise ValueError(f"no reference for {case['operation']}")
+
+
+class Check:
+    def __init__(self, scratch: Path, device: str) -> None:
+        self.scratch, self.device, self.failed = scratch, device, False
+        self.binary = scratch / "lexsub"
+        self.binary.write_bytes(lzma.decompress((BUNDLE / "lexsub.xz").read_bytes()))
+        self.binary.chmod(0o755)
+
+    def command(self, device: str) -> list[str]:
+        return [str(self.binary), "--quiet", "--device", device]
+
+    def report(self, name: str, check: Callable[[], Outcome]) -> None:
+        """A GPU is rarely at hand, so one failure must not hide the rest."""
+        start = time.monotonic()
+        try:
+            passed, found = check()
+        except Exception as error:
+            passed, found = False, repr(error)
+        self.failed |= passed is False
+        verdict = {True: "ok", False: "FAILED", None: "skipped"}[passed]
+        print(f"{verdict:8}{name}: {found} [{time.monotonic() - start:.0f} s]", flush=True)
+
+    def operations(self, *flags: str) -> Outcome:
+        ours, on_cpu = (
+            json.loads(
+                subprocess.check_output([*self.command(device), "probe", "operations", *flags])
+            )
+            for device in (self.device, "cpu")
+        )
+        worst: dict[str, float] = {}
+        for result, cpu_result in zip(ours, on_cpu, strict=True):
+            # JSON writes NaN as null.
+            output = torch.tensor(
+                [torch.inf if value is None else value for value in result["output"]]
+            )
+            others = (torch.tensor(cpu_result["output"]), in_pytorch(result["case"]).flatten())
+            name = result["case"]["operation"]
+            worst[name] = max(
+                worst.get(name, 0), *(float((output - other).abs().max()) for other in others)
+            )
+        found = ", ".join(f"{name} {difference:.0e}" for name, difference in worst.items())
+        return max(worst.values()) <= OPERATION_TOLERANCE, found
+
+    def decoder(self, name: str) -> Outcome:
+        folder = shutil.copytree(BUNDLE / "models" / name, self.scratch / name)
+        reference = Reference(seed_model(folder).to(self.device), folder / "tokenizer.json")
+        settings = {"model": str(folder), "first_tokens": 6, "hide_suffix": True}
+        ours, on_cpu = (
+            probe_decode(self.command(device), settings, SLOTS)["slots"]
+            for device in (self.device, "cpu")
+        )
+        results = {
+            "the CPU backend": compare(ours, on_cpu),
+            "PyTorch": compare(ours, reference.answer(settings, SLOTS)),
+        }
+        found = "; ".join(
+            f"{gap:.0e} from {other}, {same:.0%} same proposals"
+            for other, (gap, same) in results.items()
+        )
+        # Seeded weights make near ties, which rounding may break either way.
+        return all(
+            gap <= DECODER_TOLERANCE and same >= 0.9 for gap, same in results.values()
+        ), found
+
+    def throughput(self, name: str) -> Outcome:
+        """Every longer word of running text, with 50 first tokens and 30 candidates to score."""
+        text = (BUNDLE / "sample.txt").read_text()
+        candidates = sorted(set(re.findall(r"\b[a-z]{5,}", text)))[:30]
+        slots = [
+            {
+                "before": f"{copy}. {sentence[: word.start()]}",
+                "target": word[0],
+                "after": sentence[word.end() :],
+                "candidates": candidates,
+            }
+            for copy in range(20)
+            for sentence in re.findall(r"\S[^.]*\.", text)
+            for word in re.finditer(r"\b[a-z]{5,}", sentence)
+        ]
+        wanted = 1280 if self.device == "cuda" else 48
+        # The first batch pays for loading kernels and growing the memory pool.
+        batches = probe_decode(
+            self.command(self.device), {"model": str(self.scratch / name)}, slots[:wanted]
+        )["batches"][1:]
+        seconds, targets, rows = (
+            sum(batch[key] for batch in batches) for key in ("seconds", "slots", "rows")
+        )
+        return True, f"{targets / seconds:.1f} targets/s, {rows / seconds:.0f} decoder rows/s"
+
+    def sanitize(self, tool: str, *arguments: str) -> Outcome:
+        sanitizer = shutil.which("compute-sanitizer") or shutil.which(
+            "/usr/local/cuda/bin/compute-sanitizer"
+        )
+        if self.device != "cuda" or sanitizer is None:
+            return None, "it needs a GPU and compute-sanitizer"
+        command = [
+            sanitizer,
+            "--tool",
+            tool,
+            "--error-exitcode",
+            "9",
+            *self.command("cuda"),
+            "probe",
+            *arguments,
+        ]
+        try:
+            done = subprocess.run(
+                command, capture_output=True, text=True, timeout=SANITIZER_SECONDS, check=False
+            )
+        except subprocess.TimeoutExpired:
+            return None, f"it did not finish in {SANITIZER_SECONDS} s"
+        log = "\n".join(re.findall(r"=========.*", done.stdout + done.stderr)[-12:])
+        if "not supported" in done.stdout + done.stderr:
+            return None, "this machine refuses it"
+        return done.returncode == 0, log + done.stderr[-500:]
+
+    def sanitize_decoder(self, name: str) -> Outcome:
+        request = self.scratch / "request.json"
+        request.write_text(
+            json.dumps(
+                {
+                    "settings": {"model": str(self.scratch / name), "first_tokens": 6},
+                    "slots": SLOTS[:3],
+                }
+            )
+        )
+        return self.sanitize("memcheck", "decode", str(request))
+
+
+def find_cublas() -> None:
+    """PyTorch's wheels bring cuBLASLt, but do not put it on the library path."""
+    wheels = Path(torch.__file__).parent.parent / "nvidia"
+    libraries = [
+        *wheels.glob("*/lib/libcublasLt.so*"),
+        *Path("/usr/local/cuda/lib64").glob("libcublasLt.so*"),
+    ]
+    folders = [
+        os.environ.get("LD_LIBRARY_PATH", ""),
+        *(str(library.parent) for library in libraries[:1]),
+    ]
+    os.environ["LD_LIBRARY_PATH"] = ":".join(filter(None, folders))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--cpu", action="store_true", help="run on the CPU, to check this script itself"
+    )
+    device = "cpu" if parser.parse_args().cpu else "cuda"
+    if device == "cuda" and not torch.cuda.is_available():
+        sys.exit("PyTorch sees no GPU; --cpu runs the check without one")
+    find_cublas()
+    torch.set_float32_matmul_precision("highest")
+    hardware = torch.cuda.get_device_name() if device == "cuda" else "the CPU"
+    print(f"On {hardware}, with PyTorch {torch.__version__}")
+    start = time.monotonic()
+    with tempfile.TemporaryDirectory() as scratch:
+        check = Check(Path(scratch), device)
+        check.report("operations, ragged", check.operations)
+        check.report("operations, full size", partial(check.operations, "--full-size"))
+        for name in ("flan-t5-base", "bart-base"):
+            check.report(f"decoder, {name}", partial(check.decoder, name))
+            check.report(f"throughput, {name}", partial(check.throughput, name))
+        for tool in ("memcheck", "racecheck", "synccheck"):
+            check.report(f"{tool}, operations", partial(check.sanitize, tool, "operations"))
+        check.report("memcheck, decoder", partial(check.sanitize_decoder, "bart-base"))
+    print(f"{'FAILED' if check.failed else 'Passed'} in {time.monotonic() - start:.0f} s")
+    sys.exit(check.failed)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,139 @@
+//! A scratch folder in which to run the binary.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+
+pub const SAMPLE: &str = include_str!("../../pipelines/sample.txt");
+
+pub fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
+}
+
+pub struct Sandbox {
+    folder: tempfile::TempDir,
+    pub environment: Vec<(&'static str, String)>,
+}
+
+pub struct Outcome {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        Self { folder: tempfile::tempdir().unwrap(), environment: Vec::new() }
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    /// Copies a tiny model here, under its own name.
+    pub fn add_model(&self, name: &str) {
+        for file in ["config.json", "tokenizer.json", "model.safetensors"] {
+            self.write(&format!("{name}/{file}"), fs::read(fixture(name).join(file)).unwrap());
+        }
+    }
+
+    /// `line` is split at spaces, except within backticks. No test reaches the network or a GPU.
+    pub fn command(&self, line: &str) -> Command {
+        let quoted = [false, true].into_iter().cycle();
+        let arguments = line.split('`').zip(quoted).flat_map(|(part, quoted)| {
+            if quoted { vec![part] } else { part.split_whitespace().collect() }
+        });
+        let mut command = Command::new(env!("CARGO_BIN_EXE_lexsub"));
+        command.args(arguments).current_dir(self.folder.path());
+        command
+            .env("HF_HUB_OFFLINE", "1")
+            .env("HF_HOME", self.path("hf"))
+            .env_remove("HF_HUB_CACHE")
+            .env_remove("HF_TOKEN");
+        command.env("CUDA_VISIBLE_DEVICES", "").envs(self.environment.clone());
+        command
+    }
+
+    pub fn attempt(&self, line: &str) -> Outcome {
+        let output = self.command(line).output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Outcome {
+            code: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+
+    /// The standard output of a command that must succeed.
+    #[track_caller]
+    pub fn run(&self, line: &str) -> String {
+        let outcome = self.attempt(line);
+        assert_eq!(outcome.code, Some(0), "{line}: {}", outcome.stderr);
+        outcome.stdout
+    }
+
+    #[track_caller]
+    pub fn json(&self, line: &str) -> Value {
+        serde_json::from_str(&self.run(&format!("{line} --json"))).unwrap()
+    }
+
+    /// Runs a command that must end with `code` and say `message` on standard error.
+    #[track_caller]
+    pub fn says(&self, line: &str, code: i32, message: &str) {
+        let outcome = self.attempt(line);
+        assert!(
+            outcome.code == Some(code) && outcome.stderr.contains(message),
+            "{line}: {:?}, {}",
+            outcome.code,
+            outcome.stderr
+        );
+    }
+
+    /// The rows of a query as CSV, without the header.
+    #[cfg(feature = "sql")]
+    #[track_caller]
+    pub fn sql(&self, folder: &str, query: &str) -> Vec<String> {
+        self.run(&format!("sql `{folder}` `{query}` --format csv"))
+            .lines()
+            .skip(1)
+            .map(String::from)
+            .collect()
+    }
+
+    pub fn manifest(&self, folder: &str) -> Value {
+        serde_json::from_slice(&fs::read(self.path(folder).join("manifest.json")).unwrap()).unwrap()
+    }
+
+    /// The bytes of an index's files, in the manifest's order.
+    pub fn index_bytes(&self, folder: &str, index: &str) -> Vec<Vec<u8>> {
+        let read = |file: &Value| {
+            fs::read(self.path(folder).join(file["path"].as_str().unwrap())).unwrap()
+        };
+        self.manifest(folder)["indexes"][index].as_array().unwrap().iter().map(read).collect()
+    }
+}
+
+/// Asserts that two JSON values are equal, but for numbers that differ by at most `tolerance`.
+#[track_caller]
+pub fn assert_close(ours: &Value, expected: &Value, tolerance: f64) {
+    match (ours, expected) {
+        (Value::Number(a), Value::Number(b)) => assert!(
+            (a.as_f64().unwrap() - b.as_f64().unwrap()).abs() <= tolerance,
+            "{a} is not {b}"
+        ),
+        (Value::Array(a), Value::Array(b)) if a.len() == b.len() => {
+            a.iter().zip(b).for_each(|(a, b)| assert_close(a, b, tolerance))
+        }
+        (Value::Object(a), Value::Object(b)) if a.len() == b.len() => {
+            b.iter().for_each(|(key, b)| assert_close(&a[key], b, tolerance))
+        }
+        _ => assert_eq!(ours, expected),
+    }
+}
