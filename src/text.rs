@@ -113,6 +113,11 @@ pub fn is_listed(list: &str, word: &str) -> bool {
     list.split(' ').any(|item| item == word)
 }
 
+/// A word without one is an abbreviation, such as "kg".
+pub fn has_vowel(word: &str) -> bool {
+    word.contains(['a', 'e', 'i', 'o', 'u', 'y'])
+}
+
 pub fn is_capitalized(word: &str) -> bool {
     word.starts_with(char::is_uppercase)
 }

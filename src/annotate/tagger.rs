@@ -127,4 +127,7 @@ fn extract(words: &[WordInfo], history: &[Tag], out: &mut Features) {
     out.add([w.tag_class, n1.tag_class]);
     out.add([w.tag_class, n1.lexicon_favourites]);
     out.add([p1.shape, w.shape, n1.shape]);
+    out.add([w.inflections, w.lexicon_class]);
+    out.add([w.inflections, t1]);
+    out.add([n1.inflections, w.tag_class]);
 }

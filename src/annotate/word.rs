@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::lexicon::Lexicon;
+use crate::lexicon::{Inflection, Lexicon};
 use crate::text::{Pos, Word, lookup_form};
 
 /// For each frequent training word, by its `WordInfo::lower`, a hash of the tags it takes.
@@ -19,6 +19,8 @@ pub struct WordInfo {
     pub lexicon_class: u32,
     /// The two parts of speech that WordNet's counts favour.
     pub lexicon_favourites: u32,
+    /// The inflections that the word can be, which no suffix shows for "ate" or "mice".
+    pub inflections: u32,
     pub tag_class: u32,
 }
 
@@ -31,12 +33,19 @@ impl WordInfo {
         let plain = lookup_form(form);
         let word: Word = plain.chars().map(|c| if c.is_ascii_digit() { '0' } else { c }).collect();
         let bytes = word.as_bytes();
-        let mut lexicon_class = 0;
+        let (mut lexicon_class, mut inflections) = (0, 0);
         let mut counts = Pos::ALL.map(|pos| {
             let own = lexicon.entry(&plain, pos);
             let base = lexicon.bases(&plain, pos).max_by_key(|entry| entry.count());
             let own_kind = own.map_or(0, |entry| 1 + u32::from(entry.is_common()));
             lexicon_class = lexicon_class * 8 + own_kind * 2 + u32::from(base.is_some());
+            if let Some(base) = base {
+                let inflection = lexicon.inflection_of(&plain, &base.lemma, pos, "");
+                let is_also_participle =
+                    lexicon.inflect(&base.lemma, pos, Inflection::Participle) == plain;
+                inflections =
+                    inflections * 32 + inflection as u32 * 2 + u32::from(is_also_participle);
+            }
             (own.iter().chain(&base).map(|entry| entry.count() + 1).sum::<u32>(), pos as u32 + 1)
         });
         counts.sort_unstable();
@@ -49,6 +58,7 @@ impl WordInfo {
             prefixes: [1, 2, 3].map(|length| hash(&bytes[..bytes.len().min(length)])),
             suffixes: [1, 2, 3, 4].map(|length| hash(&bytes[bytes.len().saturating_sub(length)..])),
             lexicon_class,
+            inflections,
             lexicon_favourites: if first.0 == 0 { 0 } else { first.1 * 8 + runner_up },
             tag_class: tag_classes.get(&lower).copied().unwrap_or(1),
         }

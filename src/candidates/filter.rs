@@ -1,12 +1,12 @@
 //! What is never offered, whichever source proposed it.
 
 use super::Target;
-use crate::lexicon::{Entry, Kinship, Lexicon, Relatives};
-use crate::text::{Word, is_listed, lookup_form};
+use crate::lexicon::{Entry, Inflection, Kinship, Lexicon, Relatives};
+use crate::text::{Pos, Word, has_vowel, is_listed, lookup_form};
 
 /// WordNet has these as content words, but a model that proposes one is starting another phrase.
 const FUNCTION_WORDS: &str = "a an are as at be by can he i in is it may might no not on one or so \
-    there us was who will";
+    there us was wherever while who will";
 
 pub fn is_acceptable(
     lemma: &str,
@@ -21,7 +21,7 @@ pub fn is_acceptable(
     });
     is_one_word
         && !is_antonym
-        && lemma.contains(|c| "aeiouy".contains(c))
+        && has_vowel(lemma)
         && !is_listed(FUNCTION_WORDS, lemma)
         && lexicon
             .entry(lemma, target.pos)
@@ -43,15 +43,17 @@ fn is_clipping(entry: &Entry, target: &Target) -> bool {
 
 fn is_same_word(lemma: &str, target: &Target, lexicon: &Lexicon) -> bool {
     let form = lookup_form(&target.token().form);
-    let is_negation = |long: &str, short: &str| {
+    // These prefixes change the meaning, and a model is fond of them: "unused", "misused", "reused".
+    let is_derived = |long: &str, short: &str| {
         long.strip_suffix(short)
-            .is_some_and(|prefix| ["un", "in", "im", "il", "ir", "non", "dis"].contains(&prefix))
+            .is_some_and(|prefix| is_listed("anti dis il im in ir mis non re un", prefix))
     };
     [&target.lemma, &form].into_iter().any(|own| spelling_key(own) == spelling_key(lemma))
         || lexicon.bases(lemma, target.pos).any(|base| base.lemma == target.lemma)
         || lexicon.inflect(lemma, target.pos, target.inflection) == form
-        || is_negation(lemma, &target.lemma)
-        || is_negation(&target.lemma, lemma)
+        || lexicon.inflect(&target.lemma, Pos::Verb, Inflection::Gerund) == lemma
+        || is_derived(lemma, &target.lemma)
+        || is_derived(&target.lemma, lemma)
 }
 
 /// Equal for the spellings of a word, such as the British and the American.
@@ -102,6 +104,10 @@ mod tests {
         assert_eq!(accepted("It took a year.", 3, "yr period"), "period");
         assert_eq!(accepted("We need more facts.", 3, "information detail"), "detail");
         assert_eq!(accepted("It is an older model.", 3, "other better ancient"), "ancient");
+        assert_eq!(
+            accepted("It is a strange order.", 4, "ordering disorder words command"),
+            "command"
+        );
         assert_eq!(accepted("The water is hot.", 3, "cold icy warm"), "warm");
     }
 }

@@ -3,7 +3,8 @@
 use crate::decode::Slot;
 use crate::lexicon::{Inflection, Lexicon};
 use crate::text::{
-    Pos, Sentence, Token, Word, is_capitalized, is_listed, lookup_form, match_case, stable_id,
+    Pos, Sentence, Token, Word, has_vowel, is_capitalized, is_listed, lookup_form, match_case,
+    stable_id,
 };
 
 /// Tagged as content words, but they work like grammar and have no real substitutes.
@@ -73,7 +74,8 @@ pub fn is_default_target(sentence: &Sentence, index: usize, lexicon: &Lexicon) -
     let lemma = lookup_form(&token.lemma);
     lexicon.entry(&lemma, pos).is_some_and(|entry| entry.is_common())
         && lookup_form(&token.form).chars().all(char::is_alphabetic)
-        && lemma.chars().nth(1).is_some()
+        && lemma.len() > 1
+        && has_vowel(&lemma)
         && sentence.text.get(token.span.clone()) == Some(&token.form)
         && !is_listed(GRAMMAR_WORDS, &lemma)
         && !is_listed(GRAMMAR_FORMS, &lookup_form(&token.form))
@@ -148,7 +150,7 @@ fn is_listed_phrase(phrase: &[Token], lexicon: &Lexicon) -> bool {
     match (first.upos.as_str(), last.upos.as_str()) {
         ("NOUN" | "ADJ" | "PROPN", "NOUN") => is_entry(Pos::Noun, Some(phrase.len() - 1)),
         ("VERB", "NOUN") => is_entry(Pos::Verb, Some(0)),
-        ("ADP" | "ADV", _) => is_entry(Pos::Adverb, None),
+        ("ADP" | "ADV" | "PART", _) => is_entry(Pos::Adverb, None),
         _ => false,
     }
 }

@@ -82,6 +82,7 @@ impl Stage {
     fn rate(&self) -> (f64, String) {
         let rate = self.done.load(Relaxed) as f64 / self.start.elapsed().as_secs_f64();
         match self.unit {
+            Unit::Items(plural) if rate < 1.0 => (rate, format!("{:.1} {plural}/min", rate * 60.0)),
             Unit::Items(plural) if rate < 100.0 => (rate, format!("{rate:.1} {plural}/s")),
             _ => (rate, format!("{}/s", self.amount(rate as u64))),
         }

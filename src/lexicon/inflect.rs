@@ -47,6 +47,10 @@ impl Lexicon {
     /// How `form` is inflected. The Penn tag decides among the readings that the spelling allows,
     /// so a wrong or missing tag does no harm where the spelling is plain.
     pub fn inflection_of(&self, form: &str, lemma: &str, pos: Pos, penn_tag: &str) -> Inflection {
+        // Taggers take "physics" and "news" for plurals.
+        if form == lemma && (lemma.ends_with("ics") || lemma == "news") {
+            return Inflection::Base;
+        }
         let all = Inflection::all(pos);
         let tagged = Some(Inflection::from_penn(penn_tag)).filter(|tagged| all.contains(tagged));
         let mut readings = tagged.iter().chain(all).copied();
@@ -58,6 +62,11 @@ impl Lexicon {
     pub fn can_inflect(&self, lemma: &str, pos: Pos, inflection: Inflection) -> bool {
         match inflection {
             Inflection::Plural => !irregular::is_uncountable(lemma),
+            // WordNet has "words" as a lemma too, but it is first of all a plural.
+            Inflection::Base if pos == Pos::Noun && lemma.ends_with('s') => {
+                let own = self.entry(lemma, pos).map_or(0, super::Entry::count);
+                self.bases(lemma, pos).all(|base| base.count() <= own)
+            }
             Inflection::Comparative | Inflection::Superlative => {
                 let is_degree_of = |base: &super::Entry| {
                     [0, 1].iter().any(|&degree| self.degree(&base.lemma, pos, degree) == lemma)

@@ -59,11 +59,9 @@ impl Lexicon {
 
     /// The lemma of `form`, guessed from its ending if the lexicon does not know the word.
     pub fn lemmatize(&self, form: &str, pos: Pos, inflection: Inflection) -> Word {
-        if inflection == Inflection::Base {
-            return form.into();
-        }
         match self.entry_of_form(form, pos, inflection) {
             Some(entry) => entry.lemma.clone(),
+            None if inflection == Inflection::Base => form.into(),
             None => guess(form, inflection),
         }
     }
@@ -103,6 +101,7 @@ mod tests {
             ("hoped", Pos::Verb, "VBD", "hope"),
             ("found", Pos::Verb, "VBD", "find"),
             ("found", Pos::Verb, "VB", "found"),
+            ("ate", Pos::Verb, "VBP", "eat"),
             ("singing", Pos::Verb, "VBG", "sing"),
             ("happier", Pos::Adjective, "JJR", "happy"),
             ("vlogged", Pos::Verb, "VBD", "vlog"),
