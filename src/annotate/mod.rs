@@ -4,12 +4,10 @@ mod accuracy;
 mod parser;
 mod parser_features;
 mod perceptron;
-mod table;
 mod tagger;
 mod tokenize;
 mod train;
 mod transitions;
-mod weights;
 mod word;
 
 use std::collections::BTreeMap;

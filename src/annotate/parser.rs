@@ -6,9 +6,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::parser_features::{Node, label_features, move_features};
-use super::perceptron::{Features, Learner, Scores, best};
+use super::perceptron::{Features, Learner, Scores, Weights, best};
 use super::transitions::State;
-use super::weights::Weights;
 use crate::progress::Meter;
 
 const MOVE_MARGIN: i32 = 40;
@@ -28,8 +27,8 @@ pub struct Tree {
 #[derive(Serialize, Deserialize)]
 pub struct Parser {
     label_count: u8,
-    moves: Weights<4>,
-    labels: Weights<16>,
+    moves: Weights,
+    labels: Weights,
 }
 
 impl Parser {

@@ -1,8 +1,7 @@
 //! Averaged perceptrons over hashed features, for the tagger and the parser.
 
 use rustc_hash::FxHashMap;
-
-use super::weights::{Stored, Weights};
+use serde::{Deserialize, Serialize};
 
 /// A class is a byte, so every class indexes this array without a bounds check.
 pub type Scores = [i32; 256];
@@ -12,10 +11,6 @@ pub type Scores = [i32; 256];
 pub struct Features(Vec<u32>);
 
 impl Features {
-    pub fn keys(&self) -> &[u32] {
-        &self.0
-    }
-
     pub fn clear(&mut self) {
         self.0.clear();
     }
@@ -81,7 +76,7 @@ impl Learner {
     }
 
     /// The averaged weights of the `most` strongest features, rounded to bytes.
-    pub fn finish<const LANES: usize>(self, most: usize) -> Weights<LANES> {
+    pub fn finish(self, most: usize) -> Weights {
         const STEPS_PER_UNIT: f64 = 2.0;
         let rounded = |cell: &Cell| {
             let average =
@@ -109,5 +104,111 @@ impl Learner {
             stored.weights.extend(row.iter().map(|cell| cell.1));
         }
         stored.into()
+    }
+}
+
+/// Weights in columns, which compress well.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Stored {
+    key_gaps: Vec<u32>,
+    lengths: Vec<u8>,
+    classes: Vec<u8>,
+    weights: Vec<i8>,
+}
+
+/// Cells that fit beside their key, so that most features cost one cache line. Scoring waits on
+/// memory, so this beats dense rows, which would need no branches but a second line.
+const INLINE: usize = 5;
+
+#[derive(Clone, Copy, Default)]
+#[repr(align(16))]
+struct Slot {
+    key: u32,
+    /// One more than the index of this feature's dense row; 0 if its cells are inline.
+    dense: u16,
+    cells: [(u8, i8); INLINE],
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(from = "Stored", into = "Stored")]
+pub struct Weights {
+    stored: Stored,
+    /// Open addressing, at most half full. Key 0 marks a free slot, whose cells add nothing.
+    slots: Vec<Slot>,
+    dense: Vec<i8>,
+    classes: usize,
+}
+
+impl From<Stored> for Weights {
+    fn from(stored: Stored) -> Self {
+        let classes = stored.classes.iter().max().map_or(0, |&class| usize::from(class) + 1);
+        let classes = classes.next_multiple_of(16).max(16);
+        let mut slots = vec![Slot::default(); (stored.lengths.len() * 2 + 1).next_power_of_two()];
+        let mut dense = Vec::new();
+        let mut cells = stored.classes.iter().copied().zip(stored.weights.iter().copied());
+        let mut key = 0;
+        for (gap, &length) in stored.key_gaps.iter().zip(&stored.lengths) {
+            key += gap;
+            let mut slot = Slot { key, ..Slot::default() };
+            let row: Vec<_> = cells.by_ref().take(length.into()).collect();
+            let start = dense.len();
+            if row.len() > INLINE
+                && let Ok(number) = u16::try_from(start / classes + 1)
+            {
+                slot.dense = number;
+                dense.resize(start + classes, 0);
+                row.iter().for_each(|&(class, weight)| dense[start + usize::from(class)] = weight);
+            } else {
+                slot.cells.iter_mut().zip(row).for_each(|(cell, value)| *cell = value);
+            }
+            let at = find(&slots, key);
+            slots[at] = slot;
+        }
+        Self { stored, slots, dense, classes }
+    }
+}
+
+impl From<Weights> for Stored {
+    fn from(weights: Weights) -> Self {
+        weights.stored
+    }
+}
+
+/// The slot that holds `key`, or the free one where it would go.
+#[inline(always)]
+fn find(slots: &[Slot], key: u32) -> usize {
+    let mask = slots.len() - 1;
+    let mut at = key as usize & mask;
+    while slots[at].key != key && slots[at].key != 0 {
+        at = (at + 1) & mask;
+    }
+    at
+}
+
+impl Weights {
+    pub fn score(&self, features: &Features) -> Scores {
+        // Touching every home slot first lets the cache misses overlap.
+        let mask = self.slots.len() - 1;
+        let touched =
+            features.0.iter().fold(0, |all, &key| all | self.slots[key as usize & mask].key);
+        std::hint::black_box(touched);
+
+        let mut scores = [0; 256];
+        let mut dense_sums = [0i16; 256];
+        for &key in &features.0 {
+            let slot = &self.slots[find(&self.slots, key)];
+            if slot.dense > 0 {
+                let row =
+                    &self.dense[(usize::from(slot.dense) - 1) * self.classes..][..self.classes];
+                dense_sums.iter_mut().zip(row).for_each(|(sum, &weight)| *sum += i16::from(weight));
+            } else if slot.key != 0 {
+                for &(class, weight) in slot.cells.iter().take_while(|cell| cell.1 != 0) {
+                    scores[usize::from(class)] += i32::from(weight);
+                }
+            }
+        }
+        let sums = scores.iter_mut().zip(&dense_sums[..self.classes]);
+        sums.for_each(|(score, &sum)| *score += i32::from(sum));
+        scores
     }
 }

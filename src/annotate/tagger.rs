@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::perceptron::{Features, Learner, Scores};
-use super::weights::Weights;
+use super::perceptron::{Features, Learner, Scores, Weights};
 use super::word::WordInfo;
 
 const EPOCHS: usize = 10;
@@ -31,7 +30,7 @@ impl Tag {
 pub struct Tagger {
     /// The pairs that the treebank has.
     tags: Vec<Tag>,
-    weights: Weights<16>,
+    weights: Weights,
 }
 
 impl Tagger {
