@@ -142,8 +142,7 @@ class Benchmark:
     def thesaurus(self) -> None:
         built, peer = self.fresh("thesaurus"), self.fresh("thesaurus-peer")
         ours = self.lexsub("thesaurus", "build", self.parsed(), "--out", built)
-        # DuckDB is spared reading CoNLL-U: it starts from the same parses in Parquet.
-        parses = {"input": str(built / "_work" / "tasks" / "annotate-*" / "tokens.parquet")}
+        parses = {"input": str(self.parsed())}
         theirs = run_duckdb("thesaurus.sql", peer, json.loads(ours.output)["settings"] | parses)
         row(
             "thesaurus build",

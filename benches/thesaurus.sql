@@ -1,9 +1,15 @@
--- DuckDB's side of the thesaurus benchmark: the computation of docs/resources.md, from a `tokens`
--- table with Universal Dependencies labels. Words and relations become integers early, numbered in
+-- DuckDB's side of the thesaurus benchmark: the computation of docs/resources.md, from CoNLL-U
+-- with Universal Dependencies labels. Words and relations become integers early, numbered in
 -- the order that breaks ties.
-SET preserve_insertion_order = false;
+CREATE TEMP TABLE tokens AS
+SELECT (sum((column0 = '1')::INTEGER) OVER (ROWS UNBOUNDED PRECEDING))::INTEGER AS sentence_id, column0::INTEGER AS position,
+       column2 AS lemma, column3 AS upos, column6::INTEGER AS head, column7 AS deprel
+FROM read_csv(getvariable('input'), delim = '\t', quote = '', escape = '', header = false, auto_detect = false, null_padding = true,
+    columns = {column0: 'TEXT', column1: 'TEXT', column2: 'TEXT', column3: 'TEXT', column4: 'TEXT',
+               column5: 'TEXT', column6: 'TEXT', column7: 'TEXT', column8: 'TEXT', column9: 'TEXT'})
+WHERE column7 IS NOT NULL AND column0 NOT LIKE '#%';
 
-CREATE TEMP VIEW tokens AS FROM read_parquet(getvariable('input'));
+SET preserve_insertion_order = false;
 
 CREATE TEMP TABLE spellings AS
 SELECT lemma, lower(replace(translate(nfc_normalize(lemma), '‘’ʼ“”„‐‑', '''''''"""--'), 'İ', 'i' || chr(775))) AS plain
@@ -78,6 +84,12 @@ WITH contexts AS (
 )
 SELECT word, context * 4 + pos - 1 AS key, score, row_number() OVER (PARTITION BY word ORDER BY score DESC, context) AS rank
 FROM scored QUALIFY rank <= getvariable('contexts');
+
+COPY (
+    SELECT w.word[:-3] AS lemma, right(w.word, 1) AS pos, o.word || '#' || relation AS context, score, rank
+    FROM kept k JOIN vocabulary w ON w.id = k.word JOIN vocabulary o ON o.id = key // 4 // 1048576
+    JOIN relations r ON r.id = key // 4 % 1048576
+) TO 'contexts.parquet' (COMPRESSION zstd);
 
 -- Each pair is joined once, and a heap per word takes the best, which beats a window over all pairs.
 COPY (

@@ -27,7 +27,7 @@ from reference import SLOTS, Json, Reference, compare, probe_decode, seed_model
 BUNDLE = Path(__file__).resolve().parent
 OPERATION_TOLERANCE = 2e-4
 DECODER_TOLERANCE = 1e-3
-SANITIZER_SECONDS = 50
+SANITIZER_SECONDS = 45
 # Whether a check passed, or None if it could not be made; and what it found.
 Outcome = tuple[bool | None, str]
 
@@ -98,7 +98,8 @@ def in_pytorch(case: Json) -> Any:
 
 class Check:
     def __init__(self, scratch: Path, device: str) -> None:
-        self.scratch, self.device, self.failed = scratch, device, False
+        self.scratch, self.device = scratch, device
+        self.verdicts: list[str] = []
         self.binary = scratch / "lexsub"
         self.binary.write_bytes(lzma.decompress((BUNDLE / "lexsub.xz").read_bytes()))
         self.binary.chmod(0o755)
@@ -113,8 +114,8 @@ class Check:
             passed, found = check()
         except Exception as error:
             passed, found = False, repr(error)
-        self.failed |= passed is False
         verdict = {True: "ok", False: "FAILED", None: "skipped"}[passed]
+        self.verdicts.append(verdict)
         print(f"{verdict:8}{name}: {found} [{time.monotonic() - start:.0f} s]", flush=True)
 
     def operations(self, *flags: str) -> Outcome:
@@ -207,7 +208,7 @@ class Check:
         except subprocess.TimeoutExpired:
             return None, f"it did not finish in {SANITIZER_SECONDS} s"
         log = "\n".join(re.findall(r"=========.*", done.stdout + done.stderr)[-12:])
-        if "not supported" in done.stdout + done.stderr:
+        if "Device not supported" in done.stdout + done.stderr:
             return None, "this machine refuses it"
         return done.returncode == 0, log + done.stderr[-500:]
 
@@ -258,11 +259,14 @@ def main() -> None:
         for name in ("flan-t5-base", "bart-base"):
             check.report(f"decoder, {name}", partial(check.decoder, name))
             check.report(f"throughput, {name}", partial(check.throughput, name))
-        for tool in ("memcheck", "racecheck", "synccheck"):
+        for tool in ("memcheck", "racecheck", "synccheck", "initcheck"):
             check.report(f"{tool}, operations", partial(check.sanitize, tool, "operations"))
         check.report("memcheck, decoder", partial(check.sanitize_decoder, "bart-base"))
-    print(f"{'FAILED' if check.failed else 'Passed'} in {time.monotonic() - start:.0f} s")
-    sys.exit(check.failed)
+    passed, failed, skipped = map(check.verdicts.count, ("ok", "FAILED", "skipped"))
+    print(
+        f"{passed} passed, {failed} failed, {skipped} skipped in {time.monotonic() - start:.0f} s"
+    )
+    sys.exit(failed > 0)
 
 
 if __name__ == "__main__":

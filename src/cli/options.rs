@@ -12,7 +12,7 @@ use serde::de::{DeserializeOwned, IntoDeserializer};
 use super::display::Display;
 use crate::error::{Error, Result};
 use crate::lexicon::Lexicon;
-use crate::model::DeviceChoice;
+use crate::model::{DeviceChoice, Precision};
 use crate::pipeline::{ByteSize, Limits, Runner};
 use crate::store::Publication;
 
@@ -31,6 +31,9 @@ pub struct Common {
     /// Where a model runs [default: auto]
     #[arg(long, global = true, value_parser = setting::<DeviceChoice>(&["auto", "cpu", "cuda"]))]
     pub device: Option<DeviceChoice>,
+    /// The arithmetic of a model [default: f32]
+    #[arg(long, global = true, value_parser = setting::<Precision>(&["f32"]))]
+    pub precision: Option<Precision>,
     /// [default: one for each core]
     #[arg(long, global = true, value_name = "N")]
     pub threads: Option<NonZeroUsize>,

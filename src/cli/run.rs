@@ -61,6 +61,7 @@ impl Run {
             substitutes: self.substitutes.unwrap_or(file.substitutes),
             features: self.features.unwrap_or(file.features),
             device: common.device.unwrap_or(file.device),
+            precision: common.precision.unwrap_or(file.precision),
             threads: common.threads.or(file.threads),
             memory_limit: common.memory_limit.or(file.memory_limit),
             temp_dir: common.temp_dir.clone().or(file.temp_dir),

@@ -38,7 +38,12 @@ impl Suggest {
             .transpose()?
             .map(|opened| opened.0)
             .unwrap_or_default();
-        let model = ModelPlan::new(&method, common.device.unwrap_or_default(), &common.progress())?;
+        let model = ModelPlan::new(
+            &method,
+            common.device.unwrap_or_default(),
+            common.precision.unwrap_or_default(),
+            &common.progress(),
+        )?;
         let paraphraser = model.map(|model| model.load(&method)).transpose()?;
         let substituter = Substituter {
             method: &method,

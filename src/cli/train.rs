@@ -108,6 +108,7 @@ impl Train {
                     resources,
                     folds,
                     device: common.device.unwrap_or_default(),
+                    precision: common.precision.unwrap_or_default(),
                     cache: cache.unwrap_or_else(|| temporary.path().to_owned()),
                 };
                 let (ranker, figures) = train_ranker(&recipe, &common.lexicon()?, &progress)?;

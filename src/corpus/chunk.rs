@@ -138,7 +138,12 @@ impl Chunk {
                             .into_iter()
                             .map(|(line, bytes)| Ok((line, decode(line, bytes)?)))
                             .collect();
-                        let parsed = decoded.and_then(|lines| conllu::parse_block(&lines));
+                        let parsed = decoded.and_then(|lines| {
+                            lines
+                                .iter()
+                                .try_for_each(|&(line, text)| refuse_carriage_return(line, text))?;
+                            conllu::parse_block(&lines)
+                        });
                         parsed.map(|sentence| {
                             Some(Record::Annotated(Sentence { id, document_id, ..sentence? }))
                         })
@@ -150,6 +155,12 @@ impl Chunk {
             }
         })
     }
+}
+
+/// In prose a stray carriage return is a space, but where a line is a record it would hide the next.
+pub fn refuse_carriage_return(line: u64, text: &str) -> Result<(), Fault> {
+    let reason = "holds a bare carriage return; lines must end in LF or CRLF";
+    if text.contains('\r') { Err(Fault { line, reason: reason.into() }) } else { Ok(()) }
 }
 
 fn decode(line: u64, bytes: &[u8]) -> Result<&str, Fault> {
@@ -209,6 +220,13 @@ mod tests {
         let records = read("x.txt", b"one\ncaf\xe9\nthree\n", 1 << 20).unwrap();
         assert!(records[1].2.starts_with("byte 4 (0xE9) is not UTF-8"));
         assert_eq!((records[1].0, records[2].2.as_str()), (2, "three"));
+    }
+
+    #[test]
+    fn a_treebank_with_bare_carriage_returns_is_not_one_long_comment() {
+        let records =
+            read("x.conllu", b"# text = a\r1\ta\t_\tX\tX\t_\t0\troot\t_\t_\r", 1 << 20).unwrap();
+        assert!(records[0].2.starts_with("holds a bare carriage return"));
     }
 
     #[test]

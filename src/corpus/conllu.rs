@@ -21,9 +21,9 @@ struct Surface<'a> {
 /// Parses the numbered lines of one block. A block of comments alone holds no sentence.
 pub fn parse_block(lines: &[(u64, &str)]) -> Result<Option<Sentence>, Fault> {
     let mut stated_text = None;
-    let mut tokens = Vec::new();
-    let mut token_lines = Vec::new();
-    let mut surfaces: Vec<Surface> = Vec::new();
+    let (mut tokens, mut fields) = (Vec::with_capacity(lines.len()), Vec::new());
+    let mut token_lines = Vec::with_capacity(lines.len());
+    let mut surfaces: Vec<Surface> = Vec::with_capacity(lines.len());
     for &(line, content) in lines {
         let fault = |reason: String| Fault { line, reason };
         if let Some(comment) = content.strip_prefix('#') {
@@ -34,17 +34,24 @@ pub fn parse_block(lines: &[(u64, &str)]) -> Result<Option<Sentence>, Fault> {
             }
             continue;
         }
-        let fields: Vec<&str> = content.trim_end().split('\t').collect();
-        let &[id, form, lemma, upos, xpos, _, head, deprel, _, misc] = fields.as_slice() else {
+        // Fields are so short that a plain loop finds the tabs sooner than a search for each.
+        let (content, mut start) = (content.trim_end(), 0);
+        fields.clear();
+        for (at, _) in content.bytes().enumerate().filter(|&(_, byte)| byte == b'\t') {
+            fields.push(&content[std::mem::replace(&mut start, at + 1)..at]);
+        }
+        fields.push(&content[start..]);
+        let &[id, form, lemma, upos, xpos, feats, head, deprel, _, misc] = fields.as_slice() else {
             return Err(fault(format!("expected 10 tab-separated fields, found {}", fields.len())));
         };
         let number = |name: &str, field: &str| {
             field.parse::<u32>().map_err(|_| fault(format!("{name} {field:?} is not a number")))
         };
-        if id.contains('.') {
+        if id.bytes().any(|byte| byte == b'.') {
             continue; // An empty node belongs to the enhanced graph only.
         }
-        let (first, last) = id.split_once('-').unwrap_or((id, id));
+        let range = id.bytes().position(|byte| byte == b'-').map(|at| (&id[..at], &id[at + 1..]));
+        let (first, last) = range.unwrap_or((id, id));
         let words = tokens.len()..number("ID", last)? as usize;
         if number("ID", first)? as usize != words.start + 1 || words.is_empty() {
             return Err(fault(format!("expected ID {}, found {id}", words.start + 1)));
@@ -53,10 +60,16 @@ pub fn parse_block(lines: &[(u64, &str)]) -> Result<Option<Sentence>, Fault> {
             return Err(fault("FORM is empty".into()));
         }
         if surfaces.last().is_none_or(|surface| surface.words.end <= words.start) {
-            let space_after = !misc.split('|').any(|item| item == "SpaceAfter=No");
+            let space_after = misc == "_" || !misc.split('|').any(|item| item == "SpaceAfter=No");
             surfaces.push(Surface { form, words, space_after });
         }
-        if !id.contains('-') {
+        if range.is_none() {
+            if !is_universal_tag(upos) {
+                return Err(fault(format!(
+                    "UPOS {upos:?} is not a universal tag; other tags belong in column 5"
+                )));
+            }
+            let xpos = if xpos == "_" { penn_tag(upos, feats).unwrap_or(xpos) } else { xpos };
             let head = if head == "_" { 0 } else { number("HEAD", head)? };
             let [form, lemma, upos, xpos, deprel] =
                 [form, lemma, upos, xpos, deprel].map(Word::new);
@@ -83,6 +96,28 @@ pub fn parse_block(lines: &[(u64, &str)]) -> Result<Option<Sentence>, Fault> {
         place_words(&mut tokens[surface.words.clone()], surface.form, start);
     }
     Ok(Some(Sentence { line, text, tokens, ..Sentence::default() }))
+}
+
+/// With a blank, version 1's CONJ, and spaCy's SPACE.
+#[rustfmt::skip]
+fn is_universal_tag(tag: &str) -> bool {
+    matches!(
+        tag,
+        "ADJ" | "ADP" | "ADV" | "AUX" | "CCONJ" | "DET" | "INTJ" | "NOUN" | "NUM" | "PART" | "PRON"
+        | "PROPN" | "PUNCT" | "SCONJ" | "SYM" | "VERB" | "X" | "_" | "CONJ" | "SPACE"
+    )
+}
+
+/// The Penn tag of an inflected word, from its features. Substitutes are inflected by that tag, and
+/// the spelling cannot tell "bought" from "has bought", or one sheep from two.
+fn penn_tag(upos: &str, features: &str) -> Option<&'static str> {
+    let has = |feature| features.split('|').any(|item| item == feature);
+    Some(match upos {
+        "NOUN" if has("Number=Plur") => "NNS",
+        "VERB" if has("Tense=Past") && has("VerbForm=Part") => "VBN",
+        "VERB" if has("Tense=Past") => "VBD",
+        _ => return None,
+    })
 }
 
 /// Appends a sentence's block to `out`.
@@ -192,9 +227,21 @@ mod tests {
     }
 
     #[test]
+    fn features_stand_in_for_a_missing_penn_tag() {
+        let block = "1 bought buy VERB _ Tense=Past|VerbForm=Part 0 root _ _\n2 sheep sheep NOUN _ Number=Plur 1 obj _ _";
+        let tags: Vec<_> =
+            parse(block).unwrap().unwrap().tokens.into_iter().map(|token| token.xpos).collect();
+        assert_eq!(tags, ["VBN", "NNS"]);
+    }
+
+    #[test]
     fn faults_name_their_line() {
         for (second, reason) in [
             ("2 b b", "expected 10 tab-separated fields, found 3"),
+            (
+                "2 b b NN NN _ 1 dep _ _",
+                "UPOS \"NN\" is not a universal tag; other tags belong in column 5",
+            ),
             ("3 b b X X _ 1 dep _ _", "expected ID 2, found 3"),
             ("2 b b X X _ x dep _ _", "HEAD \"x\" is not a number"),
             ("2 b b X X _ 9 dep _ _", "HEAD 9 is not another word of this sentence"),

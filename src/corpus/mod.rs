@@ -7,10 +7,10 @@ mod source;
 use std::io::{BufRead, Read};
 use std::path::Path;
 
-pub use chunk::{Chunk, Origin, Record, split};
+pub use chunk::{Chunk, Origin, Record, refuse_carriage_return, split};
 pub use conllu::{Fault, write_sentence};
-pub use source::Source;
-use source::{InputFormat, open};
+use source::open;
+pub use source::{InputFormat, Source};
 
 use crate::error::{At, Error, Result};
 use crate::text::Sentence;

@@ -124,8 +124,7 @@ fn walk(folder: &Path, prefix: &str, found: &mut Vec<(String, PathBuf)>) -> Resu
     for entry in fs::read_dir(folder).at(folder)? {
         let entry = entry.at(folder)?;
         let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
-        // An output folder inside the corpus is not part of it.
-        if name.starts_with('.') || crate::store::is_output_folder(&path) {
+        if name.starts_with('.') || crate::store::is_own_output(&path) {
             continue;
         }
         let metadata = fs::metadata(&path).at(&path)?;

@@ -12,7 +12,7 @@ use crate::candidates::{Pool, Source, Target};
 use crate::error::{Error, Result};
 use crate::features::Resources;
 use crate::lexicon::Lexicon;
-use crate::model::DeviceChoice;
+use crate::model::{DeviceChoice, Precision};
 use crate::pipeline::{Method, ModelPlan, Substituter, open_resources};
 use crate::progress::{Progress, Unit};
 use crate::rank::{self, Example, Ranker};
@@ -36,6 +36,7 @@ pub struct Recipe {
     pub resources: Vec<PathBuf>,
     pub folds: Option<u8>,
     pub device: DeviceChoice,
+    pub precision: Precision,
     /// Keeps the model's work, so that an interrupted or repeated training does not redo it.
     pub cache: PathBuf,
 }
@@ -162,7 +163,7 @@ fn make_cases<'a>(
         })
         .collect();
 
-    let model = ModelPlan::new(method, recipe.device, progress)?;
+    let model = ModelPlan::new(method, recipe.device, recipe.precision, progress)?;
     let models = (
         model.as_ref().map(ModelPlan::identity),
         Annotator::embedded_fingerprint(),

@@ -18,6 +18,13 @@ pub enum DeviceChoice {
     Cuda,
 }
 
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Precision {
+    #[default]
+    F32,
+}
+
 pub enum Device {
     Cpu,
     Cuda(Box<Cuda>),

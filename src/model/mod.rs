@@ -14,7 +14,7 @@ use architecture::Config;
 pub use architecture::Framing;
 use backend::Backend;
 use backend::cpu::Cpu;
-pub use device::{Device, DeviceChoice};
+pub use device::{Device, DeviceChoice, Precision};
 pub use hub::ModelFiles;
 use session::Network;
 pub use session::{Decoder, Node, NodeId};

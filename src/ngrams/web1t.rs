@@ -28,7 +28,7 @@ pub fn holds_counts(path: &Path) -> bool {
 
 pub fn add_line(line: &str, counts: &mut ChunkCounts) -> Result<(), String> {
     let (words, count) =
-        line.trim_end().rsplit_once('\t').ok_or("expected words, a tab and a count")?;
+        line.trim_end().split_once('\t').ok_or("expected words, a tab and a count")?;
     let count = count
         .trim()
         .parse()

@@ -56,9 +56,9 @@ impl ChunkFile {
     pub fn for_each_line(&self, mut visit: impl FnMut(&str) -> Result<(), String>) -> Result<()> {
         self.read()?.records().try_for_each(|record| {
             let fault = match record {
-                Record::Paragraph { line, text, .. } => {
-                    visit(text).err().map(|reason| Fault { line, reason })
-                }
+                Record::Paragraph { line, text, .. } => corpus::refuse_carriage_return(line, text)
+                    .and_then(|()| visit(text).map_err(|reason| Fault { line, reason }))
+                    .err(),
                 Record::Rejected(fault) => Some(fault),
                 Record::Annotated(_) => None,
             };

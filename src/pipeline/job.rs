@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{ByteSize, Limits};
 use crate::error::{Error, Result};
-use crate::model::DeviceChoice;
+use crate::model::{DeviceChoice, Precision};
 use crate::ngrams::NgramSettings;
 use crate::thesaurus::ThesaurusSettings;
 
@@ -17,7 +17,8 @@ use crate::thesaurus::ThesaurusSettings;
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Job {
-    /// Files or folders of text or CoNLL-U. With none, a built-in sample.
+    /// Files or folders of text or CoNLL-U. If left out, a built-in sample.
+    #[serde(deserialize_with = "not_empty")]
     pub input: Vec<PathBuf>,
     /// The output folder.
     pub out: PathBuf,
@@ -35,6 +36,8 @@ pub struct Job {
     pub features: FeatureRows,
     /// Where the model runs.
     pub device: DeviceChoice,
+    /// The arithmetic of the model.
+    pub precision: Precision,
     /// By default, one for each core.
     pub threads: Option<NonZeroUsize>,
     /// The most memory to use, mapped files aside.
@@ -70,6 +73,7 @@ impl Default for Job {
             substitutes: const { NonZeroUsize::new(10).unwrap() },
             features: FeatureRows::Top,
             device: DeviceChoice::Auto,
+            precision: Precision::default(),
             threads: None,
             memory_limit: None,
             temp_dir: None,
@@ -81,8 +85,20 @@ impl Default for Job {
     }
 }
 
+/// A script that found no files must not have the sample replace last night's tables.
+fn not_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<PathBuf>, D::Error> {
+    let paths = Some(Vec::deserialize(deserializer)?).filter(|paths| !paths.is_empty());
+    paths.ok_or_else(|| serde::de::Error::custom("`input` names no file"))
+}
+
 impl Job {
     pub fn read(path: &Path) -> Result<Self> {
+        if path.extension().is_none_or(|extension| extension != "toml") {
+            return Err(Error::Usage(format!(
+                "{} is not a .toml job file; a corpus goes after --input",
+                path.display()
+            )));
+        }
         let mut job: Self = read_toml(path)?;
         let base = path.parent().unwrap_or(path);
         let optional =

@@ -149,6 +149,11 @@ pub fn merge(
         let write =
             |out: &Path| index.write_words(out).map(|()| Counted { records, ..Counted::default() });
         counted.push(runner.workspace.run(READ_INDEX, &(content, records), write)?);
+        if counted.iter().filter(|task| task.id == counted[indexes.len()].id).count() > 1 {
+            runner
+                .progress
+                .warn(&format!("{name} equals an index before it, so its counts are added twice"));
+        }
         indexes.push(index);
     }
     let own = indexes.first().map_or(settings, NgramIndex::settings);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{At, Error, Result};
 use crate::features::Resources;
 use crate::ngrams::NgramIndex;
-use crate::store::{Fingerprint, Manifest};
+use crate::store::{EXPORT_MARKER, Fingerprint, Manifest};
 use crate::thesaurus::Thesaurus;
 
 pub const NGRAMS: &str = "ngrams";
@@ -61,6 +61,6 @@ pub fn create_export_folder(folder: &Path) -> Result<()> {
             "{} is not empty; export into a new folder",
             folder.display()
         ))),
-        None => Ok(()),
+        None => fs::write(folder.join(EXPORT_MARKER), "").at(folder),
     }
 }

@@ -44,7 +44,7 @@ pub fn run(job: &Job, progress: &dyn Progress) -> Result<Summary> {
     let mut sources = Source::discover(&job.input)?;
     let given_resources = job.resources.as_deref().map(open_resources).transpose()?;
     let lexicon = Lexicon::load(job.wordnet.as_deref())?;
-    let model = ModelPlan::new(&method, job.device, progress)?;
+    let model = ModelPlan::new(&method, job.device, job.precision, progress)?;
     model.as_ref().map_or(Ok(()), |model| limits.require(model.memory_bytes(), "this model"))?;
     let runner = Runner::open(&job.out, &limits, progress)?;
     if sources.is_empty() {

@@ -8,7 +8,7 @@ use crate::decode::Paraphraser;
 use crate::error::Result;
 use crate::features::{self, Features, Resources};
 use crate::lexicon::Lexicon;
-use crate::model::{Device, DeviceChoice, Model, ModelFiles};
+use crate::model::{Device, DeviceChoice, Model, ModelFiles, Precision};
 use crate::progress::Progress;
 use crate::rank::Ranker;
 
@@ -20,6 +20,7 @@ const BATCH_WITHOUT_MODEL: usize = 64;
 pub struct ModelPlan {
     files: ModelFiles,
     device: Device,
+    precision: Precision,
 }
 
 /// What a model's results depend on.
@@ -27,7 +28,7 @@ pub struct ModelPlan {
 pub struct ModelIdentity {
     revision: String,
     device: DeviceChoice,
-    precision: &'static str,
+    precision: Precision,
 }
 
 impl ModelPlan {
@@ -35,10 +36,12 @@ impl ModelPlan {
     pub fn new(
         method: &Method,
         device: DeviceChoice,
+        precision: Precision,
         progress: &dyn Progress,
     ) -> Result<Option<Self>> {
         let plan = || {
             Ok(Self {
+                precision,
                 device: Device::open(device, progress)?,
                 files: ModelFiles::resolve(&method.paraphraser.model, progress)?,
             })
@@ -50,7 +53,7 @@ impl ModelPlan {
         ModelIdentity {
             revision: self.files.revision.clone(),
             device: self.device.kind(),
-            precision: "f32",
+            precision: self.precision,
         }
     }
 

@@ -3,16 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::annotation::{Annotation, annotate_all};
-use super::chunks::{ChunkFile, split_all};
+use super::chunks::{ChunkFile, Rejected, split_all};
 use super::resources::{THESAURUS, create_export_folder, open_thesaurus};
 use super::runner::{Runner, folders};
-use crate::corpus::Source;
+use crate::annotate::Annotator;
+use crate::corpus::{InputFormat, Source};
 use crate::error::{Error, Result};
 use crate::lexicon::Lexicon;
 use crate::store::{Publication, Shard, Stage, Task};
+use crate::text::Sentence;
 use crate::thesaurus::jobimtext::{self, ChunkLines, FileKind};
 use crate::thesaurus::{
     self, CONTEXTS_FILE, ChunkPairs, LabelScheme, NEIGHBOURS_FILE, Pairs, RELATIONS_FILE,
@@ -42,13 +44,26 @@ pub struct ThesaurusDetails {
     label_schemes: BTreeMap<LabelScheme, String>,
 }
 
-pub(super) type PairsTask = Task<(u64, BTreeSet<LabelScheme>)>;
+#[derive(Serialize, Deserialize)]
+pub(super) struct Counted {
+    pairs: u64,
+    schemes: BTreeSet<LabelScheme>,
+    sentences: u64,
+    rejected: Rejected,
+}
+
+pub(super) type PairsTask = Task<Counted>;
+
+fn count(sentences: &[Sentence], rejected: Rejected, out: &Path) -> Result<Counted> {
+    let mut pairs = ChunkPairs::default();
+    sentences.iter().for_each(|sentence| pairs.add_sentence(&sentence.tokens));
+    let (pairs, schemes) = pairs.write(out)?;
+    Ok(Counted { pairs, schemes, sentences: sentences.len() as u64, rejected })
+}
 
 pub(super) fn count_pairs(runner: &Runner, annotation: &Annotation) -> Result<PairsTask> {
     runner.workspace.run(COUNT, annotation.task, |out| {
-        let mut pairs = ChunkPairs::default();
-        annotation.sentences()?.iter().for_each(|sentence| pairs.add_sentence(&sentence.tokens));
-        pairs.write(out)
+        count(annotation.sentences()?, annotation.task.summary.rejected.clone(), out)
     })
 }
 
@@ -60,8 +75,26 @@ pub fn build(
     publication: &mut Publication,
 ) -> Result<ThesaurusDetails> {
     let chunks = split_all(runner, &Source::discover(inputs)?)?;
-    let (_, counted, _) =
-        annotate_all(runner, &chunks, lexicon, |annotation| count_pairs(runner, annotation))?;
+    // Our own parses are worth storing for a later run. CoNLL-U is quicker to read again.
+    let counted = if chunks.iter().any(|chunk| chunk.origin.format == InputFormat::Text) {
+        annotate_all(runner, &chunks, lexicon, |annotation| count_pairs(runner, annotation))?.1
+    } else {
+        let annotator = Annotator::embedded(lexicon)?;
+        let models = (Annotator::embedded_fingerprint(), lexicon.fingerprint());
+        let counted = runner.tasks(
+            COUNT,
+            &chunks,
+            |chunk| (chunk.clone(), models),
+            |chunk, out| {
+                let (sentences, faults) = annotator.annotate_chunk(&chunk.read()?);
+                count(&sentences, chunk.rejected(&faults), out)
+            },
+        )?;
+        let summaries = || counted.iter().map(|task| &task.summary);
+        Rejected::total(summaries().map(|one| &one.rejected))
+            .report(summaries().map(|one| one.sentences).sum(), runner)?;
+        counted
+    };
     from_counts(runner, &chunks, &counted, settings, publication)
 }
 
@@ -72,7 +105,7 @@ pub(super) fn from_counts(
     settings: &ThesaurusSettings,
     publication: &mut Publication,
 ) -> Result<ThesaurusDetails> {
-    let total = counted.iter().map(|task| task.summary.0).sum();
+    let total = counted.iter().map(|task| task.summary.pairs).sum();
     let label_schemes = label_schemes(runner, chunks, counted);
     if total == 0 {
         runner.progress.warn("the input has no dependencies, so the thesaurus is empty");
@@ -133,7 +166,7 @@ fn label_schemes(
 ) -> BTreeMap<LabelScheme, String> {
     let mut schemes = BTreeMap::new();
     for (chunk, task) in chunks.iter().zip(counted) {
-        for &scheme in &task.summary.1 {
+        for &scheme in &task.summary.schemes {
             schemes.entry(scheme).or_insert_with(|| chunk.origin.source.clone());
         }
     }
@@ -212,7 +245,9 @@ pub fn import(
     let [kept, skipped] = [0, 1].map(|at| read.iter().map(|task| task.summary[at]).sum::<u64>());
     let left_out = "are not about a noun, verb, adjective or adverb, cross parts of speech, or have no positive score";
     if kept == 0 {
-        return Err(Error::Unusable(format!("no lines to import; {skipped} {left_out}")));
+        let reason =
+            if skipped == 0 { "the input is empty".into() } else { format!("all {left_out}") };
+        return Err(Error::Unusable(format!("no lines to import: {reason}")));
     } else if skipped > 0 {
         runner.progress.warn(&format!("left out {skipped} lines that {left_out}"));
     }

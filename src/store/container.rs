@@ -129,8 +129,9 @@ impl Container {
     }
 
     pub fn array<T: Pod>(&self, section: usize) -> Result<Array<T>> {
-        let holds_items =
-            |range: &&Range<usize>| range.start % 8 == 0 && range.len() % size_of::<T>() == 0;
+        let holds_items = |range: &&Range<usize>| {
+            range.start.is_multiple_of(8) && range.len().is_multiple_of(size_of::<T>())
+        };
         let range = self.sections.get(section).filter(holds_items).cloned();
         let range = range
             .ok_or_else(|| Error::invalid(&self.path, format!("section {section} is damaged")))?;

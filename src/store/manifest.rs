@@ -48,8 +48,21 @@ struct Entry {
     facts: FileFacts,
 }
 
-pub fn is_output_folder(path: &Path) -> bool {
-    path.join(WORK).join(LOCK).exists()
+/// Marks a folder that an export filled.
+pub const EXPORT_MARKER: &str = ".lexsub-export";
+
+/// Whether lexsub made this file or folder, so that it is no part of a corpus around it.
+pub fn is_own_output(path: &Path) -> bool {
+    let is_output = |root: Option<&Path>| {
+        root.is_some_and(|root| root.join(WORK).join(LOCK).exists() || Manifest::read(root).is_ok())
+    };
+    path.join(EXPORT_MARKER).exists()
+        || (path.ends_with(WORK) || path.ends_with(FILE)) && is_output(path.parent())
+        || has_published_name(path) && is_output(path.ancestors().nth(2))
+}
+
+fn has_published_name(path: &Path) -> bool {
+    path.file_stem().and_then(|stem| stem.to_str()).is_some_and(Fingerprint::is_spelled_by)
 }
 
 impl Manifest {
@@ -66,7 +79,12 @@ impl Manifest {
             return Ok(None);
         }
         let json: serde_json::Value =
-            serde_json::from_slice(&fs::read(&path).at(&path)?).blame(&path)?;
+            serde_json::from_slice(&fs::read(&path).at(&path)?).map_err(|cause| {
+                Error::invalid(
+                    &path,
+                    format!("{cause}; if it is lexsub's, delete it and run the job again"),
+                )
+            })?;
         let Some(version) = json["version"].as_u64().filter(|_| json["format"] == KIND) else {
             return Err(Error::invalid(&path, "not written by lexsub; choose another folder"));
         };
@@ -206,9 +224,8 @@ fn remove_unlisted(root: &Path, folder: &str, entries: &[Entry]) -> Result<()> {
     let folder = root.join(folder);
     for file in fs::read_dir(&folder).into_iter().flatten() {
         let path = file.at(&folder)?.path();
-        let is_ours =
-            path.file_stem().and_then(|stem| stem.to_str()).is_some_and(Fingerprint::is_spelled_by);
-        if is_ours && !listed.contains(&path) {
+
+        if has_published_name(&path) && !listed.contains(&path) {
             fs::remove_file(&path).at(&path)?;
         }
     }

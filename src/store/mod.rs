@@ -16,7 +16,7 @@ pub use budget::Budget;
 pub use container::{Array, Container, ContainerWriter};
 pub use fingerprint::Fingerprint;
 pub use format::{Format, check_version};
-pub use manifest::{Manifest, Publication, is_output_folder};
+pub use manifest::{EXPORT_MARKER, Manifest, Publication, is_own_output};
 pub use rows::{Rows, RowsWriter};
 pub use sort::{Sorter, pack_ids, unpack_ids};
 pub use tallies::{Tallies, TalliesReader};

@@ -10,7 +10,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 use super::{Fingerprint, Manifest};
@@ -124,7 +124,7 @@ impl Workspace {
     }
 
     pub fn is_done(&self, stage: Stage, inputs: &impl Serialize) -> Result<bool> {
-        Ok(self.tasks().join(self.place(stage, inputs)?.1).exists())
+        Ok(read_receipt::<IgnoredAny>(&self.tasks().join(self.place(stage, inputs)?.1)).is_some())
     }
 
     /// Returns the task, first running `body` in an empty folder if it was never committed.
@@ -184,11 +184,19 @@ impl Workspace {
     }
 }
 
-/// The receipt of a task whose files are all still there. A damaged task is simply done again.
+/// The receipt of a task whose files are as it left them. A damaged task is simply done again.
 fn read_receipt<S: DeserializeOwned>(folder: &Path) -> Option<Receipt<S>> {
     let receipt: Receipt<S> = serde_json::from_slice(&fs::read(folder.join(RECEIPT)).ok()?).ok()?;
+    let committed = fs::metadata(folder.join(RECEIPT)).and_then(|file| file.modified()).ok()?;
     let intact = |(name, facts): (&String, &FileFacts)| {
-        fs::metadata(folder.join(name)).is_ok_and(|file| file.len() == facts.bytes)
+        let path = folder.join(name);
+        // A published file is a link to this one, so anyone may have written to it. Hashing only
+        // those that were touched keeps a rerun quick.
+        let is_untouched =
+            |file: &fs::Metadata| file.modified().is_ok_and(|time| time <= committed);
+        let is_unchanged = || Fingerprint::of_file(&path).is_ok_and(|hash| hash == facts.checksum);
+        fs::metadata(&path)
+            .is_ok_and(|file| file.len() == facts.bytes && (is_untouched(&file) || is_unchanged()))
     };
     receipt.files.iter().all(intact).then_some(receipt)
 }
@@ -253,6 +261,14 @@ mod tests {
         assert_eq!((again.summary, again.reused), (10, true));
         fs::remove_file(again.path("a")).unwrap();
         assert_eq!(run(1, Ok(40)).unwrap().summary, 40);
+
+        let mut edited = File::options().write(true).open(again.path("a")).unwrap();
+        edited.write_all(b"y").unwrap();
+        edited
+            .set_modified(std::time::SystemTime::now() + std::time::Duration::from_secs(1))
+            .unwrap();
+        assert!(!workspace.is_done(STAGE, &1).unwrap());
+        assert_eq!(run(1, Ok(50)).unwrap().summary, 50);
     }
 
     #[test]

@@ -73,6 +73,18 @@ fn conllu_keeps_its_own_annotation_and_bad_records_are_set_aside() {
 }
 
 #[test]
+fn our_own_output_within_a_corpus_is_not_read_but_its_neighbours_are() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in/a.txt", "One sentence.");
+    sandbox.write("in/sub/b.txt", "Another sentence.");
+    sandbox.run("run --input in/sub --method fast --out in/sub");
+    sandbox.run("ngrams export in/sub --out in/web1t");
+    for _ in 0..2 {
+        assert_eq!(sandbox.json("run --input in --method fast --out in")["sentences"], 2);
+    }
+}
+
+#[test]
 fn a_sentence_longer_than_the_model_loses_no_target() {
     let sandbox = Sandbox::new();
     sandbox.add_model("tiny-bart");

@@ -82,6 +82,9 @@ fn bad_settings_are_usage_errors() {
     sandbox.write("job.toml", "method = 'fast'\nmax_target = 3\n");
     sandbox.write("data.csv", "a,b\n");
     sandbox.says("run job.toml", 2, "job.toml:2: unknown field `max_target`");
+    sandbox.write("job.toml", "input = []\n");
+    sandbox.says("run job.toml", 2, "job.toml:1: `input` names no file");
+    sandbox.says("run data.csv", 2, "a corpus goes after --input");
     sandbox.says("run --method best", 2, "unknown method \"best\"; choose fused, fast");
     sandbox.says("run --method fast --input missing.txt", 2, "missing.txt: ");
     sandbox.says("run --method fast --input data.csv", 2, "cannot read .csv files");

@@ -1,7 +1,7 @@
 //! One GPU through the CUDA driver: its context, one stream, memory, and kernel launches.
 //!
-//! All work goes to the one stream in order, allocation and freeing included, so nothing waits for
-//! the device except a copy back to the host.
+//! All work goes to the one stream in order, allocation and freeing included, so only copies
+//! to and from the host can make it wait.
 
 use std::ffi::{CString, c_void};
 use std::sync::Arc;
@@ -40,12 +40,10 @@ impl Gpu {
         cuda::init().map_err(failed("start"))?;
         let device = cuda::device::get(0).map_err(failed("find a GPU"))?;
         let name = cuda::device::get_name(device).map_err(failed("name the GPU"))?;
+        let major = Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR;
         // SAFETY: `device` came from the driver.
-        let attribute = |attribute| {
-            unsafe { cuda::device::get_attribute(device, attribute) }
-                .map_err(failed("query the GPU"))
-        };
-        let capability = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+        let capability = unsafe { cuda::device::get_attribute(device, major) };
+        let capability = capability.map_err(failed("query the GPU"))?;
         if capability < LEAST_CAPABILITY {
             let reason = format!(
                 "{name} has compute capability {capability}, and {LEAST_CAPABILITY} is needed"
