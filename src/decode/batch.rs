@@ -54,6 +54,15 @@ struct Spelling {
     word: Range<usize>,
 }
 
+/// A proposal that may still grow.
+struct Draft {
+    slot: usize,
+    /// The node that predicted the last token.
+    node: NodeId,
+    tokens: Vec<u32>,
+    log_prob: f32,
+}
+
 pub struct Batch<'a> {
     paraphraser: &'a Paraphraser,
     places: Vec<Place<'a>>,
@@ -98,73 +107,62 @@ impl<'a> Batch<'a> {
 
     /// For each slot, the likeliest tokens that begin a word there, each finished greedily.
     pub fn propose(&mut self) -> Result<Vec<Vec<Proposal>>> {
-        let (tokenizer, k) = (
-            &self.paraphraser.model.tokenizer,
-            usize::from(self.paraphraser.settings.first_tokens).max(1),
-        );
-        let paraphraser = self.paraphraser;
-        let originals = self
-            .places
-            .par_iter()
-            .map(|place| spell(paraphraser, place, place.target))
-            .collect::<Result<Vec<_>>>()?;
-        // With the shared prefixes laid down first, each is one stretch of the cache.
-        for (place, original) in self.places.iter().zip(&originals) {
-            self.forest.path(place.source, None, &original.tokens[..original.word.start - 1]);
-        }
-        let slots: Vec<_> = self
-            .places
-            .iter()
-            .zip(&originals)
-            .map(|(place, original)| slot_node(&mut self.forest, place, original))
-            .collect();
-
-        let mut growing = Vec::new();
-        for (slot, top) in self.forest.likeliest(&slots, k)?.chunks(k).enumerate() {
-            let spaced = originals[slot]
-                .tokens
-                .get(originals[slot].word.start)
-                .is_some_and(|&token| tokenizer.follows_space(token));
-            let starts = top.iter().filter(|&&(token, _)| {
-                tokenizer.follows_space(token) == spaced && tokenizer.is_word_piece(token)
-            });
-            growing.extend(starts.map(|&(token, log_prob)| {
-                (slot, slots[slot], Proposal { word: String::new(), log_prob, tokens: vec![token] })
-            }));
-        }
-        let mut proposals: Vec<Vec<Proposal>> = slots.iter().map(|_| Vec::new()).collect();
-        for pieces in 1..=MAX_PIECES {
-            for (slot, node, proposal) in &mut growing {
-                let (source, token) = (self.places[*slot].source, proposal.tokens[pieces - 1]);
-                *node = self.forest.node(Node {
-                    source,
-                    parent: Some(*node),
-                    token,
-                    source_limit: None,
-                });
+        let tokenizer = &self.paraphraser.model.tokenizer;
+        let mut proposals: Vec<Vec<Proposal>> = self.places.iter().map(|_| Vec::new()).collect();
+        let mut drafts = self.first_pieces()?;
+        for piece in 0..MAX_PIECES {
+            for Draft { slot, node, tokens, .. } in &mut drafts {
+                *node = self.forest.child(self.places[*slot].source, *node, tokens[piece]);
             }
-            let nodes: Vec<_> = growing.iter().map(|(_, node, _)| *node).collect();
+            let nodes: Vec<_> = drafts.iter().map(|draft| draft.node).collect();
             let next = self.forest.likeliest(&nodes, 1)?;
-            for ((slot, node, mut proposal), (token, log_prob)) in
-                std::mem::take(&mut growing).into_iter().zip(next)
+            for (mut draft, (token, log_prob)) in std::mem::take(&mut drafts).into_iter().zip(next)
             {
                 if !tokenizer.follows_space(token) && tokenizer.is_word_piece(token) {
-                    proposal.tokens.push(token);
-                    proposal.log_prob += log_prob;
-                    growing.push((slot, node, proposal));
-                } else {
-                    proposal.word = tokenizer.decode(&proposal.tokens).trim().to_owned();
-                    proposals[slot].push(proposal);
+                    draft.tokens.push(token);
+                    draft.log_prob += log_prob;
+                    drafts.push(draft);
+                    continue;
+                }
+                let Draft { slot, tokens, log_prob, .. } = draft;
+                let word = tokenizer.decode(&tokens).trim().to_owned();
+                if !word.is_empty() && word.chars().all(char::is_alphabetic) {
+                    proposals[slot].push(Proposal { word, log_prob, tokens });
                 }
             }
         }
-        for found in &mut proposals {
-            found.retain(|proposal| {
-                !proposal.word.is_empty() && proposal.word.chars().all(char::is_alphabetic)
-            });
-            found.sort_by(|a, b| b.log_prob.total_cmp(&a.log_prob));
-        }
+        proposals
+            .iter_mut()
+            .for_each(|list| list.sort_by(|a, b| b.log_prob.total_cmp(&a.log_prob)));
         Ok(proposals)
+    }
+
+    /// One forced pass gives the next-token distribution at every slot.
+    fn first_pieces(&mut self) -> Result<Vec<Draft>> {
+        let Self { paraphraser, places, forest } = self;
+        let tokenizer = &paraphraser.model.tokenizer;
+        let originals = places.par_iter().map(|place| spell(paraphraser, place, place.target));
+        let originals = originals.collect::<Result<Vec<_>>>()?;
+        // With the shared prefixes laid down first, each is one stretch of the cache.
+        for (place, original) in places.iter().zip(&originals) {
+            forest.path(place.source, &original.tokens[..original.word.start - 1]);
+        }
+        let nodes = places.iter().zip(&originals).map(|(place, own)| slot_node(forest, place, own));
+        let nodes: Vec<_> = nodes.collect();
+
+        let k = usize::from(paraphraser.settings.first_tokens).max(1);
+        let mut drafts = Vec::new();
+        for (slot, top) in forest.likeliest(&nodes, k)?.chunks(k).enumerate() {
+            // After an opening quote, or at BART's start, a word has no space marker.
+            let Spelling { tokens, word } = &originals[slot];
+            let spaced = tokens.get(word.start).is_some_and(|&own| tokenizer.follows_space(own));
+            for &(token, log_prob) in top {
+                if tokenizer.follows_space(token) == spaced && tokenizer.is_word_piece(token) {
+                    drafts.push(Draft { slot, node: nodes[slot], tokens: vec![token], log_prob });
+                }
+            }
+        }
+        Ok(drafts)
     }
 
     /// Scores each slot's `words`, which are written as they would stand there.
@@ -183,12 +181,7 @@ impl<'a> Batch<'a> {
                 for (at, &token) in scored.iter().enumerate() {
                     steps.push((node, token));
                     if at + 1 < scored.len() {
-                        node = self.forest.node(Node {
-                            source: place.source,
-                            parent: Some(node),
-                            token,
-                            source_limit: None,
-                        });
+                        node = self.forest.child(place.source, node, token);
                     }
                 }
             }
@@ -206,7 +199,7 @@ impl<'a> Batch<'a> {
 /// The node that predicts the word's first token.
 fn slot_node(forest: &mut Forest, place: &Place, spelling: &Spelling) -> NodeId {
     let last = spelling.word.start - 1;
-    let parent = forest.path(place.source, None, &spelling.tokens[..last]);
+    let parent = forest.path(place.source, &spelling.tokens[..last]);
     forest.node(Node {
         source: place.source,
         parent,

@@ -29,9 +29,13 @@ impl<'a> Forest<'a> {
         })
     }
 
-    /// The end of the path of `tokens` from `parent`.
-    pub fn path(&mut self, source: u32, parent: Option<NodeId>, tokens: &[u32]) -> Option<NodeId> {
-        tokens.iter().fold(parent, |parent, &token| {
+    pub fn child(&mut self, source: u32, parent: NodeId, token: u32) -> NodeId {
+        self.node(Node { source, parent: Some(parent), token, source_limit: None })
+    }
+
+    /// The end of the path of `tokens` from the start of the output.
+    pub fn path(&mut self, source: u32, tokens: &[u32]) -> Option<NodeId> {
+        tokens.iter().fold(None, |parent, &token| {
             Some(self.node(Node { source, parent, token, source_limit: None }))
         })
     }
