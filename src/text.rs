@@ -63,7 +63,8 @@ impl Token {
 
     /// The relation without its subtype: `obl` for `obl:agent`.
     pub fn base_deprel(&self) -> &str {
-        self.deprel.split(':').next().unwrap_or_default()
+        let colon = self.deprel.bytes().position(|byte| byte == b':');
+        colon.map_or(&self.deprel, |at| &self.deprel[..at])
     }
 }
 
@@ -88,7 +89,9 @@ impl Sentence {
 /// straight quotes and plain hyphens.
 pub fn lookup_form(word: &str) -> Word {
     if word.is_ascii() {
-        return Word::new(word).to_ascii_lowercase();
+        let mut word = Word::new(word);
+        word.make_ascii_lowercase();
+        return word;
     }
     word.nfc().map(plain_punctuation).flat_map(char::to_lowercase).collect()
 }

@@ -85,24 +85,31 @@ impl<'a> Annotator<'a> {
 
     /// The sentences of a chunk, and the records that had to be set aside.
     pub fn annotate_chunk(&self, chunk: &Chunk) -> (Vec<Sentence>, Vec<Fault>) {
-        let mut worker = self.worker();
-        let (mut sentences, mut faults) = (Vec::new(), Vec::new());
+        let mut sentences = Vec::new();
+        let faults = self.for_each_sentence(chunk, |sentence| sentences.push(sentence));
+        (sentences, faults)
+    }
+
+    /// Like [`Self::annotate_chunk`] for a caller that needs each sentence only once, and so can have
+    /// it while it is in the processor's cache.
+    pub fn for_each_sentence(&self, chunk: &Chunk, mut visit: impl FnMut(Sentence)) -> Vec<Fault> {
+        let (mut worker, mut faults) = (self.worker(), Vec::new());
         for record in chunk.records() {
             match record {
                 Record::Paragraph { line, document_id, text } => {
-                    sentences.extend(worker.annotate(text).into_iter().map(|(start, sentence)| {
+                    for (start, sentence) in worker.annotate(text) {
                         let id = chunk.origin.sentence_id(line, start);
-                        Sentence { id, document_id, line, ..sentence }
-                    }));
+                        visit(Sentence { id, document_id, line, ..sentence });
+                    }
                 }
                 Record::Annotated(mut sentence) => {
                     worker.complete(&mut sentence.tokens);
-                    sentences.push(sentence);
+                    visit(sentence);
                 }
                 Record::Rejected(fault) => faults.push(fault),
             }
         }
-        (sentences, faults)
+        faults
     }
 }
 

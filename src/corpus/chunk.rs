@@ -5,6 +5,7 @@
 
 use std::io::{BufRead, Read};
 
+use memchr::{memchr, memchr2};
 use serde::{Deserialize, Serialize};
 
 use super::conllu::{self, Fault};
@@ -90,6 +91,22 @@ pub fn split(
     if chunk.bytes.is_empty() { Ok(()) } else { emit(chunk) }
 }
 
+/// Passes the chunks of `sources` to `emit`, `size` at a time, for as many threads to work on.
+pub fn split_in_groups(
+    sources: &[Source],
+    size: usize,
+    mut emit: impl FnMut(Vec<Chunk>) -> Result<()>,
+) -> Result<()> {
+    let mut waiting = Vec::new();
+    for source in sources {
+        split(source, source.format.chunk_bytes(), |chunk| {
+            waiting.push(chunk);
+            if waiting.len() < size { Ok(()) } else { emit(std::mem::take(&mut waiting)) }
+        })?;
+    }
+    emit(waiting)
+}
+
 impl Origin {
     pub fn sentence_id(&self, line: u64, byte_in_line: usize) -> i64 {
         stable_id(self.source.as_bytes(), [line, byte_in_line as u64])
@@ -101,17 +118,22 @@ impl Origin {
 }
 
 impl Chunk {
-    pub fn records(&self) -> impl Iterator<Item = Record<'_>> {
+    pub fn records<'a>(&'a self) -> impl Iterator<Item = Record<'a>> {
         let origin = &self.origin;
         let mut rest = self.bytes.as_slice();
-        // `skip_until` finds the line feed with vector instructions.
-        let lines = std::iter::from_fn(move || {
-            let length = { rest }.skip_until(b'\n').ok().filter(|&length| length > 0)?;
-            rest.split_off(..length)
-        });
+        let lines = std::iter::from_fn(move || rest.split_off(..=memchr(b'\n', rest)?));
+        // Checking a clean chunk at once is much quicker than checking each of its lines.
+        let clean =
+            str::from_utf8(&self.bytes).ok().filter(|_| memchr2(0, b'\r', &self.bytes).is_none());
+        let decode = move |line, bytes: &'a [u8]| match clean {
+            Some(text) => {
+                Ok(&text[bytes.as_ptr().addr() - text.as_ptr().addr()..][..bytes.len() - 1])
+            }
+            None => decode(line, bytes),
+        };
         let mut lines = (origin.first_line..).zip(lines).peekable();
         let is_blank = |(_, bytes): &(u64, &[u8])| bytes.trim_ascii().is_empty();
-        let mut document_line = origin.document_line;
+        let (mut document_line, mut block) = (origin.document_line, Vec::new());
         std::iter::from_fn(move || {
             loop {
                 let first @ (line, bytes) = lines.next()?;
@@ -127,7 +149,8 @@ impl Chunk {
                     }
                     InputFormat::Conllu if is_blank(&first) => continue,
                     InputFormat::Conllu => {
-                        let mut block = vec![first];
+                        block.clear();
+                        block.push(first);
                         block.extend(std::iter::from_fn(|| lines.next_if(|next| !is_blank(next))));
                         if block.iter().any(|(_, bytes)| conllu::starts_document(bytes)) {
                             document_line = line;
@@ -135,12 +158,12 @@ impl Chunk {
                         let (id, document_id) =
                             (origin.sentence_id(line, 0), origin.document_id(document_line));
                         let decoded: Result<Vec<_>, _> = block
-                            .into_iter()
-                            .map(|(line, bytes)| Ok((line, decode(line, bytes)?)))
+                            .iter()
+                            .map(|&(line, bytes)| Ok((line, decode(line, bytes)?)))
                             .collect();
                         let parsed = decoded.and_then(|lines| {
-                            lines
-                                .iter()
+                            let mut doubtful = lines.iter().take_while(|_| clean.is_none());
+                            doubtful
                                 .try_for_each(|&(line, text)| refuse_carriage_return(line, text))?;
                             conllu::parse_block(&lines)
                         });

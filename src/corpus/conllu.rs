@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::text::{Sentence, Token, Word};
+use crate::text::{Sentence, Token};
 
 /// Why a block cannot be used, and on which line of the source.
 #[derive(Debug, PartialEq)]
@@ -71,9 +71,15 @@ pub fn parse_block(lines: &[(u64, &str)]) -> Result<Option<Sentence>, Fault> {
             }
             let xpos = if xpos == "_" { penn_tag(upos, feats).unwrap_or(xpos) } else { xpos };
             let head = if head == "_" { 0 } else { number("HEAD", head)? };
-            let [form, lemma, upos, xpos, deprel] =
-                [form, lemma, upos, xpos, deprel].map(Word::new);
-            tokens.push(Token { span: 0..0, form, lemma, upos, xpos, head, deprel });
+            tokens.push(Token {
+                span: 0..0,
+                form: form.into(),
+                lemma: lemma.into(),
+                upos: upos.into(),
+                xpos: xpos.into(),
+                head,
+                deprel: deprel.into(),
+            });
             token_lines.push(line);
         }
     }

@@ -7,7 +7,8 @@ mod source;
 use std::io::{BufRead, Read};
 use std::path::Path;
 
-pub use chunk::{Chunk, Origin, Record, refuse_carriage_return, split};
+use chunk::split;
+pub use chunk::{Chunk, Origin, Record, refuse_carriage_return, split_in_groups};
 pub use conllu::{Fault, write_sentence};
 use source::open;
 pub use source::{InputFormat, Source};

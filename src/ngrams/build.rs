@@ -4,14 +4,16 @@
 //! n-gram whose count equals that least value needs no key of its own. Most n-grams occur once and
 //! have one continuation, so this leaves out about half of the keys.
 
+use std::io;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::count::{self, Key, NGRAMS_FILE, SENTENCES_FILE, WORDS_FILE};
+use super::fst_writer::FstWriter;
 use super::key::{END, Ngram, code, padded};
 use super::{MARKERS, MAX_ORDER, NgramIndex, NgramSettings, SHARD_FILE, UNKNOWN, VOCABULARY_FILE};
-use crate::error::{Blame, Result};
+use crate::error::{At, Result};
 use crate::store::{
     BUCKETS, Budget, ContainerWriter, Format, Rare, Renumbering, Shard, Sorter, TalliesReader,
     Vocabulary, WordId, pack_ids, unpack_ids,
@@ -104,12 +106,12 @@ pub fn build_shard(
     let mut file = ContainerWriter::create(&path, FORMAT)?;
 
     let windows = gather(chunks, vocabulary, shard, settings, budget)?;
-    let mut trie = Trie::new(fst::MapBuilder::new(&mut file).blame(&path)?, settings);
+    let mut trie = Trie::new(FstWriter::new(&mut file), settings);
     windows.finish(|[ab, cd, e_alone, count]| {
         let ([a, b], [c, d], [e, alone]) = (unpack_ids(ab), unpack_ids(cd), unpack_ids(e_alone));
-        trie.add(Ngram([a, b, c, d, e]), alone == 1, count).blame(&path)
+        trie.add(Ngram([a, b, c, d, e]), alone == 1, count).at(&path)
     })?;
-    let facts = trie.finish().blame(&path)?;
+    let facts = trie.finish().at(&path)?;
     file.end_section()?;
 
     let mut sentences = Sorter::new(budget);
@@ -157,7 +159,7 @@ fn gather<'a>(
 /// Turns sorted records into fst keys. An n-gram's count is known only after all that extend it, so
 /// its key ends in the greatest byte, and keys leave in order with nothing buffered.
 struct Trie<'a> {
-    fst: fst::MapBuilder<&'a mut ContainerWriter>,
+    fst: FstWriter<&'a mut ContainerWriter>,
     min_counts: [u64; MAX_ORDER],
     current: Ngram,
     /// One for each word of `current`.
@@ -174,13 +176,13 @@ struct OpenNode {
 }
 
 impl<'a> Trie<'a> {
-    fn new(fst: fst::MapBuilder<&'a mut ContainerWriter>, settings: &NgramSettings) -> Self {
+    fn new(fst: FstWriter<&'a mut ContainerWriter>, settings: &NgramSettings) -> Self {
         let min_counts = std::array::from_fn(|at| settings.min_count_of(at + 1));
         let (current, open, key, facts) = Default::default();
         Self { fst, min_counts, current, open, key, facts }
     }
 
-    fn add(&mut self, ngram: Ngram, alone: bool, count: u64) -> fst::Result<()> {
+    fn add(&mut self, ngram: Ngram, alone: bool, count: u64) -> io::Result<()> {
         self.close_down_to(self.current.shared(&ngram))?;
         for at in self.open.len()..ngram.order() {
             self.open.push(OpenNode { key_start: self.key.len(), count: 0, least_below: None });
@@ -194,7 +196,7 @@ impl<'a> Trie<'a> {
         Ok(())
     }
 
-    fn close_down_to(&mut self, depth: usize) -> fst::Result<()> {
+    fn close_down_to(&mut self, depth: usize) -> io::Result<()> {
         while self.open.len() > depth
             && let Some(node) = self.open.pop()
         {
@@ -222,7 +224,7 @@ impl<'a> Trie<'a> {
         Ok(())
     }
 
-    fn finish(mut self) -> fst::Result<ShardFacts> {
+    fn finish(mut self) -> io::Result<ShardFacts> {
         self.close_down_to(0)?;
         self.fst.finish()?;
         Ok(self.facts)

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::key::padded;
 use super::{MAX_ORDER, NgramSettings, SENTENCE_END, SENTENCE_START, sentence_hash};
 use crate::error::Result;
-use crate::store::{BUCKETS, Format, Interner, Tallies};
+use crate::store::{BUCKETS, Format, Interner, Tallies, pack_wide};
 
 pub(super) const WORDS_FILE: &str = "words";
 pub(super) const NGRAMS_FILE: &str = "ngrams";
@@ -70,8 +70,10 @@ impl<'a> ChunkCounts<'a> {
     /// Writes the counts into a task's folder, and returns the number of records.
     pub fn write(self, folder: &Path) -> Result<u64> {
         self.words.write(&folder.join(WORDS_FILE))?;
-        self.ngrams.write(&folder.join(NGRAMS_FILE), FORMAT)?;
-        self.sentences.write(&folder.join(SENTENCES_FILE), FORMAT)?;
+        self.ngrams.write(&folder.join(NGRAMS_FILE), FORMAT, |(ids, alone)| {
+            (pack_wide(&ids[..4]), ids[4], *alone)
+        })?;
+        self.sentences.write(&folder.join(SENTENCES_FILE), FORMAT, |&hash| hash)?;
         Ok(self.records)
     }
 }

@@ -6,6 +6,7 @@
 
 mod build;
 mod count;
+mod fst_writer;
 mod index;
 mod key;
 #[cfg(test)]

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::chunks::{ChunkFile, Rejected};
 use super::runner::{Limits, Piece, Runner, map_on_threads, record};
 use crate::annotate::Annotator;
-use crate::corpus::{self, Chunk, Source};
+use crate::corpus::{self, Source};
 use crate::error::{Error, Result};
 use crate::lexicon::Lexicon;
 use crate::progress::Progress;
@@ -106,7 +106,7 @@ pub fn annotate_to_conllu(
     let annotator = Annotator::embedded(lexicon)?;
     let (workers, _) = limits.divide(std::env::temp_dir())?;
     let (mut rejected, mut document) = (0, None);
-    let mut flush = |chunks: Vec<Chunk>| {
+    corpus::split_in_groups(sources, workers, |chunks| {
         let annotated =
             map_on_threads(workers, &chunks, |chunk| Ok(annotator.annotate_chunk(chunk)))?;
         let mut block = String::new();
@@ -126,14 +126,6 @@ pub fn annotate_to_conllu(
             }
         }
         out.flush().map_err(Error::Stdout)
-    };
-    let mut waiting = Vec::new();
-    for source in sources {
-        corpus::split(source, source.format.chunk_bytes(), |chunk| {
-            waiting.push(chunk);
-            if waiting.len() < workers { Ok(()) } else { flush(std::mem::take(&mut waiting)) }
-        })?;
-    }
-    flush(waiting)?;
+    })?;
     Ok(rejected)
 }

@@ -42,6 +42,17 @@ impl Piece for Source {
 }
 
 impl ChunkFile {
+    fn write(Chunk { origin, bytes }: &Chunk, file: PathBuf) -> Result<Self> {
+        zstd::bulk::compress(bytes, 1).and_then(|packed| fs::write(&file, packed)).at(&file)?;
+        Ok(Self {
+            origin: origin.clone(),
+            content: Fingerprint::of_bytes(bytes),
+            bytes: bytes.len() as u64,
+            file,
+            source_path: PathBuf::new(),
+        })
+    }
+
     pub fn read(&self) -> Result<Chunk> {
         let bytes =
             zstd::bulk::decompress(&fs::read(&self.file).at(&self.file)?, self.bytes as usize)
@@ -79,23 +90,17 @@ impl ChunkFile {
 pub fn split_all(runner: &Runner, sources: &[Source]) -> Result<Vec<ChunkFile>> {
     let name = |number: usize| format!("{number}.zst");
     let meter = runner.meter(SPLIT.name, sources);
+    // With fewer files than threads, the spare ones help to compress.
+    let threads_each = (runner.workers / sources.len().max(1)).max(1);
     let by_source = map_on_threads(runner.workers, sources, |source| {
         let inputs = (&source.name, source.format, Fingerprint::of_file(&source.path)?);
         let task = runner.workspace.run(SPLIT, &inputs, |out: &Path| {
             let mut chunks = Vec::new();
-            corpus::split(source, source.format.chunk_bytes(), |Chunk { origin, bytes }| {
-                let file = out.join(name(chunks.len()));
-                zstd::bulk::compress(&bytes, 1)
-                    .and_then(|packed| fs::write(&file, packed))
-                    .at(&file)?;
-                let content = Fingerprint::of_bytes(&bytes);
-                chunks.push(ChunkFile {
-                    origin,
-                    content,
-                    bytes: bytes.len() as u64,
-                    file,
-                    source_path: PathBuf::new(),
-                });
+            corpus::split_in_groups(std::slice::from_ref(source), threads_each, |group| {
+                let numbered: Vec<_> = (chunks.len()..).zip(group).collect();
+                chunks.extend(map_on_threads(threads_each, &numbered, |(number, chunk)| {
+                    ChunkFile::write(chunk, out.join(name(*number)))
+                })?);
                 Ok(())
             })?;
             Ok(chunks)

@@ -14,7 +14,6 @@ use crate::corpus::{InputFormat, Source};
 use crate::error::{Error, Result};
 use crate::lexicon::Lexicon;
 use crate::store::{Publication, Shard, Stage, Task};
-use crate::text::Sentence;
 use crate::thesaurus::jobimtext::{self, ChunkLines, FileKind};
 use crate::thesaurus::{
     self, CONTEXTS_FILE, ChunkPairs, LabelScheme, NEIGHBOURS_FILE, Pairs, RELATIONS_FILE,
@@ -54,16 +53,21 @@ pub(super) struct Counted {
 
 pub(super) type PairsTask = Task<Counted>;
 
-fn count(sentences: &[Sentence], rejected: Rejected, out: &Path) -> Result<Counted> {
-    let mut pairs = ChunkPairs::default();
-    sentences.iter().for_each(|sentence| pairs.add_sentence(&sentence.tokens));
+fn write_counts(
+    pairs: ChunkPairs,
+    sentences: u64,
+    rejected: Rejected,
+    out: &Path,
+) -> Result<Counted> {
     let (pairs, schemes) = pairs.write(out)?;
-    Ok(Counted { pairs, schemes, sentences: sentences.len() as u64, rejected })
+    Ok(Counted { pairs, schemes, sentences, rejected })
 }
 
 pub(super) fn count_pairs(runner: &Runner, annotation: &Annotation) -> Result<PairsTask> {
     runner.workspace.run(COUNT, annotation.task, |out| {
-        count(annotation.sentences()?, annotation.task.summary.rejected.clone(), out)
+        let (mut pairs, facts) = (ChunkPairs::default(), &annotation.task.summary);
+        annotation.sentences()?.iter().for_each(|sentence| pairs.add_sentence(&sentence.tokens));
+        write_counts(pairs, facts.sentences, facts.rejected.clone(), out)
     })
 }
 
@@ -86,8 +90,12 @@ pub fn build(
             &chunks,
             |chunk| (chunk.clone(), models),
             |chunk, out| {
-                let (sentences, faults) = annotator.annotate_chunk(&chunk.read()?);
-                count(&sentences, chunk.rejected(&faults), out)
+                let (mut pairs, mut sentences) = (ChunkPairs::default(), 0);
+                let faults = annotator.for_each_sentence(&chunk.read()?, |sentence| {
+                    pairs.add_sentence(&sentence.tokens);
+                    sentences += 1;
+                });
+                write_counts(pairs, sentences, chunk.rejected(&faults), out)
             },
         )?;
         let summaries = || counted.iter().map(|task| &task.summary);

@@ -18,7 +18,7 @@ pub use fingerprint::Fingerprint;
 pub use format::{Format, check_version};
 pub use manifest::{EXPORT_MARKER, Manifest, Publication, is_own_output};
 pub use rows::{Rows, RowsWriter};
-pub use sort::{Sorter, pack_ids, unpack_ids};
+pub use sort::{Sorter, pack_ids, pack_wide, unpack_ids};
 pub use tallies::{Tallies, TalliesReader};
 pub use vocabulary::{BUCKETS, Interner, Rare, Renumbering, Shard, Vocabulary, WordId};
 pub use workspace::{Stage, Task, Workspace, write_atomically};

@@ -19,6 +19,12 @@ pub fn pack_ids(first: u32, second: u32) -> u64 {
     u64::from(first) << 32 | u64::from(second)
 }
 
+/// Up to four ids as one number that sorts like the list.
+#[inline]
+pub fn pack_wide(ids: &[u32]) -> u128 {
+    ids.iter().fold(0, |packed, &id| packed << 32 | u128::from(id))
+}
+
 pub fn unpack_ids(packed: u64) -> [u32; 2] {
     [(packed >> 32) as u32, packed as u32]
 }
@@ -64,7 +70,11 @@ impl<'a, const W: usize> Sorter<'a, W> {
     }
 
     fn sort(&mut self) {
-        self.records.sort_unstable();
+        // Two words compare as one number without a branch, which an array's order does not.
+        const { assert!(2 <= W && W <= 4) };
+        self.records.sort_unstable_by_key(|record| {
+            (u128::from(record[0]) << 64 | u128::from(record[1]), if W > 3 { record[2] } else { 0 })
+        });
         self.records.dedup_by(|next, kept| absorb(kept, next));
     }
 

@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use rustc_hash::FxHashMap;
+
 use super::dependencies::{LabelScheme, for_each_dependency, inverse, word_key};
 use super::{RELATIONS_FILE, WORDS_FILE};
 use crate::error::Result;
-use crate::store::{Format, Interner, Tallies};
+use crate::store::{Format, Interner, Tallies, pack_wide};
 use crate::text::Token;
 
 pub(super) const PAIRS_FILE: &str = "pairs";
@@ -19,6 +21,7 @@ pub(super) type Key = [u32; 3];
 pub struct ChunkPairs {
     words: Interner,
     relations: Interner,
+    inverses: FxHashMap<u32, u32>,
     pairs: Tallies<Key>,
     total: u64,
     schemes: BTreeSet<LabelScheme>,
@@ -35,7 +38,11 @@ impl ChunkPairs {
                 id
             });
             let down = self.relations.add(relation, 1);
-            let up = self.relations.add(&inverse(relation), 1);
+            let up = *self
+                .inverses
+                .entry(down)
+                .or_insert_with(|| self.relations.add(&inverse(relation), 0));
+            self.relations.count_again(up);
             self.pairs.add(self.words.bucket(head), [head, down, dependent], 1);
             self.pairs.add(self.words.bucket(dependent), [dependent, up, head], 1);
             self.total += 2;
@@ -46,7 +53,7 @@ impl ChunkPairs {
     pub fn write(self, folder: &Path) -> Result<(u64, BTreeSet<LabelScheme>)> {
         self.words.write(&folder.join(WORDS_FILE))?;
         self.relations.write(&folder.join(RELATIONS_FILE))?;
-        self.pairs.write(&folder.join(PAIRS_FILE), FORMAT)?;
+        self.pairs.write(&folder.join(PAIRS_FILE), FORMAT, |ids| pack_wide(ids))?;
         Ok((self.total, self.schemes))
     }
 }

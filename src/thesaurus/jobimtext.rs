@@ -90,7 +90,7 @@ impl ChunkLines {
     pub fn write(self, folder: &Path) -> Result<[u64; 2]> {
         self.words.write(&folder.join(WORDS_FILE))?;
         self.relations.write(&folder.join(RELATIONS_FILE))?;
-        self.lines.write(&folder.join(LINES_FILE), FORMAT)?;
+        self.lines.write(&folder.join(LINES_FILE), FORMAT, |&line| line)?;
         Ok([self.kept.into(), self.skipped])
     }
 }
