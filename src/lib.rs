@@ -33,9 +33,11 @@ mod corpus;
 
 mod store;
 
+mod cache;
 mod error;
 mod progress;
 mod text;
+mod vector;
 
 #[doc(hidden)]
 pub use cli::main;

@@ -30,6 +30,12 @@ impl Pos {
         Self::ALL.into_iter().find(|pos| pos.letter() == letter)
     }
 
+    /// A letter in either case, CoInCo's J, or a universal tag.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::from_upos(&name.to_uppercase())
+            .or(Self::from_letter(&name.to_lowercase().replace('j', "a")))
+    }
+
     pub fn from_upos(upos: &str) -> Option<Self> {
         match upos {
             "NOUN" => Some(Self::Noun),

@@ -130,6 +130,30 @@ impl Worker<'_> {
         sentences
     }
 
+    /// The sentence of `text` that holds `span`, with that as one token, and the token's index. Runs
+    /// of white space become one space, as they would be in a paragraph of a corpus.
+    pub fn annotate_around(
+        &mut self,
+        text: &str,
+        span: &Range<usize>,
+    ) -> Option<(Sentence, usize)> {
+        let tidy = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let end = tidy(text.get(..span.end)?).len();
+        let (span, text) = (end.checked_sub(tidy(text.get(span.clone())?).len())?..end, tidy(text));
+        let mut touched = Vec::new();
+        segment(&text, |spans| {
+            if spans.iter().any(|token| token.start < span.end && span.start < token.end) {
+                touched.extend_from_slice(spans);
+            }
+        });
+        let before = touched.iter().map(|token| token.start..token.end.min(span.start));
+        let after = touched.iter().map(|token| token.start.max(span.end)..token.end);
+        let spans: Vec<_> =
+            before.chain([span.clone()]).chain(after).filter(|one| one.start < one.end).collect();
+        let index = spans.iter().position(|token| *token == span)?;
+        Some((self.annotate_tokens(&text, &spans), index))
+    }
+
     /// Annotates the stretch of `text` that `spans` cover, with those as its tokens.
     pub fn annotate_tokens(&mut self, text: &str, spans: &[Range<usize>]) -> Sentence {
         let (Some(first), Some(last)) = (spans.first(), spans.last()) else {

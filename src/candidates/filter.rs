@@ -1,34 +1,167 @@
 //! What is never offered, whichever source proposed it.
 
-use super::Target;
+use std::sync::Arc;
+
+use rust_stemmers::{Algorithm, Stemmer};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Offer, Source, Sources, Target, Wordnet};
 use crate::lexicon::{Entry, Inflection, Kinship, Lexicon, Relatives};
 use crate::text::{Pos, Word, has_vowel, is_listed, lookup_form};
 
-/// WordNet has these as content words, but a model that proposes one is starting another phrase.
-const FUNCTION_WORDS: &str = "a an are as at be by can he i in is it may might no not on one or so \
-    there us was wherever while who will";
+/// A reason to drop a candidate.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Rule {
+    /// It has the target's lemma.
+    Target,
+    /// It has the target's stem.
+    Stem,
+    /// It contains the target.
+    Contains,
+    /// It is a spelling or a form of the target, the target with a prefix such as "un", or a phrase with the target in it.
+    Variant,
+    /// It is the word just before or just after the target.
+    Neighbour,
+    /// Its lemma, or the last word of a phrase, already stands within two words of the target.
+    Repeat,
+    /// It is an article or a common preposition.
+    Preposition,
+    /// It is a pronoun, a determiner, a modal or the like.
+    Grammar,
+    /// It is one character long.
+    OneLetter,
+    /// It starts or ends with a hyphen or punctuation.
+    Punctuation,
+    /// It is an abbreviation, or holds more than letters, hyphens and spaces.
+    Abbreviation,
+    /// It is several words.
+    Multiword,
+    /// WordNet has it as an opposite of the target.
+    Antonym,
+    /// WordNet has it only as a name, or first as a slur or an obscenity.
+    Offensive,
+    /// English lacks the form that the place needs, such as the plural of "information".
+    Uninflectable,
+    /// WordNet does not have it in the target's part of speech.
+    Unknown,
+    /// Likewise, unless the thesaurus proposed it or both models did. That keeps out fragments.
+    Unconfirmed,
+}
 
-pub fn is_acceptable(
-    lemma: &str,
+impl Rule {
+    #[rustfmt::skip]
+    pub fn defaults() -> Vec<Self> {
+        use Rule::*;
+        vec![
+            Target, Preposition, Grammar, Abbreviation, Antonym, Offensive, Uninflectable, Variant,
+            Repeat, Unconfirmed,
+        ]
+    }
+}
+
+const PREPOSITIONS: &str = "a an the at by for from in into of on to with";
+const GRAMMAR_WORDS: &str = "am and are as been being can could did does had has he her him his how \
+    i if is it its itself may me might must my no nor not one or our shall she should than that their \
+    them themselves there these they this those us was we were what when where wherever which who whom \
+    whose why will would you your";
+const LONGEST_PHRASE: usize = 3;
+
+/// Applies the rules that do not depend on the sentence.
+pub struct Judge<'t, 'a> {
+    target: &'t Target<'t>,
+    form: Word,
+    lexicon: &'a Lexicon,
+    relatives: Arc<Relatives<'a>>,
+}
+
+impl<'t, 'a> Judge<'t, 'a> {
+    pub fn new(target: &'t Target, wordnet: &Wordnet<'a>) -> Self {
+        let (form, relatives) = (lookup_form(&target.token().form), wordnet.relatives(target));
+        Self { target, form, lexicon: wordnet.lexicon, relatives }
+    }
+
+    pub fn breaks(&self, rule: Rule, Offer { lemma, form }: &Offer) -> bool {
+        let (Self { target, lexicon, .. }, written) = (self, lookup_form(form));
+        let entry = || lexicon.entry(lemma, target.pos);
+        match rule {
+            Rule::Target => *lemma == target.lemma,
+            Rule::Stem => {
+                let stemmer = Stemmer::create(Algorithm::English);
+                stemmer.stem(&written) == stemmer.stem(&self.form)
+            }
+            Rule::Contains => written.contains(self.form.as_str()),
+            Rule::Variant => {
+                is_same_word(lemma, target, lexicon)
+                    || lemma.split([' ', '-']).any(|part| part == target.lemma)
+            }
+            Rule::Preposition => is_listed(PREPOSITIONS, &written),
+            Rule::Grammar => is_listed(GRAMMAR_WORDS, lemma),
+            Rule::OneLetter => form.chars().nth(1).is_none(),
+            Rule::Punctuation => form.trim_matches(|c: char| !c.is_alphanumeric()) != form,
+            Rule::Abbreviation => {
+                let is_word = |part: &str| {
+                    (part.len() > 1 || lemma.contains(' ') && part == "a")
+                        && part.chars().all(char::is_alphabetic)
+                };
+                !lemma.split([' ', '-']).all(is_word)
+                    || !has_vowel(lemma)
+                    || entry().map_or(lemma.len() < 3, |entry| is_clipping(entry, target))
+            }
+            Rule::Multiword => lemma.contains(' '),
+            Rule::Antonym => self.relatives.get(lemma.as_str()).is_some_and(|relative| {
+                let share = |kinship: Kinship| relative.shares[kinship as usize];
+                share(Kinship::Antonym) > share(Kinship::Synonym)
+            }),
+            Rule::Offensive => match entry() {
+                Some(entry) => !entry.is_proposable(),
+                None => Pos::ALL
+                    .iter()
+                    .filter_map(|&pos| lexicon.entry(lemma, pos))
+                    .any(|entry| !entry.is_proposable()),
+            },
+            Rule::Uninflectable => {
+                !lexicon.can_inflect(lemma, target.pos, target.inflection)
+                    || lemma.split(' ').count() > LONGEST_PHRASE
+            }
+            Rule::Unknown => entry().is_none(),
+            Rule::Neighbour | Rule::Repeat | Rule::Unconfirmed => false,
+        }
+    }
+}
+
+/// Applies the rules that depend on the sentence, or on all the sources together.
+pub fn breaks_here(
+    rule: Rule,
+    Offer { lemma, form }: &Offer,
+    sources: Sources,
     target: &Target,
-    relatives: &Relatives,
-    lexicon: &Lexicon,
+    wordnet: &Wordnet,
 ) -> bool {
-    let is_one_word =
-        lemma.split('-').all(|part| part.len() > 1 && part.chars().all(char::is_alphabetic));
-    let is_antonym = relatives.get(lemma).is_some_and(|relative| {
-        relative.shares[Kinship::Antonym as usize] > relative.shares[Kinship::Synonym as usize]
-    });
-    is_one_word
-        && !is_antonym
-        && has_vowel(lemma)
-        && !is_listed(FUNCTION_WORDS, lemma)
-        && lexicon
-            .entry(lemma, target.pos)
-            .is_some_and(|entry| entry.is_proposable() && !is_clipping(entry, target))
-        && lexicon.can_inflect(lemma, target.pos, target.inflection)
-        && !is_same_word(lemma, target, lexicon)
-        && !repeats_neighbour(lemma, target)
+    let tokens = &target.sentence.tokens;
+    let near = |reach: usize| {
+        &tokens[target.index.saturating_sub(reach)..tokens.len().min(target.index + reach + 1)]
+    };
+    match rule {
+        Rule::Neighbour => near(1).iter().any(|token| token.form.eq_ignore_ascii_case(form)),
+        // "A big and large house" says nothing new, and "look at at" is no English.
+        Rule::Repeat => {
+            let last =
+                lemma.rsplit_once(' ').map(|(_, last)| last).zip(tokens.get(target.index + 1));
+            near(2).iter().any(|token| token.lemma.eq_ignore_ascii_case(lemma))
+                || last.is_some_and(|(last, next)| next.form.eq_ignore_ascii_case(last))
+        }
+        Rule::Unconfirmed => {
+            let both_models =
+                sources.contains(Source::Paraphraser) && sources.contains(Source::Masked);
+            !(sources.contains(Source::Wordnet)
+                || sources.contains(Source::Thesaurus)
+                || both_models
+                || wordnet.lexicon.entry(lemma, target.pos).is_some())
+        }
+        _ => false,
+    }
 }
 
 /// Abbreviations such as "yr" and "diam". Those that are words in their own right, such as "lab",
@@ -76,32 +209,31 @@ pub fn spelling_key(lemma: &str) -> Word {
     key
 }
 
-/// "A big and large house" says nothing new.
-fn repeats_neighbour(lemma: &str, target: &Target) -> bool {
-    let tokens = &target.sentence.tokens;
-    let near = &tokens[target.index.saturating_sub(2)..tokens.len().min(target.index + 3)];
-    near.iter().any(|token| token.lemma.eq_ignore_ascii_case(lemma))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn accepted(rules: &[Rule], text: &str, index: usize, lemmas: &str) -> String {
+        let wordnet = Wordnet::new(crate::lexicon::for_tests());
+        let sentence = crate::annotate::for_tests(text);
+        let target = Target::at(&sentence, index, wordnet.lexicon).unwrap();
+        let judge = Judge::new(&target, &wordnet);
+        let kept = lemmas.split(' ').filter(|word| {
+            let offer = Offer { lemma: word.replace('_', " ").into(), form: (*word).into() };
+            !rules.iter().any(|&rule| {
+                judge.breaks(rule, &offer)
+                    || breaks_here(rule, &offer, Sources::default(), &target, &wordnet)
+            })
+        });
+        kept.collect::<Vec<_>>().join(" ")
+    }
+
     #[test]
-    fn variants_opposites_and_repeats_are_refused() {
-        let lexicon = crate::lexicon::for_tests();
-        let accepted = |text: &str, index, lemmas: &str| {
-            let sentence = crate::annotate::for_tests(text);
-            let target = Target::at(&sentence, index, lexicon).unwrap();
-            let relatives = lexicon.relatives(lexicon.entry(&target.lemma, target.pos).unwrap());
-            let kept = lemmas
-                .split(' ')
-                .filter(|lemma| is_acceptable(lemma, &target, &relatives, lexicon));
-            kept.collect::<Vec<_>>().join(" ")
-        };
-        assert_eq!(accepted("I like the colors.", 3, "colour colors hue paris a"), "hue");
+    fn variants_opposites_fragments_and_repeats_are_refused() {
+        let accepted = |text, index, lemmas| accepted(&Rule::defaults(), text, index, lemmas);
+        assert_eq!(accepted("I like the colors.", 3, "colour colors hue paris a pigm"), "hue");
         assert_eq!(accepted("He is happy and glad.", 2, "unhappy glad cheerful"), "cheerful");
-        assert_eq!(accepted("It took a year.", 3, "yr period"), "period");
+        assert_eq!(accepted("It took a year.", 3, "yr period leap_year"), "period");
         assert_eq!(accepted("We need more facts.", 3, "information detail"), "detail");
         assert_eq!(accepted("It is an older model.", 3, "other better ancient"), "ancient");
         assert_eq!(
@@ -109,5 +241,14 @@ mod tests {
             "command"
         );
         assert_eq!(accepted("The water is hot.", 3, "cold icy warm"), "warm");
+        assert_eq!(accepted("They stared at us.", 1, "look_at look"), "look");
+    }
+
+    #[test]
+    fn the_rules_of_parals() {
+        use Rule::*;
+        let rules = [Target, Stem, Contains, Neighbour, Preposition, OneLetter, Punctuation];
+        let words = "adapt adaptation readapted were into of x well- made well-made";
+        assert_eq!(accepted(&rules, "Books were adapted into films.", 2, words), "made well-made");
     }
 }

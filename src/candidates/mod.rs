@@ -1,176 +1,193 @@
-//! From a target to its pool of candidates, with what the paraphraser thinks of each.
+//! From a target to its pool of candidates.
 
 mod filter;
 mod sources;
 mod target;
+mod wordnet;
+
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use rayon::prelude::*;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use sources::Source;
+pub use filter::Rule;
+use sources::Offer;
+pub use sources::{SIMILARITY_WEIGHT, Source, Sources, lemma_of_proposal};
 pub use target::{Target, is_default_target, target_id};
+pub use wordnet::Wordnet;
 
-use crate::decode::{Paraphraser, Proposal, Score};
+use crate::cache::Cache;
+use crate::decode::Consultation;
 use crate::error::Result;
-use crate::lexicon::{Lexicon, Relatives};
-use crate::model::Model;
-use crate::text::Word;
+use crate::lexicon::Inflection;
+use crate::text::{Pos, Word, lookup_form, match_case};
 use crate::thesaurus::Thesaurus;
 
 /// In reciprocal-rank fusion, a list's nth entry earns 1 / (n + this).
 const FUSION_OFFSET: f32 = 10.0;
-/// A list is cut to this many before the costlier ordering by similarity.
-const LIST_LENGTH: usize = 100;
+const CACHED_TARGETS: usize = 1 << 13;
 
-#[derive(Clone, Serialize, Deserialize)]
+/// Where a method's candidates come from, and which are kept.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CandidateSettings {
+    /// Each gives one or two lists, and the lists are fused by reciprocal rank.
+    pub sources: Vec<Source>,
+    /// How many candidates are kept. By default, all.
+    pub pool: Option<std::num::NonZeroUsize>,
+    /// What is never offered.
+    #[serde(default = "Rule::defaults")]
+    pub drop: Vec<Rule>,
+    #[serde(default)]
+    pub forms: Forms,
+}
+
+/// How a candidate is written in the target's place.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Forms {
+    /// Its lemma, inflected and cased like the target.
+    #[default]
+    Fitted,
+    /// As a model proposed it, and otherwise fitted.
+    Proposed,
+    /// Its lemma.
+    Lemmas,
+}
+
+#[derive(Clone)]
 pub struct Candidate {
     pub lemma: Word,
-    /// Inflected and cased to fit.
-    pub form: String,
-    /// Each source that proposed it, with its place in that source's list, from 1.
-    pub sources: Vec<(Source, usize)>,
-    pub evidence: Option<Evidence>,
+    pub form: Word,
+    pub sources: Sources,
 }
 
-/// What the paraphraser says of a word in the target's place.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Evidence {
-    pub log_prob: f32,
-    pub lookahead: f32,
-    pub tokens: usize,
-    /// The cosine of the two lemmas' embeddings.
-    pub similarity: f32,
-}
+pub type Pool = Vec<Candidate>;
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Pool {
-    pub candidates: Vec<Candidate>,
-    /// The evidence for the target itself, against which the candidates' is read.
-    pub original: Option<Evidence>,
-}
+/// A list that has been filtered and inflected, each offer with the key by which lists are matched.
+type List = (Source, Vec<(Word, Offer)>);
 
 pub struct Generator<'a> {
-    pub sources: &'a [Source],
-    pub pool_size: usize,
-    pub lexicon: &'a Lexicon,
-    pub thesaurus: Option<&'a Thesaurus>,
-    pub paraphraser: Option<&'a Paraphraser>,
+    settings: &'a CandidateSettings,
+    pub wordnet: Wordnet<'a>,
+    thesaurus: Option<&'a Thesaurus>,
+    /// The lists that do not depend on the sentence, by lemma and form.
+    lists: Cache<(Word, Word, Pos, Inflection), Vec<List>>,
 }
 
-pub fn relatives_of<'a>(target: &Target, lexicon: &'a Lexicon) -> Relatives<'a> {
-    lexicon
-        .entry(&target.lemma, target.pos)
-        .map(|entry| lexicon.relatives(entry))
-        .unwrap_or_default()
-}
-
-impl Generator<'_> {
-    /// The targets are one batch for the paraphraser.
-    pub fn pools(&self, targets: &[Target]) -> Result<Vec<Pool>> {
-        let Some(paraphraser) = self.paraphraser else {
-            return targets
-                .iter()
-                .map(|target| Ok(Pool { candidates: self.pool(target, &[])?, original: None }))
-                .collect();
-        };
-        let mut batch = paraphraser.start(&targets.iter().map(Target::slot).collect::<Vec<_>>())?;
-        let proposals = match self.sources.contains(&Source::Paraphraser) {
-            true => batch.propose()?,
-            false => targets.iter().map(|_| Vec::new()).collect(),
-        };
-        let pools = targets
-            .par_iter()
-            .zip(&proposals)
-            .map(|(target, proposals)| self.pool(target, proposals));
-        let pools = pools.collect::<Result<Vec<_>>>()?;
-        let words = targets.iter().zip(&pools).map(|(target, pool)| {
-            [target.token().form.as_str()]
-                .into_iter()
-                .chain(pool.iter().map(|candidate| candidate.form.as_str()))
-                .collect()
-        });
-        let scores = batch.score(&words.collect::<Vec<_>>())?;
-
-        let with_evidence =
-            |((target, mut candidates), scores): ((&Target, Vec<Candidate>), Vec<Score>)| {
-                let similarity = similarity_to(paraphraser.model(), target)?;
-                let evidence = |&Score { log_prob, lookahead, tokens }: &Score, similarity| {
-                    Some(Evidence { log_prob, lookahead, tokens, similarity })
-                };
-                for (candidate, score) in candidates.iter_mut().zip(&scores[1..]) {
-                    candidate.evidence = evidence(score, similarity(&candidate.lemma)?);
-                }
-                Ok(Pool { candidates, original: evidence(&scores[0], 1.0) })
-            };
-        targets.par_iter().zip(pools).zip(scores).map(with_evidence).collect()
+impl<'a> Generator<'a> {
+    pub fn new(
+        settings: &'a CandidateSettings,
+        wordnet: Wordnet<'a>,
+        thesaurus: Option<&'a Thesaurus>,
+    ) -> Self {
+        Self { settings, wordnet, thesaurus, lists: Cache::new(CACHED_TARGETS) }
     }
 
-    /// Fuses the sources' lists by reciprocal rank.
-    fn pool(&self, target: &Target, proposals: &[Proposal]) -> Result<Vec<Candidate>> {
-        let relatives = relatives_of(target, self.lexicon);
-        let similarity = self
-            .paraphraser
-            .map(|paraphraser| similarity_to(paraphraser.model(), target))
-            .transpose()?;
-        // By spelling key, so that of "colour" and "color" only the first to come stays.
-        let mut fused: IndexMap<Word, (f32, Candidate)> = IndexMap::new();
-        for &source in self.sources {
-            // A model's list is led by words that fit but mean something else, so similarity weighs more there.
-            let (mut list, similarity_weight) = match source {
-                Source::Wordnet => (sources::from_wordnet(&relatives), 8.0),
-                Source::Thesaurus => (
-                    self.thesaurus
-                        .map(|thesaurus| sources::from_thesaurus(thesaurus, target))
-                        .unwrap_or_default(),
-                    8.0,
-                ),
-                Source::Paraphraser => {
-                    (sources::from_proposals(proposals, target, self.lexicon), 15.0)
-                }
-            };
-            let best_first =
-                |a: &(Word, f32), b: &(Word, f32)| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0));
-            list.sort_by(best_first);
-            let acceptable = list.into_iter().filter(|(lemma, _)| {
-                filter::is_acceptable(lemma, target, &relatives, self.lexicon)
+    /// `consultation` is about the same `targets`.
+    pub fn pools(&self, targets: &[Target], consultation: &mut Consultation) -> Result<Vec<Pool>> {
+        if targets.iter().all(|target| target.given.is_some()) {
+            return Ok(targets.iter().map(|target| self.given(target)).collect());
+        }
+        let models = consultation.models;
+        let proposed = sources::consult(&self.settings.sources, consultation)?;
+        let pool = |(target, proposed): (&Target, Vec<_>)| {
+            if target.given.is_some() {
+                return Ok(self.given(target));
+            }
+            let form = lookup_form(&target.token().form);
+            let key = (target.lemma.clone(), form, target.pos, target.inflection);
+            let standing: Arc<Vec<List>> = self.lists.try_get(key, || {
+                let lists = self.settings.sources.iter().map(|&source| {
+                    let offers = source.standing(target, &self.wordnet, self.thesaurus, models)?;
+                    Ok(self.prepare(source, offers, target))
+                });
+                lists.collect::<Result<_>>()
+            })?;
+            let proposed = proposed.into_iter().map(|list: sources::Proposed| {
+                Ok(self.prepare(list.source, list.offers(target, self.wordnet.lexicon)?, target))
             });
-            let mut list: Vec<_> = acceptable.take(LIST_LENGTH).collect();
-            if let Some(similarity) = &similarity {
-                for (lemma, score) in &mut list {
-                    *score += similarity_weight * similarity(lemma)?;
-                }
-                list.sort_by(best_first);
-            }
-            for (rank, (lemma, _)) in (1..).zip(list) {
-                let entry = fused.entry(filter::spelling_key(&lemma));
-                let (score, candidate) = entry.or_insert((
-                    0.0,
-                    Candidate { lemma, form: String::new(), sources: Vec::new(), evidence: None },
-                ));
-                if candidate.sources.iter().all(|&(other, _)| other != source) {
-                    candidate.sources.push((source, rank));
-                    *score += (rank as f32 + FUSION_OFFSET).recip();
-                }
-            }
+            let proposed = proposed.collect::<Result<Vec<_>>>()?;
+            Ok(self.fuse(standing.iter().chain(&proposed), target))
+        };
+        // Without a model, tasks already keep the threads busy.
+        match self.settings.sources.iter().any(|source| source.needs_model()) {
+            true => targets.par_iter().zip(proposed).map(pool).collect(),
+            false => targets.iter().zip(proposed).map(pool).collect(),
         }
-        fused.sort_by(|_, a, _, b| b.0.total_cmp(&a.0));
-        let mut pool: Vec<Candidate> = Vec::new();
-        for (_, candidate) in fused.into_values().take(self.pool_size) {
-            // Two lemmas can share a form: "good" and "goods" in a plural's place.
-            let form = target.fit(&candidate.lemma, self.lexicon);
-            if pool.iter().all(|other| other.form != form) {
-                pool.push(Candidate { form, ..candidate });
-            }
-        }
-        Ok(pool)
     }
-}
 
-fn similarity_to<'a>(
-    model: &'a Model,
-    target: &Target,
-) -> Result<impl Fn(&str) -> Result<f32> + use<'a>> {
-    let own = model.embed(&target.lemma)?;
-    Ok(move |lemma: &str| Ok(model.embed(lemma)?.iter().zip(&own).map(|(a, b)| a * b).sum()))
+    /// What the user gave is ranked as it is, with no filter.
+    fn given(&self, target: &Target) -> Pool {
+        let lemmas: indexmap::IndexSet<_> =
+            target.given.unwrap_or_default().iter().map(|word| lookup_form(word.trim())).collect();
+        let candidate = |lemma: Word| {
+            let form = match self.settings.forms {
+                Forms::Lemmas => lemma.clone(),
+                _ => match_case(&self.inflect(&lemma, target), &target.token().form).into(),
+            };
+            Candidate { lemma, form, sources: Sources::default() }
+        };
+        lemmas.into_iter().filter(|lemma| !lemma.is_empty()).map(candidate).collect()
+    }
+
+    fn inflect(&self, lemma: &str, target: &Target) -> Word {
+        self.wordnet.lexicon.inflect(lemma, target.pos, target.inflection)
+    }
+
+    /// Applies the rules that need no sentence, and keeps no more than the pool could take.
+    fn prepare(&self, source: Source, offers: Vec<Offer>, target: &Target) -> List {
+        let CandidateSettings { drop, forms, pool, .. } = self.settings;
+        let judge = filter::Judge::new(target, &self.wordnet);
+        let mut seen = FxHashSet::default();
+        let prepared = offers.into_iter().filter_map(|Offer { lemma, form }| {
+            let form = match forms {
+                Forms::Lemmas => lemma.clone(),
+                Forms::Proposed if !form.is_empty() => form,
+                _ => self.inflect(&lemma, target),
+            };
+            let key = match forms {
+                Forms::Proposed => form.clone(),
+                // So that of "colour" and "color" only the first to come stays.
+                _ if drop.contains(&Rule::Variant) => filter::spelling_key(&lemma),
+                _ => lemma.clone(),
+            };
+            let offer = Offer { lemma, form };
+            let is_kept = !drop.iter().any(|&rule| judge.breaks(rule, &offer));
+            (is_kept && seen.insert(key.clone())).then_some((key, offer))
+        });
+        (source, prepared.take(pool.map_or(usize::MAX, Into::into)).collect())
+    }
+
+    fn fuse<'l>(&self, lists: impl Iterator<Item = &'l List>, target: &Target) -> Pool {
+        let CandidateSettings { drop, forms, pool, .. } = self.settings;
+        let mut fused: IndexMap<&Word, (f32, &Offer, Sources), FxBuildHasher> = IndexMap::default();
+        for (source, list) in lists {
+            for (rank, (key, offer)) in (1u32..).zip(list) {
+                let (score, _, sources) =
+                    fused.entry(key).or_insert((0.0, offer, Sources::default()));
+                *score += (rank as f32 + FUSION_OFFSET).recip();
+                sources.insert(*source);
+            }
+        }
+        let mut fused: Vec<_> = fused.into_values().collect();
+        fused.sort_by(|a, b| b.0.total_cmp(&a.0));
+        // Two lemmas can share a form: "good" and "goods" in a plural's place.
+        let mut written = FxHashSet::default();
+        let kept = fused.into_iter().filter(|&(_, offer, sources)| {
+            let breaks = |&rule| filter::breaks_here(rule, offer, sources, target, &self.wordnet);
+            !drop.iter().any(breaks) && written.insert(&offer.form)
+        });
+        let candidates = kept.map(|(_, Offer { lemma, form }, sources)| {
+            let form = match forms {
+                Forms::Lemmas => form.clone(),
+                _ => match_case(form, &target.token().form).into(),
+            };
+            Candidate { lemma: lemma.clone(), form, sources }
+        });
+        candidates.take(pool.map_or(usize::MAX, Into::into)).collect()
+    }
 }

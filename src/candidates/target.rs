@@ -1,10 +1,9 @@
 //! The word to replace, and which words of running text are worth replacing.
 
 use crate::decode::Slot;
-use crate::lexicon::{Inflection, Lexicon};
+use crate::lexicon::{Inflection, Lexicon, changed_article};
 use crate::text::{
-    Pos, Sentence, Token, Word, has_vowel, is_capitalized, is_listed, lookup_form, match_case,
-    stable_id,
+    Pos, Sentence, Token, Word, has_vowel, is_capitalized, is_listed, lookup_form, stable_id,
 };
 
 /// Tagged as content words, but they work like grammar and have no real substitutes.
@@ -23,6 +22,8 @@ pub struct Target<'a> {
     pub lemma: Word,
     pub pos: Pos,
     pub inflection: Inflection,
+    /// The user's own candidates, which are ranked in place of the sources'.
+    pub given: Option<&'a [String]>,
 }
 
 impl<'a> Target<'a> {
@@ -35,13 +36,38 @@ impl<'a> Target<'a> {
     ) -> Self {
         let (token, lemma) = (&sentence.tokens[index], lookup_form(lemma));
         let inflection = lexicon.inflection_of(&lookup_form(&token.form), &lemma, pos, &token.xpos);
-        Self { sentence, index, lemma, pos, inflection }
+        Self { sentence, index, lemma, pos, inflection, given: None }
     }
 
     /// The token at `index` as it was annotated, if it is a content word.
     pub fn at(sentence: &'a Sentence, index: usize, lexicon: &Lexicon) -> Option<Self> {
         let token = sentence.tokens.get(index)?;
         Some(Self::new(sentence, index, &token.lemma, Pos::from_upos(&token.upos)?, lexicon))
+    }
+
+    /// A token that someone asked for. Without `pos`, if its tag gives nothing to work with, its
+    /// commonest use is taken.
+    pub fn asked_for(
+        sentence: &'a Sentence,
+        index: usize,
+        pos: Option<Pos>,
+        lexicon: &Lexicon,
+    ) -> Option<Self> {
+        let tagged = Self::at(sentence, index, lexicon)
+            .filter(|target| pos.is_none_or(|pos| pos == target.pos));
+        if tagged.as_ref().is_some_and(|target| lexicon.entry(&target.lemma, target.pos).is_some())
+        {
+            return tagged;
+        }
+        let form = lookup_form(&sentence.tokens.get(index)?.form);
+        let choices = Pos::ALL.into_iter().filter(|&one| pos.is_none_or(|pos| pos == one));
+        let readings =
+            choices.filter_map(|pos| lexicon.entry_of_form(&form, pos, Inflection::Base));
+        let commonest =
+            readings.filter(|entry| entry.is_common()).max_by_key(|entry| entry.count());
+        let known =
+            commonest.map(|entry| Self::new(sentence, index, &entry.lemma, entry.pos, lexicon));
+        known.or(tagged).or_else(|| Some(Self::new(sentence, index, &form, pos?, lexicon)))
     }
 
     pub fn token(&self) -> &'a Token {
@@ -53,12 +79,12 @@ impl<'a> Target<'a> {
     }
 
     pub fn slot(&self) -> Slot<'a> {
-        Slot { text: &self.sentence.text, span: self.token().span.clone() }
+        Slot::new(&self.sentence.text, self.token().span.clone())
     }
 
-    /// `lemma` as it would be written in the target's place.
-    pub fn fit(&self, lemma: &str, lexicon: &Lexicon) -> String {
-        match_case(&lexicon.inflect(lemma, self.pos, self.inflection), &self.token().form)
+    /// What the "a" or "an" before the target must become, if it does not suit `form`.
+    pub fn article_for(&self, form: &str) -> Option<String> {
+        changed_article(&self.sentence.text[..self.token().span.start], form).map(|change| change.1)
     }
 }
 

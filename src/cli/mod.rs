@@ -1,6 +1,7 @@
 //! The command line. Data goes to standard output, and everything else to standard error.
 
 mod display;
+mod eval;
 mod ngrams;
 mod options;
 mod probe;
@@ -63,6 +64,11 @@ enum Command {
     /// Build, query and exchange thesauri
     #[command(subcommand)]
     Thesaurus(thesaurus::Thesaurus),
+    /// Measure a method, or any system's answers, on labelled data
+    #[command(
+        after_help = "Example:\n  lexsub eval lst_all.xml --gold lst_test.gold --method fast --resources results"
+    )]
+    Eval(eval::Eval),
     /// Make the lexicon, the annotator or a ranker
     #[command(subcommand)]
     Train(train::Train),
@@ -121,6 +127,7 @@ fn execute(command: Command, common: &Common) -> Result<()> {
         }
         Command::Ngrams(command) => command.execute(common),
         Command::Thesaurus(command) => command.execute(common),
+        Command::Eval(command) => command.execute(common),
         Command::Train(command) => command.execute(common),
         Command::Probe(command) => command.execute(common),
     }

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -11,10 +11,11 @@ use serde::de::{DeserializeOwned, IntoDeserializer};
 
 use super::display::Display;
 use crate::error::{Error, Result};
+use crate::features::Resources;
 use crate::lexicon::Lexicon;
 use crate::model::{DeviceChoice, Precision};
-use crate::pipeline::{ByteSize, Limits, Runner};
-use crate::store::Publication;
+use crate::pipeline::{ByteSize, Changes, Library, Limits, Runner, Variants, open_resources};
+use crate::store::{Memo, Publication};
 
 /// Parses one of `names` into a setting, spelled as in a job file.
 pub fn setting<T: DeserializeOwned + Clone + Send + Sync + 'static>(
@@ -31,8 +32,8 @@ pub struct Common {
     /// Where a model runs [default: auto]
     #[arg(long, global = true, value_parser = setting::<DeviceChoice>(&["auto", "cpu", "cuda"]))]
     pub device: Option<DeviceChoice>,
-    /// The arithmetic of a model [default: f32]
-    #[arg(long, global = true, value_parser = setting::<Precision>(&["f32"]))]
+    /// The arithmetic of a model [default: auto, which is int8 on a CPU with AVX2]
+    #[arg(long, global = true, value_parser = setting::<Precision>(&["auto", "f32", "int8"]))]
     pub precision: Option<Precision>,
     /// [default: one for each core]
     #[arg(long, global = true, value_name = "N")]
@@ -67,6 +68,13 @@ impl Common {
         Lexicon::load(self.wordnet.as_deref())
     }
 
+    pub fn library(&self, methods: &[&Variants]) -> Result<Library> {
+        let methods = methods.iter().flat_map(|method| [&method.generating, &method.given]);
+        let (device, precision) =
+            (self.device.unwrap_or_default(), self.precision.unwrap_or_default());
+        Library::find(methods, device, precision, &self.progress())
+    }
+
     /// Prints a result: as JSON, or else as `text` puts it.
     pub fn print<T: Serialize>(&self, result: &T, text: impl FnOnce(&T) -> String) -> Result<()> {
         if self.json { print_json(result) } else { print(&text(result)) }
@@ -79,6 +87,59 @@ pub fn print(text: &str) -> Result<()> {
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {
     print(&(serde_json::to_string(value).map_err(Error::internal)? + "\n"))
+}
+
+#[derive(Args)]
+pub struct MethodOptions {
+    /// fused, fast, ngram, delex, parals, parals-star, or a method file [default: fused]
+    #[arg(long)]
+    pub method: Option<String>,
+    /// The paraphraser: a Hugging Face id or a folder [default: google/flan-t5-base]
+    #[arg(long)]
+    pub model: Option<String>,
+    /// In place of the method's ranker: a file from `lexsub train ranker`, or a LightGBM text model
+    #[arg(long, value_name = "FILE")]
+    pub ranker: Option<String>,
+    /// Change a setting of the method, as in paraphraser.lookahead=3; may be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
+}
+
+impl MethodOptions {
+    pub fn load(&self) -> Result<Variants> {
+        let changes = Changes {
+            model: self.model.clone(),
+            ranker: self.ranker.clone(),
+            settings: self.set.clone(),
+        };
+        Variants::load(self.method.as_deref().unwrap_or("fused"), &changes)
+    }
+}
+
+pub fn open_resources_or_none(folder: Option<&Path>) -> Result<Resources> {
+    folder.map_or_else(|| Ok(Resources::default()), |folder| Ok(open_resources(folder)?.0))
+}
+
+#[derive(Args)]
+pub struct Cache {
+    /// Where the models' answers are kept for the next experiment [default: ~/.cache/lexsub]
+    #[arg(long, value_name = "DIR")]
+    cache: Option<PathBuf>,
+    /// Neither read nor keep them
+    #[arg(long, conflicts_with = "cache")]
+    no_cache: bool,
+}
+
+impl Cache {
+    pub fn library(&self, methods: &[&Variants], common: &Common) -> Result<Library> {
+        let mut library = common.library(methods)?;
+        let folder =
+            self.cache.clone().or_else(|| Some(crate::model::cache_home()?.join("lexsub")));
+        if let Some(folder) = folder.filter(|_| !self.no_cache && !library.is_empty()) {
+            library.remember_in(Memo::open(&folder)?);
+        }
+        Ok(library)
+    }
 }
 
 #[derive(Args)]

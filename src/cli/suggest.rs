@@ -4,20 +4,19 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::options::Common;
+use super::options::{Common, MethodOptions, open_resources_or_none};
 use crate::error::Result;
-use crate::pipeline::{self, Method, ModelPlan, Substituter, open_resources};
+use crate::pipeline::{self, Substituter, Suggestion};
 
 #[derive(Args)]
 pub struct Suggest {
     /// Text with each target in square brackets; with none, every content word is a target
     text: String,
-    /// fused, fast, or a method file
-    #[arg(long, default_value = "fused")]
-    method: String,
-    /// The paraphraser: a Hugging Face id or a folder [default: google/flan-t5-base]
-    #[arg(long)]
-    model: Option<String>,
+    #[command(flatten)]
+    method: MethodOptions,
+    /// Rank these words, as lemmas, instead of generating candidates
+    #[arg(long, value_name = "WORD,WORD", value_delimiter = ',')]
+    candidates: Option<Vec<String>>,
     /// An output folder whose n-grams and thesaurus to use [default: none]
     #[arg(long, value_name = "DIR")]
     resources: Option<PathBuf>,
@@ -28,52 +27,28 @@ pub struct Suggest {
 
 impl Suggest {
     pub fn execute(self, common: &Common) -> Result<()> {
-        let (method, lexicon) =
-            (Method::load(&self.method, self.model.as_deref())?, common.lexicon()?);
+        let (variants, lexicon) = (self.method.load()?, common.lexicon()?);
+        let method = if self.candidates.is_some() { &variants.given } else { &variants.generating };
         let (ranker, _) = method.load_ranker()?;
-        let resources = self
-            .resources
-            .as_deref()
-            .map(open_resources)
-            .transpose()?
-            .map(|opened| opened.0)
-            .unwrap_or_default();
-        let model = ModelPlan::new(
-            &method,
-            common.device.unwrap_or_default(),
-            common.precision.unwrap_or_default(),
-            &common.progress(),
-        )?;
-        let paraphraser = model.map(|model| model.load(&method)).transpose()?;
-        let substituter = Substituter {
-            method: &method,
-            lexicon: &lexicon,
-            resources: &resources,
-            paraphraser: paraphraser.as_ref(),
-        };
-        common.print(
-            &pipeline::suggest(&self.text, substituter, &ranker, self.top)?,
-            |suggestions| {
-                let mut text = String::new();
-                for suggestion in suggestions {
-                    text += &format!(
-                        "{} ({}, {})\n",
-                        suggestion.form, suggestion.lemma, suggestion.pos
-                    );
-                    for substitute in &suggestion.substitutes {
-                        text += &format!(
-                            "  {:<20} {:.3}  {}\n",
-                            substitute.form,
-                            substitute.score,
-                            substitute.sources.join(", ")
-                        );
-                    }
-                    if suggestion.substitutes.is_empty() {
-                        text += "  no substitutes found\n";
-                    }
-                }
-                text
-            },
-        )
+        let resources = open_resources_or_none(self.resources.as_deref())?;
+        let models = common.library(&[&variants])?.load(method)?;
+        let substituter = Substituter::new(method, &lexicon, &resources, &models)?;
+        let given = self.candidates.as_deref();
+        let suggestions = pipeline::suggest(&self.text, given, &substituter, &ranker, self.top)?;
+        common.print(&suggestions, |suggestions| suggestions.iter().map(describe).collect())
     }
+}
+
+fn describe(Suggestion { form, lemma, pos, substitutes }: &Suggestion) -> String {
+    let mut text = format!("{form} ({lemma}, {pos})\n");
+    for substitute in substitutes {
+        let article = substitute.article.as_ref().map(|article| format!("({article}) "));
+        let written = format!("{}{}", article.unwrap_or_default(), substitute.form);
+        let figure = substitute.probability.unwrap_or(substitute.score);
+        text += &format!("  {written:<20} {figure:.3}  {}\n", substitute.sources.join(", "));
+    }
+    if substitutes.is_empty() {
+        text += "  no substitutes found\n";
+    }
+    text
 }

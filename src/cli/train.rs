@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
-use clap::{Subcommand, value_parser};
+use clap::{Args, Subcommand, value_parser};
 
-use super::options::Common;
+use super::options::{Cache, Common, MethodOptions};
 use crate::annotate::{self, Annotator};
 use crate::corpus::read_treebank;
-use crate::error::{At, Error, Result};
-use crate::eval::{Recipe, train_ranker};
+use crate::error::{Error, Result};
+use crate::eval::{DatasetFiles, Lab, Pools, Recipe, train_ranker};
 use crate::lexicon::Lexicon;
-use crate::pipeline::Method;
+use crate::pipeline::Variants;
 use crate::store::write_atomically;
 
 #[derive(Subcommand)]
@@ -31,35 +31,84 @@ pub enum Train {
         #[arg(long, value_name = "FILE")]
         test: Option<PathBuf>,
     },
-    /// Train a method's ranker, holding out a fifth of the lemmas to measure it
-    Ranker {
-        /// fused, fast, or a method file
-        #[arg(long, default_value = "fused")]
-        method: String,
-        /// The paraphraser: a Hugging Face id or a folder
-        #[arg(long)]
-        model: Option<String>,
-        /// SemEval XML or .preprocessed contexts, and their gold file; may be repeated
-        #[arg(long, required = true, num_args = 2, value_names = ["CONTEXTS", "GOLD"])]
-        data: Vec<PathBuf>,
-        /// Leave out every target word of this gold file; may be repeated
-        #[arg(long, value_name = "GOLD")]
-        exclude: Vec<PathBuf>,
-        /// Take an even sample of N items from each dataset
-        #[arg(long, value_name = "N")]
-        max_items: Option<usize>,
-        /// Resources to train with, besides none; may be repeated
-        #[arg(long, value_name = "DIR")]
-        resources: Vec<PathBuf>,
-        /// Also cross-validate by lemma within the training part
-        #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(2..))]
-        folds: Option<u8>,
-        /// Keep the model's work here for the next training
-        #[arg(long, value_name = "DIR")]
-        cache: Option<PathBuf>,
-        #[arg(long, value_name = "FILE")]
-        out: PathBuf,
-    },
+    /// Train a method's MaxEnt ranker on labelled data
+    #[command(
+        after_help = "Example:\n  lexsub train ranker --method fast --data labels.jsonl --resources results --folds 5 --out my.json"
+    )]
+    Ranker(Box<Ranker>),
+}
+
+#[derive(Args)]
+pub struct Ranker {
+    #[command(flatten)]
+    method: MethodOptions,
+    /// A dataset as `lexsub eval` reads it, whose candidates are generated; may be repeated
+    #[arg(long, value_name = "FILE[,GOLD]", required_unless_present = "given")]
+    data: Vec<DatasetFiles>,
+    /// A dataset whose given pools are trained on; may be repeated
+    #[arg(long, value_name = "FILE[,GOLD]")]
+    given: Vec<DatasetFiles>,
+    /// Leave out every target word of this dataset or gold file; may be repeated
+    #[arg(long, value_name = "FILE[,GOLD]")]
+    exclude_lemmas: Vec<DatasetFiles>,
+    /// Leave out every sentence of this dataset; may be repeated
+    #[arg(long, value_name = "FILE[,GOLD]")]
+    exclude_sentences: Vec<DatasetFiles>,
+    /// Take an even sample of N items from each dataset
+    #[arg(long, value_name = "N")]
+    max_items: Option<usize>,
+    /// Resources to train with, besides none, the largest last; may be repeated
+    #[arg(long, value_name = "DIR")]
+    resources: Vec<PathBuf>,
+    /// [default: the method's]
+    #[arg(long, value_parser = ["pointwise", "listwise"])]
+    loss: Option<String>,
+    /// Train the ranker that draws up the method's shortlist
+    #[arg(long)]
+    shortlist: bool,
+    /// Also cross-validate, with the lemmas in N folds
+    #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(2..))]
+    folds: Option<u8>,
+    #[command(flatten)]
+    cache: Cache,
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+}
+
+impl Ranker {
+    fn execute(mut self, common: &Common) -> Result<()> {
+        let (progress, lexicon) = (common.progress(), common.lexicon()?);
+        self.method.set.extend(self.loss.map(|loss| format!("training.loss={loss}")));
+        let mut method = self.method.load()?;
+        if self.shortlist {
+            let first = method.generating.first_ranking()?;
+            method = Variants { generating: first.clone(), given: first };
+        }
+        let generated = self.data.into_iter().map(|files| (files, Pools::Generated));
+        let recipe = Recipe {
+            method,
+            datasets: generated
+                .chain(self.given.into_iter().map(|files| (files, Pools::Given)))
+                .collect(),
+            exclude_lemmas: self.exclude_lemmas,
+            exclude_sentences: self.exclude_sentences,
+            max_items: self.max_items,
+            resources: self.resources,
+            folds: self.folds,
+        };
+        let mut lab = Lab {
+            lexicon: &lexicon,
+            annotator: &Annotator::embedded(&lexicon)?,
+            library: self.cache.library(&[&recipe.method], common)?,
+            progress: &progress,
+            keep_multiwords: false,
+        };
+        let (ranker, figures) = train_ranker(&recipe, &mut lab)?;
+        write_atomically(&self.out, ranker.to_json()?.as_bytes())?;
+        common.print(&figures, |figures| {
+            figures.iter().map(|figures| format!("{figures}\n")).collect()
+        })
+    }
 }
 
 impl Train {
@@ -88,35 +137,7 @@ impl Train {
                     })
                 })
             }
-            Self::Ranker {
-                method,
-                model,
-                data,
-                exclude,
-                max_items,
-                resources,
-                folds,
-                cache,
-                out,
-            } => {
-                let temporary = tempfile::tempdir().at(&std::env::temp_dir())?;
-                let recipe = Recipe {
-                    method: Method::load(&method, model.as_deref())?,
-                    datasets: data.as_chunks().0.to_vec(),
-                    exclude,
-                    max_items,
-                    resources,
-                    folds,
-                    device: common.device.unwrap_or_default(),
-                    precision: common.precision.unwrap_or_default(),
-                    cache: cache.unwrap_or_else(|| temporary.path().to_owned()),
-                };
-                let (ranker, figures) = train_ranker(&recipe, &common.lexicon()?, &progress)?;
-                write_atomically(&out, ranker.to_json()?.as_bytes())?;
-                common.print(&figures, |figures| {
-                    figures.iter().map(|figures| format!("{figures}\n")).collect()
-                })
-            }
+            Self::Ranker(ranker) => ranker.execute(common),
         }
     }
 }

@@ -3,7 +3,7 @@
 //! The cuts depend on the file's bytes alone, and a chunk carries what it needs from the text
 //! before it, so chunks can be read in any order and on any machine.
 
-use std::io::{BufRead, Read};
+use std::io::{self, BufRead};
 
 use memchr::{memchr, memchr2};
 use serde::{Deserialize, Serialize};
@@ -61,8 +61,8 @@ pub fn split(
     for line in 1.. {
         let start = chunk.bytes.len();
         let fail = |reason: &dyn std::fmt::Display| Error::input(&source.path, line, reason);
-        let mut limited = reader.by_ref().take(MAX_RECORD_BYTES as u64 + 1);
-        if limited.read_until(b'\n', &mut chunk.bytes).map_err(|cause| fail(&cause))? == 0 {
+        read_line(&mut reader, &mut chunk.bytes).map_err(|cause| fail(&cause))?;
+        if chunk.bytes.len() == start {
             break;
         }
         if chunk.bytes.len() > start.min(chunk_bytes) + MAX_RECORD_BYTES {
@@ -89,6 +89,21 @@ pub fn split(
         }
     }
     if chunk.bytes.is_empty() { Ok(()) } else { emit(chunk) }
+}
+
+/// Appends a line to `bytes`, or stops once it is too long.
+fn read_line(reader: &mut impl BufRead, bytes: &mut Vec<u8>) -> io::Result<()> {
+    let limit = bytes.len() + MAX_RECORD_BYTES;
+    loop {
+        let buffer = reader.fill_buf()?;
+        let end = memchr(b'\n', buffer);
+        let length = end.map_or(buffer.len(), |at| at + 1);
+        bytes.extend_from_slice(&buffer[..length]);
+        reader.consume(length);
+        if end.is_some() || length == 0 || bytes.len() > limit {
+            return Ok(());
+        }
+    }
 }
 
 /// Passes the chunks of `sources` to `emit`, `size` at a time, for as many threads to work on.
@@ -202,6 +217,8 @@ fn decode(line: u64, bytes: &[u8]) -> Result<&str, Fault> {
 
 #[cfg(test)]
 mod tests {
+    use std::io::Read;
+
     use super::*;
 
     fn read(name: &str, content: &[u8], chunk_bytes: usize) -> Result<Vec<(u64, i64, String)>> {

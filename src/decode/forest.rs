@@ -1,31 +1,71 @@
 //! The outputs of a batch as a forest, in which no prefix is computed twice.
+//!
+//! Sources and nodes cost nothing until a prediction needs them. Then all that it needs runs in one
+//! pass, and what the memo already knows does not run at all.
 
 use rustc_hash::FxHashMap;
 
+use super::Loaded;
 use crate::error::Result;
-use crate::model::{Decoder, Node, NodeId};
+use crate::model::{Decoder, Model, Node, NodeId, Sequence};
+use crate::store::Key;
 
-/// Nodes wait until a prediction is needed, and then all run in one pass.
+/// A source or a node, with its number in the decoder once it has been run.
+struct Part<T> {
+    content: T,
+    key: Key,
+    run: Option<u32>,
+}
+
 pub struct Forest<'a> {
+    model: &'a Loaded<Model>,
     decoder: Box<dyn Decoder + 'a>,
-    ids: FxHashMap<Node, NodeId>,
-    waiting: Vec<Node>,
+    source_ids: FxHashMap<Key, u32>,
+    sources: Vec<Part<Sequence>>,
+    node_ids: FxHashMap<Node, NodeId>,
+    nodes: Vec<Part<Node>>,
+    steps: FxHashMap<(NodeId, u32), f32>,
+    /// How many sources and nodes have been run.
+    run: [u32; 2],
 }
 
 impl<'a> Forest<'a> {
-    pub fn new(decoder: Box<dyn Decoder + 'a>) -> Self {
-        Self { decoder, ids: FxHashMap::default(), waiting: Vec::new() }
+    pub fn new(model: &'a Loaded<Model>) -> Result<Self> {
+        let (source_ids, sources, node_ids, nodes, steps, run) = Default::default();
+        Ok(Self {
+            model,
+            decoder: model.start()?,
+            source_ids,
+            sources,
+            node_ids,
+            nodes,
+            steps,
+            run,
+        })
     }
 
+    /// The nodes named so far, whether or not they have been run.
     pub fn len(&self) -> usize {
-        self.ids.len()
+        self.nodes.len()
+    }
+
+    pub fn source(&mut self, tokens: Vec<u32>) -> u32 {
+        let key = self.model.key.and(&tokens);
+        *self.source_ids.entry(key).or_insert_with(|| {
+            self.sources.push(Part { content: Sequence { tokens, second: None }, key, run: None });
+            self.sources.len() as u32 - 1
+        })
     }
 
     pub fn node(&mut self, node: Node) -> NodeId {
-        let next = self.ids.len() as NodeId;
-        *self.ids.entry(node).or_insert_with(|| {
-            self.waiting.push(node);
-            next
+        *self.node_ids.entry(node).or_insert_with(|| {
+            let above = match node.parent {
+                Some(parent) => self.nodes[parent as usize].key,
+                None => self.sources[node.source as usize].key,
+            };
+            let key = above.and((node.token, node.source_limit));
+            self.nodes.push(Part { content: node, key, run: None });
+            self.nodes.len() as NodeId - 1
         })
     }
 
@@ -40,37 +80,90 @@ impl<'a> Forest<'a> {
         })
     }
 
-    fn run_waiting(&mut self) -> Result<()> {
-        if self.waiting.is_empty() {
-            Ok(())
-        } else {
-            self.decoder.extend(&std::mem::take(&mut self.waiting))
-        }
-    }
-
-    /// The `k` likeliest tokens after each node in turn, with their log-probabilities.
-    pub fn likeliest(&mut self, nodes: &[NodeId], k: usize) -> Result<Vec<(u32, f32)>> {
-        self.run_waiting()?;
-        Ok(self.decoder.predict(nodes, k, &[])?.top)
-    }
-
-    /// The log-probability of each token after its node. A node is projected once however often it is asked.
-    pub fn log_probs(&mut self, steps: &[(NodeId, u32)]) -> Result<Vec<f32>> {
-        self.run_waiting()?;
-        let mut order: Vec<_> = (0..steps.len()).collect();
-        order.sort_by_key(|&at| steps[at].0);
-        let (mut nodes, mut picks) = (Vec::new(), Vec::new());
-        for &(node, token) in order.iter().map(|&at| &steps[at]) {
-            if nodes.last() != Some(&node) {
-                nodes.push(node);
+    /// The steps by which `tokens` follow `node`.
+    pub fn steps_along(
+        &mut self,
+        mut node: NodeId,
+        tokens: &[u32],
+        steps: &mut Vec<(NodeId, u32)>,
+    ) {
+        let source = self.nodes[node as usize].content.source;
+        for (at, &token) in tokens.iter().enumerate() {
+            steps.push((node, token));
+            if at + 1 < tokens.len() {
+                node = self.child(source, node, token);
             }
-            picks.push([nodes.len() as u32 - 1, token]);
         }
-        let mut log_probs = vec![0.0; steps.len()];
-        for (at, log_prob) in order.into_iter().zip(self.decoder.predict(&nodes, 0, &picks)?.picked)
-        {
-            log_probs[at] = log_prob;
+    }
+
+    /// Runs `wanted` and all that they depend on. Returns their numbers in the decoder.
+    fn run(&mut self, wanted: &[NodeId]) -> Result<Vec<NodeId>> {
+        let mut needed = vec![false; self.nodes.len()];
+        for mut next in wanted.iter().copied().map(Some) {
+            while let Some(at) = next.map(|node| node as usize)
+                && self.nodes[at].run.is_none()
+                && !std::mem::replace(&mut needed[at], true)
+            {
+                next = self.nodes[at].content.parent;
+            }
         }
-        Ok(log_probs)
+        // In the order of naming, parents come first and a shared prefix stays one stretch.
+        let (mut new_sources, mut new_nodes) = (Vec::new(), Vec::new());
+        let [sources_run, nodes_run] = &mut self.run;
+        let next = |count: &mut u32| std::mem::replace(count, *count + 1);
+        for at in (0..needed.len()).filter(|&at| needed[at]) {
+            let node = self.nodes[at].content;
+            let source = *self.sources[node.source as usize].run.get_or_insert_with(|| {
+                new_sources.push(node.source as usize);
+                next(sources_run)
+            });
+            let parent = node.parent.and_then(|parent| self.nodes[parent as usize].run);
+            new_nodes.push(Node { source, parent, ..node });
+            self.nodes[at].run = Some(next(nodes_run));
+        }
+        if !new_sources.is_empty() {
+            let sources: Vec<_> = new_sources.iter().map(|&at| &self.sources[at].content).collect();
+            self.decoder.add_sources(&sources)?;
+        }
+        if !new_nodes.is_empty() {
+            self.decoder.extend(&new_nodes)?;
+        }
+        Ok(wanted.iter().filter_map(|&node| self.nodes[node as usize].run).collect())
+    }
+
+    /// The `k` likeliest tokens after each node, with their log-probabilities.
+    pub fn likeliest(&mut self, nodes: &[NodeId], k: usize) -> Result<Vec<Vec<(u32, f32)>>> {
+        let keys: Vec<_> =
+            nodes.iter().map(|&node| self.nodes[node as usize].key.and(("top", k))).collect();
+        let model = self.model;
+        model.memo.recall(keys, |missing| {
+            let rows = self.run(&missing.iter().map(|&at| nodes[at]).collect::<Vec<_>>())?;
+            Ok(self.decoder.predict(&rows, k, &[])?.top.chunks(k).map(Vec::from).collect())
+        })
+    }
+
+    /// The log-probability of each token after its node.
+    pub fn log_probs(&mut self, steps: &[(NodeId, u32)]) -> Result<Vec<f32>> {
+        let mut new: Vec<_> =
+            steps.iter().copied().filter(|step| !self.steps.contains_key(step)).collect();
+        new.sort_unstable();
+        new.dedup();
+        let keys: Vec<_> =
+            new.iter().map(|&(node, token)| self.nodes[node as usize].key.and(token)).collect();
+        let model = self.model;
+        let found = model.memo.recall(keys, |missing| {
+            // A node is projected once however many tokens are asked of it.
+            let (mut nodes, mut picks) = (Vec::new(), Vec::new());
+            for (node, token) in missing.iter().map(|&at| new[at]) {
+                if nodes.last() != Some(&node) {
+                    nodes.push(node);
+                }
+                picks.push([nodes.len() as u32 - 1, token]);
+            }
+            let rows = self.run(&nodes)?;
+            Ok(self.decoder.predict(&rows, 0, &picks)?.picked)
+        })?;
+        self.steps.extend(new.into_iter().zip(found));
+        Ok(steps.iter().map(|step| self.steps[step]).collect())
     }
 }

@@ -1,73 +1,84 @@
-//! Fixed-prefix decoding with lookahead (Qiang et al., 2023).
+//! What models say about a word in its sentence: a file for each kind of question.
 //!
-//! The paraphraser reads the sentence and is forced to repeat it up to the target. What it would
-//! write next are the proposals; how likely it then finds the following words is the lookahead.
-//! A sentence is encoded once for all its targets, and all their candidates share its prefix.
+//! Every answer depends on its own slot and word alone, never on the batch, so it can be remembered
+//! and reused by any method that asks the same of the same model.
 
+mod bartscore;
 mod batch;
+mod bleurt;
+mod consultation;
 mod forest;
+mod masked;
+mod paraphraser;
+mod similarity;
+mod slot;
 mod window;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use std::ops::Deref;
 
-pub use batch::{Batch, Proposal, Score, Slot};
+pub use bartscore::{BartScore, BartScoreSettings};
+pub use batch::{Proposal, Score};
+pub use bleurt::{Bleurt, BleurtSettings};
+pub use consultation::{Consultation, Models};
+pub use masked::{Masked, MaskedSettings, Reading};
+pub use paraphraser::{DecodeSettings, Paraphraser};
+pub use similarity::{Similarity, SimilaritySettings};
+pub use slot::Slot;
 
 use crate::error::Result;
-use crate::model::{DeviceChoice, Model};
+use crate::model::Sequence;
+use crate::store::{Key, Memo};
 
-/// How the paraphraser is asked.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct DecodeSettings {
-    /// A Hugging Face id or a folder, of a T5 or a BART.
-    pub model: String,
-    /// What goes before the sentence. By default an instruction for T5, and nothing for BART.
-    pub prompt: Option<String>,
-    /// How many of the likeliest next tokens are tried as the start of a word.
-    pub first_tokens: u8,
-    /// How many words after the target are scored.
-    pub lookahead: u8,
-    /// Whether, at the target's step, the last layer sees nothing of the source after the target.
-    /// That keeps the model from skipping the target and going on with the sentence.
-    pub hide_suffix: bool,
+/// Rows in one pass: enough for efficient products, few enough to bound the memory.
+const PASS_ROWS: usize = 2048;
+
+/// A model, and where its answers are remembered.
+pub struct Loaded<M> {
+    pub model: M,
+    /// Covers the weights, the device and the precision.
+    pub key: Key,
+    pub memo: Memo,
 }
 
-impl Default for DecodeSettings {
-    fn default() -> Self {
-        Self {
-            model: "google/flan-t5-base".into(),
-            prompt: None,
-            first_tokens: 50,
-            lookahead: 2,
-            hide_suffix: true,
-        }
-    }
-}
+impl<M> Deref for Loaded<M> {
+    type Target = M;
 
-pub struct Paraphraser {
-    model: Model,
-    settings: DecodeSettings,
-    prompt: String,
-}
-
-impl Paraphraser {
-    pub fn new(model: Model, settings: DecodeSettings) -> Self {
-        let prompt = settings.prompt.clone().unwrap_or_else(|| model.default_prompt.into());
-        Self { model, settings, prompt }
-    }
-
-    pub fn model(&self) -> &Model {
+    fn deref(&self) -> &M {
         &self.model
     }
+}
 
-    /// How many slots to give [`Self::start`] at once. A slot takes about 150 rows of cache, which
-    /// is 11 MB for a base-size T5.
-    pub fn batch_size(&self) -> usize {
-        if self.model.device == DeviceChoice::Cuda { 128 } else { 16 }
+/// Hands `run` the items in order, as many at a time as fill one pass of an encoder.
+fn in_passes<I, T>(
+    mut items: &[I],
+    sequence: impl Fn(&I) -> &Sequence,
+    mut run: impl FnMut(&[I], &[&Sequence]) -> Result<Vec<T>>,
+) -> Result<Vec<T>> {
+    let mut results = Vec::new();
+    while !items.is_empty() {
+        let (mut rows, mut sequences) = (0, Vec::new());
+        for item in items {
+            rows += sequence(item).tokens.len();
+            sequences.push(sequence(item));
+            if rows >= PASS_ROWS {
+                break;
+            }
+        }
+        let pass;
+        (pass, items) = items.split_at(sequences.len());
+        results.extend(run(pass, &sequences)?);
     }
+    Ok(results)
+}
 
-    pub fn start<'a>(&'a self, slots: &[Slot<'a>]) -> Result<Batch<'a>> {
-        Batch::start(self, slots)
-    }
+/// Each slot with each of its words, as one list.
+fn pairs<'a>(slots: &[Slot<'a>], words: &[Vec<&'a str>]) -> Vec<(Slot<'a>, &'a str)> {
+    let of_slot = slots.iter().zip(words);
+    of_slot.flat_map(|(&slot, words)| words.iter().map(move |&word| (slot, word))).collect()
+}
+
+/// Undoes [`pairs`] for a list of answers.
+fn by_slot<T>(answers: Vec<T>, words: &[Vec<&str>]) -> Vec<Vec<T>> {
+    let mut answers = answers.into_iter();
+    words.iter().map(|words| answers.by_ref().take(words.len()).collect()).collect()
 }

@@ -1,7 +1,17 @@
-//! Labelled data, and training a ranker on it.
+//! Labelled data: measuring methods on it, training rankers on it, and exporting it for others.
 
+mod answers;
+mod cases;
 mod dataset;
-mod detokenize;
+mod experiment;
+mod metrics;
+mod report;
+mod statistics;
 mod training;
 
+pub use answers::Answers;
+pub use cases::{Lab, Pools};
+pub use dataset::{Dataset, DatasetFiles};
+pub use experiment::{Experiment, Task};
+pub use report::Report;
 pub use training::{Recipe, train_ranker};

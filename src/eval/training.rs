@@ -3,252 +3,150 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::dataset::{Item, read_gold_lemmas, read_items};
-use super::detokenize::detokenize;
-use crate::annotate::Annotator;
-use crate::candidates::{Pool, Source, Target};
+use super::cases::{Case, Lab, Pools, folds};
+use super::dataset::{Dataset, DatasetFiles};
+use super::{Answers, Report};
 use crate::error::{Error, Result};
 use crate::features::Resources;
-use crate::lexicon::Lexicon;
-use crate::model::{DeviceChoice, Precision};
-use crate::pipeline::{Method, ModelPlan, Substituter, open_resources};
+use crate::pipeline::{Method, Variants, open_resources};
 use crate::progress::{Progress, Unit};
-use crate::rank::{self, Example, Ranker};
-use crate::store::{Fingerprint, Stage, Workspace};
-use crate::text::{Sentence, stable_id};
-
-const POOLS: Stage = Stage { name: "collect candidates", version: 1 };
-const ITEMS_PER_TASK: usize = 64;
-/// One lemma in this many is held out.
-const HELD_OUT: i64 = 5;
+use crate::rank::{self, MaxEnt, Ranker, Scored};
 
 pub struct Recipe {
-    pub method: Method,
-    /// Each a file of contexts and its gold file.
-    pub datasets: Vec<[PathBuf; 2]>,
-    /// Gold files whose target words must not be trained on.
-    pub exclude: Vec<PathBuf>,
+    pub method: Variants,
+    pub datasets: Vec<(DatasetFiles, Pools)>,
+    /// Datasets whose target words must not be trained on.
+    pub exclude_lemmas: Vec<DatasetFiles>,
+    /// Datasets whose sentences must not be trained on.
+    pub exclude_sentences: Vec<DatasetFiles>,
     /// For each dataset.
     pub max_items: Option<usize>,
     /// Every item is seen with no resources and with each of these, so that the ranker suits all.
     pub resources: Vec<PathBuf>,
     pub folds: Option<u8>,
-    pub device: DeviceChoice,
-    pub precision: Precision,
-    /// Keeps the model's work, so that an interrupted or repeated training does not redo it.
-    pub cache: PathBuf,
 }
 
-/// Percentages of one dataset's items, under one choice of resources.
+/// The cross-validated figures of one dataset, under one choice of resources.
 #[derive(Serialize)]
 pub struct Figures {
-    pub split: &'static str,
-    pub gold: String,
+    pub dataset: String,
     pub resources: String,
     pub items: usize,
-    pub p_at_1: f64,
-    /// The items with some gold substitute in the pool, which no ranker can exceed.
-    pub ceiling: f64,
+    #[serde(flatten)]
+    pub measures: IndexMap<&'static str, f64>,
 }
 
 impl std::fmt::Display for Figures {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let Self { split, gold, resources, items, p_at_1, ceiling } = self;
-        write!(
-            f,
-            "{split} {gold}, resources {resources}: P@1 {p_at_1:.1} on {items} items; a perfect ranking would get {ceiling:.1}"
-        )
+        write!(f, "{} ({} items), resources {}:", self.dataset, self.items, self.resources)?;
+        self.measures.iter().try_for_each(|(name, value)| write!(f, " {name} {value:.1}"))
     }
 }
 
-/// An example, and which item and resources it came from.
-struct Case<'a> {
-    example: Example,
-    item: &'a Item,
-    dataset: usize,
-    resources: usize,
-}
-
-impl Case<'_> {
-    fn lemma_hash(&self) -> i64 {
-        stable_id(self.item.lemma.as_bytes(), [0, 0])
-    }
-}
-
-pub fn train_ranker(
-    recipe: &Recipe,
-    lexicon: &Lexicon,
-    progress: &dyn Progress,
-) -> Result<(Ranker, Vec<Figures>)> {
-    let items = choose_items(recipe)?;
-    let cases = make_cases(recipe, &items, lexicon, progress)?;
-    let (held_out, training): (Vec<_>, Vec<_>) =
-        cases.iter().partition(|case| case.lemma_hash() % HELD_OUT == 0);
-    if training.iter().all(|case| case.example.votes.iter().all(|&votes| votes == 0)) {
+fn train<'a>(method: &Method, cases: impl Iterator<Item = &'a Case<'a>>) -> Result<MaxEnt> {
+    let examples: Vec<_> = cases.map(Case::example).collect();
+    if examples.iter().all(|example| example.votes.iter().all(|&votes| votes == 0)) {
         return Err(Error::Unusable(
             "no training item has a gold substitute among its candidates".into(),
         ));
     }
-    let names = recipe.method.feature_names();
-    let folds = i64::from(recipe.folds.unwrap_or(0));
-    let meter = progress.stage("train ranker", folds as u64 + 1, Unit::Items("rankers"));
-    let train = |cases: &[&Case]| {
-        let ranker =
-            rank::train(&names, &cases.iter().map(|case| &case.example).collect::<Vec<_>>());
-        meter.advance(1);
-        ranker
-    };
-    let mut validated = Vec::new();
-    for fold in 0..folds {
-        let (inside, outside): (Vec<_>, Vec<_>) =
-            training.iter().partition(|case| case.lemma_hash() / HELD_OUT % folds == fold);
-        validated.extend(judge(&train(&outside), &inside));
-    }
-    let ranker = train(&training);
-    let mut figures = summarize("cross-validated", &validated, recipe);
-    figures.extend(summarize("held-out", &judge(&ranker, &held_out), recipe));
-    Ok((ranker, figures))
+    Ok(rank::train(&method.feature_names(), &examples, &method.training))
 }
 
-/// Each item with the number of its dataset.
-fn choose_items(recipe: &Recipe) -> Result<Vec<(usize, Item)>> {
-    let mut excluded = BTreeSet::new();
-    for gold in &recipe.exclude {
-        excluded.extend(read_gold_lemmas(gold)?);
+/// Each case's order under a ranker that saw no item with its lemma.
+pub(super) fn cross_validate(
+    method: &Method,
+    cases: &[&Case],
+    count: u8,
+    progress: &dyn Progress,
+) -> Result<Vec<Vec<Scored>>> {
+    let folds = folds(cases.iter().map(|case| case.item), count);
+    if folds.len() < count.into() {
+        return Err(Error::Usage(format!(
+            "{count} folds need as many lemmas, and there are {}",
+            folds.len()
+        )));
     }
-    let mut chosen = Vec::new();
-    for (dataset, [contexts, gold]) in recipe.datasets.iter().enumerate() {
-        let mut items = read_items(contexts, gold)?;
-        items.retain(|item| !excluded.contains(&item.lemma));
-        // An even sample that keeps the file's order, in which neighbours share their sentence.
-        let hash = |item: &Item| stable_id(item.id.as_bytes(), [0, 0]);
-        let hashes: BTreeSet<_> = items.iter().map(hash).collect();
-        let limit = recipe.max_items.and_then(|most| hashes.into_iter().nth(most));
-        chosen.extend(
-            items
+    let meter = progress.stage("cross-validate", count.into(), Unit::Items("folds"));
+    let mut orders = vec![Vec::new(); cases.len()];
+    for fold in 0..count {
+        let is_held_out = |case: &Case| folds[&case.item.lemma] == fold;
+        let ranker =
+            Ranker::MaxEnt(train(method, cases.iter().copied().filter(|case| !is_held_out(case)))?);
+        for (case, order) in cases.iter().zip(&mut orders).filter(|(case, _)| is_held_out(case)) {
+            *order = case.order(&ranker);
+        }
+        meter.advance(1);
+    }
+    Ok(orders)
+}
+
+pub fn train_ranker(recipe: &Recipe, lab: &mut Lab) -> Result<(MaxEnt, Vec<Figures>)> {
+    let Variants { generating, given } = &recipe.method;
+    if generating.features != given.features {
+        return Err(Error::Usage(
+            "one ranker cannot serve a method whose `given` changes its features".into(),
+        ));
+    }
+    let (datasets, mut resources) = (choose_items(recipe, lab)?, vec![Resources::default()]);
+    for folder in &recipe.resources {
+        resources.push(open_resources(folder)?.0);
+    }
+    let names = recipe.resources.iter().map(|folder| folder.display().to_string());
+    let names: Vec<_> = ["none".into()].into_iter().chain(names).collect();
+    let mut groups = Vec::new();
+    for (dataset, pools) in &datasets {
+        let method = if *pools == Pools::Given { given } else { generating };
+        let cases = lab.cases(method, dataset, *pools, &resources.iter().collect::<Vec<_>>())?;
+        groups.extend(cases.into_iter().zip(&names).map(|(cases, name)| (dataset, name, cases)));
+    }
+    let cases: Vec<_> = groups.iter().flat_map(|group| &group.2).collect();
+    let mut figures = Vec::new();
+    if let Some(count) = recipe.folds {
+        let orders = cross_validate(generating, &cases, count, lab.progress)?;
+        let mut rest = &orders[..];
+        for (dataset, resources, cases) in &groups {
+            let mut answers = Answers::default();
+            answers.add(dataset, cases, rest.split_off(..cases.len()).unwrap_or_default());
+            figures.push(Figures {
+                dataset: dataset.name.clone(),
+                resources: resources.to_string(),
+                items: cases.len(),
+                measures: Report::new(dataset, &answers, lab).headline(),
+            });
+        }
+    }
+    Ok((train(generating, cases.into_iter())?, figures))
+}
+
+fn choose_items(recipe: &Recipe, lab: &Lab) -> Result<Vec<(Dataset, Pools)>> {
+    let mut worker = lab.annotator.worker();
+    let (mut lemmas, mut passages) = (BTreeSet::new(), Vec::new());
+    for files in &recipe.exclude_lemmas {
+        lemmas.extend(
+            Dataset::read(files, lab.lexicon, &mut worker)?
+                .items
                 .into_iter()
-                .filter(|item| limit.is_none_or(|limit| hash(item) < limit))
-                .map(|item| (dataset, item)),
+                .map(|item| item.lemma),
         );
     }
-    Ok(chosen)
-}
-
-fn make_cases<'a>(
-    recipe: &Recipe,
-    items: &'a [(usize, Item)],
-    lexicon: &Lexicon,
-    progress: &dyn Progress,
-) -> Result<Vec<Case<'a>>> {
-    let method = &recipe.method;
-    let mut all_resources = vec![(Resources::default(), None)];
-    for folder in &recipe.resources {
-        all_resources
-            .push(open_resources(folder).map(|(resources, content)| (resources, Some(content)))?);
+    for files in &recipe.exclude_sentences {
+        passages.extend(
+            Dataset::read(files, lab.lexicon, &mut worker)?.items.iter().map(|item| item.letters()),
+        );
     }
-    let annotator = Annotator::embedded(lexicon)?;
-    let mut worker = annotator.worker();
-    let annotate = |(_, item): &(usize, Item)| {
-        let (text, spans) = detokenize(&item.tokens);
-        worker.annotate_tokens(&text, &spans)
+    // A passage may be several sentences, and datasets differ in case, spacing and quotes.
+    let passages = passages.join("\n");
+    let read = |(files, pools): &(DatasetFiles, Pools)| {
+        let mut dataset = Dataset::read(files, lab.lexicon, &mut worker)?;
+        dataset
+            .items
+            .retain(|item| !lemmas.contains(&item.lemma) && !passages.contains(&item.letters()));
+        dataset.sample(recipe.max_items);
+        Ok((dataset, *pools))
     };
-    let sentences: Vec<Sentence> = items.iter().map(annotate).collect();
-    let targets: Vec<_> = items
-        .iter()
-        .zip(&sentences)
-        .map(|((_, item), sentence)| {
-            Target::new(sentence, item.index, &item.lemma, item.pos, lexicon)
-        })
-        .collect();
-
-    let model = ModelPlan::new(method, recipe.device, recipe.precision, progress)?;
-    let models = (
-        model.as_ref().map(ModelPlan::identity),
-        Annotator::embedded_fingerprint(),
-        lexicon.fingerprint(),
-    );
-    let paraphraser = model.map(|model| model.load(method)).transpose()?;
-    let cache = Workspace::open(&recipe.cache)?;
-    let mut cases = Vec::new();
-    for (number, (resources, content)) in all_resources.iter().enumerate() {
-        let substituter =
-            Substituter { method, lexicon, resources, paraphraser: paraphraser.as_ref() };
-        let drawn_from: Option<Fingerprint> =
-            content.filter(|_| method.sources.contains(&Source::Thesaurus));
-        let meter = progress.stage(POOLS.name, items.len() as u64, Unit::Items("items"));
-        for (targets, items) in targets.chunks(ITEMS_PER_TASK).zip(items.chunks(ITEMS_PER_TASK)) {
-            let places: Vec<_> = items
-                .iter()
-                .map(|(_, item)| (&item.tokens, item.index, &item.lemma, item.pos))
-                .collect();
-            let inputs =
-                (places, &method.sources, method.pool, &method.paraphraser, &models, drawn_from);
-            let collect = || {
-                let batches =
-                    targets.chunks(substituter.batch_size()).map(|batch| substituter.pools(batch));
-                Ok(batches.collect::<Result<Vec<Vec<Pool>>>>()?.concat())
-            };
-            let pools = if method.needs_model() {
-                cache.run(POOLS, &inputs, |_| collect())?.summary
-            } else {
-                collect()?
-            };
-            for (((dataset, item), pool), features) in
-                items.iter().zip(&pools).zip(substituter.features(targets, &pools))
-            {
-                let votes_for = |lemma: &str| {
-                    item.gold.iter().filter(|(word, _)| word == lemma).map(|(_, votes)| votes).sum()
-                };
-                let votes =
-                    pool.candidates.iter().map(|candidate| votes_for(&candidate.lemma)).collect();
-                cases.push(Case {
-                    example: Example { pos: item.pos, features, votes },
-                    item,
-                    dataset: *dataset,
-                    resources: number,
-                });
-            }
-            meter.advance(items.len() as u64);
-        }
-    }
-    Ok(cases)
-}
-
-/// Each case, and whether its first substitute is in the gold.
-fn judge<'a>(ranker: &Ranker, cases: &[&'a Case<'a>]) -> Vec<(&'a Case<'a>, bool)> {
-    let is_right = |Example { pos, features, votes }: &Example| {
-        ranker.rank(*pos, features).first().is_some_and(|&(at, _)| votes[at] > 0)
-    };
-    cases.iter().map(|&case| (case, is_right(&case.example))).collect()
-}
-
-fn summarize(split: &'static str, judged: &[(&Case, bool)], recipe: &Recipe) -> Vec<Figures> {
-    let name = |path: &PathBuf| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let groups: BTreeSet<_> =
-        judged.iter().map(|(case, _)| (case.dataset, case.resources)).collect();
-    let figures = |(dataset, resources): (usize, usize)| {
-        let group: Vec<_> = judged
-            .iter()
-            .filter(|(case, _)| (case.dataset, case.resources) == (dataset, resources))
-            .collect();
-        let percent = |count: usize| 100.0 * count as f64 / group.len() as f64;
-        Figures {
-            split,
-            gold: name(&recipe.datasets[dataset][1]),
-            resources: resources
-                .checked_sub(1)
-                .map_or("none".into(), |at| name(&recipe.resources[at])),
-            items: group.len(),
-            p_at_1: percent(group.iter().filter(|(_, right)| *right).count()),
-            ceiling: percent(
-                group
-                    .iter()
-                    .filter(|(case, _)| case.example.votes.iter().any(|&votes| votes > 0))
-                    .count(),
-            ),
-        }
-    };
-    groups.into_iter().map(figures).collect()
+    recipe.datasets.iter().map(read).collect()
 }

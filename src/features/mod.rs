@@ -1,22 +1,30 @@
 //! Delexicalized features: numbers that mean the same whatever the words, so that one ranker serves
-//! all of them. This file is the registry; each group has a file that names and computes its own.
+//! all of them. Each group has a file that names and computes its own, and `registry` lists them.
 //!
 //! `None` means that there is no evidence, as when a ratio's denominator is zero.
 
+mod delex;
+mod masked;
+mod ngram_counts;
 mod ngrams;
 mod paraphraser;
 mod pos;
+mod registry;
+mod sentence_scores;
+mod similarity;
 mod thesaurus;
+mod thesaurus_lists;
 mod wordnet;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+pub use registry::{Definition, Group, definitions};
 
-use crate::candidates::{Pool, Target};
-use crate::lexicon::Lexicon;
+use crate::candidates::{Pool, Target, Wordnet};
+use crate::decode::Consultation;
+use crate::error::Result;
 use crate::ngrams::NgramIndex;
 use crate::text::Word;
 use crate::thesaurus::Thesaurus;
+use thesaurus_lists::Comparer;
 
 /// What was built from a corpus. The features of a missing part are all null.
 #[derive(Default)]
@@ -25,79 +33,153 @@ pub struct Resources {
     pub thesaurus: Option<Thesaurus>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Group {
-    Wordnet,
-    Thesaurus,
-    Ngrams,
-    Pos,
-    Paraphraser,
-}
-
-/// A numeric feature's name and description.
-pub type Definition = (String, String);
 /// One candidate's numeric features.
 pub type Row = Vec<Option<f32>>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Features {
     /// In the order of the pool, and within a row in that of [`definitions`].
     pub rows: Vec<Row>,
-    /// They describe the target's place, so all candidates share them.
+    /// Those that describe the target's place, which all candidates share.
     pub categories: Vec<Word>,
+    /// Those of each candidate; empty if no group has any.
+    pub own_categories: Vec<Vec<Word>>,
 }
 
-pub fn definitions(groups: &[Group]) -> Vec<Definition> {
-    let of_group = |group: &Group| match group {
-        Group::Wordnet => define(&wordnet::DEFINITIONS),
-        Group::Thesaurus => thesaurus::definitions(),
-        Group::Ngrams => ngrams::definitions(),
-        Group::Pos => Vec::new(),
-        Group::Paraphraser => define(&paraphraser::DEFINITIONS),
-    };
-    groups.iter().flat_map(of_group).collect()
-}
+impl Features {
+    pub fn own_categories_of(&self, candidate: usize) -> &[Word] {
+        self.own_categories.get(candidate).map_or(&[], Vec::as_slice)
+    }
 
-fn define(definitions: &[(&str, &str)]) -> Vec<Definition> {
-    definitions.iter().map(|&(name, description)| (name.into(), description.into())).collect()
-}
-
-/// Works on many targets at once, so that their n-gram lookups are sorted together.
-pub fn extract(
-    groups: &[Group],
-    targets: &[Target],
-    pools: &[Pool],
-    lexicon: &Lexicon,
-    resources: &Resources,
-) -> Vec<Features> {
-    let empty = |pool: &Pool| Features {
-        rows: vec![Row::new(); pool.candidates.len()],
-        categories: Vec::new(),
-    };
-    let mut all: Vec<_> = pools.iter().map(empty).collect();
-    for group in groups {
-        if *group == Group::Ngrams {
-            ngrams::extract(resources.ngrams.as_ref(), targets, pools, &mut all);
-            continue;
+    /// As if the group `removed`, one of `groups`, had found no evidence.
+    pub fn without(&self, groups: &[Group], removed: Group) -> Self {
+        let before = groups.iter().take_while(|&&group| group != removed);
+        let start: usize = before.map(|group| group.width()).sum();
+        let mut rest = self.clone();
+        rest.rows.iter_mut().for_each(|row| row[start..][..removed.width()].fill(None));
+        match removed {
+            Group::Pos => rest.categories.clear(),
+            Group::DelexWordnet => rest.own_categories.clear(),
+            _ => {}
         }
-        for ((target, pool), Features { rows, categories }) in
-            targets.iter().zip(pools).zip(&mut all)
-        {
-            match group {
-                Group::Wordnet => wordnet::extract(lexicon, target, pool, rows),
-                Group::Thesaurus => {
-                    thesaurus::extract(resources.thesaurus.as_ref(), target, pool, rows)
+        rest
+    }
+}
+
+/// Many targets with their candidates, so that lookups and passes of a model are shared.
+#[derive(Clone, Copy)]
+struct Batch<'a> {
+    targets: &'a [Target<'a>],
+    pools: &'a [Pool],
+}
+
+impl<'a> Batch<'a> {
+    fn each(
+        self,
+        features: &'a mut [Features],
+    ) -> impl Iterator<Item = (&'a Target<'a>, &'a Pool, &'a mut Features)> {
+        let all = self.targets.iter().zip(self.pools).zip(features);
+        all.map(|((target, pool), features)| (target, pool, features))
+    }
+
+    /// For each target its candidates' forms, after its own if `with_target`.
+    fn forms(self, with_target: bool) -> Vec<Vec<&'a str>> {
+        let of_target = |(target, pool): (&'a Target, &'a Pool)| {
+            let own = with_target.then_some(target.token().form.as_str());
+            own.into_iter().chain(pool.iter().map(|candidate| candidate.form.as_str())).collect()
+        };
+        self.targets.iter().zip(self.pools).map(of_target).collect()
+    }
+}
+
+pub struct Extractor<'a> {
+    ngrams: Option<&'a NgramIndex>,
+    thesaurus: Option<Comparer<'a>>,
+}
+
+impl<'a> Extractor<'a> {
+    pub fn new(resources: &'a Resources) -> Self {
+        let thesaurus = resources.thesaurus.as_ref().map(Comparer::new);
+        Self { ngrams: resources.ngrams.as_ref(), thesaurus }
+    }
+
+    /// `consultation` is about the same `targets`.
+    pub fn extract(
+        &self,
+        groups: &[Group],
+        targets: &[Target],
+        pools: &[Pool],
+        wordnet: &Wordnet,
+        consultation: &mut Consultation,
+    ) -> Result<Vec<Features>> {
+        let width = groups.iter().map(|group| group.width()).sum();
+        let empty = |pool: &Pool| Features {
+            rows: pool.iter().map(|_| Row::with_capacity(width)).collect(),
+            ..Features::default()
+        };
+        let (mut features, mut filled): (Vec<_>, _) = (pools.iter().map(empty).collect(), 0);
+        for group in groups {
+            let (batch, all) = (Batch { targets, pools }, features.as_mut_slice());
+            match (group, self.ngrams, &self.thesaurus) {
+                (Group::Wordnet, ..) => wordnet::extract(wordnet, batch, all),
+                (Group::Pos, ..) => pos::extract(batch, all),
+                (Group::Ngrams, Some(index), _) => ngrams::extract(index, batch, all),
+                (Group::Thesaurus, _, Some(lists)) => thesaurus::extract(lists, batch, all),
+                (Group::DelexWordnet, ..) => delex::wordnet::extract(wordnet.lexicon, batch, all),
+                (Group::DelexNgrams, Some(index), _) => delex::ngrams::extract(index, batch, all),
+                (Group::NgramSums, Some(index), _) => {
+                    delex::ngrams::extract_sums(index, batch, all)
                 }
-                Group::Pos => categories.extend(pos::categories(target)),
-                Group::Paraphraser => paraphraser::extract(target, pool, rows),
-                Group::Ngrams => {}
+                (Group::DelexThesaurus, _, Some(lists)) => {
+                    delex::thesaurus::extract(lists, batch, all)
+                }
+                (Group::Ngrams | Group::DelexNgrams | Group::NgramSums, None, _) => {}
+                (Group::Thesaurus | Group::DelexThesaurus, _, None) => {}
+                (Group::Proposals, ..) => {
+                    paraphraser::extract_proposals(consultation, wordnet.lexicon, batch, all)?
+                }
+                (Group::Paraphraser, ..) => paraphraser::extract(consultation, batch, all)?,
+                (Group::Masked, ..) => masked::extract(consultation, batch, all)?,
+                (Group::WordSimilarity, ..) => similarity::extract_alone(consultation, batch, all)?,
+                (Group::ContextSimilarity, ..) => {
+                    similarity::extract_in_place(consultation, batch, all)?
+                }
+                (Group::Bartscore, ..) => {
+                    sentence_scores::extract_bartscore(consultation, batch, all)?
+                }
+                (Group::Bleurt, ..) => sentence_scores::extract_bleurt(consultation, batch, all)?,
+            }
+            // What a group leaves out is null.
+            filled += group.width();
+            for row in features.iter_mut().flat_map(|features| &mut features.rows) {
+                debug_assert!(row.len() == filled || row.len() == filled - group.width());
+                row.resize(filled, None);
             }
         }
+        Ok(features)
     }
-    all
 }
 
 fn ratio(numerator: f32, denominator: f32) -> Option<f32> {
     (denominator > 0.0).then(|| numerator / denominator)
+}
+
+/// The features of `group` for some candidates of one token, by name.
+#[cfg(test)]
+fn for_tests(
+    group: Group,
+    resources: &Resources,
+    target: Target,
+    candidates: &[&str],
+) -> Vec<std::collections::BTreeMap<String, Option<f32>>> {
+    use crate::candidates::Candidate;
+    let candidate =
+        |&word: &&str| Candidate { lemma: word.into(), form: word.into(), sources: <_>::default() };
+    let (pools, models) = ([candidates.iter().map(candidate).collect()], Default::default());
+    let wordnet = Wordnet::new(crate::lexicon::for_tests());
+    let mut consultation = Consultation::new(&models, Vec::new());
+    let features =
+        Extractor::new(resources).extract(&[group], &[target], &pools, &wordnet, &mut consultation);
+    let named = |row: Row| definitions(&[group]).into_iter().map(|one| one.0).zip(row).collect();
+    features.unwrap().remove(0).rows.into_iter().map(named).collect()
 }

@@ -2,11 +2,16 @@
 
 use compact_str::format_compact;
 
+use super::{Batch, Features};
 use crate::candidates::Target;
 use crate::text::Word;
 
+pub fn extract(batch: Batch, features: &mut [Features]) {
+    batch.each(features).for_each(|(target, _, features)| features.categories = categories(target));
+}
+
 /// Such as `tag=JJ`, and `pattern=D[J]N` for an adjective between a determiner and a noun.
-pub fn categories(target: &Target) -> Vec<Word> {
+fn categories(target: &Target) -> Vec<Word> {
     let class = |offset: isize| {
         let token = target.sentence.tokens.get(target.index.wrapping_add_signed(offset));
         token.map_or('_', |token| main_class(&token.upos))

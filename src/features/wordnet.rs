@@ -1,16 +1,22 @@
 //! How WordNet relates the target and the candidate.
 
-use super::Row;
-use crate::candidates::{Pool, Target, relatives_of};
-use crate::lexicon::{Entry, Kinship, Lexicon};
+use super::{Batch, Features, Row};
+use crate::candidates::{Pool, Target, Wordnet};
+use crate::lexicon::{Entry, Kinship};
 use crate::text::Pos;
 
-pub const DEFINITIONS: [(&str, &str); 16] = [
+pub const SENSE_COUNTS: [(&str, &str); 2] = [
     ("wn_target_senses", "The target's number of senses"),
     ("wn_senses", "The candidate's number of senses"),
+];
+
+pub const DEFINITIONS: [(&str, &str); 17] = [
+    SENSE_COUNTS[0],
+    SENSE_COUNTS[1],
     ("wn_count", "The candidate's count in WordNet's sense-tagged texts"),
     ("wn_pos_share", "The share of that count, over all parts of speech, that is in the target's"),
     ("wn_letters", "The candidate's length"),
+    ("wn_words", "The number of words in the candidate"),
     ("wn_shared_start", "The share of the shorter lemma with which both start"),
     ("wn_synonym", "The share of the target's uses in which the candidate is a synonym"),
     ("wn_similar", "Likewise, linked by similar-to or in a verb group"),
@@ -27,11 +33,17 @@ pub const DEFINITIONS: [(&str, &str); 16] = [
     ("wn_sense_share", "The share of the candidate's uses that this sense takes"),
 ];
 
-pub fn extract(lexicon: &Lexicon, target: &Target, pool: &Pool, rows: &mut [Row]) {
-    let relatives = relatives_of(target, lexicon);
+pub fn extract(wordnet: &Wordnet, batch: Batch, features: &mut [Features]) {
+    for (target, pool, features) in batch.each(features) {
+        describe(wordnet, target, pool, &mut features.rows);
+    }
+}
+
+fn describe(wordnet: &Wordnet, target: &Target, pool: &Pool, rows: &mut [Row]) {
+    let (lexicon, relatives) = (wordnet.lexicon, wordnet.relatives(target));
     let senses = |entry: &Entry| entry.senses.len() as f32;
     let target_senses = lexicon.entry(&target.lemma, target.pos).map(senses);
-    for (candidate, row) in pool.candidates.iter().zip(rows) {
+    for (candidate, row) in pool.iter().zip(rows) {
         let lemma = candidate.lemma.as_str();
         let (entry, relative) = (lexicon.entry(lemma, target.pos), relatives.get(lemma));
         let smoothed = |entry: &Entry| entry.count() as f32 + 1.0;
@@ -50,6 +62,7 @@ pub fn extract(lexicon: &Lexicon, target: &Target, pool: &Pool, rows: &mut [Row]
             entry.map(|entry| entry.count() as f32),
             entry.map(|entry| smoothed(entry) / in_any_pos),
             Some(lemma.chars().count() as f32),
+            Some(lemma.split(' ').count() as f32),
             super::ratio(shared_start as f32, lemma.len().min(target.lemma.len()) as f32),
             share(Kinship::Synonym),
             share(Kinship::Similar),

@@ -5,7 +5,7 @@ use compact_str::format_compact;
 use super::{Lexicon, irregular};
 use crate::text::{Pos, Word};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Inflection {
     Base,
     Plural,
@@ -61,7 +61,12 @@ impl Lexicon {
     /// Whether English has that form of the lemma: not "informations", "more other" or "more better".
     pub fn can_inflect(&self, lemma: &str, pos: Pos, inflection: Inflection) -> bool {
         match inflection {
-            Inflection::Plural => !irregular::is_uncountable(lemma),
+            // The head of "point of view" is not its last word.
+            Inflection::Plural => {
+                let words: Vec<_> = lemma.split(' ').collect();
+                words.len() <= 2
+                    && !words.last().is_some_and(|last| irregular::is_uncountable(last))
+            }
             // WordNet has "words" as a lemma too, but it is first of all a plural.
             Inflection::Base if pos == Pos::Noun && lemma.ends_with('s') => {
                 let own = self.entry(lemma, pos).map_or(0, super::Entry::count);
@@ -72,6 +77,7 @@ impl Lexicon {
                     [0, 1].iter().any(|&degree| self.degree(&base.lemma, pos, degree) == lemma)
                 };
                 !irregular::is_ungradable(lemma)
+                    && !lemma.contains(' ')
                     && !["more", "most", "less", "least"].contains(&lemma)
                     && !self.bases(lemma, pos).any(is_degree_of)
             }

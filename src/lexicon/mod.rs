@@ -6,6 +6,7 @@ mod article;
 mod inflect;
 mod irregular;
 mod lemmatize;
+mod morphy;
 mod relatives;
 mod wordnet;
 
@@ -14,7 +15,7 @@ use std::path::Path;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-pub use article::indefinite_article;
+pub use article::changed_article;
 pub use inflect::Inflection;
 pub use relatives::{Kinship, Relatives};
 

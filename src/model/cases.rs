@@ -4,7 +4,6 @@
 use serde::Serialize;
 
 use super::Device;
-use super::backend::cpu::Cpu;
 use super::backend::{Activation, Attention, Backend, Function, Norm, Sight, Sights};
 use crate::error::Result;
 
@@ -122,7 +121,7 @@ impl Case {
     /// All that the operation returns or changes, in one list.
     pub fn run(&self, device: &Device) -> Result<Vec<f32>> {
         match device {
-            Device::Cpu => self.run_on(&Cpu),
+            Device::Cpu(cpu) => self.run_on(cpu),
             Device::Cuda(cuda) => self.run_on(&**cuda),
         }
     }

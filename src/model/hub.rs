@@ -65,6 +65,13 @@ fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
+/// The folder under which programs keep their caches.
+pub fn cache_home() -> Option<PathBuf> {
+    variable("XDG_CACHE_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(std::env::home_dir()?.join(".cache")))
+}
+
 struct Hub {
     cache: PathBuf,
     endpoint: String,
@@ -75,12 +82,9 @@ struct Hub {
 
 impl Hub {
     fn from_environment() -> Result<Self> {
-        let caches = variable("XDG_CACHE_HOME")
-            .map(PathBuf::from)
-            .or_else(|| Some(std::env::home_dir()?.join(".cache")));
         let home = variable("HF_HOME")
             .map(PathBuf::from)
-            .or(caches.map(|caches| caches.join("huggingface")));
+            .or(cache_home().map(|caches| caches.join("huggingface")));
         let saved_token =
             || Some(fs::read_to_string(home.as_ref()?.join("token")).ok()?.trim().to_owned());
         let cache = variable("HF_HUB_CACHE")

@@ -1,11 +1,12 @@
 //! Decoding a batch as a forest: the sources are encoded once, and outputs that share a prefix
-//! share its rows. Every token and position is checked here, so the backends can trust them.
+//! share its rows.
 
 use std::ops::Range;
 
 use super::backend::{Backend, Readout, Sight, Sights};
-use super::transformer::{Pass, Source, Transformer};
-use crate::error::{Error, Result};
+use super::readout::read_out;
+use super::transformer::{Pass, Sequence, Source, Stack, Transformer};
+use crate::error::Result;
 
 /// Nodes are numbered in the order in which they are added.
 pub type NodeId = u32;
@@ -20,12 +21,20 @@ pub struct Node {
     pub source_limit: Option<u32>,
 }
 
-/// A model on some device.
+pub struct EncoderDecoder<B: Backend> {
+    pub base: Transformer<B>,
+    pub decoder: Stack<B>,
+    pub output: B::Linear,
+}
+
+/// An encoder-decoder on some device.
 pub trait Network: Send + Sync {
-    fn encode<'a>(&'a self, sources: &[Vec<u32>]) -> Result<Box<dyn Decoder + 'a>>;
+    fn start<'a>(&'a self) -> Result<Box<dyn Decoder + 'a>>;
 }
 
 pub trait Decoder {
+    /// Encodes more sources, which are numbered in the order in which they come.
+    fn add_sources(&mut self, sources: &[&Sequence]) -> Result<()>;
     /// Runs new nodes in one pass. A parent may be among them, before its child.
     fn extend(&mut self, nodes: &[Node]) -> Result<()>;
     /// What may follow each of `nodes`. A pick is an index into `nodes` and a token; picks are sorted
@@ -34,7 +43,7 @@ pub trait Decoder {
 }
 
 struct Session<'a, B: Backend> {
-    model: &'a Transformer<B>,
+    model: &'a EncoderDecoder<B>,
     source_rows: Vec<Range<u32>>,
     source_memories: Vec<B::Matrix>,
     /// Keys and values by layer, and final states: a row for each node.
@@ -44,53 +53,15 @@ struct Session<'a, B: Backend> {
     scattered: Vec<u32>,
 }
 
-impl<B: Backend> Transformer<B> {
-    fn check(&self, mut tokens: impl Iterator<Item = u32>, positions: &[u32]) -> Result<()> {
-        if let Some(token) = tokens.find(|&token| token as usize >= self.vocabulary) {
-            return Err(Error::Model(format!(
-                "token {token} is beyond the model's vocabulary of {}",
-                self.vocabulary
-            )));
-        }
-        if positions.iter().any(|&position| position as usize >= self.max_positions) {
-            return Err(Error::Model(format!(
-                "a sentence needs more than the model's {} positions",
-                self.max_positions
-            )));
-        }
-        Ok(())
-    }
-}
-
-impl<B: Backend> Network for Transformer<B> {
-    fn encode<'a>(&'a self, sources: &[Vec<u32>]) -> Result<Box<dyn Decoder + 'a>> {
-        let (mut source_rows, mut sights) = (Vec::new(), Vec::new());
-        for source in sources {
-            let (first_row, rows) = (sights.len() as u32, source.len() as u32);
-            source_rows.push(first_row..first_row + rows);
-            sights.extend((0..rows).map(|position| Sight {
-                first_row,
-                rows,
-                position,
-                ..Sight::default()
-            }));
-        }
-        let (tokens, positions) =
-            (sources.concat(), sights.iter().map(|sight| sight.position).collect::<Vec<_>>());
-        self.check(tokens.iter().copied(), &positions)?;
-        let pass = Pass {
-            tokens: &tokens,
-            positions: &positions,
-            sights: Sights::upload(&self.backend, &sights, &[])?,
-            source: None,
-        };
-        let encoded = self.forward(&self.encoder, &pass, &mut self.new_memories(&self.encoder)?)?;
+impl<B: Backend> Network for EncoderDecoder<B> {
+    fn start<'a>(&'a self) -> Result<Box<dyn Decoder + 'a>> {
+        let base = &self.base;
         Ok(Box::new(Session {
             model: self,
-            source_rows,
-            source_memories: self.source_memories(&encoded)?,
-            memories: self.new_memories(&self.decoder)?,
-            states: self.backend.upload(&[], self.width)?,
+            source_rows: Vec::new(),
+            source_memories: base.new_memories(&self.decoder)?,
+            memories: base.new_memories(&self.decoder)?,
+            states: base.backend.upload(&[], base.width)?,
             sights: Vec::new(),
             scattered: Vec::new(),
         }))
@@ -132,13 +103,24 @@ impl<B: Backend> Session<'_, B> {
                 ..Sight::default()
             }
         };
-        Sights::upload(&self.model.backend, &nodes.iter().map(sight).collect::<Vec<_>>(), &[])
+        Sights::upload(&self.model.base.backend, &nodes.iter().map(sight).collect::<Vec<_>>(), &[])
     }
 }
 
 impl<B: Backend> Decoder for Session<'_, B> {
+    fn add_sources(&mut self, sources: &[&Sequence]) -> Result<()> {
+        let EncoderDecoder { base, decoder, .. } = self.model;
+        let (encoded, spans) = base.encode(sources)?;
+        let first = self.source_rows.last().map_or(0, |rows| rows.end);
+        self.source_rows.extend(spans.into_iter().map(|rows| first + rows.start..first + rows.end));
+        let blocks = decoder.layers.iter().filter_map(|layer| layer.cross.as_ref());
+        blocks.zip(&mut self.source_memories).try_for_each(|(block, memory)| {
+            base.backend.append(memory, &base.backend.linear(&encoded, &block.key_value)?)
+        })
+    }
+
     fn extend(&mut self, nodes: &[Node]) -> Result<()> {
-        let (model, first) = (self.model, self.sights.len());
+        let (model, first) = (&self.model.base, self.sights.len());
         nodes.iter().for_each(|node| self.add_sight(node.parent));
         let tokens: Vec<_> = nodes.iter().map(|node| node.token).collect();
         let positions: Vec<_> = self.sights[first..].iter().map(|sight| sight.position).collect();
@@ -150,39 +132,15 @@ impl<B: Backend> Decoder for Session<'_, B> {
         };
         let sights = Sights::upload(&model.backend, &self.sights[first..], &self.scattered)?;
         let pass = Pass { tokens: &tokens, positions: &positions, sights, source: Some(source) };
-        let states = model.forward(&model.decoder, &pass, &mut self.memories)?;
+        let states = model.forward(&self.model.decoder, &pass, &mut self.memories)?;
         model.backend.append(&mut self.states, &states)
     }
 
-    fn predict(&self, nodes: &[NodeId], top_k: usize, mut picks: &[[u32; 2]]) -> Result<Readout> {
-        let (model, backend) = (self.model, &self.model.backend);
-        model
-            .check(picks.iter().map(|pick| pick[1]).chain([top_k.saturating_sub(1) as u32]), &[])?;
+    fn predict(&self, nodes: &[NodeId], top_k: usize, picks: &[[u32; 2]]) -> Result<Readout> {
         assert!(
             nodes.iter().all(|&node| (node as usize) < self.sights.len()),
             "a node has not been run"
         );
-        let mut all = Readout::default();
-        for (first, nodes) in (0u32..).step_by(B::LOGIT_ROWS).zip(nodes.chunks(B::LOGIT_ROWS)) {
-            let here;
-            (here, picks) =
-                picks.split_at(picks.partition_point(|pick| pick[0] < first + nodes.len() as u32));
-            let here: Vec<_> = here.iter().map(|&[row, token]| [row - first, token]).collect();
-            let states = backend.gather(&self.states, &backend.upload_indices(nodes)?, 1.0)?;
-            let part = backend.read_out(&backend.linear(&states, &model.output)?, top_k, &here)?;
-            all.top.extend(part.top);
-            all.picked.extend(part.picked);
-        }
-        if all
-            .top
-            .iter()
-            .map(|(_, log_prob)| log_prob)
-            .chain(&all.picked)
-            .all(|log_prob| log_prob.is_finite())
-        {
-            Ok(all)
-        } else {
-            Err(Error::Model("the model's output is not finite; its weights may be damaged".into()))
-        }
+        read_out(&self.model.base, &self.model.output, &self.states, nodes, top_k, picks)
     }
 }

@@ -1,12 +1,15 @@
-//! An encoder-decoder transformer, in the one shape that T5 and BART both fit.
+//! A transformer, in the one shape that T5, BART and BERT all fit.
 //!
 //! Every sublayer is followed by a norm. T5 norms before each sublayer instead, which is the same
 //! chain seen one step later: its first norm follows the embedding and its final norm the last
 //! sublayer. The two then differ only in whether a norm's output replaces the residual.
 
-use super::backend::{Activation, Attention, Backend, Norm, Sights};
-use crate::error::Result;
+use std::ops::Range;
 
+use super::backend::{Activation, Attention, Backend, Norm, Sight, Sights};
+use crate::error::{Error, Result};
+
+/// The embeddings and the encoder, which every architecture has.
 pub struct Transformer<B: Backend> {
     pub backend: B,
     pub width: usize,
@@ -16,8 +19,6 @@ pub struct Transformer<B: Backend> {
     /// The longest sequence that the position embeddings allow.
     pub max_positions: usize,
     pub encoder: Stack<B>,
-    pub decoder: Stack<B>,
-    pub output: B::Linear,
 }
 
 pub struct Stack<B: Backend> {
@@ -26,7 +27,7 @@ pub struct Stack<B: Backend> {
     pub attention_width: usize,
     pub attention_scale: f32,
     pub activation: Activation,
-    /// Added to the embeddings (BART).
+    /// Added to the embeddings (BART and BERT).
     pub positions: Option<B::Matrix>,
     /// Added to the scores of self-attention (T5).
     pub position_bias: Option<B::Matrix>,
@@ -48,6 +49,14 @@ pub struct AttentionBlock<B: Backend> {
     pub key_value: B::Linear,
     pub output: B::Linear,
     pub norm: Norm<B>,
+}
+
+/// An encoder's input.
+#[derive(Clone, Debug, Default, Hash)]
+pub struct Sequence {
+    pub tokens: Vec<u32>,
+    /// Where the second of BERT's two segments starts. Its positions are the second half of the table.
+    pub second: Option<u32>,
 }
 
 /// The rows that one pass adds.
@@ -73,10 +82,46 @@ impl<B: Backend> Transformer<B> {
         stack.layers.iter().map(|_| self.backend.upload(&[], 2 * stack.attention_width)).collect()
     }
 
-    /// The keys and values that each decoder layer takes from the encoder's output.
-    pub fn source_memories(&self, encoded: &B::Matrix) -> Result<Vec<B::Matrix>> {
-        let blocks = self.decoder.layers.iter().filter_map(|layer| layer.cross.as_ref());
-        blocks.map(|block| self.backend.linear(encoded, &block.key_value)).collect()
+    /// Every token and position is checked here, so the backends can trust them.
+    pub fn check(&self, mut tokens: impl Iterator<Item = u32>, positions: &[u32]) -> Result<()> {
+        if let Some(token) = tokens.find(|&token| token as usize >= self.vocabulary) {
+            return Err(Error::Model(format!(
+                "token {token} is beyond the model's vocabulary of {}",
+                self.vocabulary
+            )));
+        }
+        if positions.iter().any(|&position| position as usize >= self.max_positions) {
+            return Err(Error::Model(format!(
+                "a sentence needs more than the model's {} positions",
+                self.max_positions
+            )));
+        }
+        Ok(())
+    }
+
+    /// The encoder's final states for all `sequences` together, and the rows of each.
+    pub fn encode(&self, sequences: &[&Sequence]) -> Result<(B::Matrix, Vec<Range<u32>>)> {
+        let (mut spans, mut sights, mut tokens) = (Vec::new(), Vec::new(), Vec::new());
+        let mut positions = Vec::new();
+        for sequence in sequences {
+            let (first_row, rows) = (sights.len() as u32, sequence.tokens.len() as u32);
+            self.check(sequence.tokens.iter().copied(), &[rows.saturating_sub(1)])?;
+            spans.push(first_row..first_row + rows);
+            sights.extend((0..rows).map(|position| Sight {
+                first_row,
+                rows,
+                position,
+                ..Sight::default()
+            }));
+            tokens.extend(&sequence.tokens);
+            let second = sequence.second.unwrap_or(rows);
+            positions.extend(
+                (0..rows).map(|at| if at < second { at } else { at + self.max_positions as u32 }),
+            );
+        }
+        let sights = Sights::upload(&self.backend, &sights, &[])?;
+        let pass = Pass { tokens: &tokens, positions: &positions, sights, source: None };
+        Ok((self.forward(&self.encoder, &pass, &mut self.new_memories(&self.encoder)?)?, spans))
     }
 
     /// Runs rows through `stack`, adds their keys and values to `memories`, and returns their states.

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use half::{bf16, f16};
 use memmap2::Mmap;
+use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 
 use crate::error::{At, Blame, Error, Result};
@@ -22,8 +23,14 @@ impl Weights<'_> {
         read(&Weights { path, tensors: SafeTensors::deserialize(&map).blame(path)? })
     }
 
+    /// Checkpoints that came from TensorFlow call a norm's weight and bias gamma and beta.
+    fn find(&self, name: &str) -> Option<TensorView<'_>> {
+        let older = || name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta");
+        self.tensors.tensor(name).or_else(|_| self.tensors.tensor(&older())).ok()
+    }
+
     pub fn has(&self, name: &str) -> bool {
-        self.tensors.tensor(name).is_ok()
+        self.find(name).is_some()
     }
 
     /// The first of `names` that the file has, or else the last. Tied tensors are saved only once.
@@ -33,7 +40,7 @@ impl Weights<'_> {
 
     pub fn read(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
         let fault = |reason: String| Error::invalid(self.path, format!("tensor {name} {reason}"));
-        let tensor = self.tensors.tensor(name).map_err(|_| fault("is missing".into()))?;
+        let tensor = self.find(name).ok_or_else(|| fault("is missing".into()))?;
         if tensor.shape() != shape {
             return Err(fault(format!(
                 "has shape {:?}, but config.json implies {shape:?}",

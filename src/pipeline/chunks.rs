@@ -12,6 +12,8 @@ use crate::progress::Unit;
 use crate::store::{Fingerprint, Stage};
 
 const SPLIT: Stage = Stage { name: "split", version: 1 };
+/// Of zstd's quick levels, since a compressed file is split by one reader.
+const COMPRESSION_LEVEL: i32 = -1;
 
 /// It serialises as its content and place, so a task is redone only if its own chunk changed.
 #[derive(Clone, Serialize, Deserialize)]
@@ -43,7 +45,9 @@ impl Piece for Source {
 
 impl ChunkFile {
     fn write(Chunk { origin, bytes }: &Chunk, file: PathBuf) -> Result<Self> {
-        zstd::bulk::compress(bytes, 1).and_then(|packed| fs::write(&file, packed)).at(&file)?;
+        zstd::bulk::compress(bytes, COMPRESSION_LEVEL)
+            .and_then(|packed| fs::write(&file, packed))
+            .at(&file)?;
         Ok(Self {
             origin: origin.clone(),
             content: Fingerprint::of_bytes(bytes),

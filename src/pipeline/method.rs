@@ -1,27 +1,36 @@
 //! A method is data: candidate sources, feature groups and a ranker.
 
 use std::borrow::Cow;
+use std::num::NonZeroUsize;
 use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::job::{parse_toml, read_toml, resolve_name};
-use crate::candidates::Source;
-use crate::decode::DecodeSettings;
+use crate::candidates::{CandidateSettings, Source};
+use crate::decode::{
+    BartScoreSettings, BleurtSettings, DecodeSettings, MaskedSettings, SimilaritySettings,
+};
 use crate::error::{At, Error, Result};
 use crate::features::{self, Group};
-use crate::rank::Ranker;
+use crate::rank::{Formula, Ranker, TrainingSettings};
 use crate::store::Fingerprint;
 
-/// The name, the method file and the ranker.
-const EMBEDDED: [(&str, &str, &[u8]); 2] = [
-    (
-        "fused",
-        include_str!("../../pipelines/fused.toml"),
-        include_bytes!("../../assets/fused.json"),
-    ),
-    ("fast", include_str!("../../pipelines/fast.toml"), include_bytes!("../../assets/fast.json")),
+const METHODS: [(&str, &str); 6] = [
+    ("fused", include_str!("../../pipelines/fused.toml")),
+    ("fast", include_str!("../../pipelines/fast.toml")),
+    ("ngram", include_str!("../../pipelines/ngram.toml")),
+    ("delex", include_str!("../../pipelines/delex.toml")),
+    ("parals", include_str!("../../pipelines/parals.toml")),
+    ("parals-star", include_str!("../../pipelines/parals-star.toml")),
+];
+const RANKERS: [(&str, &[u8]); 4] = [
+    ("fused", include_bytes!("../../assets/fused.json")),
+    ("fused-shortlist", include_bytes!("../../assets/fused-shortlist.json")),
+    ("fast", include_bytes!("../../assets/fast.json")),
+    ("delex", include_bytes!("../../assets/delex.json")),
 ];
 
 /// A method of finding and ranking substitutes.
@@ -30,66 +39,236 @@ const EMBEDDED: [(&str, &str, &[u8]); 2] = [
 pub struct Method {
     /// What the `method` column of `targets` says.
     pub name: String,
-    /// Where candidates come from.
-    pub sources: Vec<Source>,
-    /// How many candidates get features and a score.
-    pub pool: usize,
+    pub candidates: CandidateSettings,
+    /// A first ranking, which decides which candidates get the features below.
+    pub shortlist: Option<Shortlist>,
     /// The feature groups, in the order of their columns.
     pub features: Vec<Group>,
-    /// The name of a built-in ranker, or a file from `lexsub train ranker`.
-    pub ranker: String,
-    /// Used if a source or a feature group needs it.
+    pub ranker: RankerChoice,
+    #[serde(default)]
+    pub training: TrainingSettings,
     #[serde(default)]
     pub paraphraser: DecodeSettings,
+    #[serde(default)]
+    pub masked: MaskedSettings,
+    #[serde(default)]
+    pub similarity: SimilaritySettings,
+    #[serde(default)]
+    pub bartscore: BartScoreSettings,
+    #[serde(default)]
+    pub bleurt: BleurtSettings,
+    /// Settings that replace those above when the candidates are given rather than generated.
+    #[serde(default)]
+    pub given: Map<String, Value>,
 }
 
-impl Method {
-    /// `name` is that of a built-in method, or a path. `model` replaces the method's paraphraser.
-    pub fn load(name: &str, model: Option<&str>) -> Result<Self> {
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Shortlist {
+    /// How many candidates stay.
+    pub size: NonZeroUsize,
+    pub features: Vec<Group>,
+    pub ranker: RankerChoice,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a name, a file, { sum = { ... } } or { order_by = [...] }")]
+pub enum RankerChoice {
+    /// The name of a built-in ranker, a file from `lexsub train ranker`, or a LightGBM text model.
+    Trained(String),
+    Formula(Formula),
+}
+
+/// What flags or a job file change about a method.
+#[derive(Clone, Debug, Default)]
+pub struct Changes {
+    /// The paraphraser.
+    pub model: Option<String>,
+    pub ranker: Option<String>,
+    /// Each as a line of a method file: `paraphraser.lookahead = 3`.
+    pub settings: Vec<String>,
+}
+
+impl Changes {
+    fn tables(&self) -> Result<Vec<Map<String, Value>>> {
+        let quoted = |key: &str, text: &str| format!("{key} = {}", toml::Value::from(text));
+        let model = self.model.iter().map(|model| quoted("paraphraser.model", model));
+        let lines = model.chain(self.ranker.iter().map(|ranker| quoted("ranker", ranker)));
+        let parse = |line: String| {
+            // A shell has taken the quotes off a name or a path.
+            let requoted = || line.split_once('=').map(|(key, text)| quoted(key, text.trim()));
+            let table = toml::from_str(&line).ok().or_else(|| toml::from_str(&requoted()?).ok());
+            table.ok_or_else(|| Error::Usage(format!("the setting {line:?} is not KEY=VALUE")))
+        };
+        lines.chain(self.settings.iter().cloned()).map(parse).collect()
+    }
+}
+
+/// A method as it generates candidates, and as it ranks given ones.
+#[derive(Clone)]
+pub struct Variants {
+    pub generating: Method,
+    pub given: Method,
+}
+
+impl Variants {
+    /// Whether [`Self::load`] would take `name` for a method.
+    pub fn is_name(name: &str) -> bool {
+        name.ends_with(".toml") || METHODS.iter().any(|embedded| embedded.0 == name)
+    }
+
+    /// `name` is that of a built-in method, or a path.
+    pub fn load(name: &str, changes: &Changes) -> Result<Self> {
         let path = Path::new(name);
-        let mut method: Self = match EMBEDDED.iter().find(|embedded| embedded.0 == name) {
-            Some((_, text, _)) => parse_toml(text, path)?,
+        let method: Method = match METHODS.iter().find(|embedded| embedded.0 == name) {
+            Some((_, text)) => parse_toml(text, path)?,
             None if name.ends_with(".toml") => {
-                let mut method: Self = read_toml(path)?;
-                for name in [&mut method.ranker, &mut method.paraphraser.model] {
-                    resolve_name(name, path.parent().unwrap_or(path));
-                }
-                method
+                read_toml::<Method>(path)?.with_paths_from(path.parent().unwrap_or(path))
             }
             None => {
-                let names = EMBEDDED.map(|embedded| embedded.0).join(", ");
+                let names = METHODS.map(|embedded| embedded.0).join(", ");
                 return Err(Error::Usage(format!(
                     "unknown method {name:?}; choose {names}, or a .toml file"
                 )));
             }
         };
-        if let Some(model) = model {
-            method.paraphraser.model = model.into();
+        let fail = |reason: String| Error::Usage(format!("{name}: {reason}"));
+        let changes = changes.tables()?;
+        let generating = method.changed(&changes).map_err(fail)?;
+        let given = [vec![generating.given.clone()], changes].concat();
+        Ok(Self {
+            given: Method { shortlist: None, ..method.changed(&given).map_err(fail)? },
+            generating,
+        })
+    }
+}
+
+/// Tables are merged key by key, and anything else is replaced.
+fn merge(into: &mut Value, change: &Value) {
+    match (into, change) {
+        (Value::Object(into), Value::Object(change)) => change
+            .iter()
+            .for_each(|(key, value)| merge(into.entry(key).or_insert(Value::Null), value)),
+        (into, change) => *into = change.clone(),
+    }
+}
+
+impl Method {
+    fn with_paths_from(mut self, folder: &Path) -> Self {
+        let Self { shortlist, ranker, paraphraser, masked, similarity, bartscore, bleurt, .. } =
+            &mut self;
+        let rankers = shortlist.iter_mut().map(|first| &mut first.ranker).chain([ranker]);
+        let rankers = rankers.filter_map(|choice| match choice {
+            RankerChoice::Trained(name) => Some(name),
+            RankerChoice::Formula(_) => None,
+        });
+
+        let models = [
+            &mut paraphraser.model,
+            &mut masked.model,
+            &mut similarity.model,
+            &mut bartscore.model,
+        ];
+        rankers.chain(models).chain(&mut bleurt.model).for_each(|name| resolve_name(name, folder));
+        self
+    }
+
+    fn changed(&self, changes: &[Map<String, Value>]) -> Result<Self, String> {
+        let mut value = serde_json::json!(self);
+        changes.iter().for_each(|change| merge(&mut value, &change.clone().into()));
+        let method: Self = serde_json::from_value(value).map_err(|cause| cause.to_string())?;
+        if method.candidates.sources.is_empty() {
+            return Err("a method needs a source of candidates".into());
         }
-        let repeats = (1..method.features.len())
-            .any(|at| method.features[..at].contains(&method.features[at]));
-        if method.sources.is_empty() || method.pool == 0 || repeats {
-            return Err(Error::Usage(format!(
-                "{name}: a method needs a source, a pool above 0, and each feature group at most once"
-            )));
+        for groups in method.shortlist.iter().map(|first| &first.features).chain([&method.features])
+        {
+            let names = feature_names(groups);
+            if let Some(at) = (1..names.len()).find(|&at| names[..at].contains(&names[at])) {
+                return Err(format!("two of the feature groups both give {}", names[at]));
+            }
         }
         Ok(method)
     }
 
-    pub fn needs_model(&self) -> bool {
-        self.sources.contains(&Source::Paraphraser) || self.features.contains(&Group::Paraphraser)
+    /// The method's first ranking as a method of its own.
+    pub fn first_ranking(&self) -> Result<Self> {
+        let Some(Shortlist { features, ranker, .. }) = self.shortlist.clone() else {
+            return Err(Error::Usage(format!("{} has no shortlist", self.name)));
+        };
+        Ok(Self { shortlist: None, features, ranker, ..self.clone() })
+    }
+
+    /// Whether it draws on any of `sources`, or computes any of `groups` for either ranking.
+    pub fn uses(&self, sources: &[Source], groups: &[Group]) -> bool {
+        let first = self.shortlist.iter().flat_map(|first| &first.features);
+        self.candidates.sources.iter().any(|source| sources.contains(source))
+            || first.chain(&self.features).any(|group| groups.contains(group))
+    }
+
+    pub fn is_trained(&self) -> bool {
+        matches!(self.ranker, RankerChoice::Trained(_))
     }
 
     pub fn feature_names(&self) -> Vec<String> {
-        features::definitions(&self.features).into_iter().map(|(name, _)| name).collect()
+        feature_names(&self.features)
     }
 
     pub fn load_ranker(&self) -> Result<(Ranker, Fingerprint)> {
-        let path = Path::new(&self.ranker);
-        let json = match EMBEDDED.iter().find(|embedded| embedded.0 == self.ranker) {
-            Some(&(.., json)) => Cow::Borrowed(json),
+        self.ranker.load(&self.features)
+    }
+}
+
+fn feature_names(groups: &[Group]) -> Vec<String> {
+    features::definitions(groups).into_iter().map(|(name, _)| name).collect()
+}
+
+impl RankerChoice {
+    /// The ranker for the features of `groups`, and a hash of it.
+    pub fn load(&self, groups: &[Group]) -> Result<(Ranker, Fingerprint)> {
+        let names = feature_names(groups);
+        let name = match self {
+            Self::Trained(name) => name,
+            Self::Formula(formula) => {
+                return Ok((Ranker::of_formula(formula, &names)?, Fingerprint::of_value(formula)?));
+            }
+        };
+        let path = Path::new(name);
+        let bytes = match RANKERS.iter().find(|embedded| embedded.0 == name) {
+            Some(&(_, bytes)) => Cow::Borrowed(bytes),
             None => Cow::Owned(std::fs::read(path).at(path)?),
         };
-        Ok((Ranker::parse(&json, path, &self.feature_names())?, Fingerprint::of_bytes(&json)))
+        Ok((Ranker::parse(&bytes, path, &names)?, Fingerprint::of_bytes(&bytes)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_built_in_method_fits_its_rankers() {
+        for (name, _) in METHODS {
+            let Variants { generating, given } = Variants::load(name, &Changes::default()).unwrap();
+            let first = generating.first_ranking().ok();
+            for method in [generating, given].into_iter().chain(first) {
+                assert_eq!(method.name, name);
+                method.load_ranker().unwrap();
+            }
+        }
+    }
+
+    #[test]
+    fn flags_outrank_the_settings_for_given_candidates() {
+        let settings =
+            ["paraphraser.lookahead=3", "bleurt.model=my/bleurt"].map(String::from).into();
+        let plain = Variants::load("parals-star", &Changes::default()).unwrap();
+        assert_eq!(
+            [plain.generating, plain.given].map(|method| method.paraphraser.lookahead),
+            [2, 0]
+        );
+        let changed =
+            Variants::load("parals-star", &Changes { settings, ..<_>::default() }).unwrap();
+        assert_eq!(changed.given.paraphraser.lookahead, 3);
+        assert_eq!(changed.given.bleurt.model.as_deref(), Some("my/bleurt"));
     }
 }

@@ -6,6 +6,7 @@
 mod annotation;
 mod chunks;
 mod job;
+mod library;
 mod method;
 pub mod ngrams;
 mod resources;
@@ -22,11 +23,12 @@ pub mod thesaurus;
 
 pub use annotation::annotate_to_conllu;
 pub use job::{FeatureRows, Job};
-pub use method::Method;
+pub use library::Library;
+pub use method::{Changes, Method, Variants};
 pub use resources::{open_ngrams, open_resources, open_thesaurus};
 pub use run::{Summary, run};
 pub use runner::{Limits, Runner};
 pub use size::ByteSize;
-pub use substituter::{ModelPlan, Substituter};
+pub use substituter::{Described, Substituter};
 pub use substitution::Sample;
-pub use suggest::suggest;
+pub use suggest::{Suggestion, suggest};

@@ -11,7 +11,7 @@ use super::chunks::split_all;
 use super::resources::{open_listed, open_resources};
 use super::selection::{Selection, find_targets};
 use super::substitution::{Plan, Sample, Workload};
-use super::{Job, Method, ModelPlan, Runner, Substituter, ngrams, thesaurus};
+use super::{Job, Library, Method, Runner, Substituter, ngrams, thesaurus};
 use crate::corpus::Source;
 use crate::error::{At, Result};
 use crate::lexicon::Lexicon;
@@ -39,13 +39,15 @@ pub fn run(job: &Job, progress: &dyn Progress) -> Result<Summary> {
     limits.start_threads();
     job.ngrams.validate()?;
     job.thesaurus.validate()?;
-    let method = Method::load(&job.method, job.model.as_deref())?;
+    let method = super::Variants::load(&job.method, &Default::default())?.generating;
     let (ranker, ranker_content) = method.load_ranker()?;
     let mut sources = Source::discover(&job.input)?;
     let given_resources = job.resources.as_deref().map(open_resources).transpose()?;
     let lexicon = Lexicon::load(job.wordnet.as_deref())?;
-    let model = ModelPlan::new(&method, job.device, job.precision, progress)?;
-    model.as_ref().map_or(Ok(()), |model| limits.require(model.memory_bytes(), "this model"))?;
+    let mut model = Library::find([&method], job.device, job.precision, progress)?;
+    if !model.is_empty() {
+        limits.require(model.memory_bytes(), "this model")?;
+    }
     let runner = Runner::open(&job.out, &limits, progress)?;
     if sources.is_empty() {
         progress.note("No --input was given, so the built-in sample is read.");
@@ -74,7 +76,7 @@ pub fn run(job: &Job, progress: &dyn Progress) -> Result<Summary> {
         }
     };
 
-    let model_identity = model.as_ref().map(ModelPlan::identity);
+    let model_identity = model.identity(&method);
     let plan = Plan {
         runner: &runner,
         job,
@@ -89,14 +91,8 @@ pub fn run(job: &Job, progress: &dyn Progress) -> Result<Summary> {
         ))?,
     };
     let workload = plan.workload()?;
-    let paraphraser =
-        model.filter(|_| workload.pending > 0).map(|model| model.load(&method)).transpose()?;
-    let substituter = Substituter {
-        method: &method,
-        lexicon: &lexicon,
-        resources: &resources,
-        paraphraser: paraphraser.as_ref(),
-    };
+    let models = model.load(&method)?;
+    let substituter = &Substituter::new(&method, &lexicon, &resources, &models)?;
     if workload.pending > 0 {
         progress.note(&forecast(
             &workload,

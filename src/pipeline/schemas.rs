@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::{Job, Method};
+use super::{Job, Method, Variants};
 use crate::features::definitions;
 use crate::store::tables;
 
@@ -22,7 +22,9 @@ fn check(name: &str, schema: &impl Serialize) {
 
 #[test]
 fn schemas_are_current() {
-    let features = tables::features(definitions(&Method::load("fused", None).unwrap().features));
+    let features = tables::features(definitions(
+        &Variants::load("fused", &<_>::default()).unwrap().generating.features,
+    ));
     let others = [
         tables::sentences,
         tables::tokens,

@@ -1,123 +1,132 @@
-//! From targets to ranked candidates. `run`, `suggest` and training all go through here.
+//! From targets to ranked candidates. `run`, `suggest`, `eval` and training all go through here.
 
-use serde::Serialize;
+use rustc_hash::FxHashSet;
 
 use super::Method;
-use crate::candidates::{Candidate, Generator, Pool, Target};
-use crate::decode::Paraphraser;
+use crate::candidates::{Candidate, Generator, Pool, Target, Wordnet};
+use crate::decode::{Consultation, Models};
 use crate::error::Result;
-use crate::features::{self, Features, Resources};
+use crate::features::{Extractor, Features, Group, Resources};
 use crate::lexicon::Lexicon;
-use crate::model::{Device, DeviceChoice, Model, ModelFiles, Precision};
-use crate::progress::Progress;
-use crate::rank::Ranker;
+use crate::rank::{Ranker, Scored};
+use crate::text::Pos;
 
 /// Targets whose n-gram lookups are sorted together when no model sets the batch.
 const BATCH_WITHOUT_MODEL: usize = 64;
 
-/// A model that has been found and given a device. Both can fail, so they come before any long work;
-/// loading comes last, and not at all if nothing is left to decode.
-pub struct ModelPlan {
-    files: ModelFiles,
-    device: Device,
-    precision: Precision,
-}
-
-/// What a model's results depend on.
-#[derive(Clone, Serialize)]
-pub struct ModelIdentity {
-    revision: String,
-    device: DeviceChoice,
-    precision: Precision,
-}
-
-impl ModelPlan {
-    /// `None` for a method that needs no model.
-    pub fn new(
-        method: &Method,
-        device: DeviceChoice,
-        precision: Precision,
-        progress: &dyn Progress,
-    ) -> Result<Option<Self>> {
-        let plan = || {
-            Ok(Self {
-                precision,
-                device: Device::open(device, progress)?,
-                files: ModelFiles::resolve(&method.paraphraser.model, progress)?,
-            })
-        };
-        method.needs_model().then(plan).transpose()
-    }
-
-    pub fn identity(&self) -> ModelIdentity {
-        ModelIdentity {
-            revision: self.files.revision.clone(),
-            device: self.device.kind(),
-            precision: self.precision,
-        }
-    }
-
-    /// The weights, two more copies of the embeddings, and a batch's keys, values and logits.
-    pub fn memory_bytes(&self) -> u64 {
-        self.files.weight_bytes * 3 / 2 + (512 << 20)
-    }
-
-    pub fn load(self, method: &Method) -> Result<Paraphraser> {
-        Ok(Paraphraser::new(Model::load(&self.files, self.device)?, method.paraphraser.clone()))
-    }
-}
-
-#[derive(Clone, Copy)]
 pub struct Substituter<'a> {
     pub method: &'a Method,
     pub lexicon: &'a Lexicon,
-    pub resources: &'a Resources,
-    pub paraphraser: Option<&'a Paraphraser>,
+    models: &'a Models,
+    generator: Generator<'a>,
+    extractor: Extractor<'a>,
+    first_ranker: Option<Ranker>,
+}
+
+/// A target's candidates with their features.
+#[derive(Clone)]
+pub struct Described {
+    pub pool: Pool,
+    pub features: Features,
+}
+
+impl Described {
+    /// The best first. Of two forms of one lemma, only the better stays.
+    pub fn order(&self, pos: Pos, ranker: &Ranker) -> Vec<Scored> {
+        let (mut order, mut seen) = (ranker.rank(pos, &self.features), FxHashSet::default());
+        order.retain(|scored| seen.insert(&self.pool[scored.at].lemma));
+        order
+    }
 }
 
 pub struct Ranked {
-    pub pool: Pool,
-    pub features: Features,
-    /// Places in the pool with their scores, the best first.
-    pub order: Vec<(usize, f32)>,
+    pub described: Described,
+    pub order: Vec<Scored>,
 }
 
 impl Ranked {
-    pub fn best_first(&self) -> impl Iterator<Item = (&Candidate, f32)> {
-        self.order.iter().map(|&(at, score)| (&self.pool.candidates[at], score))
+    pub fn best_first(&self) -> impl Iterator<Item = (&Candidate, Scored)> {
+        self.order.iter().map(|&scored| (&self.described.pool[scored.at], scored))
     }
 }
 
-impl Substituter<'_> {
+impl<'a> Substituter<'a> {
+    pub fn new(
+        method: &'a Method,
+        lexicon: &'a Lexicon,
+        resources: &'a Resources,
+        models: &'a Models,
+    ) -> Result<Self> {
+        let first = method.shortlist.as_ref().map(|first| first.ranker.load(&first.features));
+        let thesaurus = resources.thesaurus.as_ref();
+        Ok(Self {
+            method,
+            lexicon,
+            models,
+            generator: Generator::new(&method.candidates, Wordnet::new(lexicon), thesaurus),
+            extractor: Extractor::new(resources),
+            first_ranker: first.transpose()?.map(|(ranker, _)| ranker),
+        })
+    }
+
     /// How many targets to give the other methods at once.
     pub fn batch_size(&self) -> usize {
-        self.paraphraser.map_or(BATCH_WITHOUT_MODEL, Paraphraser::batch_size)
+        if self.method.needs_model() { self.models.batch_size() } else { BATCH_WITHOUT_MODEL }
     }
 
-    pub fn pools(&self, targets: &[Target]) -> Result<Vec<Pool>> {
-        let Self { method, lexicon, resources, paraphraser } = *self;
-        Generator {
-            sources: &method.sources,
-            pool_size: method.pool,
-            lexicon,
-            thesaurus: resources.thesaurus.as_ref(),
-            paraphraser,
+    pub fn describe(&self, targets: &[Target]) -> Result<Vec<Described>> {
+        let mut consultation = self.consult(targets);
+        let mut pools = self.generator.pools(targets, &mut consultation)?;
+        if let Some((first, ranker)) =
+            self.method.shortlist.as_ref().zip(self.first_ranker.as_ref())
+        {
+            let features = self.extract(&first.features, targets, &pools, &mut consultation)?;
+            for ((target, pool), features) in targets.iter().zip(&mut pools).zip(features) {
+                let best = ranker.rank(target.pos, &features).into_iter().take(first.size.get());
+                *pool = best.map(|scored| pool[scored.at].clone()).collect();
+            }
         }
-        .pools(targets)
+        let features = self.extract(&self.method.features, targets, &pools, &mut consultation)?;
+        Ok(pools
+            .into_iter()
+            .zip(features)
+            .map(|(pool, features)| Described { pool, features })
+            .collect())
     }
 
-    pub fn features(&self, targets: &[Target], pools: &[Pool]) -> Vec<Features> {
-        features::extract(&self.method.features, targets, pools, self.lexicon, self.resources)
+    /// Describes pools that were drawn with other resources.
+    pub fn describe_again(&self, targets: &[Target], pools: Vec<Pool>) -> Result<Vec<Described>> {
+        let features =
+            self.extract(&self.method.features, targets, &pools, &mut self.consult(targets))?;
+        Ok(pools
+            .into_iter()
+            .zip(features)
+            .map(|(pool, features)| Described { pool, features })
+            .collect())
     }
 
     pub fn rank(&self, ranker: &Ranker, targets: &[Target]) -> Result<Vec<Ranked>> {
-        let pools = self.pools(targets)?;
-        let features = self.features(targets, &pools);
-        let ranked = |((target, pool), features): ((&Target, _), _)| Ranked {
-            order: ranker.rank(target.pos, &features),
-            pool,
-            features,
+        let ranked = |(target, described): (&Target, Described)| Ranked {
+            order: described.order(target.pos, ranker),
+            described,
         };
-        Ok(targets.iter().zip(pools).zip(features).map(ranked).collect())
+        Ok(targets.iter().zip(self.describe(targets)?).map(ranked).collect())
+    }
+
+    fn consult<'t>(&self, targets: &[Target<'t>]) -> Consultation<'t>
+    where
+        'a: 't,
+    {
+        Consultation::new(self.models, targets.iter().map(Target::slot).collect())
+    }
+
+    fn extract(
+        &self,
+        groups: &[Group],
+        targets: &[Target],
+        pools: &[Pool],
+        consultation: &mut Consultation,
+    ) -> Result<Vec<Features>> {
+        self.extractor.extract(groups, targets, pools, &self.generator.wordnet, consultation)
     }
 }

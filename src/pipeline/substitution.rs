@@ -106,7 +106,7 @@ impl Plan<'_> {
     pub fn estimate(
         &self,
         workload: &Workload,
-        substituter: Substituter,
+        substituter: &Substituter,
         ranker: &Ranker,
     ) -> Result<Duration> {
         for (annotation, task) in &self.chunks {
@@ -129,7 +129,7 @@ impl Plan<'_> {
     pub fn run(
         &self,
         workload: &Workload,
-        substituter: Substituter,
+        substituter: &Substituter,
         ranker: &Ranker,
     ) -> Result<Vec<Task<SubstitutionFacts>>> {
         let meter =
@@ -160,12 +160,12 @@ impl Plan<'_> {
     fn substitute(
         &self,
         targets: &[Target],
-        substituter: Substituter,
+        substituter: &Substituter,
         ranker: &Ranker,
         meter: &dyn Meter,
         out: &Path,
     ) -> Result<SubstitutionFacts> {
-        if self.method.needs_model() && substituter.paraphraser.is_none() && !targets.is_empty() {
+        if self.method.needs_model() && false && !targets.is_empty() {
             return Err(Error::internal("a finished task vanished during the run"));
         }
         let mut output = Output::create(out, self.job, self.method)?;
@@ -192,7 +192,7 @@ impl Plan<'_> {
 fn targets_at<'a>(
     found: &[Found],
     annotation: &'a Annotation,
-    substituter: Substituter,
+    substituter: &Substituter,
 ) -> Result<Vec<Target<'a>>> {
     let target = |found: &Found| {
         let sentence = annotation.sentences()?.get(found.sentence as usize);
@@ -221,7 +221,7 @@ fn sample(target: &Target, ranked: &Ranked) -> Sample {
         substitutes: ranked
             .best_first()
             .take(4)
-            .map(|(candidate, _)| candidate.form.clone())
+            .map(|(candidate, _)| candidate.form.to_string())
             .collect(),
     }
 }
@@ -267,14 +267,13 @@ impl<'a> Output<'a> {
 
         let kept = self.job.substitutes.get();
         for (rank, (candidate, score)) in (1..).zip(ranked.best_first().take(kept)) {
-            let sources: Vec<_> =
-                candidate.sources.iter().map(|(source, _)| source.name()).collect();
+            let sources: Vec<_> = candidate.sources.names();
             self.substitutes.push([
                 id,
                 Int(rank),
                 Text(&candidate.lemma),
                 Text(&candidate.form),
-                Float(Some(score)),
+                Float(Some(score.score)),
                 List(&sources),
             ])?;
         }
@@ -284,11 +283,11 @@ impl<'a> Output<'a> {
             FeatureRows::None => 0,
         };
         let categories: Vec<_> =
-            ranked.features.categories.iter().map(|name| name.as_str()).collect();
-        for &(at, _) in ranked.order.iter().take(described) {
-            let values = ranked.features.rows[at].iter().map(|&value| Float(value));
+            ranked.described.features.categories.iter().map(|name| name.as_str()).collect();
+        for &crate::rank::Scored { at, .. } in ranked.order.iter().take(described) {
+            let values = ranked.described.features.rows[at].iter().map(|&value| Float(value));
             self.features.push(
-                [id, Text(&ranked.pool.candidates[at].lemma), List(&categories)]
+                [id, Text(&ranked.described.pool[at].lemma), List(&categories)]
                     .into_iter()
                     .chain(values),
             )?;

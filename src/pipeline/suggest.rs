@@ -8,9 +8,8 @@ use super::Substituter;
 use crate::annotate::Annotator;
 use crate::candidates::{Target, is_default_target};
 use crate::error::{Error, Result};
-use crate::lexicon::{Inflection, Lexicon};
 use crate::rank::Ranker;
-use crate::text::{Pos, Sentence, Word, lookup_form};
+use crate::text::Word;
 
 #[derive(Serialize)]
 pub struct Suggestion {
@@ -22,47 +21,50 @@ pub struct Suggestion {
 
 #[derive(Serialize)]
 pub struct Substitute {
-    pub form: String,
+    pub form: Word,
+    /// What the "a" or "an" before it must become.
+    pub article: Option<String>,
     pub lemma: Word,
     pub score: f32,
+    pub probability: Option<f32>,
     pub sources: Vec<&'static str>,
 }
 
 /// The targets are the words in square brackets, or with no brackets those that `run` would take.
+/// With `given`, those candidates are ranked for each.
 pub fn suggest(
     marked: &str,
-    substituter: Substituter,
+    given: Option<&[String]>,
+    substituter: &Substituter,
     ranker: &Ranker,
     most: usize,
 ) -> Result<Vec<Suggestion>> {
     let lexicon = substituter.lexicon;
     let (text, marks) = remove_brackets(marked)?;
-    let sentences = Annotator::embedded(lexicon)?.worker().annotate(&text);
-    let tokens = || {
-        sentences.iter().flat_map(|(start, sentence)| {
-            (0..sentence.tokens.len()).map(move |index| (*start, sentence, index))
-        })
-    };
-    let marked_target = |mark: &Range<usize>| {
-        let is_marked = |&(start, sentence, index): &(usize, &Sentence, usize)| {
-            let span = &sentence.tokens[index].span;
-            (start + span.start..start + span.end) == *mark
-        };
+    let annotator = Annotator::embedded(lexicon)?;
+    let mut worker = annotator.worker();
+    let around = |mark: &Range<usize>| {
         let word = &text[mark.clone()];
-        let (_, sentence, index) = tokens()
-            .find(is_marked)
-            .ok_or_else(|| Error::Usage(format!("[{word}] is not one whole word")))?;
-        any_reading(sentence, index, lexicon).ok_or_else(|| {
+        let is_inside_word = text[..mark.start].ends_with(char::is_alphanumeric)
+            || text[mark.end..].starts_with(char::is_alphanumeric);
+        let found = worker.annotate_around(&text, mark).filter(|_| !is_inside_word);
+        found.ok_or_else(|| Error::Usage(format!("[{word}] is not a whole word or phrase")))
+    };
+    let asked = marks.iter().map(around).collect::<Result<Vec<_>>>()?;
+    let sentences = if marks.is_empty() { worker.annotate(&text) } else { Vec::new() };
+    let mut targets = Vec::new();
+    for (sentence, index) in &asked {
+        targets.push(Target::asked_for(sentence, *index, None, lexicon).ok_or_else(|| {
+            let word = &sentence.tokens[*index].form;
             Error::Usage(format!("[{word}] is not a noun, verb, adjective or adverb"))
-        })
-    };
-    let targets: Vec<_> = if marks.is_empty() {
+        })?);
+    }
+    for (_, sentence) in &sentences {
         let chosen =
-            tokens().filter(|&(_, sentence, index)| is_default_target(sentence, index, lexicon));
-        chosen.filter_map(|(_, sentence, index)| Target::at(sentence, index, lexicon)).collect()
-    } else {
-        marks.iter().map(marked_target).collect::<Result<_>>()?
-    };
+            (0..sentence.tokens.len()).filter(|&at| is_default_target(sentence, at, lexicon));
+        targets.extend(chosen.filter_map(|at| Target::at(sentence, at, lexicon)));
+    }
+    targets.iter_mut().for_each(|target| target.given = given);
     if targets.is_empty() {
         return Err(Error::Usage(
             "found no word to replace; mark one as in \"He was a [bright] boy.\"".into(),
@@ -72,12 +74,15 @@ pub fn suggest(
     let mut suggestions = Vec::new();
     for batch in targets.chunks(substituter.batch_size()) {
         for (target, ranked) in batch.iter().zip(substituter.rank(ranker, batch)?) {
-            let substitutes = ranked.best_first().take(most).map(|(candidate, score)| Substitute {
-                form: candidate.form.clone(),
-                lemma: candidate.lemma.clone(),
-                score,
-                sources: candidate.sources.iter().map(|(source, _)| source.name()).collect(),
-            });
+            let substitutes =
+                ranked.best_first().take(most).map(|(candidate, scored)| Substitute {
+                    form: candidate.form.clone(),
+                    lemma: candidate.lemma.clone(),
+                    article: target.article_for(&candidate.form),
+                    score: scored.score,
+                    probability: scored.probability,
+                    sources: candidate.sources.names(),
+                });
             let (form, lemma) = (target.token().form.clone(), target.lemma.clone());
             suggestions.push(Suggestion {
                 form,
@@ -88,19 +93,6 @@ pub fn suggest(
         }
     }
     Ok(suggestions)
-}
-
-/// Someone asked for this word, so if its tag gives nothing to work with, its commonest use is taken.
-fn any_reading<'a>(sentence: &'a Sentence, index: usize, lexicon: &Lexicon) -> Option<Target<'a>> {
-    let tagged = Target::at(sentence, index, lexicon);
-    if tagged.as_ref().is_some_and(|target| lexicon.entry(&target.lemma, target.pos).is_some()) {
-        return tagged;
-    }
-    let form = lookup_form(&sentence.tokens[index].form);
-    let readings =
-        Pos::ALL.into_iter().filter_map(|pos| lexicon.entry_of_form(&form, pos, Inflection::Base));
-    let commonest = readings.filter(|entry| entry.is_common()).max_by_key(|entry| entry.count());
-    commonest.map(|entry| Target::new(sentence, index, &entry.lemma, entry.pos, lexicon)).or(tagged)
 }
 
 /// The text without its brackets, and the spans that they enclosed.

@@ -1,184 +1,114 @@
-//! Trains the ranker: logistic regression in which a right candidate counts once per vote
-//! (Szarvas et al., 2013).
+//! The MaxEnt ranker, and its file.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
-use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
-use super::derive::{COPIES, compress, derive};
-use super::{FeatureWeights, Ranker, VERSION, dot, lbfgs, sigmoid};
+use super::calibrate::Calibration;
+use super::derive::{Scale, Transform, derive};
+use super::sigmoid;
+use crate::error::{Blame, Error, Result};
 use crate::features::Features;
+use crate::store::check_version;
 use crate::text::{Pos, Word};
+use crate::vector::dot;
 
-/// L2 penalties per example, on the weights for all words and on the rest. Cross-validated P@1 is
-/// flat around these values.
-const PENALTY: f64 = 0.02;
-const SPECIFIC_PENALTY: f64 = 0.3;
-/// A category needs this many examples to get a weight.
-const MIN_CATEGORY_COUNT: usize = 20;
-/// Gradients are summed in groups of fixed size, so the result does not depend on the threads.
-const GROUP: usize = 256;
+pub(super) const VERSION: u32 = 1;
 
-pub struct Example {
-    pub pos: Pos,
-    pub features: Features,
-    /// By candidate, how many people proposed it.
-    pub votes: Vec<u32>,
+#[derive(Serialize, Deserialize)]
+pub(super) struct Stored {
+    pub version: u32,
+    pub copies: Vec<Transform>,
+    pub bias: f32,
+    pub calibration: Calibration,
+    pub features: Vec<FeatureWeights>,
+    pub categories: BTreeMap<Word, f32>,
 }
 
-struct Prepared<'a> {
-    derived: Vec<f32>,
-    /// Places among the weights.
-    pos_start: usize,
-    categories: Vec<usize>,
-    votes: &'a [u32],
+#[derive(Serialize, Deserialize)]
+pub(super) struct FeatureWeights {
+    pub name: String,
+    pub scale: Scale,
+    /// One for each copy.
+    pub all: Vec<f32>,
+    /// Added to `all` for a noun, a verb, an adjective and an adverb.
+    pub by_pos: [Vec<f32>; 4],
 }
 
-pub fn train(names: &[String], examples: &[&Example]) -> Ranker {
-    let scales: Vec<_> = (0..names.len()).map(|feature| scale_of(feature, examples)).collect();
-    let mut counts: BTreeMap<&Word, usize> = BTreeMap::new();
-    examples
-        .iter()
-        .flat_map(|example| &example.features.categories)
-        .for_each(|name| *counts.entry(name).or_default() += 1);
-    let categories: Vec<&Word> = counts
-        .into_iter()
-        .filter(|&(_, count)| count >= MIN_CATEGORY_COUNT)
-        .map(|(name, _)| name)
-        .collect();
+pub struct MaxEnt {
+    pub(super) stored: Stored,
+    scales: Vec<Scale>,
+    /// By part of speech, in the order of a derived row.
+    weights: [Vec<f32>; 4],
+}
 
-    // The weights: for all words, for each part of speech, for each category, and the bias.
-    let width = names.len() * COPIES;
-    let category_start = width * (1 + Pos::ALL.len());
-    let bias = category_start + categories.len();
-    let prepare = |example: &&'_ Example| {
-        let known = example
-            .features
-            .categories
-            .iter()
-            .filter_map(|name| categories.binary_search(&name).ok());
-        (
-            derive(&example.features.rows, &scales),
-            known.map(|at| category_start + at).chain([bias]).collect(),
-        )
-    };
-    let prepared = examples.par_iter().map(|example| {
-        let (derived, categories) = prepare(example);
-        Prepared {
-            derived,
-            pos_start: width * (1 + example.pos as usize),
-            categories,
-            votes: &example.votes,
-        }
-    });
-    let prepared: Vec<_> = prepared.collect();
-
-    let weights = lbfgs::minimize(bias + 1, |weights| {
-        let parts = prepared.par_chunks(GROUP).map(|group| {
-            let mut gradient = vec![0.0; weights.len()];
-            let loss =
-                group.iter().map(|example| example.add_gradient(weights, width, &mut gradient));
-            (loss.sum::<f64>(), gradient)
+impl MaxEnt {
+    pub(super) fn new(stored: Stored) -> Self {
+        let weights = std::array::from_fn(|pos| {
+            let pairs = stored.features.iter().flat_map(|one| one.all.iter().zip(&one.by_pos[pos]));
+            pairs.map(|(all, own)| all + own).collect()
         });
-        let (mut loss, mut gradient) = (0.0, vec![0.0; weights.len()]);
-        for (part_loss, part) in parts.collect::<Vec<_>>() {
-            loss += part_loss;
-            gradient.iter_mut().zip(part).for_each(|(sum, part)| *sum += part);
-        }
-        for (at, (weight, slope)) in weights.iter().zip(&mut gradient).take(bias).enumerate() {
-            let penalty =
-                examples.len() as f64 * if at < width { PENALTY } else { SPECIFIC_PENALTY };
-            loss += penalty * weight * weight / 2.0;
-            *slope += penalty * weight;
-        }
-        (loss, gradient)
-    });
-
-    let rounded = |at: usize| ((weights[at] * 1e5).round() / 1e5) as f32;
-    let feature = |(at, (name, &scale)): (usize, (&String, &[f32; 2]))| {
-        let copies =
-            |block: usize| std::array::from_fn(|copy| rounded(block * width + at * COPIES + copy));
-        FeatureWeights {
-            name: name.clone(),
-            scale,
-            all: copies(0),
-            by_pos: std::array::from_fn(|pos| copies(pos + 1)),
-        }
-    };
-    Ranker {
-        version: VERSION,
-        bias: rounded(bias),
-        features: names.iter().zip(&scales).enumerate().map(feature).collect(),
-        categories: categories.into_iter().cloned().zip((category_start..).map(rounded)).collect(),
-    }
-}
-
-fn scale_of(feature: usize, examples: &[&Example]) -> [f32; 2] {
-    let rows = examples.iter().flat_map(|example| &example.features.rows);
-    let values: Vec<f64> =
-        rows.filter_map(|row| row[feature]).map(|value| compress(value).into()).collect();
-    let count = values.len().max(1) as f64;
-    let mean = values.iter().sum::<f64>() / count;
-    let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / count;
-    [mean as f32, if variance > 0.0 { variance.sqrt() as f32 } else { 1.0 }]
-}
-
-impl Prepared<'_> {
-    /// Returns this example's loss.
-    fn add_gradient(&self, weights: &[f64], width: usize, gradient: &mut [f64]) -> f64 {
-        let summed: Vec<f32> = weights[..width]
-            .iter()
-            .zip(&weights[self.pos_start..])
-            .map(|(all, own)| (all + own) as f32)
-            .collect();
-        let offset: f64 = self.categories.iter().map(|&at| weights[at]).sum();
-        let rows = || (0..self.votes.len()).map(|row| &self.derived[row * width..][..width]);
-        let scores: Vec<f64> = rows().map(|row| f64::from(dot(row, &summed)) + offset).collect();
-
-        let (mut loss, mut slope_sum, mut slopes) = (0.0, 0.0, vec![0.0f32; width]);
-        for ((row, &score), &votes) in rows().zip(&scores).zip(self.votes) {
-            let (sign, weight) = if votes > 0 { (1.0, f64::from(votes)) } else { (-1.0, 1.0) };
-            let agreement = sigmoid(sign * score);
-            loss -= weight * agreement.ln();
-            let slope = -weight * sign * (1.0 - agreement);
-            slope_sum += slope;
-            slopes.iter_mut().zip(row).for_each(|(sum, value)| *sum += slope as f32 * value);
-        }
-        for start in [0, self.pos_start] {
-            gradient[start..]
-                .iter_mut()
-                .zip(&slopes)
-                .for_each(|(sum, &slope)| *sum += f64::from(slope));
-        }
-        self.categories.iter().for_each(|&at| gradient[at] += slope_sum);
-        loss
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn example(pos: Pos, values: &[f32], votes: &[u32]) -> Example {
-        let rows = values.iter().map(|&value| vec![Some(value)]).collect();
-        Example { pos, features: Features { rows, categories: Vec::new() }, votes: votes.to_vec() }
+        Self { scales: stored.features.iter().map(|one| one.scale).collect(), weights, stored }
     }
 
-    #[test]
-    fn with_nothing_to_go_on_the_score_is_the_share_of_votes() {
-        let example = example(Pos::Noun, &[1.0; 3], &[6, 0, 0]);
-        let ranker = train(&["x".into()], &[&example]);
-        assert!((ranker.scores(Pos::Noun, &example.features)[0] - 6.0 / 8.0).abs() < 1e-2);
+    /// Refuses a ranker that was trained on other features than `names`.
+    pub(super) fn parse(json: &str, path: &Path, names: &[String]) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        let Versioned { version } = serde_json::from_str(json).blame(path)?;
+        check_version(path, "ranker", version, VERSION)?;
+        let mut stored: Stored = serde_json::from_str(json).blame(path)?;
+        let refuse = |reason: String| Err(Error::invalid(path, reason));
+        let place = |name: &String| names.iter().position(|other| other == name);
+        for FeatureWeights { name, all, by_pos, .. } in &stored.features {
+            if place(name).is_none() {
+                return refuse(format!(
+                    "the ranker needs the feature {name}, which the method lacks"
+                ));
+            } else if by_pos.iter().chain([all]).any(|weights| weights.len() != stored.copies.len())
+            {
+                return refuse(format!(
+                    "the feature {name} does not have one weight for each copy"
+                ));
+            }
+        }
+        let times = |name: &String| stored.features.iter().filter(|one| one.name == *name).count();
+        if let Some(name) = names.iter().find(|name| times(name) != 1) {
+            return refuse(format!("the ranker was not trained on the method's feature {name}"));
+        }
+        stored.features.sort_by_key(|feature| place(&feature.name));
+        Ok(Self::new(stored))
     }
 
-    #[test]
-    fn a_feature_can_point_opposite_ways_for_two_parts_of_speech() {
-        let examples =
-            [example(Pos::Noun, &[1.0, 2.0], &[0, 1]), example(Pos::Verb, &[1.0, 2.0], &[1, 0])];
-        let ranker = train(&["x".into()], &[&examples[0], &examples[1]]);
-        assert_eq!(
-            examples.map(|example| ranker.rank(example.pos, &example.features)[0].0),
-            [1, 0]
-        );
+    /// JSON with a line for each feature, so that two rankers can be compared.
+    pub fn to_json(&self) -> Result<String> {
+        let json = serde_json::to_string(&self.stored).map_err(Error::internal)?;
+        Ok(json
+            .replace("{\"name\":", "\n{\"name\":")
+            .replace("\"categories\":", "\n\"categories\":")
+            + "\n")
+    }
+
+    pub(super) fn logits(&self, pos: Pos, features: &Features) -> Vec<f64> {
+        let Stored { copies, bias, categories, .. } = &self.stored;
+        let weigh =
+            |names: &[Word]| names.iter().filter_map(|name| categories.get(name)).sum::<f32>();
+        let (weights, shared) = (&self.weights[pos as usize], bias + weigh(&features.categories));
+        let derived = derive(&features.rows, &self.scales, copies);
+        let logit = |at: usize| {
+            let row = &derived[at * weights.len()..][..weights.len()];
+            f64::from(dot(row, weights) + shared + weigh(features.own_categories_of(at)))
+        };
+        (0..features.rows.len()).map(logit).collect()
+    }
+
+    /// Each candidate's score and probability.
+    pub(super) fn scores(&self, pos: Pos, features: &Features) -> Vec<(f32, Option<f32>)> {
+        let logits = self.logits(pos, features);
+        let probabilities = self.stored.calibration.probabilities(&logits);
+        logits.iter().map(|&logit| sigmoid(logit) as f32).zip(probabilities.map(Some)).collect()
     }
 }

@@ -1,99 +1,108 @@
-//! The MaxEnt ranker, and its file.
+//! Rankers: from a pool's features to its order.
 
+mod calibrate;
 mod derive;
 mod lbfgs;
+mod lightgbm;
 mod maxent;
+mod train;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use derive::{COPIES, derive};
-pub use maxent::{Example, train};
+pub use derive::{column_names, columns};
+use lightgbm::Trees;
+pub use maxent::MaxEnt;
+pub use train::{Example, TrainingSettings, train};
 
-use crate::error::{Blame, Error, Result};
+use crate::error::{Error, Result};
 use crate::features::Features;
-use crate::store::check_version;
-use crate::text::{Pos, Word};
+use crate::text::Pos;
 
-const VERSION: u32 = 1;
-
-#[derive(Serialize, Deserialize)]
-pub struct Ranker {
-    version: u32,
-    bias: f32,
-    features: Vec<FeatureWeights>,
-    categories: BTreeMap<Word, f32>,
+/// A ranker that needs no training.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Formula {
+    /// The sum of these features, each times its weight. A null counts as 0.
+    Sum(BTreeMap<String, f32>),
+    /// By the first of these features, with ties broken by the next. The score is one over the rank.
+    OrderBy(Vec<String>),
 }
 
-#[derive(Serialize, Deserialize)]
-struct FeatureWeights {
-    name: String,
-    /// The mean and the standard deviation.
-    scale: [f32; 2],
-    all: [f32; COPIES],
-    /// Added to `all` for a noun, a verb, an adjective and an adverb.
-    by_pos: [[f32; COPIES]; 4],
+pub enum Ranker {
+    MaxEnt(MaxEnt),
+    Trees(Trees),
+    Sum(Vec<(usize, f32)>),
+    OrderBy(Vec<usize>),
+}
+
+/// A candidate's place in the pool, and what the ranker makes of it.
+#[derive(Clone, Copy)]
+pub struct Scored {
+    pub at: usize,
+    pub score: f32,
+    /// That a person would give it as a substitute. Only our own rankers are calibrated.
+    pub probability: Option<f32>,
 }
 
 impl Ranker {
-    /// Refuses a ranker that was trained on other features than `names`.
-    pub fn parse(json: &[u8], path: &Path, names: &[String]) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: u32,
+    /// Our own JSON or a LightGBM text model, for rows of the features `names`.
+    pub fn parse(bytes: &[u8], path: &Path, names: &[String]) -> Result<Self> {
+        let text = String::from_utf8_lossy(bytes);
+        let text = text.trim_start_matches('\u{feff}');
+        match text.trim_start() {
+            json if json.starts_with('{') => MaxEnt::parse(text, path, names).map(Self::MaxEnt),
+            trees if trees.starts_with("tree") => Trees::parse(text, path, names).map(Self::Trees),
+            _ => Err(Error::invalid(path, "neither a lexsub ranker nor a LightGBM text model")),
         }
-        check_version(
-            path,
-            "ranker",
-            serde_json::from_slice::<Versioned>(json).blame(path)?.version,
-            VERSION,
-        )?;
-        let ranker: Self = serde_json::from_slice(json).blame(path)?;
-        let trained = |at: usize| ranker.features.get(at).map(|feature| &feature.name);
-        if let Some(at) = (0..=names.len()).find(|&at| trained(at) != names.get(at)) {
-            let [trained, given] =
-                [trained(at), names.get(at)].map(|name| name.map_or("nothing", String::as_str));
-            return Err(Error::invalid(
-                path,
-                format!("the ranker expects the feature {trained} where the method gives {given}"),
-            ));
-        }
-        Ok(ranker)
     }
 
-    /// JSON with a line for each feature, so that two rankers can be compared.
-    pub fn to_json(&self) -> Result<String> {
-        let json = serde_json::to_string(self).map_err(Error::internal)?;
-        Ok(json
-            .replace("{\"name\":", "\n{\"name\":")
-            .replace("\"categories\":", "\n\"categories\":")
-            + "\n")
+    pub fn of_formula(formula: &Formula, names: &[String]) -> Result<Self> {
+        let place = |name: &String| {
+            names.iter().position(|other| other == name).ok_or_else(|| {
+                Error::Usage(format!("the ranker uses the feature {name}, which the method lacks"))
+            })
+        };
+        Ok(match formula {
+            Formula::Sum(weights) => {
+                let terms = weights.iter().map(|(name, &weight)| Ok((place(name)?, weight)));
+                Self::Sum(terms.collect::<Result<_>>()?)
+            }
+            Formula::OrderBy(names) => {
+                Self::OrderBy(names.iter().map(place).collect::<Result<_>>()?)
+            }
+        })
     }
 
-    /// The places of the candidates with their scores, the best first. Ties keep the pool's order.
-    pub fn rank(&self, pos: Pos, features: &Features) -> Vec<(usize, f32)> {
-        let mut ranked: Vec<_> = self.scores(pos, features).into_iter().enumerate().collect();
-        ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+    /// The best first. Ties keep the pool's order.
+    pub fn rank(&self, pos: Pos, features: &Features) -> Vec<Scored> {
+        let rows = &features.rows;
+        let plain = |scores: Vec<f32>| scores.into_iter().map(|score| (score, None)).collect();
+        let scores: Vec<(f32, Option<f32>)> = match self {
+            Self::MaxEnt(model) => model.scores(pos, features),
+            Self::Trees(trees) => plain(trees.scores(pos, rows)),
+            Self::Sum(terms) => {
+                let sum = |row: &Vec<Option<f32>>| {
+                    terms
+                        .iter()
+                        .fold(0.0, |sum, &(at, weight)| sum + weight * row[at].unwrap_or(0.0))
+                };
+                plain(rows.iter().map(sum).collect())
+            }
+            Self::OrderBy(places) => {
+                let key = |row: &Vec<Option<f32>>| places.iter().map(|&at| row[at]).collect();
+                let keys: Vec<Vec<_>> = rows.iter().map(key).collect();
+                let rank = |key| 1 + keys.iter().filter(|&other| other > key).count();
+                plain(keys.iter().map(|key| (rank(key) as f32).recip()).collect())
+            }
+        };
+        let scored = |(at, (score, probability))| Scored { at, score, probability };
+        let mut ranked: Vec<_> = scores.into_iter().enumerate().map(scored).collect();
+        ranked.sort_by(|a, b| b.score.total_cmp(&a.score));
         ranked
-    }
-
-    fn scores(&self, pos: Pos, features: &Features) -> Vec<f32> {
-        let scales: Vec<_> = self.features.iter().map(|feature| feature.scale).collect();
-        let summed = |feature: &FeatureWeights| -> [f32; COPIES] {
-            std::array::from_fn(|copy| feature.all[copy] + feature.by_pos[pos as usize][copy])
-        };
-        let weights: Vec<f32> = self.features.iter().flat_map(summed).collect();
-        let offset = self.bias
-            + features.categories.iter().filter_map(|name| self.categories.get(name)).sum::<f32>();
-        let derived = derive(&features.rows, &scales);
-        let score = |row: usize| {
-            sigmoid(
-                (dot(&derived[row * weights.len()..][..weights.len()], &weights) + offset).into(),
-            ) as f32
-        };
-        (0..features.rows.len()).map(score).collect()
     }
 }
 
@@ -101,13 +110,27 @@ fn sigmoid(score: f64) -> f64 {
     (1.0 + (-score).exp()).recip()
 }
 
-/// Each copy has its own partial sum, which lets the compiler use vectors.
-fn dot(derived: &[f32], weights: &[f32]) -> f32 {
-    let mut sums = [0.0; COPIES];
-    for (values, weights) in
-        derived.as_chunks::<COPIES>().0.iter().zip(weights.as_chunks::<COPIES>().0)
-    {
-        (0..COPIES).for_each(|copy| sums[copy] += values[copy] * weights[copy]);
+fn log_sum_exp(scores: &[f64]) -> f64 {
+    let most = scores.iter().copied().fold(f64::MIN, f64::max);
+    most + scores.iter().map(|score| (score - most).exp()).sum::<f64>().ln()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn formulas_sum_or_back_off() {
+        let rows =
+            [[Some(0.0), Some(9.0)], [Some(1.0), None], [Some(0.0), Some(10.0)], [None, None]];
+        let features = Features { rows: rows.map(Vec::from).into(), ..Features::default() };
+        let order = |formula: &str| {
+            let ranker = Ranker::of_formula(&toml::from_str(formula)?, &["a".into(), "b".into()])?;
+            let order = ranker.rank(Pos::Noun, &features).into_iter().map(|one| one.at);
+            Ok::<Vec<_>, Box<dyn std::error::Error>>(order.collect())
+        };
+        assert_eq!(order("order_by = ['a', 'b']").unwrap(), [1, 2, 0, 3]);
+        assert_eq!(order("sum = { a = 9.5, b = 1 }").unwrap(), [2, 1, 0, 3]);
+        assert!(order("sum = { c = 1 }").unwrap_err().to_string().contains("the feature c"));
     }
-    sums.iter().sum()
 }

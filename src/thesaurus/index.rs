@@ -8,7 +8,7 @@ use compact_str::format_compact;
 use super::dependencies::split_key;
 use crate::error::{Error, Result};
 use crate::store::tables::{self, Cell, TableWriter};
-use crate::store::{Format, Rows, Shard, Vocabulary, WordId};
+use crate::store::{Format, Rows, Shard, Vocabulary, WordId, pack_ids};
 use crate::text::Pos;
 
 pub(super) const CONTEXTS_FORMAT: Format =
@@ -16,12 +16,21 @@ pub(super) const CONTEXTS_FORMAT: Format =
 pub(super) const NEIGHBOURS_FORMAT: Format =
     Format { tag: b"neighb", name: "neighbours", version: 1 };
 
+const FREQUENT_WORDS: usize = 1 << 16;
+
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Context {
     pub word: WordId,
     pub relation: u32,
     pub score: f32,
+}
+
+impl Context {
+    /// The context without its score, as one number.
+    pub fn key(&self) -> u64 {
+        pack_ids(self.relation, self.word)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -112,12 +121,17 @@ impl Thesaurus {
         let mut neighbours = TableWriter::create(out, &tables::neighbours())?;
         let mut contexts = TableWriter::create(out, &tables::contexts())?;
         let mut name = String::new();
+        // Frequent words have small ids, and most rows name one of them.
+        let frequent = 0..self.words.id_limit().min(FREQUENT_WORDS) as WordId;
+        let lemmas: Vec<_> = frequent.map(|word| self.lemma(word)).collect();
+        let lemma_of =
+            |word| lemmas.get(word as usize).copied().unwrap_or_else(|| self.lemma(word));
         for (word, lemma, pos) in self.entries(shard) {
             let row = |other, score, rank| {
                 [Text(lemma), Text(pos.letter()), Text(other), Float(Some(score)), Int(rank)]
             };
             for (rank, neighbour) in (1..).zip(self.neighbours(word)) {
-                neighbours.push(row(self.lemma(neighbour.word), neighbour.score, rank))?;
+                neighbours.push(row(lemma_of(neighbour.word), neighbour.score, rank))?;
             }
             for (rank, context) in (1..).zip(self.contexts(word)) {
                 self.name_context(context, &mut name);

@@ -5,9 +5,10 @@ use std::num::NonZeroUsize;
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use super::{Framing, Loaded, Loader, function, head_width};
+use super::{Framing, Loader, function, head_width};
 use crate::error::Result;
 use crate::model::backend::{Activation, Backend};
+use crate::model::session::EncoderDecoder;
 use crate::model::transformer::{Layer, Stack, Transformer};
 use crate::model::weights::Weights;
 
@@ -39,7 +40,11 @@ impl Config {
         Framing { source_start: vec![self.bos_token_id], output_start, end: self.eos_token_id }
     }
 
-    pub fn load<B: Backend>(&self, backend: B, weights: &Weights) -> Result<Loaded<B>> {
+    pub fn load<B: Backend>(
+        &self,
+        backend: B,
+        weights: &Weights,
+    ) -> Result<(EncoderDecoder<B>, Vec<f32>)> {
         let (width, vocabulary) = (self.d_model.get(), self.vocab_size.get());
         let loader = Loader { backend: &backend, weights, width, epsilon: 1e-5, biased: true };
         let root = if weights.has("model.encoder.embed_positions.weight") { "model." } else { "" };
@@ -52,18 +57,18 @@ impl Config {
         let output_bias = weights
             .has("final_logits_bias")
             .then(|| weights.read("final_logits_bias", &[1, vocabulary]));
-        let transformer = Transformer {
+        let decoder = self.stack(&loader, &format!("{root}decoder"), true)?;
+        let output = backend.prepare_linear(&output, width, output_bias.transpose()?.as_deref())?;
+        let base = Transformer {
             width,
             vocabulary,
             embeddings: backend.upload(&table, width)?,
             embedding_scale: if self.scale_embedding { (width as f32).sqrt() } else { 1.0 },
             max_positions: self.max_position_embeddings,
             encoder: self.stack(&loader, &format!("{root}encoder"), false)?,
-            decoder: self.stack(&loader, &format!("{root}decoder"), true)?,
-            output: backend.prepare_linear(&output, width, output_bias.transpose()?.as_deref())?,
             backend,
         };
-        Ok((transformer, table))
+        Ok((EncoderDecoder { base, decoder, output }, table))
     }
 
     fn stack<B: Backend>(

@@ -1,17 +1,21 @@
-//! From a checkpoint's configuration and tensors to a [`Transformer`].
+//! From a checkpoint's configuration and tensors to its layers on a device.
 
 mod bart;
+pub mod bert;
 mod t5;
 
 use std::path::Path;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use super::backend::{Backend, Function, MAX_HEAD_WIDTH, Norm};
-use super::transformer::{AttentionBlock, Transformer};
+use super::session::EncoderDecoder;
+use super::transformer::AttentionBlock;
 use super::weights::Weights;
 use crate::error::{At, Blame, Error, Result};
 
+/// Of an encoder-decoder.
 #[derive(Deserialize)]
 #[serde(tag = "model_type", rename_all = "lowercase")]
 pub enum Config {
@@ -26,14 +30,11 @@ pub struct Framing {
     pub end: u32,
 }
 
-/// A transformer, and its input embeddings on the host.
-pub type Loaded<B> = (Transformer<B>, Vec<f32>);
+pub fn read_config<C: DeserializeOwned>(path: &Path) -> Result<C> {
+    serde_json::from_slice(&std::fs::read(path).at(path)?).blame(path)
+}
 
 impl Config {
-    pub fn read(path: &Path) -> Result<Self> {
-        serde_json::from_slice(&std::fs::read(path).at(path)?).blame(path)
-    }
-
     pub fn framing(&self) -> Framing {
         match self {
             Self::T5(config) => config.framing(),
@@ -50,7 +51,12 @@ impl Config {
         }
     }
 
-    pub fn load<B: Backend>(&self, backend: B, weights: &Weights) -> Result<Loaded<B>> {
+    /// The network, and its input embeddings on the host.
+    pub fn load<B: Backend>(
+        &self,
+        backend: B,
+        weights: &Weights,
+    ) -> Result<(EncoderDecoder<B>, Vec<f32>)> {
         match self {
             Self::T5(config) => config.load(backend, weights),
             Self::Bart(config) => config.load(backend, weights),
@@ -64,7 +70,7 @@ struct Loader<'a, B> {
     weights: &'a Weights<'a>,
     width: usize,
     epsilon: f32,
-    /// BART's layers have biases and norm after the residual; T5's have neither.
+    /// BART's and BERT's layers have biases and norm after the residual; T5's have neither.
     biased: bool,
 }
 

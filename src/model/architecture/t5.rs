@@ -5,9 +5,10 @@ use std::num::NonZeroUsize;
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use super::{Framing, Loaded, Loader, function, head_width, unsupported};
+use super::{Framing, Loader, function, head_width, unsupported};
 use crate::error::Result;
 use crate::model::backend::{Activation, Backend};
+use crate::model::session::EncoderDecoder;
 use crate::model::transformer::{Layer, Stack, Transformer};
 use crate::model::weights::Weights;
 
@@ -40,7 +41,11 @@ impl Config {
         }
     }
 
-    pub fn load<B: Backend>(&self, backend: B, weights: &Weights) -> Result<Loaded<B>> {
+    pub fn load<B: Backend>(
+        &self,
+        backend: B,
+        weights: &Weights,
+    ) -> Result<(EncoderDecoder<B>, Vec<f32>)> {
         let (width, vocabulary) = (self.d_model.get(), self.vocab_size.get());
         let loader = Loader {
             backend: &backend,
@@ -53,18 +58,18 @@ impl Config {
         let table = weights.read(input, &[vocabulary, width])?;
         let output =
             weights.read(weights.first_of(&["lm_head.weight", input]), &[vocabulary, width])?;
-        let transformer = Transformer {
+        let (decoder, output) =
+            (self.stack(&loader, true)?, backend.prepare_linear(&output, width, None)?);
+        let base = Transformer {
             width,
             vocabulary,
             embeddings: backend.upload(&table, width)?,
             embedding_scale: 1.0,
             max_positions: usize::MAX,
             encoder: self.stack(&loader, false)?,
-            decoder: self.stack(&loader, true)?,
-            output: backend.prepare_linear(&output, width, None)?,
             backend,
         };
-        Ok((transformer, table))
+        Ok((EncoderDecoder { base, decoder, output }, table))
     }
 
     fn stack<B: Backend>(&self, loader: &Loader<B>, is_decoder: bool) -> Result<Stack<B>> {

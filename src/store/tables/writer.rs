@@ -60,6 +60,11 @@ impl TableWriter {
             .set_compression(Compression::ZSTD(ZstdLevel::default()))
             .set_max_row_group_row_count(Some(ROW_GROUP_ROWS));
         for column in &table.columns {
+            // Scores seldom repeat, and hashing them for a dictionary costs more than it saves.
+            if column.kind == Kind::Float32 {
+                properties =
+                    properties.set_column_dictionary_enabled(column.name.as_str().into(), false);
+            }
             // Rows are in the order of the text, so only the ranges of ids could skip anything.
             if column.kind != Kind::Int64 {
                 properties = properties.set_column_statistics_enabled(

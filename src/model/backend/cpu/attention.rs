@@ -6,6 +6,7 @@ use rten_vecmath::Softmax;
 
 use super::{Cpu, Matrix};
 use crate::model::backend::{Attention, Sight};
+use crate::vector::dot;
 
 pub fn attend(queries: &Matrix, memory: &Matrix, attention: &Attention<Cpu>) -> Matrix {
     let sights: &[Sight] = bytemuck::cast_slice(&attention.sights.queries);
@@ -57,17 +58,4 @@ impl SimdOp for AttendRow<'_> {
             }
         }
     }
-}
-
-/// Separate partial sums let the compiler use vectors without reordering the additions.
-#[inline(always)]
-fn dot(a: &[f32], b: &[f32]) -> f32 {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
-    let mut sums = [0.0; 8];
-    for (a, b) in a.iter().zip(b) {
-        for lane in 0..8 {
-            sums[lane] += a[lane] * b[lane];
-        }
-    }
-    sums.iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
 }

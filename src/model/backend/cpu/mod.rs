@@ -3,6 +3,7 @@
 //! A row's result depends on neither the other rows nor the number of threads.
 
 mod attention;
+mod quantized;
 #[cfg(test)]
 mod tests;
 
@@ -12,10 +13,16 @@ use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_tensor::NdTensorView;
 use rten_vecmath::{ApproxGelu, Exp, Gelu, MaxNum, Sum, SumSquareSub};
 
+use quantized::Quantized;
+pub use quantized::is_fast as has_fast_int8;
+
 use super::{Activation, Attention, Backend, Function, Norm, Readout};
 use crate::error::{Error, Result};
 
-pub struct Cpu;
+pub struct Cpu {
+    /// Whether the weights of dense layers are rounded to 8 bits.
+    pub int8: bool,
+}
 
 thread_local! {
     /// Holds the kernel chosen for this processor. It cannot be shared among threads.
@@ -23,10 +30,14 @@ thread_local! {
 }
 
 impl Cpu {
-    pub fn describe() -> String {
+    pub fn describe(&self) -> String {
         let threads = rayon::current_num_threads();
         let plural = if threads == 1 { "" } else { "s" };
-        GEMM.with(|gemm| format!("{threads} thread{plural}, {} kernel", gemm.kernel_name()))
+        let kernel = match self.int8 {
+            true => "int8".into(),
+            false => GEMM.with(|gemm| gemm.kernel_name().to_owned()),
+        };
+        format!("{threads} thread{plural}, {kernel} kernel")
     }
 }
 
@@ -58,10 +69,9 @@ impl Matrix {
     }
 }
 
-pub struct Linear {
-    weights: PackedBMatrix<f32>,
-    outputs: usize,
-    bias: Option<Vec<f32>>,
+pub enum Linear {
+    Float { weights: PackedBMatrix<f32>, outputs: usize, bias: Option<Vec<f32>> },
+    Int8(Quantized),
 }
 
 impl Backend for Cpu {
@@ -89,10 +99,13 @@ impl Backend for Cpu {
         inputs: usize,
         bias: Option<&[f32]>,
     ) -> Result<Linear> {
+        if self.int8 {
+            return Ok(Linear::Int8(Quantized::new(weights, inputs, bias)));
+        }
         let outputs = weights.len() / inputs;
         let weights = NdTensorView::from_data([outputs, inputs], weights);
         let weights = GEMM.with(|gemm| gemm.prepack_b(weights.transposed()));
-        Ok(Linear { weights, outputs, bias: bias.map(<[f32]>::to_vec) })
+        Ok(Linear::Float { weights, outputs, bias: bias.map(<[f32]>::to_vec) })
     }
 
     fn append(&self, matrix: &mut Matrix, more: &Matrix) -> Result<()> {
@@ -112,14 +125,20 @@ impl Backend for Cpu {
     }
 
     fn linear(&self, input: &Matrix, layer: &Linear) -> Result<Matrix> {
-        let mut output = Matrix::zeros(input.height(), layer.outputs);
+        let (weights, outputs, bias) = match layer {
+            Linear::Float { weights, outputs, bias } => (weights, *outputs, bias),
+            Linear::Int8(layer) => {
+                let mut output = Matrix::zeros(input.height(), layer.outputs());
+                layer.apply(&input.values, &mut output.values);
+                return Ok(output);
+            }
+        };
+        let mut output = Matrix::zeros(input.height(), outputs);
         let input =
             NdTensorView::from_data([input.height(), input.columns], input.values.as_slice());
-        let options = GemmOptions {
-            bias: layer.bias.as_deref().map(BiasVector::Row),
-            ..GemmOptions::default()
-        };
-        let (input, weights) = (GemmInputA::Unpacked(input), GemmInputB::Packed(&layer.weights));
+        let options =
+            GemmOptions { bias: bias.as_deref().map(BiasVector::Row), ..GemmOptions::default() };
+        let (input, weights) = (GemmInputA::Unpacked(input), GemmInputB::Packed(weights));
         GEMM.with(|gemm| gemm.gemm(&mut output.values, input, weights, options))
             .map_err(Error::internal)?;
         Ok(output)

@@ -137,7 +137,8 @@ fn reference(case: &Case) -> Vec<f64> {
 #[test]
 fn every_operation_matches_its_definition() {
     for (number, case) in cases::all(false).iter().enumerate() {
-        let (ours, expected) = (case.run(&Device::Cpu).unwrap(), reference(case));
+        let (ours, expected) =
+            (case.run(&Device::Cpu(super::Cpu { int8: false })).unwrap(), reference(case));
         assert_eq!(ours.len(), expected.len(), "case {number}");
         for (ours, expected) in ours.into_iter().zip(expected) {
             assert!(

@@ -1,79 +1,67 @@
 //! Reads SemEval 2007's XML, the `.preprocessed` format, and gold files.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use quick_xml::events::Event;
 
+use super::{Context, Item, pool_name};
 use crate::corpus::{for_each_line, read_to_string};
 use crate::error::{Error, Result};
-use crate::text::{Pos, Word, lookup_form};
+use crate::text::Pos;
 
-/// A target in its sentence, with the substitutes that people gave.
-pub struct Item {
-    pub id: String,
-    pub lemma: Word,
-    pub pos: Pos,
-    pub tokens: Vec<String>,
-    pub index: usize,
-    /// Each substitute as written, with its votes.
-    pub gold: Vec<(String, u32)>,
+/// By the item's id.
+type Contexts = BTreeMap<String, Context>;
+
+/// The items of `gold` in its order, with the `contexts` that were read from `path`.
+pub fn join(mut contexts: Contexts, path: &Path, gold: &Path) -> Result<Vec<Item>> {
+    read_gold(gold, |id| {
+        contexts.remove(id).ok_or_else(|| format!("item {id} is not in {}", path.display()))
+    })
 }
 
-/// Tokens and the target's index, by the item's id.
-type Contexts = BTreeMap<String, (Vec<String>, usize)>;
+/// `bright.a 1` as a name and an id. A name may hold spaces.
+pub fn split_name(head: &str) -> Option<(&str, &str)> {
+    head.trim().rsplit_once([' ', '\t']).map(|(name, id)| (name.trim_end(), id))
+}
 
-/// The items that have gold, in the order of the gold file.
-pub fn read_items(contexts: &Path, gold: &Path) -> Result<Vec<Item>> {
-    let is_xml = contexts.extension().is_some_and(|extension| extension == "xml");
-    let mut by_id = if is_xml { read_xml(contexts)? } else { read_preprocessed(contexts)? };
-    let mut items = Vec::new();
-    for_each_line(gold, |line| {
-        let mut item = parse_gold(line)?;
-        (item.tokens, item.index) = by_id.remove(&item.id).ok_or_else(|| {
-            format!("item {} is not in {}, or is repeated", item.id, contexts.display())
-        })?;
-        items.extend(Some(item).filter(|item| !item.gold.is_empty()));
+/// Lines such as `bright.a 1 :: intelligent 3;clever 3;`.
+pub fn read_gold(
+    path: &Path,
+    mut context_of: impl FnMut(&str) -> Result<Context, String>,
+) -> Result<Vec<Item>> {
+    let (mut items, mut ids) = (Vec::new(), BTreeSet::new());
+    for_each_line(path, |line| {
+        let shape = "expected `lemma.pos id :: substitute votes;...`";
+        let (head, entries) = line.split_once("::").ok_or(shape)?;
+        let (name, id) = split_name(head).ok_or(shape)?;
+        // Of two tags, as in `bar.n.v`, the last holds.
+        let ((lemma, _), (_, tag)) =
+            pool_name(name).rsplit_once('.').zip(name.rsplit_once('.')).ok_or(shape)?;
+        let pos = Pos::from_name(tag).ok_or_else(|| format!("unknown part of speech {tag:?}"))?;
+        // A stray space at the end of a word is kept, since the public scorers keep it.
+        let entry = |entry: &str| {
+            let (word, votes) = entry.trim().rsplit_once(' ').unwrap_or(("", entry.trim()));
+            Ok((
+                word.into(),
+                votes.parse().map_err(|_| format!("{entry:?} does not end in a count"))?,
+            ))
+        };
+        let entries = entries.split(';').filter(|entry| !entry.trim().is_empty());
+        let gold = entries.map(entry).collect::<Result<_, String>>()?;
+        if !ids.insert(id.to_owned()) {
+            return Err(format!("item {id} is repeated"));
+        }
+        items.push(Item {
+            name: name.into(),
+            ..Item::new(id.into(), lemma, pos, context_of(id)?, gold)
+        });
         Ok(())
     })?;
     Ok(items)
 }
 
-pub fn read_gold_lemmas(gold: &Path) -> Result<Vec<Word>> {
-    let mut lemmas = Vec::new();
-    for_each_line(gold, |line| parse_gold(line).map(|item| lemmas.push(item.lemma)))?;
-    Ok(lemmas)
-}
-
-/// `bright.a 1 :: intelligent 3;clever 3;` as an item with no sentence yet.
-fn parse_gold(line: &str) -> Result<Item, String> {
-    let shape = "expected `lemma.pos id :: substitute votes;...`";
-    let (head, answers) = line.split_once("::").ok_or(shape)?;
-    let (name, id) = head.trim().rsplit_once(' ').ok_or(shape)?;
-    let (lemma, tag) = name.rsplit_once('.').ok_or(shape)?;
-    let pos = Pos::from_letter(&tag.to_lowercase().replace('j', "a"))
-        .ok_or_else(|| format!("unknown part of speech {tag:?}"))?;
-    // Of two tags, as in `bar.n.v`, the last holds.
-    let lemma = lemma
-        .rsplit_once('.')
-        .filter(|(_, first)| Pos::from_letter(first).is_some())
-        .map_or(lemma, |(lemma, _)| lemma);
-    let answer = |answer: &str| {
-        let (word, votes) = answer.trim().rsplit_once(' ').unwrap_or(("", answer.trim()));
-        Ok((
-            word.trim().to_owned(),
-            votes.parse().map_err(|_| format!("{answer:?} does not end in a count"))?,
-        ))
-    };
-    let gold = answers
-        .split(';')
-        .filter(|answer| !answer.trim().is_empty())
-        .map(answer)
-        .collect::<Result<_, String>>()?;
-    Ok(Item { id: id.into(), lemma: lookup_form(lemma), pos, tokens: Vec::new(), index: 0, gold })
-}
-
-fn read_preprocessed(path: &Path) -> Result<Contexts> {
+pub fn read_preprocessed(path: &Path) -> Result<Contexts> {
     let mut contexts = Contexts::new();
     for_each_line(path, |line| {
         let [_, id, index, text] = line.splitn(4, '\t').collect::<Vec<_>>()[..] else {
@@ -88,13 +76,15 @@ fn read_preprocessed(path: &Path) -> Result<Contexts> {
             .ok()
             .filter(|&index| index < tokens.len())
             .ok_or_else(|| format!("{index:?} is not the index of a token"))?;
-        contexts.insert(id.into(), (tokens, index));
+        if contexts.insert(id.trim().into(), Context::Tokens(tokens, index)).is_some() {
+            return Err(format!("item {id} is repeated"));
+        }
         Ok(())
     })?;
     Ok(contexts)
 }
 
-fn read_xml(path: &Path) -> Result<Contexts> {
+pub fn read_xml(path: &Path) -> Result<Contexts> {
     let xml = read_to_string(path)?;
     let mut reader = quick_xml::Reader::from_str(&xml);
     let mut contexts = Contexts::new();
@@ -121,7 +111,9 @@ fn read_xml(path: &Path) -> Result<Contexts> {
                         .take()
                         .filter(|&index| index < tokens.len())
                         .ok_or("a context has no head")?;
-                    contexts.insert(id.clone(), (tokens, index));
+                    if contexts.insert(id.clone(), Context::Tokens(tokens, index)).is_some() {
+                        return Err(format!("item {id} is repeated").into());
+                    }
                 }
                 Event::Text(part) => text += &part.decode()?,
                 // Tokenising left a space in some of LS07's entities: `&#8221 ;`.
@@ -160,22 +152,19 @@ mod tests {
             folder.path().join(name)
         };
         let xml = "<corpus><lexelt item=\"tip.n.v\"><instance id=\"7\">\n<context>&#8220; We <head>tip</head> &amp; go &#8221 ;</context></instance></lexelt></corpus>";
-        let item = read_items(
-            &write("a.xml", xml),
-            &write("gold", "\ntip.n.v 7 :: lean over 2;tilt 1;\n"),
-        )
-        .unwrap()
-        .remove(0);
-        assert_eq!((item.tokens.join(" ").as_str(), item.index), ("“ We tip & go ”", 2));
+        let (xml, gold) =
+            (write("a.xml", xml), write("gold", "\ntip.n.v 7 :: lean over 2;tilt 1;\n"));
+        let item = join(read_xml(&xml).unwrap(), &xml, &gold).unwrap().remove(0);
+        let Context::Tokens(tokens, index) = &item.context else { panic!("no tokens") };
+        assert_eq!((tokens.join(" ").as_str(), *index), ("“ We tip & go ”", 2));
         assert_eq!((item.lemma.as_str(), item.pos), ("tip", Pos::Verb));
         assert_eq!(item.gold, [("lean over".into(), 2), ("tilt".into(), 1)]);
 
         let lines = write("a.preprocessed", "e book.J\t3\t1\tan e-book shop\n");
-        let item =
-            read_items(&lines, &write("gold", "e book.J 3 :: digital 1;")).unwrap().remove(0);
-        assert_eq!((item.lemma.as_str(), item.pos, item.index), ("e book", Pos::Adjective, 1));
-        let error =
-            read_items(&lines, &write("gold", "a.n 3 :: b 1;\na.n 4 :: b 1;")).err().unwrap();
+        let read = |gold| join(read_preprocessed(&lines).unwrap(), &lines, &write("gold", gold));
+        let item = read("e book.J 3 :: digital 1;").unwrap().remove(0);
+        assert_eq!((item.lemma.as_str(), item.pos), ("e book", Pos::Adjective));
+        let error = read("a.n 3 :: b 1;\na.n 4 :: b 1;").err().unwrap();
         assert!(error.to_string().contains("gold:2: item 4 is not in"));
     }
 }

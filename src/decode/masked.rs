@@ -1,0 +1,100 @@
+//! What a masked-word model expects in the target's place.
+//!
+//! Hiding the target loses its meaning, and showing it makes the model copy it. So there are two
+//! views: the target hidden with the original text beside it, and the target shown.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Loaded, Slot, in_passes};
+use crate::error::{Error, Result};
+use crate::model::{Encoder, Expectation, Sequence};
+
+/// How the masked-word model is asked.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct MaskedSettings {
+    /// A Hugging Face id or a folder, of a RoBERTa or a BERT with its masked-word head.
+    pub model: String,
+    /// How many of the likeliest tokens of each view are proposed.
+    pub tokens: u8,
+    /// The words on either side of a hidden target, which takes a pass of its own.
+    pub context_words: u8,
+}
+
+impl Default for MaskedSettings {
+    fn default() -> Self {
+        Self { model: "FacebookAI/roberta-base".into(), tokens: 150, context_words: 14 }
+    }
+}
+
+pub struct Masked {
+    pub model: Arc<Loaded<Encoder>>,
+    pub settings: MaskedSettings,
+}
+
+/// With the target hidden, then shown. A view is missing if the target lies past the model's reach.
+pub type Reading = [Option<Expectation>; 2];
+
+impl Masked {
+    pub fn read(&self, slots: &[Slot]) -> Result<Vec<Reading>> {
+        let hidden = self.expect(slots.iter().map(|&slot| self.view(slot, true)))?;
+        let shown = self.expect(slots.iter().map(|&slot| self.view(slot, false)))?;
+        Ok(hidden.into_iter().zip(shown).map(Into::into).collect())
+    }
+
+    /// The model's input, and the target's place in it.
+    fn view(&self, slot: Slot, hidden: bool) -> Result<Option<(Sequence, u32)>> {
+        let tokenizer = &self.model.tokenizer;
+        let slot = if hidden { slot.narrowed(self.settings.context_words) } else { slot };
+        // Far more words are one token after a space than without one.
+        let space = if slot.before().ends_with(' ') { "" } else { " " };
+        let (text, span) = slot.filled(&format!("{space}{}", slot.target()), false);
+        let mut framed = tokenizer.frame(&text, hidden.then_some(&text))?;
+        let own = framed.tokens_of(&span);
+        if own.is_empty() {
+            return Ok(None);
+        }
+        if hidden {
+            let name = &self.settings.model;
+            let mask = tokenizer
+                .mask()
+                .ok_or_else(|| Error::Model(format!("{name} has no mask token")))?;
+            let Sequence { tokens, second } = &mut framed.sequence;
+            tokens.splice(own.clone(), [mask]);
+            *second = second.map(|start| start.saturating_sub(own.len() as u32 - 1));
+        }
+        Ok(Some((framed.sequence, own.start as u32)))
+    }
+
+    fn expect(
+        &self,
+        views: impl Iterator<Item = Result<Option<(Sequence, u32)>>>,
+    ) -> Result<Vec<Option<Expectation>>> {
+        let (model, k) = (&self.model, usize::from(self.settings.tokens));
+        let views = views.collect::<Result<Vec<_>>>()?;
+        let present: Vec<_> = views.iter().flatten().collect();
+        let keys = present.iter().map(|view| model.key.and(("expect", view, k)));
+        let found = model.memo.recall(keys, |missing| {
+            // The targets of one sentence share the pass in which they are shown.
+            let groups = missing.chunk_by(|&a, &b| present[a].0.tokens == present[b].0.tokens);
+            let groups: Vec<_> = groups.map(|group| (&present[group[0]].0, group)).collect();
+            in_passes(
+                &groups,
+                |group| group.0,
+                |groups, sequences| {
+                    let (mut first, mut rows) = (0, Vec::new());
+                    for (sequence, group) in groups {
+                        rows.extend(group.iter().map(|&at| first + present[at].1));
+                        first += sequence.tokens.len() as u32;
+                    }
+                    model.expect(sequences, &rows, k)
+                },
+            )
+        })?;
+        let mut found = found.into_iter();
+        Ok(views.iter().map(|view| view.as_ref().and_then(|_| found.next())).collect())
+    }
+}

@@ -1,0 +1,189 @@
+//! A system's answers, and the files of the public scorers.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::dataset::{Dataset, split_name};
+use crate::corpus::{for_each_line, read_to_string};
+use crate::error::{Blame, Error, Result};
+use crate::progress::Progress;
+use crate::store::write_atomically;
+
+const EXTENSIONS: [&str; 4] = ["best", "oot", "ranked", "json"];
+
+/// Words with their scores, the best first.
+pub type Ranking = Vec<(String, f64)>;
+
+/// Each kind that was given has an entry for every item of the dataset, empty if it was not attempted.
+#[derive(Default)]
+pub struct Answers {
+    pub best: Option<Vec<Vec<String>>>,
+    pub oot: Option<Vec<Vec<String>>>,
+    /// Of the given pools.
+    pub ranked: Option<Vec<Ranking>>,
+    /// For SWORDS.
+    pub scored: Option<Vec<Ranking>>,
+    /// All that a method of ours generated, the best first. Like the rest below, it is in no file.
+    pub pools: Option<Vec<Vec<String>>>,
+    /// Of the first guess, if the ranker is calibrated.
+    pub probabilities: Vec<Option<f32>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SwordsResult {
+    #[serde(default)]
+    substitutes_lemmatized: bool,
+    substitutes: IndexMap<String, Ranking>,
+}
+
+fn with_extension(prefix: &Path, extension: &str) -> PathBuf {
+    let mut name = prefix.as_os_str().to_owned();
+    name.push(format!(".{extension}"));
+    name.into()
+}
+
+/// Ties keep their order.
+fn best_first(mut ranking: Ranking) -> Ranking {
+    ranking.sort_by(|a, b| b.1.total_cmp(&a.1));
+    ranking
+}
+
+/// Files answers under their items.
+struct Sheet<'a> {
+    places: BTreeMap<&'a str, usize>,
+    strangers: usize,
+    placed: usize,
+}
+
+impl Sheet<'_> {
+    fn put<T: Clone>(
+        &mut self,
+        kind: &mut Option<Vec<Vec<T>>>,
+        id: &str,
+        answer: Vec<T>,
+    ) -> Result<(), String> {
+        let all = kind.get_or_insert_with(|| vec![Vec::new(); self.places.len()]);
+        match self.places.get(id).and_then(|&at| all.get_mut(at)) {
+            Some(earlier) if !earlier.is_empty() => {
+                return Err(format!("item {id} is answered twice"));
+            }
+            Some(place) => (*place, self.placed) = (answer, self.placed + 1),
+            None => self.strangers += 1,
+        }
+        Ok(())
+    }
+}
+
+impl Answers {
+    /// Each path is a file in one of the formats, or the prefix that [`Self::save`] was given.
+    pub fn read(paths: &[PathBuf], dataset: &Dataset, progress: &dyn Progress) -> Result<Self> {
+        let files = paths.iter().flat_map(|path| {
+            let saved = EXTENSIONS.map(|extension| with_extension(path, extension));
+            let saved: Vec<_> = saved.into_iter().filter(|file| file.exists()).collect();
+            if path.exists() || saved.is_empty() { vec![path.clone()] } else { saved }
+        });
+        let mut answers = Self::default();
+        for path in files {
+            let places = dataset.items.iter().map(|item| item.id.as_str()).zip(0..).collect();
+            let (mut sheet, text) =
+                (Sheet { places, strangers: 0, placed: 0 }, read_to_string(&path)?);
+            if text.trim_start().starts_with('{') {
+                let result: SwordsResult = serde_json::from_str(&text).blame(&path)?;
+                for (id, ranking) in result.substitutes {
+                    sheet.put(&mut answers.scored, &id, best_first(ranking)).blame(&path)?;
+                }
+            } else {
+                for_each_line(&path, |line| answers.read_line(line, &mut sheet))?;
+            }
+            if sheet.placed == 0 {
+                return Err(Error::invalid(&path, format!("answers no item of {}", dataset.name)));
+            } else if sheet.strangers > 0 {
+                let (name, count) = (path.display(), sheet.strangers);
+                progress.note(&format!(
+                    "{name}: left out {count} answers to items that are not scored"
+                ));
+            }
+        }
+        Ok(answers)
+    }
+
+    fn read_line(&mut self, line: &str, sheet: &mut Sheet) -> Result<(), String> {
+        let shape = "expected `lemma.pos id :: guess;guess`, the same with `:::`, or `RESULT<tab>lemma.pos id<tab>word score`";
+        if let Some(rest) = line.strip_prefix("RESULT\t") {
+            let mut fields = rest.split('\t');
+            let (_, id) = fields.next().and_then(split_name).ok_or(shape)?;
+            let scored = fields.map(|field| {
+                let (word, score) = field.rsplit_once(' ').unwrap_or(("", ""));
+                let score = score.parse().ok().filter(|score: &f64| !score.is_nan());
+                Ok((
+                    word.into(),
+                    score.ok_or_else(|| format!("{field:?} does not end in a score"))?,
+                ))
+            });
+            return sheet.put(
+                &mut self.ranked,
+                id,
+                best_first(scored.collect::<Result<_, String>>()?),
+            );
+        }
+        let (head, rest) = line.split_once("::").ok_or(shape)?;
+        let (kind, guesses) =
+            rest.strip_prefix(':').map_or((&mut self.best, rest), |rest| (&mut self.oot, rest));
+        let guesses = guesses.trim_start().split(';').filter(|guess| !guess.trim().is_empty());
+        sheet.put(kind, split_name(head).ok_or(shape)?.1, guesses.map(String::from).collect())
+    }
+
+    /// Writes the one format that the path's extension names, or else each format with its extension added.
+    pub fn save(&self, path: &Path, dataset: &Dataset) -> Result<()> {
+        match EXTENSIONS
+            .iter()
+            .find(|&&one| path.extension().is_some_and(|extension| extension == one))
+        {
+            Some(extension) => {
+                let text = self.spell(extension, dataset).ok_or_else(|| {
+                    Error::Usage(format!("this dataset and task give no .{extension} answers"))
+                })?;
+                write_atomically(path, text.as_bytes())
+            }
+            None => EXTENSIONS.iter().try_for_each(|extension| {
+                let write = |text: String| {
+                    write_atomically(&with_extension(path, extension), text.as_bytes())
+                };
+                self.spell(extension, dataset).map_or(Ok(()), write)
+            }),
+        }
+    }
+
+    fn spell(&self, extension: &str, dataset: &Dataset) -> Option<String> {
+        let (mut text, items) = (String::new(), dataset.items.iter());
+        match extension {
+            "best" | "oot" => {
+                let (all, mark) =
+                    if extension == "best" { (&self.best, "::") } else { (&self.oot, ":::") };
+                // The official scorer would give an empty answer the previous item's.
+                for (item, guesses) in items.zip(all.as_ref()?).filter(|(_, all)| !all.is_empty()) {
+                    _ = writeln!(text, "{} {} {mark} {}", item.name, item.id, guesses.join(";"));
+                }
+            }
+            "ranked" => {
+                for (item, ranking) in items.zip(self.ranked.as_ref()?) {
+                    _ = write!(text, "RESULT\t{} {}", item.name, item.id);
+                    ranking.iter().for_each(|(word, score)| _ = write!(text, "\t{word} {score}"));
+                    text.push('\n');
+                }
+            }
+            _ => {
+                let substitutes =
+                    items.map(|item| item.id.clone()).zip(self.scored.clone()?).collect();
+                text =
+                    serde_json::json!(SwordsResult { substitutes_lemmatized: true, substitutes })
+                        .to_string();
+            }
+        }
+        Some(text)
+    }
+}

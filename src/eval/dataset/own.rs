@@ -1,0 +1,116 @@
+//! Reads a user's own labels, from JSON Lines or Parquet. `docs/evaluating.md` gives the fields.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::path::Path;
+
+use parquet::file::serialized_reader::SerializedFileReader;
+use parquet::record::Field;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Context, Item, bytes_of};
+use crate::annotate::Worker;
+use crate::candidates::Target;
+use crate::corpus::for_each_line;
+use crate::error::{At, Blame, Error, Result};
+use crate::lexicon::Lexicon;
+use crate::text::Pos;
+
+#[derive(Deserialize)]
+struct Labelled {
+    id: Option<Value>,
+    text: String,
+    char_start: usize,
+    char_end: usize,
+    lemma: Option<String>,
+    pos: Option<String>,
+    substitutes: Vec<String>,
+    votes: Option<Vec<u32>>,
+    candidates: Option<Vec<String>>,
+}
+
+struct Reader<'a, 'w> {
+    lexicon: &'a Lexicon,
+    worker: &'a mut Worker<'w>,
+    items: Vec<Item>,
+    ids: BTreeSet<String>,
+}
+
+impl Reader<'_, '_> {
+    fn add(&mut self, record: Value) -> Result<(), String> {
+        let Labelled { id, text, char_start, char_end, lemma, pos, substitutes, votes, candidates } =
+            serde_json::from_value(record).map_err(|cause| cause.to_string())?;
+        let id = match id {
+            Some(Value::String(id)) => id,
+            other => other.unwrap_or((self.items.len() + 1).into()).to_string(),
+        };
+        if id.is_empty() || id.contains(char::is_whitespace) || !self.ids.insert(id.clone()) {
+            return Err(format!("the id {id:?} is repeated, is empty, or holds a space"));
+        }
+        let span = bytes_of(&text, char_start..char_end).ok_or_else(|| {
+            format!("characters {char_start} to {char_end} are not a word of the text")
+        })?;
+        let votes = votes.unwrap_or_else(|| vec![1; substitutes.len()]);
+        if votes.len() != substitutes.len() {
+            return Err(format!("{} substitutes, but {} votes", substitutes.len(), votes.len()));
+        }
+        let pos =
+            pos.map(|name| Pos::from_name(&name).ok_or(format!("unknown part of speech {name:?}")));
+        let (lemma, pos) = match (lemma, pos.transpose()?) {
+            (Some(lemma), Some(pos)) => (lemma, pos),
+            (lemma, pos) => {
+                let (sentence, index) =
+                    self.worker.annotate_around(&text, &span).ok_or("no sentence")?;
+                let target =
+                    Target::asked_for(&sentence, index, pos, self.lexicon).ok_or_else(|| {
+                        format!(
+                            "{:?} is no noun, verb, adjective or adverb; give its pos",
+                            &text[span.clone()]
+                        )
+                    })?;
+                (lemma.unwrap_or(target.lemma.into()), target.pos)
+            }
+        };
+        // SemEval's scores take the first entry for the mode.
+        let mut gold: Vec<_> = substitutes.into_iter().zip(votes).filter(|one| one.1 > 0).collect();
+        gold.sort_by_key(|&(_, votes)| std::cmp::Reverse(votes));
+        let item = Item::new(id, &lemma, pos, Context::Text(text, span), gold);
+        self.items.push(Item { pool: candidates.unwrap_or_default(), ..item });
+        Ok(())
+    }
+}
+
+pub fn read_lines(path: &Path, lexicon: &Lexicon, worker: &mut Worker) -> Result<Vec<Item>> {
+    let mut reader = Reader { lexicon, worker, items: Vec::new(), ids: BTreeSet::new() };
+    for_each_line(path, |line| {
+        reader.add(serde_json::from_str(line).map_err(|cause| cause.to_string())?)
+    })?;
+    Ok(reader.items)
+}
+
+pub fn read_parquet(path: &Path, lexicon: &Lexicon, worker: &mut Worker) -> Result<Vec<Item>> {
+    let mut reader = Reader { lexicon, worker, items: Vec::new(), ids: BTreeSet::new() };
+    for (number, row) in
+        (1..).zip(SerializedFileReader::new(File::open(path).at(path)?).blame(path)?)
+    {
+        let row = row.blame(path)?;
+        let fields = row.get_column_iter().map(|(name, field)| (name.clone(), to_json(field)));
+        let added = reader.add(Value::Object(fields.collect()));
+        added.map_err(|reason| Error::invalid(path, format!("row {number}: {reason}")))?;
+    }
+    Ok(reader.items)
+}
+
+fn to_json(field: &Field) -> Value {
+    match field {
+        Field::Null => Value::Null,
+        Field::Str(text) => json!(text),
+        Field::ListInternal(list) => list.elements().iter().map(to_json).collect(),
+        // Every width of integer prints as its number.
+        other => other
+            .to_string()
+            .parse::<i64>()
+            .map_or_else(|_| json!({ "unreadable": other.to_string() }), Value::from),
+    }
+}

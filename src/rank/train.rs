@@ -1,0 +1,249 @@
+//! Trains the MaxEnt ranker.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::calibrate::Calibration;
+use super::derive::{Scale, Transform, derive};
+use super::maxent::{FeatureWeights, MaxEnt, Stored, VERSION};
+use super::{lbfgs, log_sum_exp, sigmoid};
+use crate::features::Features;
+use crate::text::{Pos, Word};
+use crate::vector::dot;
+
+/// A category needs this many occurrences to get a weight.
+const MIN_CATEGORY_COUNT: usize = 20;
+/// Gradients are summed in groups of fixed size, so the result does not depend on the threads.
+const GROUP: usize = 256;
+/// What a pool counts for in the listwise loss, so that the same penalties suit both losses.
+const POOL_WEIGHT: f64 = 4.0;
+
+/// How `lexsub train ranker` and `lexsub eval --folds` train.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct TrainingSettings {
+    pub loss: Loss,
+    /// The copies of each feature that get a weight.
+    pub copies: Vec<Transform>,
+    /// The L2 penalty per item on the weights for all words.
+    pub penalty: f64,
+    /// The same on the weights for one part of speech, and on categories.
+    pub specific_penalty: f64,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Loss {
+    /// Logistic regression in which a right candidate counts once per vote (Szarvas et al., 2013).
+    Pointwise,
+    /// Cross-entropy between a softmax over the pool and the shares of the votes.
+    Listwise,
+}
+
+impl Default for TrainingSettings {
+    fn default() -> Self {
+        use Transform::{Compressed, Present, Rank, Scaled};
+        let copies = vec![Present, Compressed, Scaled, Rank];
+        Self { loss: Loss::Pointwise, copies, penalty: 0.02, specific_penalty: 0.3 }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Example<'a> {
+    pub pos: Pos,
+    pub features: &'a Features,
+    /// By candidate, how many people proposed it.
+    pub votes: &'a [u32],
+    /// Whether it is like the pools that users will have, so that probabilities are fitted to it.
+    pub calibrates: bool,
+}
+
+/// The weights are one list: for all words, for each part of speech, for each category, and the bias.
+struct Prepared<'a> {
+    derived: Vec<f32>,
+    /// Places among the weights.
+    pos_start: usize,
+    shared: Vec<usize>,
+    own: Vec<Vec<usize>>,
+    votes: &'a [u32],
+}
+
+pub fn train(names: &[String], examples: &[Example], settings: &TrainingSettings) -> MaxEnt {
+    let rows = || examples.iter().flat_map(|example| &example.features.rows);
+    let scale_of =
+        |feature: usize| Scale::of(&rows().filter_map(|row| row[feature]).collect::<Vec<_>>());
+    let scales: Vec<_> = (0..names.len()).into_par_iter().map(scale_of).collect();
+    let categories = frequent_categories(examples);
+    let width = names.len() * settings.copies.len();
+    let category_start = width * (1 + Pos::ALL.len());
+    let bias = category_start + categories.len();
+    let places = |names: &[Word]| -> Vec<usize> {
+        let known = names.iter().filter_map(|name| categories.binary_search(&name).ok());
+        known.map(|at| category_start + at).collect()
+    };
+    let prepared = examples.par_iter().map(|&Example { pos, features, votes, .. }| Prepared {
+        derived: derive(&features.rows, &scales, &settings.copies),
+        pos_start: width * (1 + pos as usize),
+        shared: [places(&features.categories), vec![bias]].concat(),
+        own: (0..votes.len()).map(|at| places(features.own_categories_of(at))).collect(),
+        votes,
+    });
+    let prepared: Vec<_> = prepared.collect();
+
+    let weights = lbfgs::minimize(bias + 1, |weights| {
+        let parts = prepared.par_chunks(GROUP).map(|group| {
+            let mut gradient = vec![0.0; weights.len()];
+            let loss = group
+                .iter()
+                .map(|one| one.add_gradient(weights, width, settings.loss, &mut gradient));
+            (loss.sum::<f64>(), gradient)
+        });
+        let (mut loss, mut gradient) = (0.0, vec![0.0; weights.len()]);
+        for (part_loss, part) in parts.collect::<Vec<_>>() {
+            loss += part_loss;
+            gradient.iter_mut().zip(part).for_each(|(sum, part)| *sum += part);
+        }
+        for (at, (weight, slope)) in weights.iter().zip(&mut gradient).take(bias).enumerate() {
+            let penalty = if at < width { settings.penalty } else { settings.specific_penalty };
+            loss += examples.len() as f64 * penalty * weight * weight / 2.0;
+            *slope += examples.len() as f64 * penalty * weight;
+        }
+        (loss, gradient)
+    });
+
+    let rounded = |at: usize| ((weights[at] * 1e5).round() / 1e5) as f32;
+    let feature = |(at, (name, &scale)): (usize, (&String, &Scale))| {
+        let count = settings.copies.len();
+        let copies =
+            |block: usize| (block * width + at * count..).take(count).map(rounded).collect();
+        let by_pos = std::array::from_fn(|pos| copies(pos + 1));
+        FeatureWeights { name: name.clone(), scale, all: copies(0), by_pos }
+    };
+    let mut model = MaxEnt::new(Stored {
+        version: VERSION,
+        copies: settings.copies.clone(),
+        bias: rounded(bias),
+        calibration: Calibration::default(),
+        features: names.iter().zip(&scales).enumerate().map(feature).collect(),
+        categories: categories.into_iter().cloned().zip((category_start..).map(rounded)).collect(),
+    });
+    let typical = examples.par_iter().filter(|example| example.calibrates);
+    let judged: Vec<_> =
+        typical.map(|one| (model.logits(one.pos, one.features), one.votes)).collect();
+    model.stored.calibration = Calibration::fit(judged);
+    model
+}
+
+/// In order.
+fn frequent_categories<'a>(examples: &[Example<'a>]) -> Vec<&'a Word> {
+    let mut counts: BTreeMap<&Word, usize> = BTreeMap::new();
+    for Features { categories, own_categories, .. } in examples.iter().map(|one| one.features) {
+        let all = categories.iter().chain(own_categories.iter().flatten());
+        all.for_each(|name| *counts.entry(name).or_default() += 1);
+    }
+    counts.into_iter().filter(|&(_, count)| count >= MIN_CATEGORY_COUNT).map(|one| one.0).collect()
+}
+
+impl Loss {
+    /// The loss of one pool, and its slope by each candidate's logit.
+    fn of(self, logits: &[f64], votes: &[u32]) -> (f64, Vec<f64>) {
+        let total: f64 = votes.iter().copied().map(f64::from).sum();
+        let log_sum = if matches!(self, Self::Listwise) { log_sum_exp(logits) } else { 0.0 };
+        let term = |(&logit, &votes): (&f64, &u32)| match self {
+            Self::Pointwise => {
+                let (sign, weight) = if votes > 0 { (1.0, f64::from(votes)) } else { (-1.0, 1.0) };
+                let agreement = sigmoid(sign * logit);
+                (-weight * agreement.ln(), -weight * sign * (1.0 - agreement))
+            }
+            // A pool with nothing right in it says nothing about order.
+            Self::Listwise if total == 0.0 => (0.0, 0.0),
+            Self::Listwise => {
+                let (share, log_prob) = (f64::from(votes) / total, logit - log_sum);
+                (-POOL_WEIGHT * share * log_prob, POOL_WEIGHT * (log_prob.exp() - share))
+            }
+        };
+        let (losses, slopes): (Vec<f64>, _) = logits.iter().zip(votes).map(term).unzip();
+        (losses.iter().sum(), slopes)
+    }
+}
+
+impl Prepared<'_> {
+    /// Returns this example's loss.
+    fn add_gradient(&self, weights: &[f64], width: usize, loss: Loss, gradient: &mut [f64]) -> f64 {
+        let both = weights[..width].iter().zip(&weights[self.pos_start..]);
+        let summed: Vec<f32> = both.map(|(all, own)| (all + own) as f32).collect();
+        let weigh = |places: &[usize]| places.iter().map(|&at| weights[at]).sum::<f64>();
+        let shared = weigh(&self.shared);
+        let rows = || (0..self.own.len()).map(|row| &self.derived[row * width..]).zip(&self.own);
+        let logit = |(row, own): (&[f32], &Vec<usize>)| {
+            f64::from(dot(&row[..width], &summed)) + shared + weigh(own)
+        };
+        let (loss, slopes) = loss.of(&rows().map(logit).collect::<Vec<_>>(), self.votes);
+
+        let mut by_column = vec![0.0f32; width];
+        for ((row, own), &slope) in rows().zip(&slopes) {
+            by_column.iter_mut().zip(row).for_each(|(sum, value)| *sum += slope as f32 * value);
+            own.iter().for_each(|&at| gradient[at] += slope);
+        }
+        for start in [0, self.pos_start] {
+            gradient[start..]
+                .iter_mut()
+                .zip(&by_column)
+                .for_each(|(sum, &slope)| *sum += f64::from(slope));
+        }
+        let slope: f64 = slopes.iter().sum();
+        self.shared.iter().for_each(|&at| gradient[at] += slope);
+        loss
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn features(values: &[f32]) -> Features {
+        Features { rows: values.iter().map(|&value| vec![Some(value)]).collect(), ..<_>::default() }
+    }
+
+    fn logits(cases: &[(Pos, &Features, &[u32])], loss: Loss) -> Vec<Vec<f64>> {
+        let example =
+            |&(pos, features, votes): &_| Example { pos, features, votes, calibrates: true };
+        let examples: Vec<_> = cases.iter().map(example).collect();
+        let settings =
+            TrainingSettings { loss, penalty: 1e-4, specific_penalty: 1e-4, ..<_>::default() };
+        let model = train(&["x".into()], &examples, &settings);
+        examples.iter().map(|example| model.logits(example.pos, example.features)).collect()
+    }
+
+    #[test]
+    fn with_nothing_to_go_on_the_pointwise_score_is_the_share_of_votes() {
+        let logits = logits(&[(Pos::Noun, &features(&[1.0; 3]), &[6, 0, 0])], Loss::Pointwise);
+        assert!((sigmoid(logits[0][0]) - 6.0 / 8.0).abs() < 1e-2);
+    }
+
+    #[test]
+    fn the_listwise_odds_are_those_of_the_votes() {
+        let logits = logits(&[(Pos::Noun, &features(&[1.0, 2.0]), &[1, 3])], Loss::Listwise);
+        assert!(((logits[0][1] - logits[0][0]).exp() - 3.0).abs() < 0.05);
+    }
+
+    #[test]
+    fn a_feature_can_point_opposite_ways_for_two_parts_of_speech() {
+        let features = features(&[1.0, 2.0]);
+        let cases = [(Pos::Noun, &features, &[0, 1][..]), (Pos::Verb, &features, &[1, 0])];
+        let logits = logits(&cases, Loss::Pointwise);
+        assert!(logits[0][0] < logits[0][1] && logits[1][0] > logits[1][1]);
+    }
+
+    #[test]
+    fn a_candidates_own_category_counts() {
+        let own_categories = vec![vec![], vec!["good".into()]];
+        let features = Features { own_categories, ..features(&[1.0, 1.0]) };
+        let logits =
+            logits(&[(Pos::Noun, &features, &[0, 1][..]); MIN_CATEGORY_COUNT], Loss::Pointwise);
+        assert!(logits[0][0] + 1.0 < logits[0][1]);
+    }
+}
