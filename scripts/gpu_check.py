@@ -21,8 +21,11 @@ from typing import Any
 
 import torch
 from torch.nn import functional
+from transformers import AutoModelForMaskedLM
 
-from reference import SLOTS, Json, Reference, compare, probe_decode, seed_model
+from probe import Json, compare, probe
+from reference import SLOTS, Reference, seed_model
+from reference_scores import EncoderReference, greatest_difference
 
 BUNDLE = Path(__file__).resolve().parent
 OPERATION_TOLERANCE = 2e-4
@@ -144,7 +147,7 @@ class Check:
         reference = Reference(seed_model(folder).to(self.device), folder / "tokenizer.json")
         settings = {"model": str(folder), "first_tokens": 6, "hide_suffix": True}
         ours, on_cpu = (
-            probe_decode(self.command(device), settings, SLOTS)["slots"]
+            probe(self.command(device), "decode", settings, SLOTS)["slots"]
             for device in (self.device, "cpu")
         )
         results = {
@@ -159,6 +162,17 @@ class Check:
         return all(
             gap <= DECODER_TOLERANCE and same >= 0.9 for gap, same in results.values()
         ), found
+
+    def encoder(self, name: str) -> Outcome:
+        folder = shutil.copytree(BUNDLE / "models" / name, self.scratch / name)
+        model = seed_model(folder, AutoModelForMaskedLM).to(self.device)
+        reference = EncoderReference(model, folder / "tokenizer.json")
+        whole = {"model": str(folder), "context_words": 255}
+        settings = {"masked": whole | {"tokens": 1}, "similarity": whole}
+        ours = probe(self.command(self.device), "score", settings, SLOTS)
+        theirs = {"masked": reference.masked(SLOTS, 1), "similarity": reference.similarity(SLOTS)}
+        gap = greatest_difference(ours, theirs)
+        return gap <= DECODER_TOLERANCE, f"{gap:.0e} from PyTorch"
 
     def throughput(self, name: str) -> Outcome:
         """Every longer word of running text, with 50 first tokens and 30 candidates to score."""
@@ -177,8 +191,8 @@ class Check:
         ]
         wanted = 1280 if self.device == "cuda" else 48
         # The first batch pays for loading kernels and growing the memory pool.
-        batches = probe_decode(
-            self.command(self.device), {"model": str(self.scratch / name)}, slots[:wanted]
+        batches = probe(
+            self.command(self.device), "decode", {"model": str(self.scratch / name), "first_tokens": 50}, slots[:wanted]
         )["batches"][1:]
         seconds, targets, rows = (
             sum(batch[key] for batch in batches) for key in ("seconds", "slots", "rows")
@@ -259,6 +273,7 @@ def main() -> None:
         for name in ("flan-t5-base", "bart-base"):
             check.report(f"decoder, {name}", partial(check.decoder, name))
             check.report(f"throughput, {name}", partial(check.throughput, name))
+        check.report("encoder, roberta-base", partial(check.encoder, "roberta-base"))
         for tool in ("memcheck", "racecheck", "synccheck", "initcheck"):
             check.report(f"{tool}, operations", partial(check.sanitize, tool, "operations"))
         check.report("memcheck, decoder", partial(check.sanitize_decoder, "bart-base"))

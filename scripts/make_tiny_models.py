@@ -5,9 +5,12 @@ import json
 from pathlib import Path
 from typing import Any
 
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
+from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification
 
-from reference import SLOTS, T5_PROMPT, Json, Reference, seed_model
+from probe import Json
+from reference import SLOTS, T5_PROMPT, Reference, seed_model
+from reference_scores import EncoderReference, bartscore
 
 ROOT = Path(__file__).resolve().parent.parent
 T5 = {
@@ -28,13 +31,31 @@ CONFIGS: dict[str, Json] = {
     "tiny-t5-tied": T5 | {"feed_forward_proj": "relu", "tie_word_embeddings": True},
     "tiny-bart": BART,
 }
+BERT = {
+    "model_type": "bert", "hidden_size": 20, "num_hidden_layers": 2, "num_attention_heads": 2,
+    "intermediate_size": 28, "max_position_embeddings": 520, "type_vocab_size": 2,
+    "hidden_act": "gelu", "layer_norm_eps": 1e-12, "num_labels": 1,
+}  # fmt: skip
+ROBERTA = BERT | {"model_type": "roberta", "type_vocab_size": 1, "pad_token_id": 1}
+# Each with whether it has a masked-word head rather than a regression output.
+ENCODERS = {
+    "tiny-bert": (BERT, True),
+    "tiny-roberta": (ROBERTA, True),
+    "tiny-bleurt": (BERT, False),
+}
 
 
-def train_tokenizer(is_t5: bool) -> Any:
+def train_tokenizer(family: str) -> Any:
     texts = [(ROOT / "pipelines" / "sample.txt").read_text(), T5_PROMPT]
     texts += [slot["before"] + " ".join(slot["candidates"]) + slot["after"] for slot in SLOTS]
     tokenizer = Tokenizer(models.BPE(unk_token="<unk>"))
-    if is_t5:
+    if family == "bert":
+        tokenizer = Tokenizer(models.WordPiece(unk_token="[UNK]"))
+        tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+        tokenizer.decoder = decoders.WordPiece()
+        tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
+        special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
+    elif family == "t5":
         splitters = [pre_tokenizers.Metaspace(), pre_tokenizers.Punctuation()]
         tokenizer.pre_tokenizer, tokenizer.decoder = (
             pre_tokenizers.Sequence(splitters),
@@ -45,25 +66,54 @@ def train_tokenizer(is_t5: bool) -> Any:
         tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
         tokenizer.decoder = decoders.ByteLevel()
         special = ["<s>", "<pad>", "</s>", "<unk>"]
+    if family == "roberta":
+        special.append("<mask>")
+        framing = ("</s>", 2), ("<s>", 0)
+        tokenizer.post_processor = processors.RobertaProcessing(*framing, add_prefix_space=False)
+    trainer = trainers.WordPieceTrainer if family == "bert" else trainers.BpeTrainer
     tokenizer.train_from_iterator(
-        texts, trainers.BpeTrainer(vocab_size=301, special_tokens=special, show_progress=False)
+        texts, trainer(vocab_size=301, special_tokens=special, show_progress=False)
     )
     return tokenizer
 
 
+def describe(name: str, config: Json) -> Path:
+    """Writes all of a model's folder but its weights."""
+    folder = ROOT / "tests" / "fixtures" / name
+    folder.mkdir(parents=True, exist_ok=True)
+    tokenizer = train_tokenizer(config["model_type"])
+    tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
+    # Like FLAN-T5, the model has more rows than the tokenizer has tokens.
+    sized = config | {"vocab_size": tokenizer.get_vocab_size() + 6}
+    (folder / "config.json").write_text(json.dumps(sized, indent=2) + "\n")
+    return folder
+
+
+def expect(folder: Path, expected: Json) -> None:
+    text = json.dumps({"slots": SLOTS} | expected, ensure_ascii=False)
+    (folder / "expected.json").write_text(text + "\n")
+
+
 def main() -> None:
     for name, config in CONFIGS.items():
-        folder = ROOT / "tests" / "fixtures" / name
-        folder.mkdir(parents=True, exist_ok=True)
-        tokenizer = train_tokenizer(config["model_type"] == "t5")
-        tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
-        # Like FLAN-T5, the model has more rows than the tokenizer has tokens.
-        sized = config | {"vocab_size": tokenizer.get_vocab_size() + 6}
-        (folder / "config.json").write_text(json.dumps(sized, indent=2) + "\n")
+        folder = describe(name, config)
+        reference = Reference(seed_model(folder), folder / "tokenizer.json")
         settings = {"first_tokens": 8, "hide_suffix": name != "tiny-t5-tied"}
-        answers = Reference(seed_model(folder), folder / "tokenizer.json").answer(settings, SLOTS)
-        expected = {"settings": settings, "slots": SLOTS, "answers": answers}
-        (folder / "expected.json").write_text(json.dumps(expected, ensure_ascii=False) + "\n")
+        way = "both" if name == "tiny-t5-tied" else "forward"
+        scores = {"bartscore": [{"direction": way}, bartscore(reference, SLOTS, way)]}
+        answers = reference.answer(settings, SLOTS)
+        expect(folder, {"settings": settings, "answers": answers, "scores": scores})
+    for name, (config, is_masked) in ENCODERS.items():
+        folder = describe(name, config)
+        kind = AutoModelForMaskedLM if is_masked else AutoModelForSequenceClassification
+        encoder = EncoderReference(seed_model(folder, kind), folder / "tokenizer.json")
+        whole = {"context_words": 255}
+        scores = {"similarity": [whole, encoder.similarity(SLOTS)]}
+        if is_masked:
+            scores["masked"] = [whole | {"tokens": 3}, encoder.masked(SLOTS, 3)]
+        else:
+            scores["bleurt"] = [{}, encoder.bleurt(SLOTS)]
+        expect(folder, {"scores": scores})
 
 
 if __name__ == "__main__":

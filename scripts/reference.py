@@ -5,8 +5,6 @@ It shares no logic with lexsub: no batch, no cache, and token boundaries taken f
 
 import json
 import re
-import subprocess
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,7 +13,8 @@ import torch
 from safetensors.torch import save_file
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, PreTrainedTokenizerFast
 
-Json = dict[str, Any]
+from probe import Json
+
 T5_PROMPT = "Paraphrase this sentence: "
 
 
@@ -142,11 +141,11 @@ class Reference:
         ]
 
 
-def seed_model(folder: Path) -> Any:
+def seed_model(folder: Path, kind: Any = AutoModelForSeq2SeqLM) -> Any:
     """Makes weights for the config.json in `folder`, and saves them there."""
     torch.manual_seed(0)
     config = AutoConfig.from_pretrained(folder)
-    model = AutoModelForSeq2SeqLM.from_config(config)
+    model = kind.from_config(config)
     if json.loads((folder / "config.json").read_text()).get("tie_word_embeddings") is False:
         model.lm_head.weight = torch.nn.Parameter(torch.empty_like(model.lm_head.weight))
     # The library's initial values leave every norm at 1 and every bias at 0, which hides faults.
@@ -165,26 +164,3 @@ def seed_model(folder: Path) -> Any:
     }
     save_file(dict(distinct.values()), folder / "model.safetensors")
     return model
-
-
-def probe_decode(command: Sequence[str], settings: Json, slots: Sequence[Json]) -> Json:
-    """`command` is the binary with its flags."""
-    with tempfile.NamedTemporaryFile("w", suffix=".json") as request:
-        json.dump({"settings": settings, "slots": slots}, request)
-        request.flush()
-        answer: Json = json.loads(
-            subprocess.check_output([*command, "probe", "decode", request.name])
-        )
-    return answer
-
-
-def compare(ours: Sequence[Json], theirs: Sequence[Json]) -> tuple[float, float]:
-    """The greatest difference in log-probability, and the share of proposals that both made."""
-    differences, shared, either = [], 0, 0
-    for a, b in zip(ours, theirs, strict=True):
-        for x, y in zip(a["scores"], b["scores"], strict=True):
-            differences += [abs(x[key] - y[key]) for key in ("log_prob", "lookahead", "tokens")]
-        xs, ys = ({tuple(p["tokens"]): p["log_prob"] for p in side["proposals"]} for side in (a, b))
-        differences += [abs(xs[tokens] - ys[tokens]) for tokens in xs.keys() & ys.keys()]
-        shared, either = shared + len(xs.keys() & ys.keys()), either + len(xs.keys() | ys.keys())
-    return max(differences), shared / max(either, 1)

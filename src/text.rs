@@ -143,6 +143,13 @@ pub fn match_case(word: &str, model: &str) -> String {
     }
 }
 
+/// The bytes of `text` from one character to another, if they have no space at either end.
+pub fn bytes_of(text: &str, characters: Range<usize>) -> Option<Range<usize>> {
+    let byte = |at| text.char_indices().map(|(byte, _)| byte).chain([text.len()]).nth(at);
+    let span = byte(characters.start)?..byte(characters.end)?;
+    text.get(span.clone()).filter(|word| !word.is_empty() && word.trim() == *word).map(|_| span)
+}
+
 /// A stable, non-negative id for something found at `place` within `parent`.
 pub fn stable_id(parent: &[u8], place: [u64; 2]) -> i64 {
     let seed = xxhash_rust::xxh3::xxh3_64(parent);

@@ -3,6 +3,7 @@
 mod filter;
 mod sources;
 mod target;
+mod target_rules;
 mod wordnet;
 
 use std::sync::Arc;
@@ -16,7 +17,8 @@ use serde::{Deserialize, Serialize};
 pub use filter::Rule;
 use sources::Offer;
 pub use sources::{SIMILARITY_WEIGHT, Source, Sources, lemma_of_proposal};
-pub use target::{Target, is_default_target, target_id};
+pub use target::Target;
+pub use target_rules::TargetKind;
 pub use wordnet::Wordnet;
 
 use crate::cache::Cache;

@@ -10,6 +10,7 @@ use super::options::{
 use crate::annotate::Annotator;
 use crate::error::{Error, Result};
 use crate::eval::{Answers, Dataset, DatasetFiles, Experiment, Lab, Report, Task};
+use crate::lexicon::Lexicon;
 use crate::pipeline::{Changes, Variants};
 use crate::store::write_atomically;
 
@@ -30,12 +31,11 @@ pub struct DatasetOptions {
 }
 
 impl DatasetOptions {
-    pub fn read(
-        &self,
-        path: &Path,
-        annotator: &Annotator,
-        lexicon: &crate::lexicon::Lexicon,
-    ) -> Result<Dataset> {
+    pub fn is_set(&self) -> bool {
+        self.gold.is_some() || self.candidates.is_some() || self.max_items.is_some()
+    }
+
+    pub fn read(&self, path: &Path, annotator: &Annotator, lexicon: &Lexicon) -> Result<Dataset> {
         let files = DatasetFiles {
             items: path.into(),
             gold: self.gold.clone(),

@@ -2,6 +2,7 @@
 
 mod display;
 mod eval;
+mod export;
 mod ngrams;
 mod options;
 mod probe;
@@ -18,7 +19,7 @@ use clap::{Parser, Subcommand};
 
 use crate::corpus::Source;
 use crate::error::{Error, Result};
-use crate::pipeline::annotate_to_conllu;
+use crate::pipeline::{annotate_to_conllu, rerank};
 use options::Common;
 
 /// Lexical substitution over large corpora: ranked substitutes and their features, in Parquet.
@@ -69,6 +70,23 @@ enum Command {
         after_help = "Example:\n  lexsub eval lst_all.xml --gold lst_test.gold --method fast --resources results"
     )]
     Eval(eval::Eval),
+    /// Write candidates and features as Parquet and SVMlight, to train a ranker elsewhere
+    #[command(
+        after_help = "Example:\n  lexsub export labels.jsonl --method fast --resources results --out table"
+    )]
+    Export(export::Export),
+    /// Order a run's stored candidates again with another ranker, without running any model
+    #[command(after_help = "Example:\n  lexsub rerank results --ranker lightgbm.txt")]
+    Rerank {
+        /// The output folder of a run with --features all. Its `substitutes` are replaced
+        dir: PathBuf,
+        /// A file from `lexsub train ranker`, a LightGBM text model, or a built-in ranker's name
+        #[arg(long, value_name = "FILE")]
+        ranker: String,
+        /// Whose targets to rerank, if the run had two methods
+        #[arg(long)]
+        method: Option<String>,
+    },
     /// Make the lexicon, the annotator or a ranker
     #[command(subcommand)]
     Train(train::Train),
@@ -128,6 +146,14 @@ fn execute(command: Command, common: &Common) -> Result<()> {
         Command::Ngrams(command) => command.execute(common),
         Command::Thesaurus(command) => command.execute(common),
         Command::Eval(command) => command.execute(common),
+        Command::Export(command) => command.execute(common),
+        Command::Rerank { dir, ranker, method } => {
+            let reranked =
+                rerank(&dir, &ranker, method.as_deref(), &common.limits(), &common.progress())?;
+            common.print(&reranked, |done| {
+                format!("Reranked {} targets of {}.\n", done.targets, done.method)
+            })
+        }
         Command::Train(command) => command.execute(common),
         Command::Probe(command) => command.execute(common),
     }

@@ -12,9 +12,9 @@ use super::options::{Common, print_json};
 use crate::corpus::read_to_string;
 use crate::decode::{Models, Slot};
 use crate::error::{At, Blame, Error, Result};
-use crate::model::{Expectation, Placement, Precision, cases};
+use crate::model::{DeviceChoice, Expectation, Placement, Precision, cases};
 use crate::ngrams::NgramIndex;
-use crate::pipeline::{Changes, Method, Substituter, Variants, open_resources, suggest};
+use crate::pipeline::{Changes, Library, Method, Substituter, Variants, open_resources, suggest};
 
 #[derive(Subcommand)]
 pub enum Probe {
@@ -49,8 +49,7 @@ impl Probe {
     pub fn execute(self, common: &Common) -> Result<()> {
         match self {
             Self::Operations { full_size } => {
-                let (device, precision) =
-                    (common.device.unwrap_or_default(), common.precision.unwrap_or(Precision::F32));
+                let (device, precision) = placement(common);
                 let device = Placement::choose(device, precision, &common.progress())?.open()?;
                 let results = cases::all(full_size)
                     .into_iter()
@@ -62,6 +61,11 @@ impl Probe {
             Self::Lookups { resources, text } => lookups(&resources, &text, common),
         }
     }
+}
+
+/// References are in `f32`, so here that is the default.
+fn placement(common: &Common) -> (DeviceChoice, Precision) {
+    (common.device.unwrap_or_default(), common.precision.unwrap_or(Precision::F32))
 }
 
 fn lookups(resources: &Path, text: &Path, common: &Common) -> Result<()> {
@@ -86,8 +90,8 @@ fn read_request(path: &Path) -> Result<Request> {
 fn load_models(method: Value, common: &Common) -> Result<Models> {
     let method: Method =
         serde_json::from_value(method).map_err(|cause| Error::Usage(cause.to_string()))?;
-    let variants = Variants { generating: method.clone(), given: method };
-    common.library(&[&variants])?.load(&variants.generating)
+    let (device, precision) = placement(common);
+    Library::find([&method], device, precision, &common.progress())?.load(&method)
 }
 
 /// Gives `ask` each batch of slots with their candidates.

@@ -7,12 +7,12 @@ use std::time::Duration;
 use clap::Args;
 use indicatif::HumanCount;
 
-use super::options::{Common, setting};
+use super::options::{Common, MethodOptions, setting};
 use crate::error::Result;
 use crate::pipeline::{self, FeatureRows, Job, Sample, Summary};
 use crate::progress::describe_duration;
 
-const QUERY: &str = "SELECT t.form, s.form AS substitute, s.score FROM targets t JOIN substitutes s USING (target_id) WHERE s.rank = 1 LIMIT 20";
+const QUERY: &str = "SELECT t.form, s.form AS substitute, s.probability FROM targets t JOIN substitutes s USING (target_id) WHERE s.rank = 1 LIMIT 20";
 
 #[derive(Args)]
 pub struct Run {
@@ -25,12 +25,11 @@ pub struct Run {
     /// [default: lexsub-out]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// fused, fast, or a method file [default: fused]
-    #[arg(long)]
-    method: Option<String>,
-    /// The paraphraser: a Hugging Face id or a folder [default: google/flan-t5-base]
-    #[arg(long)]
-    model: Option<String>,
+    #[command(flatten)]
+    method: MethodOptions,
+    /// Rank the targets that this JSON Lines file marks, instead of those of the input
+    #[arg(long, value_name = "FILE")]
+    spans: Option<PathBuf>,
     /// Use the n-grams and thesaurus of an earlier output instead of building them
     #[arg(long, value_name = "DIR")]
     resources: Option<PathBuf>,
@@ -54,8 +53,11 @@ impl Run {
         let job = Job {
             input: if self.input.is_empty() { file.input } else { self.input },
             out: self.out.unwrap_or(file.out),
-            method: self.method.unwrap_or(file.method),
-            model: self.model.or(file.model),
+            method: self.method.method.unwrap_or(file.method),
+            model: self.method.model.or(file.model),
+            ranker: self.method.ranker.or(file.ranker),
+            set: [file.set, self.method.set].concat(),
+            spans: self.spans.or(file.spans),
             resources: self.resources.or(file.resources),
             max_targets: self.max_targets.or(file.max_targets),
             substitutes: self.substitutes.unwrap_or(file.substitutes),

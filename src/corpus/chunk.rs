@@ -127,7 +127,7 @@ impl Origin {
         stable_id(self.source.as_bytes(), [line, byte_in_line as u64])
     }
 
-    fn document_id(&self, line: u64) -> i64 {
+    pub fn document_id(&self, line: u64) -> i64 {
         stable_id(self.source.as_bytes(), [line, u64::MAX])
     }
 }

@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::{Loaded, Slot, by_slot, in_passes, pairs};
 use crate::cache::Cache;
 use crate::error::Result;
-use crate::model::{Encoder, direction};
+use crate::model::Encoder;
 use crate::text::Word;
-use crate::vector::dot;
+use crate::vector::{direction, dot};
 
 const CACHED_WORDS: usize = 1 << 15;
 

@@ -126,16 +126,17 @@ impl Report {
     /// Adds a paired test of each measure that both have.
     pub fn compare(&mut self, name: String, dataset: &Dataset, other: &Answers, lab: &Lab) {
         let theirs = tally(dataset, other, lab.keep_multiwords, lab.lexicon);
-        let compared = HEADLINE.into_iter().chain(["pool_gap"]).filter_map(|measure| {
-            let (ours, theirs) = (self.tallies.get(measure)?, theirs.get(measure)?);
-            Some((
-                measure,
-                Comparison {
-                    other: percent(theirs)?,
-                    ours_less_other: statistics::compare(ours, theirs)?,
-                },
-            ))
-        });
+        let compared =
+            HEADLINE.into_iter().chain(["pool_gap", "given_p_at_1"]).filter_map(|measure| {
+                let (ours, theirs) = (self.tallies.get(measure)?, theirs.get(measure)?);
+                Some((
+                    measure,
+                    Comparison {
+                        other: percent(theirs)?,
+                        ours_less_other: statistics::compare(ours, theirs)?,
+                    },
+                ))
+            });
         self.comparisons.insert(name, compared.collect());
     }
 

@@ -7,13 +7,16 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::cases::{Case, Lab, Pools, folds};
-use super::dataset::{Dataset, DatasetFiles};
+use super::dataset::{Dataset, DatasetFiles, Item};
 use super::{Answers, Report};
 use crate::error::{Error, Result};
 use crate::features::Resources;
 use crate::pipeline::{Method, Variants, open_resources};
 use crate::progress::{Progress, Unit};
 use crate::rank::{self, MaxEnt, Ranker, Scored};
+
+/// The letters that one sentence must have for its presence in another to be no accident.
+const LEAST_OVERLAP: usize = 20;
 
 pub struct Recipe {
     pub method: Variants,
@@ -123,30 +126,36 @@ pub fn train_ranker(recipe: &Recipe, lab: &mut Lab) -> Result<(MaxEnt, Vec<Figur
 }
 
 fn choose_items(recipe: &Recipe, lab: &Lab) -> Result<Vec<(Dataset, Pools)>> {
+    let read = |files| Dataset::read(files, lab.lexicon, &mut lab.annotator.worker());
     let mut worker = lab.annotator.worker();
-    let (mut lemmas, mut passages) = (BTreeSet::new(), Vec::new());
+    // Two datasets' copies of a sentence differ in case, spacing and quotes.
+    let mut letters = |item: &Item| {
+        let text = item.annotate(&mut worker)?.0.text.to_lowercase();
+        Ok::<_, Error>(text.replace(|c: char| !c.is_alphanumeric(), ""))
+    };
+    let (mut lemmas, mut sentences) = (BTreeSet::new(), Vec::new());
     for files in &recipe.exclude_lemmas {
-        lemmas.extend(
-            Dataset::read(files, lab.lexicon, &mut worker)?
-                .items
-                .into_iter()
-                .map(|item| item.lemma),
-        );
+        lemmas.extend(read(files)?.items.into_iter().map(|item| item.lemma));
     }
     for files in &recipe.exclude_sentences {
-        passages.extend(
-            Dataset::read(files, lab.lexicon, &mut worker)?.items.iter().map(|item| item.letters()),
-        );
+        sentences.extend(read(files)?.items.iter().map(&mut letters).collect::<Result<Vec<_>>>()?);
     }
-    // A passage may be several sentences, and datasets differ in case, spacing and quotes.
-    let passages = passages.join("\n");
-    let read = |(files, pools): &(DatasetFiles, Pools)| {
-        let mut dataset = Dataset::read(files, lab.lexicon, &mut worker)?;
-        dataset
-            .items
-            .retain(|item| !lemmas.contains(&item.lemma) && !passages.contains(&item.letters()));
+    let mut chosen = Vec::new();
+    for (files, pools) in &recipe.datasets {
+        let mut dataset = read(files)?;
+        dataset.items.retain(|item| !lemmas.contains(&item.lemma));
+        if !sentences.is_empty() {
+            // They may also be cut at other places.
+            let overlaps = |own: String| {
+                let holds = |long: &str, short: &str| {
+                    long == short || short.len() >= LEAST_OVERLAP && long.contains(short)
+                };
+                sentences.iter().any(|other| holds(other, &own) || holds(&own, other))
+            };
+            dataset.items.retain(|item| !letters(item).is_ok_and(overlaps));
+        }
         dataset.sample(recipe.max_items);
-        Ok((dataset, *pools))
-    };
-    recipe.datasets.iter().map(read).collect()
+        chosen.push((dataset, *pools));
+    }
+    Ok(chosen)
 }

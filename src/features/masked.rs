@@ -4,16 +4,17 @@ use super::{Batch, Features};
 use crate::candidates::{SIMILARITY_WEIGHT, Target};
 use crate::decode::Consultation;
 use crate::error::Result;
-use crate::model::{Encoder, Expectation, direction};
+use crate::model::{Encoder, Expectation};
 use crate::text::lookup_form;
-use crate::vector::dot;
+use crate::vector::{direction, dot};
 
 /// The words that make up the expected meaning of a place.
 const CONSENSUS_WORDS: usize = 8;
 
 #[rustfmt::skip]
-pub const DEFINITIONS: [(&str, &str); 12] = [
+pub const DEFINITIONS: [(&str, &str); 13] = [
     ("mlm_tokens", "The number of the masked-word model's tokens in the candidate's form"),
+    ("mlm_rarity", "The log of the greatest id among those tokens, since vocabularies list frequent tokens first"),
     ("mlm_similarity", "The cosine of the two lemmas in that model's mean-centred input embeddings"),
     ("mlm_hidden", "The log-probability of a form of one token, with the target hidden and the original text beside it"),
     ("mlm_hidden_gap", "mlm_hidden less the target's own"),
@@ -49,7 +50,8 @@ pub fn extract(
             let (vector, tokens) =
                 (model.embeddings.of(&candidate.lemma)?, tokens_of(&candidate.form)?);
             let similarity = dot(&vector, &own);
-            row.extend([Some(tokens.len() as f32), Some(similarity)]);
+            let rarity = tokens.iter().max().map(|&token| (token as f32).ln_1p());
+            row.extend([Some(tokens.len() as f32), rarity, Some(similarity)]);
             for view in &views {
                 let first = |tokens: &[u32]| view.as_ref()?.0(*tokens.first()?);
                 let (start, is_whole) = (first(&tokens), tokens.len() == 1);

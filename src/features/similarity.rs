@@ -3,14 +3,15 @@
 use super::{Batch, Features};
 use crate::decode::Consultation;
 use crate::error::Result;
-use crate::vector::dot;
+use crate::vector::{direction, dot, sum_of};
 
 #[rustfmt::skip]
-pub const ALONE: [(&str, &str); 4] = [
+pub const ALONE: [(&str, &str); 5] = [
     ("enc_lemma", "The cosine of the two lemmas, each encoded alone"),
     ("enc_lemma_to_text", "The cosine of the candidate's lemma alone with the text around the target"),
     ("enc_lemma_to_target", "The same with the target's own tokens in that text"),
     ("enc_lemma_to_rest", "The same with the other tokens of that text"),
+    ("enc_lemma_to_pool", "The same with the mean of the other candidates"),
 ];
 
 #[rustfmt::skip]
@@ -36,8 +37,12 @@ pub fn extract_alone(
     for ((vectors, original), features) in
         vectors.iter().zip(consultation.originals()?).zip(features)
     {
-        for (vector, row) in vectors[1..].iter().zip(&mut features.rows) {
-            let others = [&*vectors[0]].into_iter().chain(original);
+        let (own, candidates) = (&*vectors[0], &vectors[1..]);
+        let sum = sum_of(candidates.iter().map(|vector| vector.as_slice()), own.len());
+        for (vector, row) in candidates.iter().zip(&mut features.rows) {
+            let rest: Vec<_> = sum.iter().zip(vector.iter()).map(|(sum, own)| sum - own).collect();
+            let rest = direction([rest.as_slice()].into_iter(), own.len());
+            let others = [own].into_iter().chain(original).chain([&rest]);
             row.extend(others.map(|other| Some(dot(vector, other))));
         }
     }

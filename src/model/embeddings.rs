@@ -6,7 +6,7 @@ use super::Tokenizer;
 use crate::cache::Cache;
 use crate::error::Result;
 use crate::text::Word;
-use crate::vector::dot;
+use crate::vector::{direction, dot, sum_of};
 
 const CACHED_WORDS: usize = 1 << 14;
 
@@ -65,17 +65,4 @@ impl Embeddings {
             Ok(scored.iter().take(MOST).copied().collect())
         })
     }
-}
-
-fn sum_of<'a>(rows: impl Iterator<Item = &'a [f32]>, width: usize) -> Vec<f32> {
-    let mut sums = vec![0.0; width];
-    rows.for_each(|row| sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += value));
-    sums
-}
-
-/// The mean of `rows` at unit length, or zeros if there are none.
-pub fn direction<'a>(rows: impl Iterator<Item = &'a [f32]>, width: usize) -> Vec<f32> {
-    let sum = sum_of(rows, width);
-    let length = dot(&sum, &sum).sqrt().max(f32::MIN_POSITIVE);
-    sum.into_iter().map(|value| value / length).collect()
 }

@@ -19,7 +19,7 @@ pub use architecture::Framing;
 use architecture::{Config, read_config};
 use backend::Backend;
 pub use device::{Device, DeviceChoice, Placement, Precision};
-pub use embeddings::{Embeddings, direction};
+pub use embeddings::Embeddings;
 pub use encoder::{Encoder, Expectation, HeadKind};
 pub use hub::{ModelFiles, cache_home};
 pub use session::{Decoder, Node, NodeId};

@@ -2,13 +2,14 @@
 
 use std::cell::OnceCell;
 use std::io::Write;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::chunks::{ChunkFile, Rejected};
 use super::runner::{Limits, Piece, Runner, map_on_threads, record};
 use crate::annotate::Annotator;
-use crate::corpus::{self, Source};
+use crate::corpus::{self, Fault, Source};
 use crate::error::{Error, Result};
 use crate::lexicon::Lexicon;
 use crate::progress::Progress;
@@ -23,6 +24,17 @@ pub struct AnnotationFacts {
     pub sentences: u64,
     pub tokens: u64,
     pub rejected: Rejected,
+}
+
+impl AnnotationFacts {
+    pub fn total<'a>(tasks: impl Iterator<Item = &'a AnnotationTask> + Clone) -> Self {
+        let parts = tasks.map(|task| &task.summary);
+        Self {
+            sentences: parts.clone().map(|part| part.sentences).sum(),
+            tokens: parts.clone().map(|part| part.tokens).sum(),
+            rejected: Rejected::total(parts.map(|part| &part.rejected)),
+        }
+    }
 }
 
 pub type AnnotationTask = Task<AnnotationFacts>;
@@ -53,7 +65,7 @@ pub fn annotate_all<T: Send>(
     chunks: &[ChunkFile],
     lexicon: &Lexicon,
     then: impl Fn(&Annotation) -> Result<T> + Sync,
-) -> Result<(Vec<AnnotationTask>, Vec<T>, AnnotationFacts)> {
+) -> Result<(Vec<AnnotationTask>, Vec<T>)> {
     let annotator = Annotator::embedded(lexicon)?;
     let models = (Annotator::embedded_fingerprint(), lexicon.fingerprint());
     let meter = runner.meter(ANNOTATE.name, chunks);
@@ -61,23 +73,7 @@ pub fn annotate_all<T: Send>(
         let sentences = OnceCell::new();
         let task = runner.workspace.run(ANNOTATE, &(chunk, models), |out| {
             let (annotated, faults) = annotator.annotate_chunk(&chunk.read()?);
-            let annotated = sentences.get_or_init(|| annotated);
-            tables::write_annotation(out, &chunk.origin.source, annotated)?;
-            let mut rejects = TableWriter::create(out, &tables::rejects())?;
-            for fault in &faults {
-                rejects.push([
-                    Cell::Text(&chunk.origin.source),
-                    Cell::Int(fault.line as i64),
-                    Cell::Text(&fault.reason),
-                ])?;
-            }
-            rejects.finish()?;
-            let tokens = annotated.iter().map(|sentence| sentence.tokens.len() as u64).sum();
-            Ok(AnnotationFacts {
-                sentences: annotated.len() as u64,
-                tokens,
-                rejected: chunk.rejected(&faults),
-            })
+            write_annotated(out, chunk, sentences.get_or_init(|| annotated), &faults)
         })?;
         let result = then(&Annotation { task: &task, sentences })?;
         record(&*meter, task.reused, chunk.size());
@@ -85,13 +81,31 @@ pub fn annotate_all<T: Send>(
     })?;
     drop(meter);
     let (tasks, results): (Vec<_>, _) = done.into_iter().unzip();
-    let facts = AnnotationFacts {
-        sentences: tasks.iter().map(|task| task.summary.sentences).sum(),
-        tokens: tasks.iter().map(|task| task.summary.tokens).sum(),
-        rejected: Rejected::total(tasks.iter().map(|task| &task.summary.rejected)),
-    };
+    let facts = AnnotationFacts::total(tasks.iter());
     facts.rejected.report(facts.sentences, runner)?;
-    Ok((tasks, results, facts))
+    Ok((tasks, results))
+}
+
+/// Writes a chunk's part of the three tables into a task's folder.
+pub fn write_annotated(
+    out: &Path,
+    chunk: &ChunkFile,
+    sentences: &[Sentence],
+    faults: &[Fault],
+) -> Result<AnnotationFacts> {
+    let source = &chunk.origin.source;
+    tables::write_annotation(out, source, sentences)?;
+    let mut rejects = TableWriter::create(out, &tables::rejects())?;
+    for Fault { line, reason } in faults {
+        rejects.push([Cell::Text(source), Cell::Int(*line as i64), Cell::Text(reason)])?;
+    }
+    rejects.finish()?;
+    let tokens = sentences.iter().map(|sentence| sentence.tokens.len() as u64).sum();
+    Ok(AnnotationFacts {
+        sentences: sentences.len() as u64,
+        tokens,
+        rejected: chunk.rejected(faults),
+    })
 }
 
 /// Streams the annotation of `sources` as CoNLL-U, storing nothing. Returns how many records were

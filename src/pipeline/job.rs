@@ -7,7 +7,9 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::selection::Choice;
 use super::{ByteSize, Limits};
+use crate::candidates::TargetKind;
 use crate::error::{Error, Result};
 use crate::model::{DeviceChoice, Precision};
 use crate::ngrams::NgramSettings;
@@ -22,10 +24,22 @@ pub struct Job {
     pub input: Vec<PathBuf>,
     /// The output folder.
     pub out: PathBuf,
-    /// `fused`, `fast`, or a method file ending in `.toml`.
+    /// `fused`, `fast`, `ngram`, `delex`, `parals`, `parals-star`, or a method file ending in `.toml`.
     pub method: String,
     /// The paraphraser, in place of the method's: a Hugging Face id or a folder.
     pub model: Option<String>,
+    /// In place of the method's ranker: a file from `lexsub train ranker`, or a LightGBM text model.
+    pub ranker: Option<String>,
+    /// Changes to the method, each as `key = value`.
+    pub set: Vec<String>,
+    /// A second method, which takes some of the targets from the first.
+    pub refine: Option<Refine>,
+    /// Kinds of words that are targets too, though by default they are not.
+    pub include: Vec<TargetKind>,
+    /// A JSON Lines file of marked targets, which are ranked in place of the input's own.
+    pub spans: Option<PathBuf>,
+    /// Which of the targets are ranked at all.
+    pub targets: Choice,
     /// An earlier output whose n-grams and thesaurus are used, in place of building them from the input.
     pub resources: Option<PathBuf>,
     /// Ranks only the targets with the smallest ids, which are an even sample.
@@ -52,6 +66,20 @@ pub struct Job {
     pub thesaurus: ThesaurusSettings,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Refine {
+    pub method: String,
+    pub ranker: Option<String>,
+    #[serde(default)]
+    pub set: Vec<String>,
+    /// Which targets it takes.
+    #[serde(default)]
+    pub targets: Choice,
+    /// It takes at most so many, as an even sample.
+    pub max_targets: Option<usize>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum FeatureRows {
@@ -68,6 +96,12 @@ impl Default for Job {
             out: "lexsub-out".into(),
             method: "fused".into(),
             model: None,
+            ranker: None,
+            set: Vec::new(),
+            refine: None,
+            include: Vec::new(),
+            spans: None,
+            targets: Choice::default(),
             resources: None,
             max_targets: None,
             substitutes: const { NonZeroUsize::new(10).unwrap() },
@@ -101,17 +135,25 @@ impl Job {
         }
         let mut job: Self = read_toml(path)?;
         let base = path.parent().unwrap_or(path);
-        let optional =
-            [&mut job.resources, &mut job.temp_dir, &mut job.wordnet].into_iter().flatten();
+        let optional = [
+            &mut job.resources,
+            &mut job.temp_dir,
+            &mut job.wordnet,
+            &mut job.spans,
+            &mut job.targets.lemma_file,
+        ]
+        .into_iter()
+        .chain(job.refine.as_mut().map(|refine| &mut refine.targets.lemma_file))
+        .flatten();
         job.input
             .iter_mut()
             .chain([&mut job.out])
             .chain(optional)
             .for_each(|path| *path = base.join(&path));
-        [&mut job.method]
-            .into_iter()
-            .chain(&mut job.model)
-            .for_each(|name| resolve_name(name, base));
+        let second =
+            job.refine.iter_mut().flat_map(|one| one.ranker.iter_mut().chain([&mut one.method]));
+        let names = [&mut job.method].into_iter().chain(&mut job.model).chain(&mut job.ranker);
+        names.chain(second).for_each(|name| resolve_name(name, base));
         Ok(job)
     }
 

@@ -214,7 +214,7 @@ impl Method {
     }
 
     pub fn load_ranker(&self) -> Result<(Ranker, Fingerprint)> {
-        self.ranker.load(&self.features)
+        self.ranker.load(&self.feature_names())
     }
 }
 
@@ -222,14 +222,19 @@ fn feature_names(groups: &[Group]) -> Vec<String> {
     features::definitions(groups).into_iter().map(|(name, _)| name).collect()
 }
 
+impl Shortlist {
+    pub fn load_ranker(&self) -> Result<(Ranker, Fingerprint)> {
+        self.ranker.load(&feature_names(&self.features))
+    }
+}
+
 impl RankerChoice {
-    /// The ranker for the features of `groups`, and a hash of it.
-    pub fn load(&self, groups: &[Group]) -> Result<(Ranker, Fingerprint)> {
-        let names = feature_names(groups);
+    /// The ranker for the features `names`, and a hash of it.
+    pub fn load(&self, names: &[String]) -> Result<(Ranker, Fingerprint)> {
         let name = match self {
             Self::Trained(name) => name,
             Self::Formula(formula) => {
-                return Ok((Ranker::of_formula(formula, &names)?, Fingerprint::of_value(formula)?));
+                return Ok((Ranker::of_formula(formula, names)?, Fingerprint::of_value(formula)?));
             }
         };
         let path = Path::new(name);
@@ -237,7 +242,7 @@ impl RankerChoice {
             Some(&(_, bytes)) => Cow::Borrowed(bytes),
             None => Cow::Owned(std::fs::read(path).at(path)?),
         };
-        Ok((Ranker::parse(&bytes, path, &names)?, Fingerprint::of_bytes(&bytes)))
+        Ok((Ranker::parse(&bytes, path, names)?, Fingerprint::of_bytes(&bytes)))
     }
 }
 

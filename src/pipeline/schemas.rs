@@ -1,23 +1,24 @@
-//! Keeps `schemas/` equal to the Rust types. `UPDATE_SCHEMAS=1 cargo test schemas` rewrites it.
+//! Keeps `schemas/` and `docs/features.md` equal to the Rust types.
+//! `UPDATE_SCHEMAS=1 cargo test schemas` rewrites them.
 
 use std::path::Path;
 
 use serde::Serialize;
 
 use super::{Job, Method, Variants};
-use crate::features::definitions;
+use crate::features::{Group, definitions};
 use crate::store::tables;
 
 fn check(name: &str, schema: &impl Serialize) {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("schemas").join(name);
-    let json = serde_json::to_string_pretty(schema).unwrap() + "\n";
+    check_text(&format!("schemas/{name}"), serde_json::to_string_pretty(schema).unwrap() + "\n");
+}
+
+fn check_text(name: &str, text: String) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(name);
     if std::env::var_os("UPDATE_SCHEMAS").is_some() {
-        std::fs::write(&path, &json).unwrap();
+        std::fs::write(&path, &text).unwrap();
     }
-    assert!(
-        std::fs::read_to_string(&path).is_ok_and(|stored| stored == json),
-        "schemas/{name} is stale"
-    );
+    assert!(std::fs::read_to_string(&path).is_ok_and(|stored| stored == text), "{name} is stale");
 }
 
 #[test]
@@ -39,4 +40,24 @@ fn schemas_are_current() {
     }
     check("job.schema.json", &schemars::schema_for!(Job));
     check("method.schema.json", &schemars::schema_for!(Method));
+}
+
+#[test]
+fn the_feature_reference_is_current() {
+    let mut page = String::from(
+        "# Features\n\nGenerated from `src/features/registry.rs`. A method lists its groups under `features`. Null means no\n\
+         evidence, as for a word that the resources lack or a ratio with a zero denominator. It does not mean 0.\n",
+    );
+    let schema = serde_json::json!(schemars::schema_for!(Group));
+    for (group, variant) in Group::ALL.into_iter().zip(schema["oneOf"].as_array().unwrap()) {
+        page +=
+            &format!("\n## `{}`\n\n{}\n", group.name(), variant["description"].as_str().unwrap());
+        if group.width() > 0 {
+            page += "\n| feature | meaning |\n| --- | --- |\n";
+        }
+        for (name, description) in definitions(&[group]) {
+            page += &format!("| `{name}` | {description} |\n");
+        }
+    }
+    check_text("docs/features.md", page);
 }

@@ -1,84 +1,165 @@
-//! Finds each chunk's targets, and chooses among them all.
+//! Lists of targets, and choices among them.
 
 use std::collections::BinaryHeap;
+use std::path::{Path, PathBuf};
 
-use bytemuck::{Pod, Zeroable};
+use rustc_hash::FxHashSet;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use super::annotation::Annotation;
-use super::runner::Runner;
-use crate::candidates::{is_default_target, target_id};
-use crate::error::Result;
+use crate::candidates::Target;
+use crate::corpus::for_each_line;
+use crate::error::{Error, Result};
+use crate::features::Resources;
 use crate::lexicon::Lexicon;
-use crate::store::{Array, Container, ContainerWriter, Format, Stage, Task};
+use crate::ngrams::NgramIndex;
+use crate::store::{Container, ContainerWriter, Fingerprint, Format, Task};
+use crate::text::{Pos, Sentence, Word, lookup_form};
 
-const FIND: Stage = Stage { name: "find targets", version: 1 };
 const FORMAT: Format = Format { tag: b"target", name: "target list", version: 1 };
 const FILE: &str = "targets";
 
-/// A target's id, and its place in the chunk.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
+/// A choice among targets. A target must pass every test that is set.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Choice {
+    /// Parts of speech: n, v, a or r.
+    pub pos: Option<Vec<String>>,
+    pub lemmas: Option<Vec<String>>,
+    /// More lemmas, one on each line.
+    pub lemma_file: Option<PathBuf>,
+    /// Bounds on how often the n-grams have the lemma, per million tokens.
+    pub min_per_million: Option<f64>,
+    pub max_per_million: Option<f64>,
+}
+
+/// A [`Choice`], ready to be applied.
+pub struct Chooser {
+    pos: Option<Vec<Pos>>,
+    lemmas: Option<FxHashSet<Word>>,
+    per_million: Option<[f64; 2]>,
+    content: Fingerprint,
+}
+
+impl Choice {
+    pub fn prepare(&self) -> Result<Chooser> {
+        let parse = |name: &String| {
+            Pos::from_name(name)
+                .ok_or_else(|| Error::Usage(format!("pos {name:?} is not n, v, a or r")))
+        };
+        let pos = self.pos.as_ref().map(|all| all.iter().map(parse).collect::<Result<Vec<_>>>());
+        let mut lemmas = self.lemmas.clone();
+        if let Some(path) = &self.lemma_file {
+            let lemmas = lemmas.get_or_insert_default();
+            for_each_line(path, |line| {
+                lemmas.push(line.into());
+                Ok(())
+            })?;
+        }
+        let bounds = [self.min_per_million, self.max_per_million];
+        Ok(Chooser {
+            pos: pos.transpose()?,
+            content: Fingerprint::of_value(&(&self.pos, &lemmas, bounds))?,
+            lemmas: lemmas.map(|all| all.iter().map(|lemma| lookup_form(lemma.trim())).collect()),
+            per_million: (bounds != [None; 2])
+                .then(|| [bounds[0].unwrap_or(0.0), bounds[1].unwrap_or(1e6)]),
+        })
+    }
+}
+
+impl Chooser {
+    /// What its verdicts depend on, given a hash of the resources.
+    pub fn inputs(
+        &self,
+        resources: &Resources,
+        content: Fingerprint,
+    ) -> Result<impl Serialize + use<>> {
+        if self.per_million.is_some() && resources.ngrams.is_none() {
+            return Err(Error::Usage("choosing targets by frequency needs n-grams".into()));
+        }
+        Ok((self.content, self.per_million.map(|_| content)))
+    }
+
+    pub fn takes(&self, found: &Found, ngrams: Option<&NgramIndex>) -> bool {
+        let is_within = |([least, most], index): ([f64; 2], &NgramIndex)| {
+            let count = index.count_of(&found.lemma).unwrap_or(0) as f64;
+            (least..=most).contains(&(count * 1e6 / index.facts().tokens.max(1) as f64))
+        };
+        self.pos.as_ref().is_none_or(|all| all.contains(&found.pos))
+            && self.lemmas.as_ref().is_none_or(|all| all.contains(&found.lemma))
+            && self.per_million.zip(ngrams).is_none_or(is_within)
+    }
+}
+
+/// A target, by its place in the chunk.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Found {
     pub id: i64,
-    pub sentence: u32,
-    pub token: u32,
+    sentence: usize,
+    token: usize,
+    lemma: Word,
+    pos: Pos,
+    pub given: Option<Vec<String>>,
+    /// Whether the job's second method wants it.
+    pub is_wanted: bool,
+}
+
+impl Found {
+    pub fn new(sentence: usize, target: &Target) -> Self {
+        let (lemma, given) = (target.lemma.clone(), target.given.map(Vec::from));
+        Self {
+            id: target.id(),
+            sentence,
+            token: target.index,
+            lemma,
+            pos: target.pos,
+            given,
+            is_wanted: false,
+        }
+    }
+
+    /// `None` if `sentences` are not the chunk's.
+    pub fn target<'a>(
+        &'a self,
+        sentences: &'a [Sentence],
+        lexicon: &Lexicon,
+    ) -> Option<Target<'a>> {
+        let sentence = sentences.get(self.sentence).filter(|one| self.token < one.tokens.len())?;
+        let target = Target::new(sentence, self.token, &self.lemma, self.pos, lexicon);
+        Some(Target { given: self.given.as_deref(), ..target })
+    }
 }
 
 /// Its summary is the number of targets.
 pub type TargetsTask = Task<u64>;
 
-pub fn find_targets(
-    runner: &Runner,
-    annotation: &Annotation,
-    lexicon: &Lexicon,
-) -> Result<TargetsTask> {
-    runner.workspace.run(FIND, annotation.task, |out| {
-        let mut found = Vec::new();
-        for (number, sentence) in (0..).zip(annotation.sentences()?) {
-            let tokens = (0..sentence.tokens.len())
-                .filter(|&token| is_default_target(sentence, token, lexicon));
-            found.extend(tokens.map(|token| Found {
-                id: target_id(sentence, token),
-                sentence: number,
-                token: token as u32,
-            }));
-        }
-        let mut file = ContainerWriter::create(&out.join(FILE), FORMAT)?;
-        file.array(&found)?;
-        file.finish().map(|()| found.len() as u64)
-    })
+pub fn write_targets(folder: &Path, found: &[Found]) -> Result<u64> {
+    let mut file = ContainerWriter::create(&folder.join(FILE), FORMAT)?;
+    file.value(&found)?;
+    file.finish().map(|()| found.len() as u64)
 }
 
-fn read(task: &TargetsTask) -> Result<Array<Found>> {
-    Container::open(&task.path(FILE), FORMAT)?.array(0)
+pub fn read_targets(folder: &Path) -> Result<Vec<Found>> {
+    Container::open(&folder.join(FILE), FORMAT)?.value(0)
 }
 
-/// The targets whose ids are at most some limit. Ids are hashes, so these are an even sample.
-#[derive(Clone, Copy)]
-pub struct Selection {
-    greatest_id: i64,
-}
-
-impl Selection {
-    pub fn smallest(tasks: &[TargetsTask], most: Option<usize>) -> Result<Self> {
-        let Some(most) = most else { return Ok(Self { greatest_id: i64::MAX }) };
-        let mut smallest = BinaryHeap::new();
-        for task in tasks {
-            for found in read(task)?.iter() {
-                if smallest.len() < most {
-                    smallest.push(found.id);
-                } else if let Some(mut greatest) =
-                    smallest.peek_mut().filter(|greatest| found.id < **greatest)
-                {
-                    *greatest = found.id;
-                }
+/// The greatest id among the `most` smallest of the targets that `counts` accepts. Ids are hashes,
+/// so the targets up to it are an even sample.
+pub fn greatest_id(
+    tasks: &[TargetsTask],
+    most: Option<usize>,
+    counts: impl Fn(&Found) -> bool,
+) -> Result<i64> {
+    let Some(most) = most else { return Ok(i64::MAX) };
+    let mut smallest = BinaryHeap::new();
+    for task in tasks {
+        for found in read_targets(task.folder())?.into_iter().filter(&counts) {
+            if smallest.len() < most {
+                smallest.push(found.id);
+            } else if let Some(mut greatest) = smallest.peek_mut().filter(|id| found.id < **id) {
+                *greatest = found.id;
             }
         }
-        Ok(Self { greatest_id: smallest.pop().unwrap_or(-1) })
     }
-
-    /// In the order of the text.
-    pub fn of_chunk(self, task: &TargetsTask) -> Result<Vec<Found>> {
-        Ok(read(task)?.iter().filter(|found| found.id <= self.greatest_id).copied().collect())
-    }
+    Ok(smallest.pop().unwrap_or(-1))
 }

@@ -15,7 +15,7 @@ use crate::text::Pos;
 const BATCH_WITHOUT_MODEL: usize = 64;
 
 pub struct Substituter<'a> {
-    pub method: &'a Method,
+    method: &'a Method,
     pub lexicon: &'a Lexicon,
     models: &'a Models,
     generator: Generator<'a>,
@@ -57,7 +57,7 @@ impl<'a> Substituter<'a> {
         resources: &'a Resources,
         models: &'a Models,
     ) -> Result<Self> {
-        let first = method.shortlist.as_ref().map(|first| first.ranker.load(&first.features));
+        let first = method.shortlist.as_ref().map(|first| first.load_ranker());
         let thesaurus = resources.thesaurus.as_ref();
         Ok(Self {
             method,

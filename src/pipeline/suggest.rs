@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::Substituter;
 use crate::annotate::Annotator;
-use crate::candidates::{Target, is_default_target};
+use crate::candidates::Target;
 use crate::error::{Error, Result};
 use crate::rank::Ranker;
 use crate::text::Word;
@@ -60,9 +60,7 @@ pub fn suggest(
         })?);
     }
     for (_, sentence) in &sentences {
-        let chosen =
-            (0..sentence.tokens.len()).filter(|&at| is_default_target(sentence, at, lexicon));
-        targets.extend(chosen.filter_map(|at| Target::at(sentence, at, lexicon)));
+        targets.extend(Target::all_in(sentence, &[], lexicon));
     }
     targets.iter_mut().for_each(|target| target.given = given);
     if targets.is_empty() {

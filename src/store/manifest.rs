@@ -119,6 +119,12 @@ impl Manifest {
         self.tables.iter().map(|(name, entries)| (name.as_str(), self.paths(entries)))
     }
 
+    /// A table's files in the order in which they were published, each with its checksum.
+    pub fn table(&self, name: &str) -> Vec<(PathBuf, Fingerprint)> {
+        let entries = self.tables.get(name).into_iter().flatten();
+        entries.map(|entry| (self.root.join(&entry.path), entry.facts.checksum)).collect()
+    }
+
     /// An index's files in the order in which they were published, and a hash of their content.
     pub fn index(&self, name: &str) -> Result<Option<(Vec<PathBuf>, Fingerprint)>> {
         let Some(entries) = self.indexes.get(name) else { return Ok(None) };
@@ -130,6 +136,7 @@ impl Manifest {
 #[derive(Default)]
 pub struct Publication {
     parts: BTreeMap<String, serde_json::Value>,
+    retracted: Vec<&'static str>,
     tables: Folders,
     indexes: Folders,
     /// The task's file for each published path.
@@ -140,6 +147,11 @@ impl Publication {
     pub fn describe(&mut self, part: &str, details: &impl Serialize) -> Result<()> {
         self.parts.insert(part.into(), serde_json::to_value(details).map_err(Error::internal)?);
         Ok(())
+    }
+
+    /// Removes a part that this publication makes untrue.
+    pub fn retract(&mut self, part: &'static str) {
+        self.retracted.push(part);
     }
 
     /// Adds the file `<table>.parquet` of a task to that table.
@@ -186,6 +198,7 @@ impl Publication {
         manifest.tables.extend(self.tables);
         manifest.indexes.extend(self.indexes);
         let tasks = if keep_tasks { workspace.used() } else { BTreeSet::new() };
+        manifest.parts.retain(|name, _| !self.retracted.contains(&name.as_str()));
         for (name, details) in self.parts {
             manifest.parts.insert(name, Part { details, tasks: tasks.clone() });
         }

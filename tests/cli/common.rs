@@ -8,6 +8,8 @@ use serde_json::Value;
 
 pub const SAMPLE: &str = include_str!("../../pipelines/sample.txt");
 
+pub const TINY_ENCODERS: &str = "--set masked.model=tiny-roberta --set similarity.model=tiny-bert";
+
 pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
 }
@@ -42,6 +44,12 @@ impl Sandbox {
         for file in ["config.json", "tokenizer.json", "model.safetensors"] {
             self.write(&format!("{name}/{file}"), fs::read(fixture(name).join(file)).unwrap());
         }
+    }
+
+    /// Copies tiny models here, and returns the flags that have `fused` use them.
+    pub fn tiny_fused(&self, paraphraser: &str) -> String {
+        [paraphraser, "tiny-roberta", "tiny-bert"].into_iter().for_each(|name| self.add_model(name));
+        format!("--model {paraphraser} {TINY_ENCODERS}")
     }
 
     /// `line` is split at spaces, except within backticks. No test reaches the network or a GPU.

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use serde_json::json;
 
 use crate::common::{Sandbox, assert_close};
-use crate::model::{decode, expected};
+use crate::model::{check_scores, decode, expected};
 
 static SHIM: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("shim");
@@ -49,6 +49,11 @@ fn the_whole_decoder_matches_the_cpu() {
             1e-4,
         );
     }
+}
+
+#[test]
+fn encoders_and_sentence_scores_agree_with_transformers() {
+    check_scores(&with_shim("reverse"), 1, "--device cuda");
 }
 
 #[test]

@@ -55,7 +55,9 @@ fn start_hub() -> String {
 #[test]
 fn a_model_is_downloaded_once_into_the_standard_cache() {
     let mut sandbox = Sandbox::new();
-    let suggest = |model: &str| format!("suggest `A [big] dog` --model {model}");
+    ["tiny-roberta", "tiny-bert"].into_iter().for_each(|name| sandbox.add_model(name));
+    let encoders = crate::common::TINY_ENCODERS;
+    let suggest = |model: &str| format!("suggest `A [big] dog` --model {model} {encoders}");
     sandbox.says(&suggest("mock/good"), 1, "HF_HUB_OFFLINE is set");
     sandbox.says(&suggest("../escape"), 2, "neither a folder nor a Hugging Face id");
 

@@ -87,9 +87,9 @@ fn our_own_output_within_a_corpus_is_not_read_but_its_neighbours_are() {
 #[test]
 fn a_sentence_longer_than_the_model_loses_no_target() {
     let sandbox = Sandbox::new();
-    sandbox.add_model("tiny-bart");
+    let models = sandbox.tiny_fused("tiny-bart");
     sandbox.write("a.txt", "the old captain and ".repeat(110) + "me");
-    let summary = sandbox.json("run --input a.txt --model tiny-bart --out out");
+    let summary = sandbox.json(&format!("run --input a.txt {models} --out out"));
     assert_eq!(summary["targets"], 220);
     assert_eq!(
         sandbox.sql("out", "SELECT count(DISTINCT target_id) FROM features WHERE para_total < 0"),

@@ -3,6 +3,8 @@
 mod common;
 #[cfg(target_os = "linux")]
 mod cuda;
+#[cfg(feature = "sql")]
+mod eval;
 mod hub;
 #[cfg(feature = "sql")]
 mod input;
@@ -11,4 +13,6 @@ mod ngrams;
 mod resume;
 #[cfg(feature = "sql")]
 mod run;
+#[cfg(feature = "sql")]
+mod targets;
 mod thesaurus;

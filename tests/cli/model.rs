@@ -28,20 +28,49 @@ fn the_cpu_backend_agrees_with_transformers() {
     }
 }
 
+/// Holds each kind of score that the fixtures have against transformers', on the first `count` slots.
+pub fn check_scores(sandbox: &Sandbox, count: usize, flags: &str) {
+    let first = |all: &Value| json!(all.as_array().unwrap()[..count]);
+    for model in ["tiny-t5", "tiny-t5-tied", "tiny-bart", "tiny-bert", "tiny-roberta", "tiny-bleurt"] {
+        let expected = expected(model);
+        for (kind, case) in expected["scores"].as_object().unwrap() {
+            let mut settings = case[0].clone();
+            settings["model"] = json!(fixture(model));
+            sandbox.write("request.json", json!({ "settings": { kind: settings }, "slots": first(&expected["slots"]) }).to_string());
+            assert_close(&sandbox.json(&format!("probe score request.json {flags}"))[kind], &first(&case[1]), 1e-4);
+        }
+    }
+}
+
+#[test]
+fn bartscore_bleurt_masked_words_and_similarity_agree_with_transformers() {
+    check_scores(&Sandbox::new(), 6, "--device cpu");
+}
+
+#[test]
+fn int8_stays_near_f32() {
+    let expected = expected("tiny-bart");
+    let rounded = decode(&Sandbox::new(), "tiny-bart", &expected["slots"], "--precision int8");
+    for (ours, exact) in rounded.as_array().unwrap().iter().zip(expected["answers"].as_array().unwrap()) {
+        assert_close(&ours["scores"], &exact["scores"], 0.15);
+    }
+}
+
 #[test]
 fn a_result_depends_on_neither_its_batch_nor_the_threads() {
     let (sandbox, slots) = (Sandbox::new(), expected("tiny-t5")["slots"].take());
-    let together = decode(&sandbox, "tiny-t5", &slots, "--threads 3");
+    for precision in ["f32", "int8"] {
+    let run = |slots: &Value, threads| decode(&sandbox, "tiny-t5", slots, &format!("--threads {threads} --precision {precision}"));
+    let together = run(&slots, 3);
     for (at, slot) in slots.as_array().unwrap().iter().enumerate() {
-        assert_eq!(decode(&sandbox, "tiny-t5", &json!([slot]), "--threads 1")[0], together[at]);
-    }
+        assert_eq!(run(&json!([slot]), 1)[0], together[at]);
+    }}
 }
 
 #[test]
 fn the_device_is_named_with_its_reason() {
     let sandbox = Sandbox::new();
-    sandbox.add_model("tiny-t5");
-    let suggest = "suggest `A [big] dog` --model tiny-t5";
+    let suggest = &format!("suggest `A [big] dog` {}", sandbox.tiny_fused("tiny-t5"));
     sandbox.says(suggest, 0, "Device: cpu");
     sandbox.says(suggest, 0, ", since ");
     sandbox.says(&format!("{suggest} --device cuda"), 1, "--device cuda: no usable GPU: ");
@@ -50,9 +79,8 @@ fn the_device_is_named_with_its_reason() {
 #[test]
 fn a_broken_model_is_an_error_that_names_the_file() {
     let sandbox = Sandbox::new();
-    sandbox.add_model("tiny-bart");
     let config = std::fs::read_to_string(fixture("tiny-bart/config.json")).unwrap();
-    let suggest = "suggest `A [big] dog` --model tiny-bart";
+    let suggest = &format!("suggest `A [big] dog` {}", sandbox.tiny_fused("tiny-bart"));
     sandbox.write("tiny-bart/config.json", config.replace("\"d_model\": 20", "\"d_model\": 40"));
     sandbox.says(suggest, 1, "has shape [307, 20], but config.json implies [307, 40]");
     sandbox.write("tiny-bart/config.json", config.replace("\"bart\"", "\"gpt2\""));

@@ -6,11 +6,11 @@ use std::process::Stdio;
 
 use crate::common::{SAMPLE, Sandbox};
 
-const RUN: &str = "run --input corpus --model tiny-t5 --max-targets 40";
+const RUN: &str = "run --input corpus --model tiny-t5 --set masked.model=tiny-roberta --set similarity.model=tiny-bert --max-targets 40";
 
 fn with_corpus() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.add_model("tiny-t5");
+    sandbox.tiny_fused("tiny-t5");
     for (number, paragraph) in SAMPLE.split("\n\n").enumerate() {
         sandbox.write(&format!("corpus/{number}.txt"), format!("{paragraph}\n").repeat(3));
     }

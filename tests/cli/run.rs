@@ -5,8 +5,7 @@ use crate::common::{SAMPLE, Sandbox};
 #[test]
 fn the_sample_fills_every_table_and_the_suggested_query_works() {
     let sandbox = Sandbox::new();
-    sandbox.add_model("tiny-bart");
-    let outcome = sandbox.attempt("run --model tiny-bart");
+    let outcome = sandbox.attempt(&format!("run {}", sandbox.tiny_fused("tiny-bart")));
     assert!(
         outcome.code == Some(0) && outcome.stderr.contains("--max-targets"),
         "{}",
@@ -94,13 +93,13 @@ fn bad_settings_are_usage_errors() {
     assert!(!sandbox.path("lexsub-out").exists());
     sandbox.write(
         "own.toml",
-        "name = 'x'\nsources = ['wordnet']\npool = 5\nfeatures = ['ngrams']\nranker = 'fast'\n",
+        "name = 'x'\ncandidates.sources = ['wordnet']\nfeatures = ['ngrams']\nranker = 'fast'\n",
     );
     sandbox.says(
         "run --method own.toml",
         1,
-        "expects the feature wn_target_senses where the method gives ng_log_frequency",
-    );
+        "needs the feature wn_target_senses, which the method lacks");
+    sandbox.says("run --method fast --set candidates.poll=3", 2, "unknown field `poll`");
 }
 
 #[test]
@@ -137,31 +136,3 @@ fn text_stays_text_in_every_format() {
     sandbox.says("sql out `SELECT nothing FROM tokens`", 2, "No field named nothing");
 }
 
-#[test]
-fn a_trained_ranker_can_be_used() {
-    let sandbox = Sandbox::new();
-    let pairs = [
-        "car automobile",
-        "film movie",
-        "doctor physician",
-        "shop store",
-        "child kid",
-        "road route",
-        "gift present",
-    ];
-    let (mut contexts, mut gold) = (String::new(), String::new());
-    for (id, (word, substitute)) in pairs.iter().filter_map(|pair| pair.split_once(' ')).enumerate()
-    {
-        contexts += &format!("{word}.n\t{id}\t3\twe saw the {word} .\n");
-        gold += &format!("{word}.n {id} :: {substitute} 3;\n");
-    }
-    sandbox.write("items.preprocessed", contexts);
-    sandbox.write("items.gold", gold);
-    sandbox.write("own.toml", "name = 'own'\nsources = ['wordnet']\npool = 9\nfeatures = ['wordnet']\nranker = 'own.json'\n");
-    sandbox
-        .run("train ranker --method own.toml --data items.preprocessed items.gold --out own.json");
-    assert_eq!(
-        sandbox.json("suggest `We saw the [couch].` --method own.toml")[0]["substitutes"][0]["lemma"],
-        "sofa"
-    );
-}

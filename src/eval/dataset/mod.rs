@@ -75,16 +75,6 @@ impl Item {
         }
     }
 
-    /// The letters of its text in lowercase, by which another dataset's copy of it is known.
-    pub fn letters(&self) -> String {
-        let text = match &self.context {
-            Context::Missing => self.id.clone(),
-            Context::Tokens(tokens, _) => tokens.concat(),
-            Context::Text(text, _) => text.clone(),
-        };
-        text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")
-    }
-
     pub fn pool_name(&self) -> &str {
         pool_name(&self.name)
     }
@@ -211,11 +201,4 @@ fn fill_pools(items: &mut [Item], file: Option<&Path>) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// The bytes of `text` from one character to another.
-fn bytes_of(text: &str, characters: Range<usize>) -> Option<Range<usize>> {
-    let byte = |at| text.char_indices().map(|(byte, _)| byte).chain([text.len()]).nth(at);
-    let span = byte(characters.start)?..byte(characters.end)?;
-    text.get(span.clone()).filter(|word| !word.is_empty() && word.trim() == *word).map(|_| span)
 }

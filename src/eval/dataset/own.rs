@@ -9,25 +9,21 @@ use parquet::record::Field;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Context, Item, bytes_of};
+use super::{Context, Item};
 use crate::annotate::Worker;
 use crate::candidates::Target;
 use crate::corpus::for_each_line;
 use crate::error::{At, Blame, Error, Result};
 use crate::lexicon::Lexicon;
-use crate::text::Pos;
+use crate::pipeline::Marked;
 
 #[derive(Deserialize)]
 struct Labelled {
     id: Option<Value>,
-    text: String,
-    char_start: usize,
-    char_end: usize,
-    lemma: Option<String>,
-    pos: Option<String>,
+    #[serde(flatten)]
+    marked: Marked,
     substitutes: Vec<String>,
     votes: Option<Vec<u32>>,
-    candidates: Option<Vec<String>>,
 }
 
 struct Reader<'a, 'w> {
@@ -39,7 +35,7 @@ struct Reader<'a, 'w> {
 
 impl Reader<'_, '_> {
     fn add(&mut self, record: Value) -> Result<(), String> {
-        let Labelled { id, text, char_start, char_end, lemma, pos, substitutes, votes, candidates } =
+        let Labelled { id, marked, substitutes, votes } =
             serde_json::from_value(record).map_err(|cause| cause.to_string())?;
         let id = match id {
             Some(Value::String(id)) => id,
@@ -48,35 +44,18 @@ impl Reader<'_, '_> {
         if id.is_empty() || id.contains(char::is_whitespace) || !self.ids.insert(id.clone()) {
             return Err(format!("the id {id:?} is repeated, is empty, or holds a space"));
         }
-        let span = bytes_of(&text, char_start..char_end).ok_or_else(|| {
-            format!("characters {char_start} to {char_end} are not a word of the text")
-        })?;
         let votes = votes.unwrap_or_else(|| vec![1; substitutes.len()]);
         if votes.len() != substitutes.len() {
             return Err(format!("{} substitutes, but {} votes", substitutes.len(), votes.len()));
         }
-        let pos =
-            pos.map(|name| Pos::from_name(&name).ok_or(format!("unknown part of speech {name:?}")));
-        let (lemma, pos) = match (lemma, pos.transpose()?) {
-            (Some(lemma), Some(pos)) => (lemma, pos),
-            (lemma, pos) => {
-                let (sentence, index) =
-                    self.worker.annotate_around(&text, &span).ok_or("no sentence")?;
-                let target =
-                    Target::asked_for(&sentence, index, pos, self.lexicon).ok_or_else(|| {
-                        format!(
-                            "{:?} is no noun, verb, adjective or adverb; give its pos",
-                            &text[span.clone()]
-                        )
-                    })?;
-                (lemma.unwrap_or(target.lemma.into()), target.pos)
-            }
-        };
+        let (sentence, index) = marked.annotate(self.worker)?;
+        let Target { lemma, pos, .. } = marked.target(&sentence, index, self.lexicon)?;
         // SemEval's scores take the first entry for the mode.
         let mut gold: Vec<_> = substitutes.into_iter().zip(votes).filter(|one| one.1 > 0).collect();
         gold.sort_by_key(|&(_, votes)| std::cmp::Reverse(votes));
-        let item = Item::new(id, &lemma, pos, Context::Text(text, span), gold);
-        self.items.push(Item { pool: candidates.unwrap_or_default(), ..item });
+        let item =
+            Item::new(id, &lemma, pos, Context::Text(marked.text.clone(), marked.span()?), gold);
+        self.items.push(Item { pool: marked.candidates.unwrap_or_default(), ..item });
         Ok(())
     }
 }

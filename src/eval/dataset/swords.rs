@@ -5,11 +5,11 @@ use std::path::Path;
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::{Context, Item, bytes_of};
+use super::{Context, Item};
 use crate::corpus::read_to_string;
 use crate::error::{Blame, Error, Result};
 use crate::lexicon::{Inflection, Lexicon};
-use crate::text::{Pos, lookup_form};
+use crate::text::{Pos, bytes_of, lookup_form};
 
 #[derive(Deserialize)]
 struct File {

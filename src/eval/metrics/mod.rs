@@ -63,7 +63,14 @@ pub fn tally(
             );
         }
         if let Some(ranking) = answers.ranked.as_ref().map(|all| &all[at]) {
-            add(&["gap"], &[gap::of_given(&item.gold, ranking, keep_multiwords)]);
+            let gap = gap::of_given(&item.gold, ranking, keep_multiwords);
+            let first = ranking
+                .iter()
+                .map(|one| &one.0)
+                .find(|word| keep_multiwords || !is_multiword(word));
+            let is_right =
+                first.is_some_and(|word| is_first_right(item, std::slice::from_ref(word)));
+            add(&["gap", "given_p_at_1"], &[gap, [is_right.into(), gap[1]]]);
         }
         if let Some(scored) = answers.scored.as_ref().map(|all| &all[at]) {
             add(

@@ -1,15 +1,13 @@
 //! Sentences to and from the `sentences` and `tokens` tables, which later tasks read back.
 
-use std::fs::File;
 use std::path::Path;
 
 use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int32Type, Int64Type};
-use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 
 use super::{Cell, Table, TableWriter, sentences, tokens};
-use crate::error::{At, Blame, Error, Result};
+use crate::error::Result;
 use crate::text::{Sentence, Token};
 
 pub fn write_annotation(folder: &Path, source: &str, annotated: &[Sentence]) -> Result<()> {
@@ -83,15 +81,8 @@ pub fn read_annotation(folder: &Path) -> Result<Vec<Sentence>> {
 }
 
 fn for_each_batch(folder: &Path, table: &Table, mut visit: impl FnMut(&RecordBatch)) -> Result<()> {
-    let path = folder.join(table.file_name());
-    for batch in
-        ParquetRecordBatchReader::try_new(File::open(&path).at(&path)?, 1 << 13).blame(&path)?
-    {
-        let batch = batch.blame(&path)?;
-        if batch.schema().fields() != table.arrow_schema().fields() {
-            return Err(Error::invalid(&path, format!("not the columns of `{}`", table.name)));
-        }
-        visit(&batch);
-    }
-    Ok(())
+    super::for_each_batch(&folder.join(table.file_name()), table, |batch| {
+        visit(batch);
+        Ok(())
+    })
 }

@@ -47,6 +47,20 @@ impl Table {
         Self { name, version: VERSION, one_row_per, columns: columns.iter().map(column).collect() }
     }
 
+    fn with_nulls_in(mut self, names: &[&str]) -> Self {
+        self.columns
+            .iter_mut()
+            .for_each(|column| column.nullable = names.contains(&column.name.as_str()));
+        self
+    }
+
+    fn with_features(mut self, numeric: impl IntoIterator<Item = (String, String)>) -> Self {
+        let column =
+            |(name, description)| Column { name, kind: Float32, nullable: true, description };
+        self.columns.extend(numeric.into_iter().map(column));
+        self
+    }
+
     pub fn file_name(&self) -> String {
         format!("{}.parquet", self.name)
     }
@@ -138,39 +152,48 @@ pub fn targets() -> Table {
     )
 }
 
+#[rustfmt::skip]
+const CANDIDATE: [(&str, Kind, &str); 4] = [
+    ("lemma", Text, "The candidate's dictionary form, in lowercase"),
+    ("form", Text, "Inflected and cased to fit the target's place"),
+    ("article", Text, "What the \"a\" or \"an\" before the target must become; null if nothing changes"),
+    ("sources", StringList, "The candidate sources that proposed it, or `given`"),
+];
+const CATEGORIES: (&str, Kind, &str) =
+    ("categories", StringList, "The categorical features, each as name=value");
+
 pub fn substitutes() -> Table {
-    Table::new(
-        "substitutes",
-        "ranked substitute",
-        &[
-            TARGET,
-            RANK,
-            ("lemma", Text, "The dictionary form, in lowercase"),
-            ("form", Text, "Inflected and cased to fit the target's place"),
-            ("score", Float32, "The ranker's score, from 0 to 1; not a calibrated probability"),
-            ("sources", StringList, "The candidate sources that proposed it"),
-        ],
-    )
+    #[rustfmt::skip]
+    let scores = [
+        ("score", Float32, "What the ranker orders by, the greatest first"),
+        ("probability", Float32, "That someone asked for substitutes gives this one; null if the ranker is not one of ours"),
+    ];
+    let columns = [&[TARGET, RANK][..], &CANDIDATE, &scores].concat();
+    Table::new("substitutes", "ranked substitute", &columns)
+        .with_nulls_in(&["article", "probability"])
 }
 
 /// `numeric` holds a name and a description for each numeric feature of the run.
 pub fn features(numeric: Vec<(String, String)>) -> Table {
-    let mut table = Table::new(
-        "features",
-        "candidate",
-        &[
-            TARGET,
-            ("lemma", Text, "The candidate, as in `substitutes`"),
-            ("categories", StringList, "The categorical features, each as name=value"),
-        ],
-    );
-    table.columns.extend(numeric.into_iter().map(|(name, description)| Column {
-        name,
-        kind: Float32,
-        nullable: true,
-        description,
-    }));
-    table
+    let columns = [&[TARGET][..], &CANDIDATE, &[CATEGORIES]].concat();
+    Table::new("features", "candidate", &columns).with_nulls_in(&["article"]).with_features(numeric)
+}
+
+/// What `lexsub export` writes.
+pub fn export(numeric: Vec<String>) -> Table {
+    let columns = [
+        ("query_id", Int64, "The target, counted from 1; its rows are together"),
+        ("group_size", Int32, "The number of its rows"),
+        ("fold", Int32, "From 0, by a hash of the target's lemma"),
+        ("label", Int32, "The votes, but at most 4"),
+        ("votes", Int64, "How many people gave the candidate"),
+        ("item", Text, "The dataset's id of the target, or a run's target_id"),
+        ("target", Text, "The target's lemma"),
+        ("candidate", Text, "The candidate's lemma"),
+        CATEGORIES,
+    ];
+    let numeric = numeric.into_iter().map(|name| (name, String::new()));
+    Table::new("features", "candidate", &columns).with_features(numeric)
 }
 
 pub fn neighbours() -> Table {

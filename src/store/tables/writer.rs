@@ -26,6 +26,8 @@ pub enum Cell<'a> {
     Float(Option<f32>),
     Text(&'a str),
     List(&'a [&'a str]),
+    /// For a column of text.
+    Null,
 }
 
 impl Cell<'_> {
@@ -97,6 +99,7 @@ impl TableWriter {
                 (Builder::Int64(column), Cell::Int(value)) => column.append_value(value),
                 (Builder::Float32(column), Cell::Float(value)) => column.append_option(value),
                 (Builder::String(column), Cell::Text(value)) => column.append_value(value),
+                (Builder::String(column), Cell::Null) => column.append_null(),
                 (Builder::StringList(column), Cell::List(items)) => {
                     column.append_value(items.iter().map(Some))
                 }

@@ -51,11 +51,27 @@ impl SimdOp for AttendRow<'_> {
                 }
             }
             Softmax::new_mut(&mut weights).eval(isa);
-            for (weight, row) in weights.iter().zip(seen) {
-                for (sum, value) in output.iter_mut().zip(&row[query.len() + start..]) {
-                    *sum += weight * value;
-                }
+            let (wide, rest) = output.as_chunks_mut::<32>();
+            let (start, rest_start) = (query.len() + start, query.len() + start + 32 * wide.len());
+            for (start, output) in (start..).step_by(32).zip(wide) {
+                *output = mix(&weights, seen, start);
+            }
+            for (start, output) in (rest_start..).zip(rest) {
+                [*output] = mix(&weights, seen, start);
             }
         }
     }
+}
+
+/// The weighted sum of `N` columns of `rows`. A fixed number of sums can stay in registers.
+#[inline(always)]
+fn mix<const N: usize>(weights: &[f32], rows: &[&[f32]], start: usize) -> [f32; N] {
+    let mut sums = [0.0; N];
+    for (weight, row) in weights.iter().zip(rows) {
+        let values = &row[start..start + N];
+        for at in 0..N {
+            sums[at] += weight * values[at];
+        }
+    }
+    sums
 }

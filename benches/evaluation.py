@@ -1,0 +1,86 @@
+"""What the quality benchmarks share: running `lexsub eval`, and printing tables."""
+
+import argparse
+import json
+import subprocess
+import tempfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+Arguments = Sequence[str | Path]
+SEMEVAL = ["best", "best_mode", "oot", "oot_mode", "p_at_1"]
+SWORDS = ["strict_fa", "strict_fc", "lenient_fa", "lenient_fc"]
+
+
+def parser(description: str | None, parts: list[str]) -> argparse.ArgumentParser:
+    made = argparse.ArgumentParser(description=description)
+    made.add_argument("data", type=Path, help="the folder that docs/training.md describes")
+    made.add_argument("work", type=Path, help="keeps the resources")
+    made.add_argument("--lexsub", default="lexsub", help="the binary")
+    made.add_argument("--only", nargs="+", choices=parts, default=parts)
+    return made
+
+
+class Bench:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        self.data: Path = options.data
+        self.work: Path = options.work
+        self.work.mkdir(parents=True, exist_ok=True)
+        self.coinco = self.data / "coinco/coinco_10k.preprocessed"
+        self.swords = self.data / "swords/swords-v1.1_dev.json.gz"
+
+    def ls07(self, part: str) -> list[str | Path]:
+        return [self.data / "ls07/lst_all.xml", "--gold", self.data / f"ls07/lst_{part}.gold"]
+
+    def lexsub(self, *arguments: str | Path) -> str:
+        return subprocess.check_output([self.options.lexsub, "--quiet", *arguments], text=True)
+
+    def evaluate(self, *arguments: str | Path) -> Json:
+        with tempfile.TemporaryDirectory() as folder:
+            report = Path(folder) / "report.json"
+            self.lexsub("eval", *arguments, "--report", report)
+            figures: Json = json.loads(report.read_text())
+        return figures
+
+    def resources(self, shards: int) -> Path:
+        """Built from so many of the Wikipedia shards, unless they are there already."""
+        folder = self.work / f"shards{shards}"
+        if not (folder / "manifest.json").exists():
+            inputs = sorted(self.data.glob("wikipedia/*.txt.zst"))[:shards]
+            only_resources = ["--method=fast", "--max-targets=0", "--discard-work"]
+            self.lexsub("run", *only_resources, "--out", folder, "--input", *inputs)
+        return folder
+
+
+def header(*names: str) -> None:
+    print()
+    row(*names)
+    row(*["---"] * len(names))
+
+
+def row(*cells: object) -> None:
+    text = (f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print("| " + " | ".join(text) + " |", flush=True)
+
+
+def values(report: Json, names: Iterable[str]) -> list[float]:
+    return [report["measures"][name]["value"] for name in names]
+
+
+def others(report: Json, system: str, names: Iterable[str]) -> list[float]:
+    """The figures of a system that the report was compared with."""
+    return [report["comparisons"][system][name]["other"] for name in names]
+
+
+def leads(report: Json, system: str, names: Iterable[str]) -> list[str]:
+    """By how much the report's own system is ahead of another, and how surely."""
+    tests = (report["comparisons"][system][name] for name in names)
+    return [f"{test['difference']:+.1f} (p {test['p']:.2g})" for test in tests]
+
+
+def beside(ours: Iterable[float], theirs: Iterable[float | None]) -> list[str]:
+    pairs = zip(ours, theirs, strict=True)
+    return [f"{a:.1f}" + ("" if b is None else f" ({b})") for a, b in pairs]

@@ -1,0 +1,100 @@
+#!/usr/bin/env python3
+"""Reruns tables 2 to 5 and figure 2 of Qiang et al. (2023). Theirs are in brackets."""
+
+from pathlib import Path
+
+from evaluation import (
+    SEMEVAL,
+    SWORDS,
+    Arguments,
+    Bench,
+    Json,
+    beside,
+    header,
+    leads,
+    others,
+    parser,
+    row,
+    values,
+)
+
+# By dataset and method: generation alone, then with ranking.
+PUBLISHED: dict[tuple[str, str], list[list[float | None]]] = {
+    ("LS07", "parals"): [[20.0, 34.4, 52.4, 68.9, 48.4], [23.5, 41.5, 59.0, 77.9, 56.9]],
+    ("LS07", "parals-star"): [[22.3, 39.0, 57.3, 76.1, 54.3], [24.0, 42.2, 60.5, 79.3, 58.8]],
+    ("CoInCo", "parals"): [[13.8, 29.5, 41.7, 65.6, 50.0], [18.1, 40.1, 50.7, 78.1, 62.4]],
+    ("CoInCo", "parals-star"): [[16.8, 35.4, 48.3, 75.0, 57.8], [18.5, 41.0, 52.1, 79.5, 64.1]],
+    ("SWORDS", "parals"): [[None] * 4, [23.5, 38.6, None, None]],
+    ("SWORDS", "parals-star"): [[22.8, 37.0, None, None], [24.9, 40.1, None, None]],
+}
+# A row of the ablations, the comparison that gives it, their GAP on both sets, and their table 5.
+ABLATIONS = [
+    ("all terms", None, [65.2, 60.0], [18.5, 41.0, 52.1, 79.5, 64.1]),
+    ("without BLEURT", "bleurt", [64.1, 58.9], [17.4, 38.2, 50.2, 77.8, 60.6]),
+    ("without BARTScore", "bartscore", [63.6, 59.1], [17.8, 39.0, 51.3, 78.1, 62.1]),
+    ("without the paraphraser", "paraphraser", [64.5, 59.2], [17.8, 39.7, 51.4, 79.0, 61.2]),
+]
+UNRANKED = ["--set=ranker.sum.bartscore=0", "--set=ranker.sum.bleurt=0"]
+
+
+class Qiang(Bench):
+    def datasets(self) -> dict[str, list[str | Path]]:
+        sample = f"--max-items={self.options.items}"
+        pools = ["--candidates", str(self.data / "coinco/coinco.candidates")]
+        return {
+            "LS07": [*self.ls07("test"), sample],
+            "CoInCo": [self.coinco, *pools, sample],
+            "SWORDS": [self.swords],
+        }
+
+    def run(self, dataset: Arguments, method: str, *flags: str | Path) -> Json:
+        settings = [f"--set={setting}" for setting in self.options.set]
+        return self.evaluate(*dataset, "--method", method, *settings, *flags)
+
+    def generation(self) -> None:
+        for name, dataset in self.datasets().items():
+            measures = SWORDS if name == "SWORDS" else SEMEVAL
+            header(name, *measures)
+            for ranked, (stage, flags) in enumerate([("generation", UNRANKED), ("ranked", [])]):
+                saved = self.work / f"parals-{name}"
+                plain = self.run(dataset, "parals", "--task=generate", *flags, "--save-answers", saved)
+                star = self.run(dataset, "parals-star", "--task=generate", *flags, "--against", saved)
+                for method, report in [("parals", plain), ("parals-star", star)]:
+                    theirs = PUBLISHED[name, method][ranked]
+                    row(f"`{method}`, {stage}", *beside(values(report, measures), theirs))
+                row("the star's lead", *leads(star, str(saved), measures))
+
+    def ablation(self) -> None:
+        def figures(report: Json, group: str | None, names: list[str]) -> list[float]:
+            return others(report, f"without {group}", names) if group else values(report, names)
+
+        ls07, coinco, _ = self.datasets().values()
+        ranked = [self.run(one, "parals-star", "--task=rank", "--ablate") for one in (ls07, coinco)]
+        generated = self.run(coinco, "parals-star", "--task=generate", "--ablate")
+        header("`parals-star`", "GAP, LS07", "GAP, CoInCo", *SEMEVAL)
+        for name, group, gaps, semeval in ABLATIONS:
+            ours = [figures(report, group, ["gap"])[0] for report in ranked]
+            row(name, *beside(ours + figures(generated, group, SEMEVAL), gaps + semeval))
+
+    def lookahead(self) -> None:
+        header("lookahead on SWORDS", "Fa, generation", "Fc, generation", "Fa, ranked", "Fc, ranked")
+        # The longest holds all that the shorter ones need.
+        for words in range(5, -1, -1):
+            setting = f"--set=paraphraser.lookahead={words}"
+            reports = [self.run([self.swords], "parals-star", setting, *f) for f in (UNRANKED, [])]
+            row(words, *(value for report in reports for value in values(report, SWORDS[:2])))
+
+
+def main() -> None:
+    arguments = parser(__doc__, ["generation", "ablation", "lookahead"])
+    arguments.add_argument("--items", type=int, default=400, help="of LS07 test and of CoInCo")
+    arguments.add_argument(
+        "--set", action="append", default=[], help="a setting of both methods: bleurt.model=FOLDER"
+    )
+    bench = Qiang(arguments.parse_args())
+    for part in bench.options.only:
+        getattr(bench, part)()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,100 @@
+#!/usr/bin/env python3
+"""Measures `fused` and `fast`, with their embedded rankers unless a row says otherwise."""
+
+import json
+import shutil
+from pathlib import Path
+
+from evaluation import SEMEVAL, SWORDS, Bench, Json, header, leads, parser, row, values
+from measure import measure
+
+HEADLINE = ["best", "oot", "p_at_1", "gap"]
+PARTS = ["ls07", "coinco", "swords", "resources", "ablation", "precision", "speed"]
+
+
+def with_intervals(report: Json, names: list[str]) -> list[str]:
+    measures = (report["measures"][name] for name in names)
+    return [f"{m['value']:.1f} ({m['interval'][0]:.1f}–{m['interval'][1]:.1f})" for m in measures]
+
+
+class Quality(Bench):
+    def whole(self) -> list[str | Path]:
+        return ["--resources", self.resources(8)]
+
+    def every_fifth(self) -> list[str | Path]:
+        gold = self.work / "coinco-fifth.gold"
+        lines = self.coinco.with_suffix(".gold").read_bytes().splitlines(keepends=True)
+        gold.write_bytes(b"".join(lines[4::5]))
+        return [self.coinco, "--gold", gold, "--task=generate", *self.whole()]
+
+    def part_ls07(self) -> None:
+        header("LS07 test", *HEADLINE, "calibration error", "Brier score", "a constant's")
+        for method in self.options.methods:
+            report = self.evaluate(*self.ls07("test"), "--method", method, *self.whole())
+            calibration = (f"{value:.3f}" for value in report["calibration"].values())
+            row(f"`{method}`", *with_intervals(report, HEADLINE), *calibration)
+
+    def part_coinco(self) -> None:
+        header("every fifth CoInCo item, ten folds by lemma", *SEMEVAL)
+        for method in self.options.methods:
+            report = self.evaluate(*self.every_fifth(), "--method", method, "--folds=10")
+            row(f"`{method}`", *with_intervals(report, SEMEVAL))
+
+    def part_swords(self) -> None:
+        header("SWORDS dev", *SWORDS)
+        for method in self.options.methods:
+            report = self.evaluate(self.swords, "--method", method, *self.whole())
+            row(f"`{method}`", *with_intervals(report, SWORDS))
+
+    def part_resources(self) -> None:
+        text, small = self.work / "small.txt", self.work / "small"
+        if not small.exists():
+            first = min(self.data.glob("wikipedia/*.txt.zst"))
+            text.write_text("".join(measure("zstd", "-dc", first).output.splitlines(True)[:1000]))
+            self.lexsub("run", "--input", text, "--method=fast", "--max-targets=0", "--out", small)
+        header("P@1 on LS07 test", "no resources", "lead with 0.1M tokens", "with 74M")
+        for method in self.options.methods:
+            task, saved = [*self.ls07("test"), "--task=generate", "--method", method], self.work / "none"
+            none = self.evaluate(*task, "--save-answers", saved)
+            sizes = (["--resources", small], self.whole())
+            reports = [self.evaluate(*task, *size, "--against", saved) for size in sizes]
+            gains = (leads(report, str(saved), ["p_at_1"])[0] for report in reports)
+            row(f"`{method}`", *values(none, ["p_at_1"]), *gains)
+
+    def part_ablation(self) -> None:
+        for method in self.options.methods:
+            header(f"`{method}`'s lead on every fifth CoInCo item, five folds", *HEADLINE[:3])
+            report = self.evaluate(*self.every_fifth(), "--method", method, "--folds=5", "--ablate")
+            for name in report["comparisons"]:
+                row(name, *leads(report, name, HEADLINE[:3]))
+
+    def part_precision(self) -> None:
+        task, saved = [*self.every_fifth(), "--folds=10"], self.work / "f32"
+        self.evaluate(*task, "--precision=f32", "--save-answers", saved)
+        tests = self.evaluate(*task, "--precision=int8", "--against", saved)["comparisons"][str(saved)]
+        header("int8 less f32, on every fifth CoInCo item", "difference", "95% interval")
+        for name in ("p_at_1", "oot"):
+            row(name, tests[name]["difference"], "{:.1f} to {:.1f}".format(*tests[name]["interval"]))
+
+    def part_speed(self) -> None:
+        text, out = self.work / "speed.txt", self.work / "speed"
+        first = min(self.data.glob("wikipedia/*.txt.zst"))
+        text.write_text("".join(measure("zstd", "-dc", first).output.splitlines(True)[:3000]))
+        shutil.rmtree(out, ignore_errors=True)
+        flags = ["--method=fast", "--threads=1", "--json", "--quiet", "--input", str(text)]
+        run = measure(self.options.lexsub, "run", *flags, *self.whole(), "--out", out)
+        targets = json.loads(run.output)["targets"]
+        header("`fast` on one thread, from text to Parquet", "targets", "targets per second")
+        row("Wikipedia", targets, round(targets / run.seconds))
+
+
+def main() -> None:
+    arguments = parser(__doc__, PARTS)
+    arguments.add_argument("--methods", nargs="+", default=["fused", "fast"])
+    bench = Quality(arguments.parse_args())
+    for part in bench.options.only:
+        getattr(bench, f"part_{part}")()
+
+
+if __name__ == "__main__":
+    main()

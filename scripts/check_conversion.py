@@ -1,0 +1,77 @@
+#!/usr/bin/env python3
+"""Pickles the tiny BART in each known layout, converts it, and holds lexsub to the same answers."""
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file
+
+from convert_checkpoint import Tensors, convert
+from probe import compare, probe
+
+TINY = Path(__file__).resolve().parent.parent / "tests/fixtures/tiny-bart"
+
+
+class Mischief:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def __reduce__(self) -> Any:
+        return os.mkdir, (str(self.folder),)
+
+
+def as_fairseq(tensors: Tensors) -> Any:
+    """fairseq's layout, with a padded vocabulary. It has no output bias."""
+    table = next(v for k, v in tensors.items() if k.endswith(("embed_tokens.weight", "shared.weight")))
+    table = torch.cat([table, torch.ones(3, table.shape[1])])
+    layers = ("model.encoder.", "model.decoder.")
+    model = {k.removeprefix("model."): v for k, v in tensors.items() if k.startswith(layers)}
+    model |= {f"{side}.embed_tokens.weight": table for side in ("encoder", "decoder")}
+    model |= {f"{side}.version": torch.tensor([3.0]) for side in ("encoder", "decoder")}
+    model["decoder.output_projection.weight"] = table
+    return {"args": argparse.Namespace(arch="bart_base"), "model": model, "extra_state": {"epoch": 1}}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--lexsub", default="lexsub", help="the binary")
+    command = [parser.parse_args().lexsub, "--quiet", "--device=cpu"]
+    expected = json.loads((TINY / "expected.json").read_text())
+    tensors = load_file(TINY / "model.safetensors")
+    unbiased = {name: tensor for name, tensor in tensors.items() if name != "final_logits_bias"}
+    with tempfile.TemporaryDirectory() as scratch:
+
+        def answers(name: str, saved: Any) -> Any:
+            torch.save(saved, Path(scratch, f"{name}.pt"))
+            convert(Path(scratch, f"{name}.pt"), TINY, Path(scratch, name))
+            settings = expected["settings"] | {"model": str(Path(scratch, name))}
+            return probe(command, "decode", settings, expected["slots"])["slots"]
+
+        parallel = {"state_dict": {f"module.{name}": tensor for name, tensor in tensors.items()}}
+        for name, saved, wanted in [
+            ("bare", tensors, expected["answers"]),
+            ("parallel", parallel, expected["answers"]),
+            ("fairseq", as_fairseq(tensors), answers("unbiased", unbiased)),
+        ]:
+            difference, shared = compare(answers(name, saved), wanted)
+            print(f"{name}: within {difference:.0e}")
+            if difference > 1e-4 or shared < 1:
+                sys.exit(f"{name}: the converted model gives other answers")
+
+        trace = Path(scratch, "trace")
+        try:
+            answers("code", {"model": tensors, "args": Mischief(trace)})
+        except SystemExit:
+            print("a pickle with code in it is refused")
+        if trace.exists() or Path(scratch, "code").exists():
+            sys.exit("a pickle's code was run, or its file was converted")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,111 @@
+"""BARTScore, BLEURT, masked words and similarity, written plainly over transformers."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import PreTrainedTokenizerFast
+
+from probe import Json
+from reference import Reference
+
+
+def sentence(asked: Json, word: str) -> str:
+    return str(asked["before"] + word + asked["after"])
+
+
+def bartscore(reference: Reference, slots: Sequence[Json], direction: str) -> list[list[float]]:
+    """The model's own loss, as the authors of BARTScore take it."""
+
+    def given(source: str, output: str) -> float:
+        inputs, labels = (
+            torch.tensor([[*reference.bos, *reference.encode(text)[0], reference.eos]])
+            for text in (reference.prompt + source, output)
+        )
+        with torch.no_grad():
+            return -float(reference.model(input_ids=inputs, labels=labels).loss)
+
+    def score(asked: Json, word: str) -> float:
+        texts = sentence(asked, asked["target"]), sentence(asked, word)
+        orders = {"forward": [texts], "backward": [texts[::-1]], "both": [texts, texts[::-1]]}
+        return sum(given(*order) for order in orders[direction]) / len(orders[direction])
+
+    return [[score(asked, word) for word in asked["candidates"]] for asked in slots]
+
+
+class EncoderReference:
+    """It takes whole sentences, so lexsub's `context_words` must be set above their length."""
+
+    def __init__(self, model: Any, tokenizer_file: Path) -> None:
+        self.model = model.eval()
+        self.tokenizer = PreTrainedTokenizerFast(tokenizer_file=str(tokenizer_file))
+
+    def run(self, encoded: Json) -> Any:
+        names = ["input_ids"] + ["token_type_ids"] * (self.model.config.model_type == "bert")
+        inputs = {name: torch.tensor([encoded[name]], device=self.model.device) for name in names}
+        with torch.no_grad():
+            return self.model(**inputs, output_hidden_states=True)
+
+    def encode(self, *texts: str) -> Any:
+        return self.tokenizer(*texts, return_token_type_ids=True)
+
+    def tokens_of(self, encoded: Any, start: int, end: int) -> slice:
+        found = [t for at in range(start, end) if (t := encoded.char_to_token(at)) is not None]
+        # A character can be several byte tokens, of which the lookup gives the first.
+        last = max(found)
+        while (span := encoded.token_to_chars(last + 1)) and span.start < end > span.end - 1:
+            last += 1
+        return slice(min(found), last + 1)
+
+    def bleurt(self, slots: Sequence[Json]) -> list[list[float]]:
+        def score(asked: Json, word: str) -> float:
+            pair = self.encode(sentence(asked, asked["target"]), sentence(asked, word))
+            return float(self.run(pair).logits)
+
+        return [[score(asked, word) for word in asked["candidates"]] for asked in slots]
+
+    def masked(self, slots: Sequence[Json], tokens: int) -> list[list[Json]]:
+        vocabulary = self.tokenizer.get_vocab()
+        mask = vocabulary.get("<mask>", vocabulary.get("[MASK]"))
+
+        def view(asked: Json, hidden: bool) -> Json:
+            before = asked["before"].removesuffix(" ") + " "
+            text = before + asked["target"] + asked["after"]
+            encoded = self.encode(*[text] * (1 + hidden))
+            own = self.tokens_of(encoded, len(before), len(before + asked["target"]))
+            if hidden:
+                encoded["input_ids"][own], encoded["token_type_ids"][own] = [mask], [0]
+            log_probs = self.run(encoded).logits[0, own.start].log_softmax(-1)
+            best = log_probs.topk(tokens)
+            top = list(zip(best.indices.tolist(), best.values.tolist(), strict=True))
+            return {"top": top, "token_9": float(log_probs[9])}
+
+        return [[view(asked, True), view(asked, False)] for asked in slots]
+
+    def similarity(self, slots: Sequence[Json]) -> list[list[list[float]]]:
+        def means(asked: Json, word: str) -> Any:
+            assert not re.search(r"\ban? $", asked["before"]), "articles are not made to agree here"
+            encoded = self.encode(sentence(asked, word))
+            own = self.tokens_of(encoded, len(asked["before"]), len(asked["before"] + word))
+            states = self.run(encoded).hidden_states[-1][0]
+            rest = torch.cat([states[: own.start], states[own.stop :]])
+            return torch.stack([part.mean(0) for part in (states, states[own], rest)])
+
+        return [
+            [
+                torch.cosine_similarity(means(asked, asked["target"]), means(asked, word)).tolist()
+                for word in asked["candidates"]
+            ]
+            for asked in slots
+        ]
+
+
+def greatest_difference(ours: Any, theirs: Any) -> float:
+    """Between the numbers of two values of the same shape."""
+    if isinstance(ours, dict):
+        return max(greatest_difference(ours[key], theirs[key]) for key in theirs)
+    if isinstance(ours, list | tuple):
+        return max(greatest_difference(a, b) for a, b in zip(ours, theirs, strict=True))
+    return float(abs(ours - theirs))

@@ -1,0 +1,131 @@
+//! One task's files of `targets`, `substitutes` and `features`.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::FeatureRows;
+use super::substituter::Ranked;
+use crate::candidates::Target;
+use crate::error::Result;
+use crate::features::Definition;
+use crate::rank::Scored;
+use crate::store::tables::{self, Cell, TableWriter};
+
+/// What the tables of a run hold.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Layout {
+    /// For each target.
+    pub substitutes: usize,
+    pub features: FeatureRows,
+    /// The numeric features of all the run's methods.
+    #[serde(skip_deserializing)]
+    pub columns: Vec<Definition>,
+}
+
+/// A candidate as both tables give it.
+pub struct Written<'a> {
+    pub lemma: &'a str,
+    pub form: &'a str,
+    pub article: Option<&'a str>,
+    pub sources: &'a [&'a str],
+}
+
+impl<'a> Written<'a> {
+    fn cells(&self) -> [Cell<'a>; 4] {
+        let article = self.article.map_or(Cell::Null, Cell::Text);
+        [Cell::Text(self.lemma), Cell::Text(self.form), article, Cell::List(self.sources)]
+    }
+
+    /// Its row of `substitutes`.
+    pub fn ranked(
+        &self,
+        target_id: i64,
+        rank: usize,
+        scored: Scored,
+    ) -> impl Iterator<Item = Cell<'a>> {
+        let scores = [Cell::Float(Some(scored.score)), Cell::Float(scored.probability)];
+        [Cell::Int(target_id), Cell::index(rank)].into_iter().chain(self.cells()).chain(scores)
+    }
+}
+
+pub struct Output<'a> {
+    targets: TableWriter,
+    substitutes: TableWriter,
+    features: TableWriter,
+    layout: &'a Layout,
+    method: &'a str,
+    /// For each column, its place among this method's features.
+    places: Vec<Option<usize>>,
+}
+
+impl<'a> Output<'a> {
+    pub fn create(
+        folder: &Path,
+        layout: &'a Layout,
+        method: &'a str,
+        features: &[String],
+    ) -> Result<Self> {
+        let place = |(name, _): &Definition| features.iter().position(|feature| feature == name);
+        Ok(Self {
+            targets: TableWriter::create(folder, &tables::targets())?,
+            substitutes: TableWriter::create(folder, &tables::substitutes())?,
+            features: TableWriter::create(folder, &tables::features(layout.columns.clone()))?,
+            layout,
+            method,
+            places: layout.columns.iter().map(place).collect(),
+        })
+    }
+
+    pub fn push(&mut self, target: &Target, ranked: &Ranked) -> Result<()> {
+        use Cell::{Float, Int, List, Text};
+        let (id, sentence, token) = (target.id(), target.sentence, target.token());
+        let char_start = sentence.text[..token.span.start].chars().count();
+        let char_end = char_start + token.form.chars().count();
+        let place = [target.index + 1, token.span.start, token.span.end, char_start, char_end];
+        let word =
+            [Text(&token.form), Text(&target.lemma), Text(target.pos.letter()), Text(self.method)];
+        self.targets.push(
+            [Int(id), Int(sentence.id)].into_iter().chain(place.map(Cell::index)).chain(word),
+        )?;
+
+        let kept = self.layout.substitutes;
+        let described = match self.layout.features {
+            FeatureRows::Top => kept,
+            FeatureRows::All => usize::MAX,
+            FeatureRows::None => 0,
+        };
+        let features = &ranked.described.features;
+        for (rank, (candidate, scored)) in (1..).zip(ranked.best_first().take(kept.max(described)))
+        {
+            let (article, sources) =
+                (target.article_for(&candidate.form), candidate.sources.names());
+            let (lemma, form) = (&candidate.lemma, &candidate.form);
+            let written = Written { lemma, form, article: article.as_deref(), sources: &sources };
+            if rank <= kept {
+                self.substitutes.push(written.ranked(id, rank, scored))?;
+            }
+            if rank <= described {
+                let categories =
+                    features.categories.iter().chain(features.own_categories_of(scored.at));
+                let categories: Vec<_> = categories.map(|name| name.as_str()).collect();
+                let row = &features.rows[scored.at];
+                let values = self.places.iter().map(|place| Float(place.and_then(|at| row[at])));
+                self.features.push(
+                    [Int(id)]
+                        .into_iter()
+                        .chain(written.cells())
+                        .chain([List(&categories)])
+                        .chain(values),
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<()> {
+        [self.targets, self.substitutes, self.features]
+            .into_iter()
+            .try_for_each(TableWriter::finish)
+    }
+}

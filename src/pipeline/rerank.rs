@@ -1,0 +1,73 @@
+//! Orders a run's stored candidates again with another ranker. No model and no corpus is needed.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::output::Written;
+use super::run::RERANKING;
+use super::runner::map_on_threads;
+use super::stored::{StoredCandidate, StoredPart, StoredRun};
+use super::{Limits, RankerChoice, Runner};
+use crate::error::{At, Result};
+use crate::progress::Progress;
+use crate::rank::Ranker;
+use crate::store::tables::{self, TableWriter};
+use crate::store::{Fingerprint, Manifest, Publication, Stage};
+
+const RERANK: Stage = Stage { name: "rerank", version: 1 };
+
+#[derive(Serialize)]
+pub struct Reranked {
+    pub method: String,
+    pub ranker: String,
+    ranker_content: Fingerprint,
+    pub targets: u64,
+}
+
+/// Replaces the `substitutes` of one method's targets in `folder`.
+pub fn rerank(
+    folder: &Path,
+    ranker: &str,
+    method: Option<&str>,
+    limits: &Limits,
+    progress: &dyn Progress,
+) -> Result<Reranked> {
+    // Taking the lock would make the folder, so it is first seen to be one of ours.
+    Manifest::read(folder)?;
+    let runner = Runner::open(folder, limits, progress)?;
+    let stored = StoredRun::open(folder, method)?;
+    let (model, ranker_content) = RankerChoice::Trained(ranker.into()).load(&stored.features)?;
+    let tasks = map_on_threads(runner.workers, &stored.parts, |part| {
+        let files = [part.targets.1, part.features.1, part.substitutes.1];
+        let inputs = (files, &stored.method, ranker_content, stored.substitutes);
+        runner.workspace.run(RERANK, &inputs, |out| rerank_part(&stored, part, &model, out))
+    })?;
+    let mut publication = Publication::default();
+    tasks.iter().try_for_each(|task| publication.add_table("substitutes", task))?;
+    let targets = tasks.iter().map(|task| task.summary).sum();
+    let reranked =
+        Reranked { method: stored.method, ranker: ranker.into(), ranker_content, targets };
+    publication.describe(RERANKING, &reranked)?;
+    publication.publish(&runner.workspace, false).map(|()| reranked)
+}
+
+fn rerank_part(stored: &StoredRun, part: &StoredPart, ranker: &Ranker, out: &Path) -> Result<u64> {
+    let (table, mut targets) = (tables::substitutes(), 0);
+    let mut substitutes = TableWriter::create(out, &table)?;
+    let is_ours = stored.read(part, |target| {
+        targets += 1;
+        let best = ranker.rank(target.pos, &target.features).into_iter().take(stored.substitutes);
+        (1..).zip(best).try_for_each(|(rank, scored)| {
+            let StoredCandidate { lemma, form, article, sources } = &target.candidates[scored.at];
+            let sources: Vec<_> = sources.iter().map(|source| source.as_str()).collect();
+            let written = Written { lemma, form, article: article.as_deref(), sources: &sources };
+            substitutes.push(written.ranked(target.id, rank, scored))
+        })
+    })?;
+    substitutes.finish()?;
+    if !is_ours {
+        std::fs::copy(&part.substitutes.0, out.join(table.file_name())).at(&part.substitutes.0)?;
+    }
+    Ok(targets)
+}

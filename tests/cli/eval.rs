@@ -1,0 +1,212 @@
+//! `eval`, `train ranker`, `export` and `rerank`.
+
+use std::fs;
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use crate::common::{Sandbox, assert_close, fixture};
+
+const PAIRS: &str = "car automobile/film movie/doctor physician/shop store/child kid/road route/gift present";
+
+/// An item for each of [`PAIRS`], as `items.preprocessed` and `items.gold`.
+fn with_items() -> Sandbox {
+    let (sandbox, mut contexts, mut gold) = (Sandbox::new(), String::new(), String::new());
+    for (id, (word, substitute)) in PAIRS.split('/').filter_map(|pair| pair.split_once(' ')).enumerate() {
+        contexts += &format!("{word}.n\t{id}\t3\twe saw the {word} .\n");
+        gold += &format!("{word}.n {id} :: {substitute} 3;thing 1;\n");
+    }
+    sandbox.write("items.preprocessed", contexts);
+    sandbox.write("items.gold", gold);
+    let method = "name = 'own'\nfeatures = ['wordnet']\nranker = 'own.json'\ncandidates = { sources = ['wordnet'], pool = 9 }";
+    sandbox.write("own.toml", method);
+    sandbox
+}
+
+fn read_json(sandbox: &Sandbox, name: &str) -> Value {
+    serde_json::from_slice(&fs::read(sandbox.path(name)).unwrap()).unwrap()
+}
+
+/// The folder of `docs/training.md`, which `LEXSUB_DATA` names.
+fn public_data() -> Option<PathBuf> {
+    let folder = std::env::var_os("LEXSUB_DATA").map(PathBuf::from);
+    if folder.is_none() {
+        eprintln!("skipped: LEXSUB_DATA is not set");
+    }
+    folder
+}
+
+#[test]
+fn the_public_scorers_figures_are_met() {
+    let Some(data) = public_data() else { return };
+    let (test, trial) = ("ls07/lst_test.gold", "ls07/lst_trial.gold");
+    #[rustfmt::skip]
+    let cases = [
+        (test, "ls07_test.best", "", json!({ "best": [21.28, 1696], "best_precision": [22.06, 1636], "best_mode": [21.30, 1230], "best_mode_precision": [21.98, 1192] })),
+        (test, "ls07_test.oot", "", json!({ "oot": [76.98], "oot_precision": [79.81], "oot_mode": [77.80], "oot_mode_precision": [80.29] })),
+        (trial, "ls07_trial.best", "", json!({ "best": [20.59], "best_mode": [22.66] })),
+        (trial, "ls07_trial.oot", "", json!({ "oot": [54.38], "oot_mode": [55.17] })),
+        (test, "ls07_test.ranked", "", json!({ "gap": [55.54, 1688] })),
+        (test, "ls07_test.ranked", "--keep-multiwords", json!({ "gap": [53.17, 1703] })),
+        ("swords/swords-v1.1_dev.json.gz", "swords_dev.result.json", "", json!({ "lenient_fa": [23.93], "lenient_fc": [55.04], "strict_fa": [22.87], "strict_fc": [50.34] })),
+    ];
+    for (gold, answers, flags, figures) in cases {
+        let (sandbox, gold, answers) = (Sandbox::new(), data.join(gold), data.join("scorer-cases").join(answers));
+        sandbox.run(&format!("eval `{}` --answers `{}` {flags} --report r.json", gold.display(), answers.display()));
+        let measures = &read_json(&sandbox, "r.json")["measures"];
+        for (name, expected) in figures.as_object().unwrap() {
+            assert_close(&measures[name]["value"], &expected[0], 0.01);
+            assert!(expected[1].is_null() || measures[name]["items"] == expected[1], "{name}");
+        }
+    }
+}
+
+#[test]
+fn answers_in_each_format_get_the_figures_worked_out_by_hand() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.gold", "big.a 1 :: large 3;huge 1;\nbig.a 2 :: great 2;huge 2;\n");
+    sandbox.write("a.best", "big.a 1 :: large;small\nbig.a 2 :: \n");
+    sandbox.write("a.oot", "big.a 1 ::: huge;huge\nbig.a 2 ::: great;huge\n");
+    sandbox.write("a.ranked", "RESULT\tbig.a 1\tlarge 0.1\thuge 0.5\nRESULT\tbig.a 2\tgreat 1\thuge 1\n");
+    let expected = json!({ "best": 18.75, "best_mode": 100, "oot": 62.5, "oot_mode": 0, "p_at_1": 50, "gap": 80 });
+    assert_close(&sandbox.json("eval a.gold --answers a"), &expected, 1e-9);
+    sandbox.write("twice.best", "big.a 1 :: large\nbig.a 1 :: huge\n");
+    sandbox.says("eval a.gold --answers twice.best", 1, "twice.best:2: item 1 is answered twice");
+    sandbox.write("other.best", "big.a 9 :: large\n");
+    sandbox.says("eval a.gold --answers other.best", 1, "answers no item of a.gold");
+    sandbox.says("eval a.gold --method fast", 2, "item 1 has no sentence");
+}
+
+#[test]
+fn swords_and_twsi_are_read_and_scored() {
+    let sandbox = Sandbox::new();
+    let words = [("vehicles", "TTT"), ("vehicle", "FF"), ("auto", "TFF"), ("tree", "FFU"), ("car", "TTT")];
+    let label = |letter| ["TRUE", "FALSE", "UNSURE"]["TFU".find(letter).unwrap()];
+    let by_word = |value: &dyn Fn(&str, &str) -> Value| -> serde_json::Map<_, _> {
+        words.iter().map(|(word, labels)| (word.to_string(), value(word, labels))).collect()
+    };
+    let swords = json!({
+        "contexts": { "c": { "context": "Zoë left.\n\tShe sold her cars." } },
+        "targets": { "t": { "context_id": "c", "target": "cars", "offset": 24, "pos": "NOUN" } },
+        "substitutes": by_word(&|word, _| json!({ "target_id": "t", "substitute": word })),
+        "substitute_labels": by_word(&|_, labels| labels.chars().map(label).collect()),
+    });
+    sandbox.write("swords.json", swords.to_string());
+    let guesses = json!([["cars", 4], ["Zebra", 3], ["vehicles", 2], ["tree", 1]]);
+    sandbox.write("result.json", json!({ "substitutes": { "t": guesses } }).to_string());
+    let expected = json!({ "lenient_fa": 200.0 / 3.0, "lenient_fc": 50, "strict_fa": 50, "strict_fc": 40 });
+    assert_close(&sandbox.json("eval swords.json --answers result.json"), &expected, 1e-9);
+    assert!(sandbox.json("eval swords.json --method fast")["lenient_fc"].as_f64().unwrap() > 50.0);
+
+    let header = "context_id\ttarget\ttarget_pos\ttarget_position\tgolden_related\tcontext";
+    sandbox.write("twsi.csv", format!("{header}\n7\tcar\tn\t8,12\tautomobile:3, x, y:1\t\"\\\"\" Zoë cars . \"\n"));
+    assert_eq!(sandbox.json("eval twsi.csv --method fast")["oot"], 75.0);
+}
+
+#[test]
+fn eval_ranks_as_run_does_and_a_second_time_asks_no_model() {
+    let sandbox = Sandbox::new();
+    sandbox.write("text.txt", "Bright students learn fast. The old ferry left the small harbour.\n");
+    ["tiny-bart", "tiny-bleurt"].into_iter().for_each(|name| sandbox.add_model(name));
+    let parals = "--method parals-star --model tiny-bart --set bartscore.model=tiny-t5 --set bleurt.model=tiny-bleurt";
+    for method in ["--method fast", &sandbox.tiny_fused("tiny-t5"), parals] {
+        sandbox.run(&format!("run --input text.txt --out out {method}"));
+        let query = "SELECT target_id AS id, text, char_start, char_end, ['none'] AS substitutes FROM targets JOIN sentences USING (sentence_id)";
+        sandbox.write("items.parquet", sandbox.command(&format!("sql out `{query}` --format parquet")).output().unwrap().stdout);
+        let eval = format!("eval items.parquet --task generate --resources out {method} --cache cache --save-answers a.oot");
+        sandbox.run(&eval);
+        let saved = fs::read_to_string(sandbox.path("a.oot")).unwrap();
+        let mut evaluated: Vec<_> = saved.lines().map(|line| line.split_once(' ').unwrap().1.replace(" ::: ", ",")).collect();
+        let mut run = sandbox.sql("out", "SELECT target_id, string_agg(lemma, ';' ORDER BY rank) FROM substitutes GROUP BY 1");
+        evaluated.sort();
+        run.sort();
+        assert!(run.len() >= 6 && evaluated == run, "{method}: {evaluated:?} {run:?}");
+
+        let files = || fs::read_dir(sandbox.path("cache")).map_or(0, Iterator::count);
+        let before = files();
+        sandbox.run(&eval);
+        assert_eq!((files(), fs::read_to_string(sandbox.path("a.oot")).unwrap()), (before, saved));
+    }
+}
+
+#[test]
+fn saved_answers_score_the_same_and_serve_as_a_rival() {
+    let sandbox = with_items();
+    let figures = sandbox.json("eval items.preprocessed --method fast --save-answers saved");
+    assert_eq!(sandbox.json("eval items.gold --answers saved"), figures);
+    sandbox.run("eval items.preprocessed --method fast --against saved --against ngram --ablate --report r.json");
+    let tests = &read_json(&sandbox, "r.json")["comparisons"];
+    assert_eq!((&tests["saved"]["oot"]["difference"], &tests["saved"]["gap"]["p"]), (&json!(0.0), &json!(1.0)));
+    assert_eq!(tests["without ngrams"]["best"]["difference"], 0.0);
+    assert!(tests["without wordnet"]["gap"]["other"].is_number() && tests["ngram"]["best"]["p"].is_number());
+}
+
+/// Szarvas et al. find 75, of which they list "brilliant" twice.
+#[test]
+fn bright_has_the_candidates_of_the_2013_paper() {
+    let found = Sandbox::new().json("suggest `He was [bright] and proud.` --method ngram --top 999");
+    let lemmas: Vec<_> = found[0]["substitutes"].as_array().unwrap().iter().map(|one| one["lemma"].as_str().unwrap()).collect();
+    assert_eq!(lemmas.len(), 75);
+    assert!(["intelligent", "glimmery", "polished", "happy"].iter().all(|word| lemmas.contains(word)) && !lemmas.contains(&"clever"));
+}
+
+#[test]
+fn a_trained_ranker_is_used_and_refuses_other_features() {
+    let sandbox = with_items();
+    for loss in ["pointwise", "listwise"] {
+        let figures = sandbox.json(&format!("train ranker --method own.toml --data items.preprocessed --loss {loss} --folds 3 --out own.json"));
+        assert!(figures[0]["p_at_1"].as_f64().unwrap() > 50.0, "{figures}");
+        assert_eq!(sandbox.json("suggest `We saw the [couch].` --method own.toml")[0]["substitutes"][0]["lemma"], "sofa");
+    }
+    sandbox.says("suggest `A [big] dog` --method fast --ranker own.json", 1, "not trained on the method's feature dt_neighbour");
+    sandbox.says("suggest `A [big] dog` --method ngram --ranker own.json", 1, "needs the feature wn_target_senses");
+    sandbox.says("eval items.preprocessed --method own.toml --folds 8", 2, "8 folds need as many lemmas");
+    sandbox.says("train ranker --method own.toml --data items.preprocessed --exclude-sentences items.preprocessed --out x", 1, "no training item");
+}
+
+#[test]
+fn an_export_keeps_groups_together_and_missing_apart_from_zero() {
+    let sandbox = with_items();
+    sandbox.run("export items.preprocessed --method fast --out table --folds 3");
+    let read = |name: &str| fs::read_to_string(sandbox.path("table").join(name)).unwrap();
+    let (rows, columns) = (read("features.svm"), read("columns.txt"));
+    let rows: Vec<Vec<_>> = rows.lines().map(|line| line.split(' ').collect()).collect();
+    let groups: Vec<_> = rows.chunk_by(|a, b| a[1] == b[1]).collect();
+    assert!((1..).zip(&groups).all(|(query, rows)| rows[0][1] == format!("qid:{query}")) && groups.len() == 7);
+    assert_eq!(groups.iter().map(|rows| format!("{}\n", rows.len())).collect::<String>(), read("features.svm.query"));
+    assert!(groups.iter().all(|rows| rows.iter().filter(|row| row[0] == "3").count() == 1));
+    let value = |name| rows[0][2 + columns.lines().position(|column| column == name).unwrap()].split_once(':').unwrap().1;
+    assert_eq!([value("pos_code"), value("ng_longest"), value("ng_longest_scaled")], ["0", "nan", "nan"]);
+    sandbox.says("export items.preprocessed --method fast --out table", 2, "is not empty");
+}
+
+/// `tests/fixtures/trees.txt` gives 1 to a candidate of over six letters, and 2 more if it has no
+/// count in WordNet; 4 more if its n-gram frequency is missing.
+#[test]
+fn stored_features_are_reranked_as_a_new_run_would_rank_them() {
+    let sandbox = Sandbox::new();
+    let trees = fs::read_to_string(fixture("trees.txt")).unwrap();
+    sandbox.write("trees.txt", &trees);
+    sandbox.run("run --method fast --out top");
+    sandbox.says("rerank top --ranker trees.txt", 2, "run with --features all");
+    sandbox.says("export top --out table", 2, "run with --features all");
+    sandbox.run("run --method fast --out out --features all --discard-work");
+    let query = "SELECT target_id, rank, form, article, score, probability FROM substitutes ORDER BY 1, 2";
+    let first = sandbox.sql("out", query);
+    sandbox.run("rerank out --ranker trees.txt");
+    let wrong = "SELECT count(*) FROM substitutes JOIN features USING (target_id, lemma) WHERE probability IS NOT NULL OR score <> CAST(wn_letters > 6 AS INT) * (1 + 2 * CAST(coalesce(wn_count, 0) = 0 AS INT)) + 4 * CAST(ng_log_frequency IS NULL AS INT)";
+    assert_eq!(sandbox.sql("out", wrong), ["0"]);
+    assert_ne!(sandbox.sql("out", query), first);
+    sandbox.run("run --method fast --out direct --ranker trees.txt");
+    let scores = "SELECT target_id, rank, score FROM substitutes ORDER BY 1, 2";
+    assert_eq!(sandbox.sql("out", scores), sandbox.sql("direct", scores));
+
+    sandbox.run("rerank out --ranker fast");
+    let best = |rows: Vec<String>| rows.iter().map(|row| row.split(',').take(4).collect::<String>()).collect::<Vec<_>>();
+    assert_eq!(best(sandbox.sql("out", query)), best(first));
+    assert_eq!(sandbox.json("export out --out table")["rows"].to_string(), sandbox.sql("out", "SELECT count(*) FROM features")[0]);
+    sandbox.write("trees.txt", trees.replace("wn_count", "bleurt"));
+    sandbox.says("rerank out --ranker trees.txt", 1, "trees.txt:5: the ranker needs the feature bleurt");
+    sandbox.write("trees.txt", trees.replace("right_child=1 -3", "right_child=0 -3"));
+    sandbox.says("rerank out --ranker trees.txt", 1, "this tree is damaged");
+}
