@@ -57,8 +57,12 @@ class Qiang(Bench):
             header(name, *measures)
             for ranked, (stage, flags) in enumerate([("generation", UNRANKED), ("ranked", [])]):
                 saved = self.work / f"parals-{name}"
-                plain = self.run(dataset, "parals", "--task=generate", *flags, "--save-answers", saved)
-                star = self.run(dataset, "parals-star", "--task=generate", *flags, "--against", saved)
+                plain = self.run(
+                    dataset, "parals", "--task=generate", *flags, "--save-answers", saved
+                )
+                star = self.run(
+                    dataset, "parals-star", "--task=generate", *flags, "--against", saved
+                )
                 for method, report in [("parals", plain), ("parals-star", star)]:
                     theirs = PUBLISHED[name, method][ranked]
                     row(f"`{method}`, {stage}", *beside(values(report, measures), theirs))
@@ -77,7 +81,9 @@ class Qiang(Bench):
             row(name, *beside(ours + figures(generated, group, SEMEVAL), gaps + semeval))
 
     def lookahead(self) -> None:
-        header("lookahead on SWORDS", "Fa, generation", "Fc, generation", "Fa, ranked", "Fc, ranked")
+        header(
+            "lookahead on SWORDS", "Fa, generation", "Fc, generation", "Fa, ranked", "Fc, ranked"
+        )
         # The longest holds all that the shorter ones need.
         for words in range(5, -1, -1):
             setting = f"--set=paraphraser.lookahead={words}"

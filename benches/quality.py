@@ -21,6 +21,10 @@ class Quality(Bench):
     def whole(self) -> list[str | Path]:
         return ["--resources", self.resources(8)]
 
+    def wikipedia(self, shard: int, lines: int) -> str:
+        path = sorted(self.data.glob("wikipedia/*.txt.zst"))[shard]
+        return "".join(measure("zstd", "-dc", path).output.splitlines(keepends=True)[:lines])
+
     def every_fifth(self) -> list[str | Path]:
         gold = self.work / "coinco-fifth.gold"
         lines = self.coinco.with_suffix(".gold").read_bytes().splitlines(keepends=True)
@@ -49,12 +53,14 @@ class Quality(Bench):
     def part_resources(self) -> None:
         text, small = self.work / "small.txt", self.work / "small"
         if not small.exists():
-            first = min(self.data.glob("wikipedia/*.txt.zst"))
-            text.write_text("".join(measure("zstd", "-dc", first).output.splitlines(True)[:1000]))
+            text.write_text(self.wikipedia(1, 1000))
             self.lexsub("run", "--input", text, "--method=fast", "--max-targets=0", "--out", small)
         header("P@1 on LS07 test", "no resources", "lead with 0.1M tokens", "with 74M")
         for method in self.options.methods:
-            task, saved = [*self.ls07("test"), "--task=generate", "--method", method], self.work / "none"
+            task, saved = (
+                [*self.ls07("test"), "--task=generate", "--method", method],
+                self.work / "none",
+            )
             none = self.evaluate(*task, "--save-answers", saved)
             sizes = (["--resources", small], self.whole())
             reports = [self.evaluate(*task, *size, "--against", saved) for size in sizes]
@@ -71,15 +77,18 @@ class Quality(Bench):
     def part_precision(self) -> None:
         task, saved = [*self.every_fifth(), "--folds=10"], self.work / "f32"
         self.evaluate(*task, "--precision=f32", "--save-answers", saved)
-        tests = self.evaluate(*task, "--precision=int8", "--against", saved)["comparisons"][str(saved)]
+        tests = self.evaluate(*task, "--precision=int8", "--against", saved)["comparisons"][
+            str(saved)
+        ]
         header("int8 less f32, on every fifth CoInCo item", "difference", "95% interval")
         for name in ("p_at_1", "oot"):
-            row(name, tests[name]["difference"], "{:.1f} to {:.1f}".format(*tests[name]["interval"]))
+            row(
+                name, tests[name]["difference"], "{:.1f} to {:.1f}".format(*tests[name]["interval"])
+            )
 
     def part_speed(self) -> None:
         text, out = self.work / "speed.txt", self.work / "speed"
-        first = min(self.data.glob("wikipedia/*.txt.zst"))
-        text.write_text("".join(measure("zstd", "-dc", first).output.splitlines(True)[:3000]))
+        text.write_text(self.wikipedia(0, 3000))
         shutil.rmtree(out, ignore_errors=True)
         flags = ["--method=fast", "--threads=1", "--json", "--quiet", "--input", str(text)]
         run = measure(self.options.lexsub, "run", *flags, *self.whole(), "--out", out)

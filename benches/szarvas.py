@@ -64,7 +64,10 @@ class Szarvas(Bench):
         header("table 4, on gold pools", "GAP", "P@1")
         row("all groups", *beside(values(report, MEASURES[2:]), [52.4, 57.7]))
         for group, theirs in ABLATIONS.items():
-            row(f"without `{group}`", *beside(others(report, f"without {group}", MEASURES[2:]), theirs))
+            row(
+                f"without `{group}`",
+                *beside(others(report, f"without {group}", MEASURES[2:]), theirs),
+            )
 
     def scale(self) -> None:
         header("shards", "GAP of `ngram` on gold pools", "GAP of `delex`")

@@ -28,14 +28,20 @@ class Mischief:
 
 def as_fairseq(tensors: Tensors) -> Any:
     """fairseq's layout, with a padded vocabulary. It has no output bias."""
-    table = next(v for k, v in tensors.items() if k.endswith(("embed_tokens.weight", "shared.weight")))
+    table = next(
+        v for k, v in tensors.items() if k.endswith(("embed_tokens.weight", "shared.weight"))
+    )
     table = torch.cat([table, torch.ones(3, table.shape[1])])
     layers = ("model.encoder.", "model.decoder.")
     model = {k.removeprefix("model."): v for k, v in tensors.items() if k.startswith(layers)}
     model |= {f"{side}.embed_tokens.weight": table for side in ("encoder", "decoder")}
     model |= {f"{side}.version": torch.tensor([3.0]) for side in ("encoder", "decoder")}
     model["decoder.output_projection.weight"] = table
-    return {"args": argparse.Namespace(arch="bart_base"), "model": model, "extra_state": {"epoch": 1}}
+    return {
+        "args": argparse.Namespace(arch="bart_base"),
+        "model": model,
+        "extra_state": {"epoch": 1},
+    }
 
 
 def main() -> None:

@@ -51,7 +51,10 @@ def differences(command: list[str], name: str) -> Iterator[tuple[str, float]]:
     if config.architectures[0].endswith("Classification"):
         yield "regression", against("bleurt", encoder.bleurt(SLOTS))
     elif config.architectures[0].endswith("MaskedLM"):
-        yield "masked words", against("masked", encoder.masked(SLOTS, 5), tokens=5, context_words=255)
+        yield (
+            "masked words",
+            against("masked", encoder.masked(SLOTS, 5), tokens=5, context_words=255),
+        )
     else:
         yield "similarity", against("similarity", encoder.similarity(SLOTS), context_words=255)
 

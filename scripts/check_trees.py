@@ -17,7 +17,7 @@ import numpy
 import pyarrow.parquet
 from sklearn.datasets import load_svmlight_file
 
-from train_trees import read
+from exported import read
 
 TOLERANCE = 1e-6
 
@@ -59,7 +59,9 @@ def main() -> None:
         sparse, _, queries = load_svmlight_file(export / "features.svm", query_id=True)
         if not numpy.array_equal(sparse.toarray(), matrix, equal_nan=True):
             sys.exit("SVMlight and Parquet hold different values")
-        keys = list(zip(map(int, table["item"].to_pylist()), table["candidate"].to_pylist(), strict=True))
+        keys = list(
+            zip(map(int, table["item"].to_pylist()), table["candidate"].to_pylist(), strict=True)
+        )
         given = [(str(path), lightgbm.Booster(model_file=path)) for path in options.models]
         for kind, model in given or seeded_models(names, matrix, queries):
             model.save_model(saved)

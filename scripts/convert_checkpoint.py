@@ -61,7 +61,9 @@ def convert(checkpoint: Path, like: Path, out: Path) -> None:
         sys.exit(f"{out} is not empty")
     tensors, is_fairseq = read(checkpoint)
     if is_fairseq:
-        tensors = from_fairseq(tensors, json.loads((like / "config.json").read_text())["vocab_size"])
+        tensors = from_fairseq(
+            tensors, json.loads((like / "config.json").read_text())["vocab_size"]
+        )
     out.mkdir(parents=True, exist_ok=True)
     # safetensors refuses tensors that share their memory, as tied ones do.
     own = {name: tensor.contiguous().clone() for name, tensor in tensors.items()}
@@ -74,7 +76,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkpoint", type=Path)
     parser.add_argument(
-        "--like", type=Path, required=True, help="has the base model's config.json and tokenizer.json"
+        "--like",
+        type=Path,
+        required=True,
+        help="has the base model's config.json and tokenizer.json",
     )
     parser.add_argument("--out", type=Path, required=True, help="a new folder")
     options = parser.parse_args()

@@ -192,7 +192,10 @@ class Check:
         wanted = 1280 if self.device == "cuda" else 48
         # The first batch pays for loading kernels and growing the memory pool.
         batches = probe(
-            self.command(self.device), "decode", {"model": str(self.scratch / name), "first_tokens": 50}, slots[:wanted]
+            self.command(self.device),
+            "decode",
+            {"model": str(self.scratch / name), "first_tokens": 50},
+            slots[:wanted],
         )["batches"][1:]
         seconds, targets, rows = (
             sum(batch[key] for batch in batches) for key in ("seconds", "slots", "rows")

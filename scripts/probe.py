@@ -14,9 +14,7 @@ def probe(command: Sequence[str], kind: str, settings: Json, slots: Sequence[Jso
     with tempfile.NamedTemporaryFile("w", suffix=".json") as request:
         json.dump({"settings": settings, "slots": slots}, request)
         request.flush()
-        answer: Json = json.loads(
-            subprocess.check_output([*command, "probe", kind, request.name])
-        )
+        answer: Json = json.loads(subprocess.check_output([*command, "probe", kind, request.name]))
     return answer
 
 

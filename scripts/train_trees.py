@@ -10,15 +10,9 @@ from typing import Any
 
 import lightgbm
 import numpy
-import pyarrow.parquet
 import xgboost
 
-
-def read(folder: Path) -> tuple[list[str], Any, Any]:
-    """The names of the features, their matrix with NaN for null, and the whole table."""
-    names = (folder / "columns.txt").read_text().split()
-    table = pyarrow.parquet.read_table(folder / "features.parquet")
-    return names, numpy.column_stack([table[name].to_numpy() for name in names]), table
+from exported import read
 
 
 def precision_at_1(scores: Any, labels: Any, queries: Any) -> float:
@@ -50,7 +44,9 @@ def main() -> None:
         ("LightGBM", light.predict(held_out)),
         ("XGBoost", extreme.predict(xgboost.DMatrix(held_out))),
     ]:
-        print(f"{name}: P@1 {precision_at_1(scores, labels[~train], queries[~train]):.1f} on fold 0")
+        print(
+            f"{name}: P@1 {precision_at_1(scores, labels[~train], queries[~train]):.1f} on fold 0"
+        )
 
 
 if __name__ == "__main__":

@@ -27,7 +27,9 @@ def read_pairs(path: Path) -> list[tuple[str, str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pairs", type=Path, help="a sentence, a tab and its paraphrase on each line")
+    parser.add_argument(
+        "pairs", type=Path, help="a sentence, a tab and its paraphrase on each line"
+    )
     parser.add_argument("out", type=Path)
     parser.add_argument("--base", default="facebook/bart-base")
     parser.add_argument("--batch", type=int, default=64)

@@ -66,6 +66,8 @@ const GRAMMAR_WORDS: &str = "am and are as been being can could did does had has
     i if is it its itself may me might must my no nor not one or our shall she should than that their \
     them themselves there these they this those us was we were what when where wherever which who whom \
     whose why will would you your";
+/// Tokenizers cut "didn't" after the n, and both models then propose what is left.
+const CUT_NEGATIONS: &str = "ain aren couldn didn doesn don hadn hasn isn shouldn wasn weren wouldn";
 const LONGEST_PHRASE: usize = 3;
 
 /// Applies the rules that do not depend on the sentence.
@@ -97,7 +99,7 @@ impl<'t, 'a> Judge<'t, 'a> {
                     || lemma.split([' ', '-']).any(|part| part == target.lemma)
             }
             Rule::Preposition => is_listed(PREPOSITIONS, &written),
-            Rule::Grammar => is_listed(GRAMMAR_WORDS, lemma),
+            Rule::Grammar => is_listed(GRAMMAR_WORDS, lemma) || is_listed(CUT_NEGATIONS, lemma),
             Rule::OneLetter => form.chars().nth(1).is_none(),
             Rule::Punctuation => form.trim_matches(|c: char| !c.is_alphanumeric()) != form,
             Rule::Abbreviation => {

@@ -7,7 +7,7 @@ use super::wordnet::paper_synsets;
 use super::{Target, Wordnet};
 use crate::decode::{Consultation, Models};
 use crate::error::Result;
-use crate::lexicon::Lexicon;
+use crate::lexicon::{Lexicon, SimilarWords};
 use crate::model::Embeddings;
 use crate::text::{Word, is_capitalized, lookup_form};
 use crate::thesaurus::Thesaurus;
@@ -24,6 +24,8 @@ pub enum Source {
     /// The candidate set of Szarvas et al.: synonyms, and the words of synsets linked by
     /// similar-to, entailment and also-see.
     Synsets,
+    /// The target's row in the embedded table of similar words.
+    Similar,
     /// The target's neighbours in the thesaurus.
     Thesaurus,
     /// What the paraphraser would write in the target's place.
@@ -34,7 +36,8 @@ pub enum Source {
     Embeddings,
 }
 
-const NAMES: [&str; 6] = ["wordnet", "synsets", "thesaurus", "paraphraser", "masked", "embeddings"];
+const NAMES: [&str; 7] =
+    ["wordnet", "synsets", "similar", "thesaurus", "paraphraser", "masked", "embeddings"];
 
 /// A set of sources.
 #[derive(Clone, Copy, Default)]
@@ -97,6 +100,11 @@ impl Source {
                 let members = paper_synsets(target, lexicon).into_iter();
                 let members = members.flat_map(|synset| lexicon.members(synset));
                 members.map(|(entry, _)| offer(&entry.lemma)).collect()
+            }
+            Self::Similar => {
+                let table = SimilarWords::embedded(target.pos)?;
+                let row = table.id(&target.lemma).into_iter().flat_map(|own| table.row(own));
+                row.map(|(other, _)| offer(table.word(other))).collect()
             }
             Self::Thesaurus => {
                 let Some(thesaurus) = thesaurus else { return Ok(Vec::new()) };

@@ -87,7 +87,7 @@ enum Command {
         #[arg(long)]
         method: Option<String>,
     },
-    /// Make the lexicon, the annotator or a ranker
+    /// Train a ranker, or make one of the other embedded files
     #[command(subcommand)]
     Train(train::Train),
     #[command(subcommand, hide = true)]

@@ -10,7 +10,7 @@ use crate::corpus::read_treebank;
 use crate::error::{Error, Result};
 use crate::eval::{DatasetFiles, Lab, Pools, Recipe, train_ranker};
 use crate::lexicon::Lexicon;
-use crate::pipeline::Variants;
+use crate::pipeline::{Changes, Variants, find_similar_words};
 use crate::store::write_atomically;
 
 #[derive(Subcommand)]
@@ -30,6 +30,13 @@ pub enum Train {
         /// CoNLL-U to measure on
         #[arg(long, value_name = "FILE")]
         test: Option<PathBuf>,
+    },
+    /// Make the table of similar words from the models of `fused`
+    Similar {
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+        #[command(flatten)]
+        cache: Cache,
     },
     /// Train a method's MaxEnt ranker on labelled data
     #[command(
@@ -136,6 +143,11 @@ impl Train {
                         format!("{accuracy}\n")
                     })
                 })
+            }
+            Self::Similar { out, cache } => {
+                let method = Variants::load("fused", &Changes::default())?;
+                let models = cache.library(&[&method], common)?.load(&method.generating)?;
+                write_atomically(&out, &find_similar_words(&models, &common.lexicon()?, &progress)?)
             }
             Self::Ranker(ranker) => ranker.execute(common),
         }

@@ -11,6 +11,7 @@ mod paraphraser;
 mod pos;
 mod registry;
 mod sentence_scores;
+mod similar;
 mod similarity;
 mod thesaurus;
 mod thesaurus_lists;
@@ -122,6 +123,7 @@ impl<'a> Extractor<'a> {
             let (batch, all) = (Batch { targets, pools }, features.as_mut_slice());
             match (group, self.ngrams, &self.thesaurus) {
                 (Group::Wordnet, ..) => wordnet::extract(wordnet, batch, all),
+                (Group::SimilarWords, ..) => similar::extract(batch, all)?,
                 (Group::Pos, ..) => pos::extract(batch, all),
                 (Group::Ngrams, Some(index), _) => ngrams::extract(index, batch, all),
                 (Group::Thesaurus, _, Some(lists)) => thesaurus::extract(lists, batch, all),

@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{delex, masked, ngrams, paraphraser, sentence_scores, similarity, thesaurus, wordnet};
+use super::{
+    delex, masked, ngrams, paraphraser, sentence_scores, similar, similarity, thesaurus, wordnet,
+};
 
 /// A numeric feature's name and description.
 pub type Definition = (String, String);
@@ -15,6 +17,8 @@ pub type Definition = (String, String);
 pub enum Group {
     /// How WordNet relates the two words.
     Wordnet,
+    /// What the embedded table of similar words says. It needs no model.
+    SimilarWords,
     /// How alike the thesaurus finds the two words, and how well the candidate suits the sentence.
     Thesaurus,
     /// How often the corpus has the candidate among the words around the target.
@@ -47,8 +51,9 @@ pub enum Group {
 
 impl Group {
     #[rustfmt::skip]
-    pub const ALL: [Self; 15] = [
-        Self::Wordnet, Self::Thesaurus, Self::Ngrams, Self::Pos, Self::Proposals, Self::Paraphraser,
+    pub const ALL: [Self; 16] = [
+        Self::Wordnet, Self::SimilarWords, Self::Thesaurus, Self::Ngrams, Self::Pos, Self::Proposals,
+        Self::Paraphraser,
         Self::Masked, Self::WordSimilarity, Self::ContextSimilarity, Self::Bartscore, Self::Bleurt,
         Self::DelexWordnet, Self::DelexThesaurus, Self::DelexNgrams, Self::NgramSums,
     ];
@@ -67,6 +72,7 @@ impl Group {
     fn definitions(self) -> Vec<Definition> {
         match self {
             Self::Wordnet => define(&wordnet::DEFINITIONS),
+            Self::SimilarWords => define(&similar::DEFINITIONS),
             Self::Thesaurus => thesaurus::definitions(),
             Self::Ngrams => ngrams::definitions(),
             Self::Pos => Vec::new(),

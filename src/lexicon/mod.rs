@@ -8,6 +8,7 @@ mod irregular;
 mod lemmatize;
 mod morphy;
 mod relatives;
+mod similar;
 mod wordnet;
 
 use std::path::Path;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 pub use article::changed_article;
 pub use inflect::Inflection;
 pub use relatives::{Kinship, Relatives};
+pub use similar::SimilarWords;
 
 use crate::error::{Error, Result};
 use crate::store::{Fingerprint, Format};
@@ -161,6 +163,10 @@ impl Lexicon {
 
     pub fn entry(&self, lemma: &str, pos: Pos) -> Option<&Entry> {
         self.index[pos as usize].get(lemma).map(|&id| &self.entries[id as usize])
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter()
     }
 
     pub fn links(&self, synset: SynsetId) -> &[(Relation, SynsetId)] {

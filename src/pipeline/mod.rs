@@ -18,6 +18,7 @@ mod runner;
 #[cfg(test)]
 mod schemas;
 mod selection;
+mod similar;
 mod size;
 mod stored;
 mod substituter;
@@ -34,6 +35,7 @@ pub use rerank::rerank;
 pub use resources::{create_export_folder, open_ngrams, open_resources, open_thesaurus};
 pub use run::{Summary, run};
 pub use runner::{Limits, Runner};
+pub use similar::find_similar_words;
 pub use size::ByteSize;
 pub use stored::{StoredRun, StoredTarget};
 pub use substituter::{Described, Substituter};

@@ -48,7 +48,9 @@ impl Sandbox {
 
     /// Copies tiny models here, and returns the flags that have `fused` use them.
     pub fn tiny_fused(&self, paraphraser: &str) -> String {
-        [paraphraser, "tiny-roberta", "tiny-bert"].into_iter().for_each(|name| self.add_model(name));
+        [paraphraser, "tiny-roberta", "tiny-bert"]
+            .into_iter()
+            .for_each(|name| self.add_model(name));
         format!("--model {paraphraser} {TINY_ENCODERS}")
     }
 

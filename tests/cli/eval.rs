@@ -7,12 +7,15 @@ use serde_json::{Value, json};
 
 use crate::common::{Sandbox, assert_close, fixture};
 
-const PAIRS: &str = "car automobile/film movie/doctor physician/shop store/child kid/road route/gift present";
+const PAIRS: &str =
+    "car automobile/film movie/doctor physician/shop store/child kid/road route/gift present";
 
 /// An item for each of [`PAIRS`], as `items.preprocessed` and `items.gold`.
 fn with_items() -> Sandbox {
     let (sandbox, mut contexts, mut gold) = (Sandbox::new(), String::new(), String::new());
-    for (id, (word, substitute)) in PAIRS.split('/').filter_map(|pair| pair.split_once(' ')).enumerate() {
+    for (id, (word, substitute)) in
+        PAIRS.split('/').filter_map(|pair| pair.split_once(' ')).enumerate()
+    {
         contexts += &format!("{word}.n\t{id}\t3\twe saw the {word} .\n");
         gold += &format!("{word}.n {id} :: {substitute} 3;thing 1;\n");
     }
@@ -51,8 +54,13 @@ fn the_public_scorers_figures_are_met() {
         ("swords/swords-v1.1_dev.json.gz", "swords_dev.result.json", "", json!({ "lenient_fa": [23.93], "lenient_fc": [55.04], "strict_fa": [22.87], "strict_fc": [50.34] })),
     ];
     for (gold, answers, flags, figures) in cases {
-        let (sandbox, gold, answers) = (Sandbox::new(), data.join(gold), data.join("scorer-cases").join(answers));
-        sandbox.run(&format!("eval `{}` --answers `{}` {flags} --report r.json", gold.display(), answers.display()));
+        let (sandbox, gold, answers) =
+            (Sandbox::new(), data.join(gold), data.join("scorer-cases").join(answers));
+        sandbox.run(&format!(
+            "eval `{}` --answers `{}` {flags} --report r.json",
+            gold.display(),
+            answers.display()
+        ));
         let measures = &read_json(&sandbox, "r.json")["measures"];
         for (name, expected) in figures.as_object().unwrap() {
             assert_close(&measures[name]["value"], &expected[0], 0.01);
@@ -67,7 +75,10 @@ fn answers_in_each_format_get_the_figures_worked_out_by_hand() {
     sandbox.write("a.gold", "big.a 1 :: large 3;huge 1;\nbig.a 2 :: great 2;huge 2;\n");
     sandbox.write("a.best", "big.a 1 :: large;small\nbig.a 2 :: \n");
     sandbox.write("a.oot", "big.a 1 ::: huge;huge\nbig.a 2 ::: great;huge\n");
-    sandbox.write("a.ranked", "RESULT\tbig.a 1\tlarge 0.1\thuge 0.5\nRESULT\tbig.a 2\tgreat 1\thuge 1\n");
+    sandbox.write(
+        "a.ranked",
+        "RESULT\tbig.a 1\tlarge 0.1\thuge 0.5\nRESULT\tbig.a 2\tgreat 1\thuge 1\n",
+    );
     let expected = json!({ "best": 18.75, "best_mode": 100, "oot": 62.5, "oot_mode": 0, "p_at_1": 50, "gap": 80 });
     assert_close(&sandbox.json("eval a.gold --answers a"), &expected, 1e-9);
     sandbox.write("twice.best", "big.a 1 :: large\nbig.a 1 :: huge\n");
@@ -80,7 +91,8 @@ fn answers_in_each_format_get_the_figures_worked_out_by_hand() {
 #[test]
 fn swords_and_twsi_are_read_and_scored() {
     let sandbox = Sandbox::new();
-    let words = [("vehicles", "TTT"), ("vehicle", "FF"), ("auto", "TFF"), ("tree", "FFU"), ("car", "TTT")];
+    let words =
+        [("vehicles", "TTT"), ("vehicle", "FF"), ("auto", "TFF"), ("tree", "FFU"), ("car", "TTT")];
     let label = |letter| ["TRUE", "FALSE", "UNSURE"]["TFU".find(letter).unwrap()];
     let by_word = |value: &dyn Fn(&str, &str) -> Value| -> serde_json::Map<_, _> {
         words.iter().map(|(word, labels)| (word.to_string(), value(word, labels))).collect()
@@ -94,30 +106,50 @@ fn swords_and_twsi_are_read_and_scored() {
     sandbox.write("swords.json", swords.to_string());
     let guesses = json!([["cars", 4], ["Zebra", 3], ["vehicles", 2], ["tree", 1]]);
     sandbox.write("result.json", json!({ "substitutes": { "t": guesses } }).to_string());
-    let expected = json!({ "lenient_fa": 200.0 / 3.0, "lenient_fc": 50, "strict_fa": 50, "strict_fc": 40 });
+    let expected =
+        json!({ "lenient_fa": 200.0 / 3.0, "lenient_fc": 50, "strict_fa": 50, "strict_fc": 40 });
     assert_close(&sandbox.json("eval swords.json --answers result.json"), &expected, 1e-9);
     assert!(sandbox.json("eval swords.json --method fast")["lenient_fc"].as_f64().unwrap() > 50.0);
 
     let header = "context_id\ttarget\ttarget_pos\ttarget_position\tgolden_related\tcontext";
-    sandbox.write("twsi.csv", format!("{header}\n7\tcar\tn\t8,12\tautomobile:3, x, y:1\t\"\\\"\" Zoë cars . \"\n"));
+    sandbox.write(
+        "twsi.csv",
+        format!("{header}\n7\tcar\tn\t8,12\tautomobile:3, x, y:1\t\"\\\"\" Zoë cars . \"\n"),
+    );
     assert_eq!(sandbox.json("eval twsi.csv --method fast")["oot"], 75.0);
 }
 
 #[test]
 fn eval_ranks_as_run_does_and_a_second_time_asks_no_model() {
     let sandbox = Sandbox::new();
-    sandbox.write("text.txt", "Bright students learn fast. The old ferry left the small harbour.\n");
+    sandbox
+        .write("text.txt", "Bright students learn fast. The old ferry left the small harbour.\n");
     ["tiny-bart", "tiny-bleurt"].into_iter().for_each(|name| sandbox.add_model(name));
     let parals = "--method parals-star --model tiny-bart --set bartscore.model=tiny-t5 --set bleurt.model=tiny-bleurt";
     for method in ["--method fast", &sandbox.tiny_fused("tiny-t5"), parals] {
         sandbox.run(&format!("run --input text.txt --out out {method}"));
         let query = "SELECT target_id AS id, text, char_start, char_end, ['none'] AS substitutes FROM targets JOIN sentences USING (sentence_id)";
-        sandbox.write("items.parquet", sandbox.command(&format!("sql out `{query}` --format parquet")).output().unwrap().stdout);
-        let eval = format!("eval items.parquet --task generate --resources out {method} --cache cache --save-answers a.oot");
+        sandbox.write(
+            "items.parquet",
+            sandbox
+                .command(&format!("sql out `{query}` --format parquet"))
+                .output()
+                .unwrap()
+                .stdout,
+        );
+        let eval = format!(
+            "eval items.parquet --task generate --resources out {method} --cache cache --save-answers a.oot"
+        );
         sandbox.run(&eval);
         let saved = fs::read_to_string(sandbox.path("a.oot")).unwrap();
-        let mut evaluated: Vec<_> = saved.lines().map(|line| line.split_once(' ').unwrap().1.replace(" ::: ", ",")).collect();
-        let mut run = sandbox.sql("out", "SELECT target_id, string_agg(lemma, ';' ORDER BY rank) FROM substitutes GROUP BY 1");
+        let mut evaluated: Vec<_> = saved
+            .lines()
+            .map(|line| line.split_once(' ').unwrap().1.replace(" ::: ", ","))
+            .collect();
+        let mut run = sandbox.sql(
+            "out",
+            "SELECT target_id, string_agg(lemma, ';' ORDER BY rank) FROM substitutes GROUP BY 1",
+        );
         evaluated.sort();
         run.sort();
         assert!(run.len() >= 6 && evaluated == run, "{method}: {evaluated:?} {run:?}");
@@ -136,18 +168,33 @@ fn saved_answers_score_the_same_and_serve_as_a_rival() {
     assert_eq!(sandbox.json("eval items.gold --answers saved"), figures);
     sandbox.run("eval items.preprocessed --method fast --against saved --against ngram --ablate --report r.json");
     let tests = &read_json(&sandbox, "r.json")["comparisons"];
-    assert_eq!((&tests["saved"]["oot"]["difference"], &tests["saved"]["gap"]["p"]), (&json!(0.0), &json!(1.0)));
+    assert_eq!(
+        (&tests["saved"]["oot"]["difference"], &tests["saved"]["gap"]["p"]),
+        (&json!(0.0), &json!(1.0))
+    );
     assert_eq!(tests["without ngrams"]["best"]["difference"], 0.0);
-    assert!(tests["without wordnet"]["gap"]["other"].is_number() && tests["ngram"]["best"]["p"].is_number());
+    assert!(
+        tests["without wordnet"]["gap"]["other"].is_number()
+            && tests["ngram"]["best"]["p"].is_number()
+    );
 }
 
 /// Szarvas et al. find 75, of which they list "brilliant" twice.
 #[test]
 fn bright_has_the_candidates_of_the_2013_paper() {
-    let found = Sandbox::new().json("suggest `He was [bright] and proud.` --method ngram --top 999");
-    let lemmas: Vec<_> = found[0]["substitutes"].as_array().unwrap().iter().map(|one| one["lemma"].as_str().unwrap()).collect();
+    let found =
+        Sandbox::new().json("suggest `He was [bright] and proud.` --method ngram --top 999");
+    let lemmas: Vec<_> = found[0]["substitutes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|one| one["lemma"].as_str().unwrap())
+        .collect();
     assert_eq!(lemmas.len(), 75);
-    assert!(["intelligent", "glimmery", "polished", "happy"].iter().all(|word| lemmas.contains(word)) && !lemmas.contains(&"clever"));
+    assert!(
+        ["intelligent", "glimmery", "polished", "happy"].iter().all(|word| lemmas.contains(word))
+            && !lemmas.contains(&"clever")
+    );
 }
 
 #[test]
@@ -156,11 +203,26 @@ fn a_trained_ranker_is_used_and_refuses_other_features() {
     for loss in ["pointwise", "listwise"] {
         let figures = sandbox.json(&format!("train ranker --method own.toml --data items.preprocessed --loss {loss} --folds 3 --out own.json"));
         assert!(figures[0]["p_at_1"].as_f64().unwrap() > 50.0, "{figures}");
-        assert_eq!(sandbox.json("suggest `We saw the [couch].` --method own.toml")[0]["substitutes"][0]["lemma"], "sofa");
+        assert_eq!(
+            sandbox.json("suggest `We saw the [couch].` --method own.toml")[0]["substitutes"][0]["lemma"],
+            "sofa"
+        );
     }
-    sandbox.says("suggest `A [big] dog` --method fast --ranker own.json", 1, "not trained on the method's feature dt_neighbour");
-    sandbox.says("suggest `A [big] dog` --method ngram --ranker own.json", 1, "needs the feature wn_target_senses");
-    sandbox.says("eval items.preprocessed --method own.toml --folds 8", 2, "8 folds need as many lemmas");
+    sandbox.says(
+        "suggest `A [big] dog` --method fast --ranker own.json",
+        1,
+        "not trained on the method's feature dt_neighbour",
+    );
+    sandbox.says(
+        "suggest `A [big] dog` --method ngram --ranker own.json",
+        1,
+        "needs the feature wn_target_senses",
+    );
+    sandbox.says(
+        "eval items.preprocessed --method own.toml --folds 8",
+        2,
+        "8 folds need as many lemmas",
+    );
     sandbox.says("train ranker --method own.toml --data items.preprocessed --exclude-sentences items.preprocessed --out x", 1, "no training item");
 }
 
@@ -172,11 +234,25 @@ fn an_export_keeps_groups_together_and_missing_apart_from_zero() {
     let (rows, columns) = (read("features.svm"), read("columns.txt"));
     let rows: Vec<Vec<_>> = rows.lines().map(|line| line.split(' ').collect()).collect();
     let groups: Vec<_> = rows.chunk_by(|a, b| a[1] == b[1]).collect();
-    assert!((1..).zip(&groups).all(|(query, rows)| rows[0][1] == format!("qid:{query}")) && groups.len() == 7);
-    assert_eq!(groups.iter().map(|rows| format!("{}\n", rows.len())).collect::<String>(), read("features.svm.query"));
+    assert!(
+        (1..).zip(&groups).all(|(query, rows)| rows[0][1] == format!("qid:{query}"))
+            && groups.len() == 7
+    );
+    assert_eq!(
+        groups.iter().map(|rows| format!("{}\n", rows.len())).collect::<String>(),
+        read("features.svm.query")
+    );
     assert!(groups.iter().all(|rows| rows.iter().filter(|row| row[0] == "3").count() == 1));
-    let value = |name| rows[0][2 + columns.lines().position(|column| column == name).unwrap()].split_once(':').unwrap().1;
-    assert_eq!([value("pos_code"), value("ng_longest"), value("ng_longest_scaled")], ["0", "nan", "nan"]);
+    let value = |name| {
+        rows[0][2 + columns.lines().position(|column| column == name).unwrap()]
+            .split_once(':')
+            .unwrap()
+            .1
+    };
+    assert_eq!(
+        [value("pos_code"), value("ng_longest"), value("ng_longest_scaled")],
+        ["0", "nan", "nan"]
+    );
     sandbox.says("export items.preprocessed --method fast --out table", 2, "is not empty");
 }
 
@@ -191,7 +267,8 @@ fn stored_features_are_reranked_as_a_new_run_would_rank_them() {
     sandbox.says("rerank top --ranker trees.txt", 2, "run with --features all");
     sandbox.says("export top --out table", 2, "run with --features all");
     sandbox.run("run --method fast --out out --features all --discard-work");
-    let query = "SELECT target_id, rank, form, article, score, probability FROM substitutes ORDER BY 1, 2";
+    let query =
+        "SELECT target_id, rank, form, article, score, probability FROM substitutes ORDER BY 1, 2";
     let first = sandbox.sql("out", query);
     sandbox.run("rerank out --ranker trees.txt");
     let wrong = "SELECT count(*) FROM substitutes JOIN features USING (target_id, lemma) WHERE probability IS NOT NULL OR score <> CAST(wn_letters > 6 AS INT) * (1 + 2 * CAST(coalesce(wn_count, 0) = 0 AS INT)) + 4 * CAST(ng_log_frequency IS NULL AS INT)";
@@ -202,11 +279,20 @@ fn stored_features_are_reranked_as_a_new_run_would_rank_them() {
     assert_eq!(sandbox.sql("out", scores), sandbox.sql("direct", scores));
 
     sandbox.run("rerank out --ranker fast");
-    let best = |rows: Vec<String>| rows.iter().map(|row| row.split(',').take(4).collect::<String>()).collect::<Vec<_>>();
+    let best = |rows: Vec<String>| {
+        rows.iter().map(|row| row.split(',').take(4).collect::<String>()).collect::<Vec<_>>()
+    };
     assert_eq!(best(sandbox.sql("out", query)), best(first));
-    assert_eq!(sandbox.json("export out --out table")["rows"].to_string(), sandbox.sql("out", "SELECT count(*) FROM features")[0]);
+    assert_eq!(
+        sandbox.json("export out --out table")["rows"].to_string(),
+        sandbox.sql("out", "SELECT count(*) FROM features")[0]
+    );
     sandbox.write("trees.txt", trees.replace("wn_count", "bleurt"));
-    sandbox.says("rerank out --ranker trees.txt", 1, "trees.txt:5: the ranker needs the feature bleurt");
+    sandbox.says(
+        "rerank out --ranker trees.txt",
+        1,
+        "trees.txt:5: the ranker needs the feature bleurt",
+    );
     sandbox.write("trees.txt", trees.replace("right_child=1 -3", "right_child=0 -3"));
     sandbox.says("rerank out --ranker trees.txt", 1, "this tree is damaged");
 }

@@ -31,13 +31,23 @@ fn the_cpu_backend_agrees_with_transformers() {
 /// Holds each kind of score that the fixtures have against transformers', on the first `count` slots.
 pub fn check_scores(sandbox: &Sandbox, count: usize, flags: &str) {
     let first = |all: &Value| json!(all.as_array().unwrap()[..count]);
-    for model in ["tiny-t5", "tiny-t5-tied", "tiny-bart", "tiny-bert", "tiny-roberta", "tiny-bleurt"] {
+    for model in
+        ["tiny-t5", "tiny-t5-tied", "tiny-bart", "tiny-bert", "tiny-roberta", "tiny-bleurt"]
+    {
         let expected = expected(model);
         for (kind, case) in expected["scores"].as_object().unwrap() {
             let mut settings = case[0].clone();
             settings["model"] = json!(fixture(model));
-            sandbox.write("request.json", json!({ "settings": { kind: settings }, "slots": first(&expected["slots"]) }).to_string());
-            assert_close(&sandbox.json(&format!("probe score request.json {flags}"))[kind], &first(&case[1]), 1e-4);
+            sandbox.write(
+                "request.json",
+                json!({ "settings": { kind: settings }, "slots": first(&expected["slots"]) })
+                    .to_string(),
+            );
+            assert_close(
+                &sandbox.json(&format!("probe score request.json {flags}"))[kind],
+                &first(&case[1]),
+                1e-4,
+            );
         }
     }
 }
@@ -51,7 +61,9 @@ fn bartscore_bleurt_masked_words_and_similarity_agree_with_transformers() {
 fn int8_stays_near_f32() {
     let expected = expected("tiny-bart");
     let rounded = decode(&Sandbox::new(), "tiny-bart", &expected["slots"], "--precision int8");
-    for (ours, exact) in rounded.as_array().unwrap().iter().zip(expected["answers"].as_array().unwrap()) {
+    for (ours, exact) in
+        rounded.as_array().unwrap().iter().zip(expected["answers"].as_array().unwrap())
+    {
         assert_close(&ours["scores"], &exact["scores"], 0.15);
     }
 }
@@ -60,11 +72,19 @@ fn int8_stays_near_f32() {
 fn a_result_depends_on_neither_its_batch_nor_the_threads() {
     let (sandbox, slots) = (Sandbox::new(), expected("tiny-t5")["slots"].take());
     for precision in ["f32", "int8"] {
-    let run = |slots: &Value, threads| decode(&sandbox, "tiny-t5", slots, &format!("--threads {threads} --precision {precision}"));
-    let together = run(&slots, 3);
-    for (at, slot) in slots.as_array().unwrap().iter().enumerate() {
-        assert_eq!(run(&json!([slot]), 1)[0], together[at]);
-    }}
+        let run = |slots: &Value, threads| {
+            decode(
+                &sandbox,
+                "tiny-t5",
+                slots,
+                &format!("--threads {threads} --precision {precision}"),
+            )
+        };
+        let together = run(&slots, 3);
+        for (at, slot) in slots.as_array().unwrap().iter().enumerate() {
+            assert_eq!(run(&json!([slot]), 1)[0], together[at]);
+        }
+    }
 }
 
 #[test]

@@ -98,7 +98,8 @@ fn bad_settings_are_usage_errors() {
     sandbox.says(
         "run --method own.toml",
         1,
-        "needs the feature wn_target_senses, which the method lacks");
+        "needs the feature wn_target_senses, which the method lacks",
+    );
     sandbox.says("run --method fast --set candidates.poll=3", 2, "unknown field `poll`");
 }
 
@@ -135,4 +136,3 @@ fn text_stays_text_in_every_format() {
     assert!(parquet.starts_with(b"PAR1") && parquet.ends_with(b"PAR1"));
     sandbox.says("sql out `SELECT nothing FROM tokens`", 2, "No field named nothing");
 }
-

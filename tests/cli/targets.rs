@@ -38,9 +38,15 @@ fn targets_are_chosen_by_lemma_and_by_frequency() {
         sandbox.run("run job.toml");
         sandbox.sql("lexsub-out", "SELECT DISTINCT form FROM targets ORDER BY 1").join(" ")
     };
-    assert_eq!(chosen("targets = { lemmas = ['see'], lemma_file = 'lemmas.txt' }"), "bitten cat saw");
+    assert_eq!(
+        chosen("targets = { lemmas = ['see'], lemma_file = 'lemmas.txt' }"),
+        "bitten cat saw"
+    );
     assert_eq!(chosen("targets.min_per_million = 100000"), "dog");
-    assert_eq!(chosen("include = ['names']\ntargets = { pos = ['n'], max_per_million = 100000 }"), "Mary cat");
+    assert_eq!(
+        chosen("include = ['names']\ntargets = { pos = ['n'], max_per_million = 100000 }"),
+        "Mary cat"
+    );
 }
 
 #[test]
@@ -52,9 +58,16 @@ fn users_give_their_own_spans_and_candidates() {
         json!({ "text": "Too short", "char_start": 4, "char_end": 40 }),
     ];
     sandbox.write("spans.jsonl", spans.map(|span| span.to_string()).join("\n"));
-    sandbox.says("run --spans spans.jsonl --method fast --out out", 0, "spans.jsonl:3: characters 4 to 40");
+    sandbox.says(
+        "run --spans spans.jsonl --method fast --out out",
+        0,
+        "spans.jsonl:3: characters 4 to 40",
+    );
     let targets = "SELECT line, text, char_start, lemma FROM targets JOIN sentences USING (sentence_id) ORDER BY 1";
-    assert_eq!(sandbox.sql("out", targets), ["1,Zoë gave up at once.,4,give up", "2,A bright boy,2,bright"]);
+    assert_eq!(
+        sandbox.sql("out", targets),
+        ["1,Zoë gave up at once.,4,give up", "2,A bright boy,2,bright"]
+    );
     let given = "SELECT form, article FROM substitutes WHERE sources[1] = 'given' ORDER BY 1";
     assert_eq!(sandbox.sql("out", given), ["able,An", "xyzzy,"]);
     assert_eq!(sandbox.sql("out", "SELECT form FROM substitutes WHERE lemma = 'quit'"), ["quit"]);
