@@ -67,7 +67,8 @@ const GRAMMAR_WORDS: &str = "am and are as been being can could did does had has
     them themselves there these they this those us was we were what when where wherever which who whom \
     whose why will would you your";
 /// Tokenizers cut "didn't" after the n, and both models then propose what is left.
-const CUT_NEGATIONS: &str = "ain aren couldn didn doesn don hadn hasn isn shouldn wasn weren wouldn";
+const CUT_NEGATIONS: &str =
+    "ain aren couldn didn doesn don hadn hasn isn shouldn wasn weren wouldn";
 const LONGEST_PHRASE: usize = 3;
 
 /// Applies the rules that do not depend on the sentence.

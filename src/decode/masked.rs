@@ -53,7 +53,7 @@ impl Masked {
         let space = if slot.before().ends_with(' ') { "" } else { " " };
         let (text, span) = slot.filled(&format!("{space}{}", slot.target()), false);
         let mut framed = tokenizer.frame(&text, hidden.then_some(&text))?;
-        let own = framed.tokens_of(&span);
+        let own = framed.tokens_of(&(span.start + space.len()..span.end));
         if own.is_empty() {
             return Ok(None);
         }

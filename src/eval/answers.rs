@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::dataset::{Dataset, split_name};
-use crate::corpus::{for_each_line, read_to_string};
+use crate::corpus::read_to_string;
 use crate::error::{Blame, Error, Result};
 use crate::progress::Progress;
 use crate::store::write_atomically;
@@ -97,7 +97,14 @@ impl Answers {
                     sheet.put(&mut answers.scored, &id, best_first(ranking)).blame(&path)?;
                 }
             } else {
-                for_each_line(&path, |line| answers.read_line(line, &mut sheet))?;
+                // A space at the end of a line is part of its last guess, as it is of some gold entries.
+                for (number, line) in
+                    (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty())
+                {
+                    answers
+                        .read_line(line, &mut sheet)
+                        .map_err(|reason| Error::input(&path, number, reason))?;
+                }
             }
             if sheet.placed == 0 {
                 return Err(Error::invalid(&path, format!("answers no item of {}", dataset.name)));
@@ -114,7 +121,7 @@ impl Answers {
     fn read_line(&mut self, line: &str, sheet: &mut Sheet) -> Result<(), String> {
         let shape = "expected `lemma.pos id :: guess;guess`, the same with `:::`, or `RESULT<tab>lemma.pos id<tab>word score`";
         if let Some(rest) = line.strip_prefix("RESULT\t") {
-            let mut fields = rest.split('\t');
+            let mut fields = rest.trim_end().split('\t');
             let (_, id) = fields.next().and_then(split_name).ok_or(shape)?;
             let scored = fields.map(|field| {
                 let (word, score) = field.rsplit_once(' ').unwrap_or(("", ""));

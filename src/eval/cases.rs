@@ -65,6 +65,10 @@ impl Lab<'_> {
         let (items, mut worker) = (&dataset.items, self.annotator.worker());
         let sentences =
             items.iter().map(|item| item.annotate(&mut worker)).collect::<Result<Vec<_>>>()?;
+        if let Some(item) = items.iter().find(|item| pools == Pools::Given && item.pool.is_empty())
+        {
+            self.progress.warn(&format!("no pool is given for {}; such items score 0", item.name));
+        }
         let is_kept = |word: &&String| self.keep_multiwords || !is_multiword(word);
         let given: Vec<Vec<_>> =
             items.iter().map(|item| item.pool.iter().filter(is_kept).cloned().collect()).collect();

@@ -47,6 +47,12 @@ impl Lexicon {
     /// The entry that `form` most likely belongs to where a word inflected as `expected` stands.
     pub fn entry_of_form(&self, form: &str, pos: Pos, expected: Inflection) -> Option<&Entry> {
         let own = self.entry(form, pos);
+        // "Gave up" inflects its first word.
+        if let (None, Pos::Verb, Some((verb, rest))) = (own, pos, form.split_once(' ')) {
+            return self
+                .bases(verb, pos)
+                .find_map(|base| self.entry(&format_compact!("{} {rest}", base.lemma), pos));
+        }
         if expected == Inflection::Base && own.is_some() {
             return own;
         }

@@ -114,7 +114,9 @@ fn swords_and_twsi_are_read_and_scored() {
     let header = "context_id\ttarget\ttarget_pos\ttarget_position\tgolden_related\tcontext";
     sandbox.write(
         "twsi.csv",
-        format!("{header}\n7\tcar\tn\t8,12\tautomobile:3, x, y:1\t\"\\\"\" Zoë cars . \"\n"),
+        format!(
+            "{header}\n7\tcar\tn\t8,12\tautomobile:3, so, to speak:1\t\"\\\"\" Zoë cars . \"\n"
+        ),
     );
     assert_eq!(sandbox.json("eval twsi.csv --method fast")["oot"], 75.0);
 }
@@ -211,7 +213,7 @@ fn a_trained_ranker_is_used_and_refuses_other_features() {
     sandbox.says(
         "suggest `A [big] dog` --method fast --ranker own.json",
         1,
-        "not trained on the method's feature dt_neighbour",
+        "not trained on the method's feature sim_cosine",
     );
     sandbox.says(
         "suggest `A [big] dog` --method ngram --ranker own.json",

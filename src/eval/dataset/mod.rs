@@ -192,13 +192,10 @@ fn fill_pools(items: &mut [Item], file: Option<&Path>) -> Result<()> {
         }
     }
     for item in items.iter_mut().filter(|item| file.is_some() || item.pool.is_empty()) {
-        match (pools.get(item.pool_name()), file) {
-            (Some(pool), _) => item.pool = pool.iter().cloned().collect(),
-            (None, Some(path)) => {
-                return Err(Error::invalid(path, format!("has no line for {}", item.name)));
-            }
-            (None, None) => {}
-        }
+        item.pool = pools.get(item.pool_name()).into_iter().flatten().cloned().collect();
     }
-    Ok(())
+    match file.filter(|_| items.iter().all(|item| item.pool.is_empty())) {
+        Some(path) => Err(Error::invalid(path, "has a pool for none of the items")),
+        None => Ok(()),
+    }
 }
