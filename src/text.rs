@@ -150,6 +150,14 @@ pub fn bytes_of(text: &str, characters: Range<usize>) -> Option<Range<usize>> {
     text.get(span.clone()).filter(|word| !word.is_empty() && word.trim() == *word).map(|_| span)
 }
 
+/// Whether neither end of `span` parts two letters or digits.
+pub fn is_between_words(text: &str, span: &Range<usize>) -> bool {
+    let parts = |at| {
+        text[..at].ends_with(char::is_alphanumeric) && text[at..].starts_with(char::is_alphanumeric)
+    };
+    !parts(span.start) && !parts(span.end)
+}
+
 /// A stable, non-negative id for something found at `place` within `parent`.
 pub fn stable_id(parent: &[u8], place: [u64; 2]) -> i64 {
     let seed = xxhash_rust::xxh3::xxh3_64(parent);

@@ -20,7 +20,7 @@ pub enum Rule {
     Stem,
     /// It contains the target.
     Contains,
-    /// It is a spelling or a form of the target, the target with a prefix such as "un", or a phrase with the target in it.
+    /// It is a spelling or a form of the target, the target with a prefix such as "un", a phrase with the target in it, or a part of the target.
     Variant,
     /// It is the word just before or just after the target.
     Neighbour,
@@ -97,7 +97,8 @@ impl<'t, 'a> Judge<'t, 'a> {
             Rule::Contains => written.contains(self.form.as_str()),
             Rule::Variant => {
                 is_same_word(lemma, target, lexicon)
-                    || lemma.split([' ', '-']).any(|part| part == target.lemma)
+                    || is_part(&target.lemma, lemma)
+                    || is_part(lemma, &target.lemma)
             }
             Rule::Preposition => is_listed(PREPOSITIONS, &written),
             Rule::Grammar => is_listed(GRAMMAR_WORDS, lemma) || is_listed(CUT_NEGATIONS, lemma),
@@ -175,6 +176,10 @@ fn is_clipping(entry: &Entry, target: &Target) -> bool {
         && short.len() <= 4
         && short.chars().next() == target.lemma.chars().next()
         && short.chars().all(|letter| long.any(|other| other == letter))
+}
+
+fn is_part(word: &str, phrase: &str) -> bool {
+    phrase.split([' ', '-']).any(|part| part == word)
 }
 
 fn is_same_word(lemma: &str, target: &Target, lexicon: &Lexicon) -> bool {

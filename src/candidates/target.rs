@@ -42,6 +42,9 @@ impl<'a> Target<'a> {
         pos: Option<Pos>,
         lexicon: &Lexicon,
     ) -> Option<Self> {
+        let name = sentence.tokens.get(index).filter(|token| token.upos == "PROPN");
+        let name = name.map(|token| Self::new(sentence, index, &token.form, Pos::Noun, lexicon));
+        let name = name.filter(|_| pos.is_none());
         let tagged = Self::at(sentence, index, lexicon)
             .filter(|target| pos.is_none_or(|pos| pos == target.pos));
         if tagged.as_ref().is_some_and(|target| lexicon.entry(&target.lemma, target.pos).is_some())
@@ -56,7 +59,7 @@ impl<'a> Target<'a> {
             readings.filter(|entry| entry.is_common()).max_by_key(|entry| entry.count());
         let known =
             commonest.map(|entry| Self::new(sentence, index, &entry.lemma, entry.pos, lexicon));
-        known.or(tagged).or_else(|| Some(Self::new(sentence, index, &form, pos?, lexicon)))
+        known.or(tagged).or(name).or_else(|| Some(Self::new(sentence, index, &form, pos?, lexicon)))
     }
 
     pub fn token(&self) -> &'a Token {

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use clap::{Args, value_parser};
 
 use super::options::{
-    Cache, Common, MethodOptions, open_resources_or_none, print, print_json, setting,
+    Cache, Common, MethodOptions, print, print_json, require_folder_of, resources_for, setting,
 };
 use crate::annotate::Annotator;
 use crate::error::{Error, Result};
 use crate::eval::{Answers, Dataset, DatasetFiles, Experiment, Lab, Report, Task};
 use crate::lexicon::Lexicon;
-use crate::pipeline::{Changes, Variants};
+use crate::pipeline::Variants;
 use crate::store::write_atomically;
 
 #[derive(Args)]
@@ -65,7 +65,7 @@ pub struct Eval {
     #[arg(long, value_parser = setting::<Task>(&["generate", "rank", "both"]))]
     task: Option<Task>,
     /// Train a new ranker for each of N folds of the lemmas, in place of a method's trained one
-    #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(2..))]
+    #[arg(long, value_name = "N", conflicts_with = "ranker", value_parser = value_parser!(u8).range(2..))]
     folds: Option<u8>,
     /// Add a paired test against another method, or against saved answers; may be repeated
     #[arg(long, value_name = "METHOD|FILE")]
@@ -86,15 +86,22 @@ pub struct Eval {
 impl Eval {
     pub fn execute(self, common: &Common) -> Result<()> {
         let (progress, lexicon) = (common.progress(), common.lexicon()?);
+        self.report
+            .iter()
+            .chain(&self.save_answers)
+            .try_for_each(|file| require_folder_of(file))?;
         let annotator = Annotator::embedded(&lexicon)?;
         let dataset = self.data.read(&self.dataset, &annotator, &lexicon)?;
         let method = self.answers.is_empty().then(|| self.method.load()).transpose()?;
         let rival = |name: &String| {
-            Variants::is_name(name).then(|| Variants::load(name, &Changes::default())).transpose()
+            Variants::is_name(name).then(|| self.method.load_rival(name)).transpose()
         };
         let rivals = self.against.iter().map(rival).collect::<Result<Vec<_>>>()?;
+        let saved = self.against.iter().filter(|name| !Variants::is_name(name));
+        let saved = saved.map(|name| Answers::read(&[name.into()], &dataset, &progress));
+        let mut saved = saved.collect::<Result<Vec<_>>>()?.into_iter();
         let methods: Vec<_> = method.iter().chain(rivals.iter().flatten()).collect();
-        let resources = open_resources_or_none(self.resources.as_deref())?;
+        let resources = resources_for(&methods, self.resources.as_deref(), &progress)?;
         let library = self.cache.library(&methods, common)?;
         let keep_multiwords = self.data.keep_multiwords;
         let mut lab = Lab {
@@ -119,7 +126,7 @@ impl Eval {
         for (name, rival) in self.against.iter().zip(&rivals) {
             let answers = match rival {
                 Some(rival) => experiment.run(&mut lab, rival, false)?.0,
-                None => Answers::read(&[name.into()], &dataset, &progress)?,
+                None => saved.next().unwrap_or_default(),
             };
             report.compare(name.clone(), &dataset, &answers, &lab);
         }
@@ -127,6 +134,6 @@ impl Eval {
         if let Some(path) = &self.report {
             write_atomically(path, &serde_json::to_vec_pretty(&report).map_err(Error::internal)?)?;
         }
-        self.save_answers.map_or(Ok(()), |path| answers.save(&path, &dataset))
+        self.save_answers.map_or(Ok(()), |path| answers.save(&path, &dataset, &progress))
     }
 }

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use clap::{Args, value_parser};
 
 use super::eval::DatasetOptions;
-use super::options::{Cache, Common, MethodOptions, open_resources_or_none, setting};
+use super::options::{Cache, Common, MethodOptions, resources_for, setting};
 use crate::annotate::Annotator;
 use crate::error::{Error, Result};
 use crate::eval::{Exported, Exporter, Lab, Missing, Pools};
-use crate::pipeline::StoredRun;
+use crate::pipeline::{StoredRun, create_export_folder};
 
 #[derive(Args)]
 pub struct Export {
@@ -75,7 +75,8 @@ impl Export {
             (common.progress(), common.lexicon()?, self.method.load()?);
         let annotator = Annotator::embedded(&lexicon)?;
         let dataset = self.data.read(&self.source, &annotator, &lexicon)?;
-        let resources = open_resources_or_none(self.resources.as_deref())?;
+        let resources = resources_for(&[&variants], self.resources.as_deref(), &progress)?;
+        create_export_folder(&self.out)?;
         let (library, keep_multiwords) =
             (self.cache.library(&[&variants], common)?, self.data.keep_multiwords);
         let mut lab = Lab {
@@ -90,9 +91,9 @@ impl Export {
         } else {
             (&variants.generating, Pools::Generated)
         };
+        let cases = lab.cases(method, &dataset, pools, &[&resources])?;
         let mut exporter =
             Exporter::create(&self.out, &method.feature_names(), self.folds, self.missing)?;
-        let cases = lab.cases(method, &dataset, pools, &[&resources])?;
         cases.iter().flatten().try_for_each(|case| exporter.add_case(case))?;
         exporter.finish()
     }

@@ -11,10 +11,11 @@ use serde::de::{DeserializeOwned, IntoDeserializer};
 
 use super::display::Display;
 use crate::error::{Error, Result};
-use crate::features::Resources;
+use crate::features::{Group, Resources};
 use crate::lexicon::Lexicon;
 use crate::model::{DeviceChoice, Precision};
 use crate::pipeline::{ByteSize, Changes, Library, Limits, Runner, Variants, open_resources};
+use crate::progress::Progress;
 use crate::store::{Memo, Publication};
 
 /// Parses one of `names` into a setting, spelled as in a job file.
@@ -106,6 +107,15 @@ pub struct MethodOptions {
 }
 
 impl MethodOptions {
+    /// A method to compare with, which gets the same checkpoints but none of the other changes.
+    pub fn load_rival(&self, name: &str) -> Result<Variants> {
+        let names_model = |line: &&String| {
+            line.split('=').next().is_some_and(|key| key.trim().ends_with(".model"))
+        };
+        let settings = self.set.iter().filter(names_model).cloned().collect();
+        Variants::load(name, &Changes { model: self.model.clone(), ranker: None, settings })
+    }
+
     pub fn load(&self) -> Result<Variants> {
         let changes = Changes {
             model: self.model.clone(),
@@ -116,8 +126,29 @@ impl MethodOptions {
     }
 }
 
-pub fn open_resources_or_none(folder: Option<&Path>) -> Result<Resources> {
-    folder.map_or_else(|| Ok(Resources::default()), |folder| Ok(open_resources(folder)?.0))
+/// The resources in `folder`, or none.
+pub fn resources_for(
+    methods: &[&Variants],
+    folder: Option<&Path>,
+    progress: &dyn Progress,
+) -> Result<Resources> {
+    let resources =
+        folder.map(open_resources).transpose()?.map(|opened| opened.0).unwrap_or_default();
+    let counts =
+        |method: &&&Variants| method.generating.uses(&[], &[Group::NgramSums, Group::DelexNgrams]);
+    if let Some(method) = methods.iter().find(counts).filter(|_| resources.ngrams.is_none()) {
+        let name = &method.generating.name;
+        progress.warn(&format!("{name} ranks by n-gram counts, and has none without --resources"));
+    }
+    Ok(resources)
+}
+
+/// So that long work is not lost for want of a place to put it.
+pub fn require_folder_of(file: &Path) -> Result<()> {
+    match file.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
+        Some(folder) => Err(Error::Usage(format!("there is no folder {}", folder.display()))),
+        None => Ok(()),
+    }
 }
 
 #[derive(Args)]

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::options::{Common, MethodOptions, open_resources_or_none};
+use super::options::{Common, MethodOptions, resources_for};
 use crate::error::Result;
 use crate::pipeline::{self, Substituter, Suggestion};
 
@@ -30,7 +30,7 @@ impl Suggest {
         let (variants, lexicon) = (self.method.load()?, common.lexicon()?);
         let method = if self.candidates.is_some() { &variants.given } else { &variants.generating };
         let (ranker, _) = method.load_ranker()?;
-        let resources = open_resources_or_none(self.resources.as_deref())?;
+        let resources = resources_for(&[&variants], self.resources.as_deref(), &common.progress())?;
         let models = common.library(&[&variants])?.load(method)?;
         let substituter = Substituter::new(method, &lexicon, &resources, &models)?;
         let given = self.candidates.as_deref();

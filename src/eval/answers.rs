@@ -54,12 +54,24 @@ fn best_first(mut ranking: Ranking) -> Ranking {
 
 /// Files answers under their items.
 struct Sheet<'a> {
+    dataset: &'a Dataset,
     places: BTreeMap<&'a str, usize>,
     strangers: usize,
     placed: usize,
 }
 
 impl Sheet<'_> {
+    /// The id in `bright.a 1`. Datasets share ids, so the word must be the item's too.
+    fn id_in<'h>(&self, head: &'h str) -> Result<&'h str, String> {
+        let (name, id) =
+            split_name(head).ok_or_else(|| format!("expected `lemma.pos id`, found {head:?}"))?;
+        let word = |name: &str| name.split('.').next().unwrap_or_default().to_lowercase();
+        match self.places.get(id).map(|&at| &self.dataset.items[at].name) {
+            Some(own) if word(own) != word(name) => Err(format!("item {id} is {own}, not {name}")),
+            _ => Ok(id),
+        }
+    }
+
     fn put<T: Clone>(
         &mut self,
         kind: &mut Option<Vec<Vec<T>>>,
@@ -90,7 +102,7 @@ impl Answers {
         for path in files {
             let places = dataset.items.iter().map(|item| item.id.as_str()).zip(0..).collect();
             let (mut sheet, text) =
-                (Sheet { places, strangers: 0, placed: 0 }, read_to_string(&path)?);
+                (Sheet { dataset, places, strangers: 0, placed: 0 }, read_to_string(&path)?);
             if text.trim_start().starts_with('{') {
                 let result: SwordsResult = serde_json::from_str(&text).blame(&path)?;
                 for (id, ranking) in result.substitutes {
@@ -105,6 +117,9 @@ impl Answers {
                         .read_line(line, &mut sheet)
                         .map_err(|reason| Error::input(&path, number, reason))?;
                 }
+            }
+            if text.contains("; ") && text.contains("::") {
+                progress.warn(&format!("{}: as for the official scorer, a space after a semicolon is part of the next guess", path.display()));
             }
             if sheet.placed == 0 {
                 return Err(Error::invalid(&path, format!("answers no item of {}", dataset.name)));
@@ -122,7 +137,7 @@ impl Answers {
         let shape = "expected `lemma.pos id :: guess;guess`, the same with `:::`, or `RESULT<tab>lemma.pos id<tab>word score`";
         if let Some(rest) = line.strip_prefix("RESULT\t") {
             let mut fields = rest.trim_end().split('\t');
-            let (_, id) = fields.next().and_then(split_name).ok_or(shape)?;
+            let id = sheet.id_in(fields.next().ok_or(shape)?)?;
             let scored = fields.map(|field| {
                 let (word, score) = field.rsplit_once(' ').unwrap_or(("", ""));
                 let score = score.parse().ok().filter(|score: &f64| !score.is_nan());
@@ -141,11 +156,11 @@ impl Answers {
         let (kind, guesses) =
             rest.strip_prefix(':').map_or((&mut self.best, rest), |rest| (&mut self.oot, rest));
         let guesses = guesses.trim_start().split(';').filter(|guess| !guess.trim().is_empty());
-        sheet.put(kind, split_name(head).ok_or(shape)?.1, guesses.map(String::from).collect())
+        sheet.put(kind, sheet.id_in(head)?, guesses.map(String::from).collect())
     }
 
     /// Writes the one format that the path's extension names, or else each format with its extension added.
-    pub fn save(&self, path: &Path, dataset: &Dataset) -> Result<()> {
+    pub fn save(&self, path: &Path, dataset: &Dataset, progress: &dyn Progress) -> Result<()> {
         match EXTENSIONS
             .iter()
             .find(|&&one| path.extension().is_some_and(|extension| extension == one))
@@ -157,10 +172,15 @@ impl Answers {
                 write_atomically(path, text.as_bytes())
             }
             None => EXTENSIONS.iter().try_for_each(|extension| {
-                let write = |text: String| {
-                    write_atomically(&with_extension(path, extension), text.as_bytes())
-                };
-                self.spell(extension, dataset).map_or(Ok(()), write)
+                let (file, text) =
+                    (with_extension(path, extension), self.spell(extension, dataset));
+                if text.is_none() && file.exists() {
+                    progress.warn(&format!(
+                        "{} is older, and would be read with these answers",
+                        file.display()
+                    ));
+                }
+                text.map_or(Ok(()), |text| write_atomically(&file, text.as_bytes()))
             }),
         }
     }

@@ -65,9 +65,13 @@ impl Lab<'_> {
         let (items, mut worker) = (&dataset.items, self.annotator.worker());
         let sentences =
             items.iter().map(|item| item.annotate(&mut worker)).collect::<Result<Vec<_>>>()?;
-        if let Some(item) = items.iter().find(|item| pools == Pools::Given && item.pool.is_empty())
-        {
-            self.progress.warn(&format!("no pool is given for {}; such items score 0", item.name));
+        let bare: Vec<_> =
+            items.iter().filter(|item| pools == Pools::Given && item.pool.is_empty()).collect();
+        if let Some(Item { name, .. }) = bare.first() {
+            self.progress.warn(&format!(
+                "no pool is given for {} items, such as {name}; they score 0",
+                bare.len()
+            ));
         }
         let is_kept = |word: &&String| self.keep_multiwords || !is_multiword(word);
         let given: Vec<Vec<_>> =

@@ -49,6 +49,8 @@ pub struct Pair {
 pub struct Comparer<'a> {
     pub thesaurus: &'a Thesaurus,
     pairs: Cache<[WordId; 2], Pair>,
+    /// Of each word's vector of contexts.
+    lengths: Cache<WordId, f32>,
 }
 
 fn entry(thesaurus: &Thesaurus, lemma: &str, pos: Pos) -> Option<WordId> {
@@ -57,7 +59,7 @@ fn entry(thesaurus: &Thesaurus, lemma: &str, pos: Pos) -> Option<WordId> {
 
 impl<'a> Comparer<'a> {
     pub fn new(thesaurus: &'a Thesaurus) -> Self {
-        Self { thesaurus, pairs: Cache::new(CACHED_PAIRS) }
+        Self { thesaurus, pairs: Cache::new(CACHED_PAIRS), lengths: Cache::new(CACHED_PAIRS / 4) }
     }
 
     pub fn word(&self, target: &Target) -> TargetWord<'_> {
@@ -69,34 +71,40 @@ impl<'a> Comparer<'a> {
 pub struct TargetWord<'a> {
     comparer: &'a Comparer<'a>,
     pub id: Option<WordId>,
-    /// Its neighbours, its contexts, and the length of the vector of those.
-    rankings: OnceCell<(Ranking, Ranking, f32)>,
+    /// Of its neighbours and of its contexts.
+    rankings: OnceCell<(Ranking, Ranking)>,
 }
 
 impl TargetWord<'_> {
     /// `None` if the target has no entry.
     pub fn compare(&self, other: WordId) -> Option<Arc<Pair>> {
-        let (Comparer { thesaurus, pairs }, own) = (self.comparer, self.id?);
-        let neighbours = |word| thesaurus.neighbours(word).iter().map(|one| u64::from(one.word));
-        let contexts = |word| thesaurus.contexts(word).iter().map(Context::key);
-        let weight = |word, at: usize| thesaurus.contexts(word)[at].score.ln_1p();
-        let length =
-            |word| (0..contexts(word).len()).map(|at| weight(word, at).powi(2)).sum::<f32>().sqrt();
+        let (Comparer { thesaurus, pairs, lengths }, own) = (self.comparer, self.id?);
         Some(pairs.get([own, other], || {
-            let (own_neighbours, own_contexts, own_length) = self.rankings.get_or_init(|| {
-                (Ranking::new(neighbours(own)), Ranking::new(contexts(own)), length(own))
+            let neighbours =
+                |word| thesaurus.neighbours(word).iter().map(|one| u64::from(one.word));
+            let [ours, theirs] = [own, other].map(|word| thesaurus.contexts(word));
+            let weight = |context: &Context| context.score.ln_1p();
+            let length = |word, contexts: &[Context]| {
+                *lengths.get(word, || {
+                    contexts.iter().map(|one| weight(one).powi(2)).sum::<f32>().sqrt()
+                })
+            };
+            let (own_neighbours, own_contexts) = self.rankings.get_or_init(|| {
+                (Ranking::new(neighbours(own)), Ranking::new(ours.iter().map(Context::key)))
             });
             let mut product = 0.0;
             let overlaps = [
                 own_neighbours.overlap(neighbours(other), NEIGHBOUR_DEPTHS, |_, _| {}),
-                own_contexts.overlap(contexts(other), CONTEXT_DEPTHS, |own_place, place| {
-                    product += weight(own, own_place) * weight(other, place)
-                }),
+                own_contexts.overlap(
+                    theirs.iter().map(Context::key),
+                    CONTEXT_DEPTHS,
+                    |own_place, place| product += weight(&ours[own_place]) * weight(&theirs[place]),
+                ),
             ];
             Pair {
                 rank: own_neighbours.0.get(&other.into()).copied(),
                 reverse_rank: neighbours(other).position(|word| word == u64::from(own)),
-                cosine: ratio(product, own_length * length(other)),
+                cosine: ratio(product, length(own, ours) * length(other, theirs)),
                 overlaps: std::array::from_fn(|at| overlaps.as_flattened()[at]),
             }
         }))

@@ -132,7 +132,8 @@ impl Variants {
                 )));
             }
         };
-        let fail = |reason: String| Error::Usage(format!("{name}: {reason}"));
+        let settings: String = changes.settings.iter().map(|line| format!(", {line}")).collect();
+        let fail = |reason: String| Error::Usage(format!("{name}{settings}: {reason}"));
         let changes = changes.tables()?;
         let generating = method.changed(&changes).map_err(fail)?;
         let given = [vec![generating.given.clone()], changes].concat();
@@ -146,9 +147,16 @@ impl Variants {
 /// Tables are merged key by key, and anything else is replaced.
 fn merge(into: &mut Value, change: &Value) {
     match (into, change) {
-        (Value::Object(into), Value::Object(change)) => change
-            .iter()
-            .for_each(|(key, value)| merge(into.entry(key).or_insert(Value::Null), value)),
+        (Value::Object(into), Value::Object(change)) => {
+            for (key, value) in change {
+                let old = into.entry(key).or_insert(Value::Null);
+                // A formula of one kind takes the place of another.
+                if key == "ranker" && value.get("sum").and(old.get("sum")).is_none() {
+                    *old = Value::Null;
+                }
+                merge(old, value);
+            }
+        }
         (into, change) => *into = change.clone(),
     }
 }
@@ -179,6 +187,9 @@ impl Method {
         let method: Self = serde_json::from_value(value).map_err(|cause| cause.to_string())?;
         if method.candidates.sources.is_empty() {
             return Err("a method needs a source of candidates".into());
+        }
+        if !(method.training.penalty >= 0.0 && method.training.specific_penalty >= 0.0) {
+            return Err("a penalty cannot be below 0".into());
         }
         for groups in method.shortlist.iter().map(|first| &first.features).chain([&method.features])
         {

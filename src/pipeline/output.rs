@@ -5,8 +5,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::FeatureRows;
-use super::substituter::Ranked;
-use crate::candidates::Target;
+use super::substituter::{Described, Ranked};
+use crate::candidates::{Candidate, Target};
 use crate::error::Result;
 use crate::features::Definition;
 use crate::rank::Scored;
@@ -89,38 +89,35 @@ impl<'a> Output<'a> {
             [Int(id), Int(sentence.id)].into_iter().chain(place.map(Cell::index)).chain(word),
         )?;
 
-        let kept = self.layout.substitutes;
-        let described = match self.layout.features {
-            FeatureRows::Top => kept,
-            FeatureRows::All => usize::MAX,
-            FeatureRows::None => 0,
+        let (Described { pool, features }, kept) = (&ranked.described, self.layout.substitutes);
+        let best = &ranked.order[..kept.min(ranked.order.len())];
+        for (rank, &scored) in (1..).zip(best) {
+            written(target, &pool[scored.at], |row| {
+                self.substitutes.push(row.ranked(id, rank, scored))
+            })?;
+        }
+        let described: Vec<_> = match self.layout.features {
+            FeatureRows::Top => best.iter().map(|scored| scored.at).collect(),
+            // In the pool's order, so that ranking them again breaks ties the same way.
+            FeatureRows::All => (0..pool.len()).collect(),
+            FeatureRows::None => Vec::new(),
         };
-        let features = &ranked.described.features;
-        for (rank, (candidate, scored)) in (1..).zip(ranked.best_first().take(kept.max(described)))
-        {
-            let (article, sources) =
-                (target.article_for(&candidate.form), candidate.sources.names());
-            let (lemma, form) = (&candidate.lemma, &candidate.form);
-            let written = Written { lemma, form, article: article.as_deref(), sources: &sources };
-            if rank <= kept {
-                self.substitutes.push(written.ranked(id, rank, scored))?;
-            }
-            if rank <= described {
-                let categories =
-                    features.categories.iter().chain(features.own_categories_of(scored.at));
-                let categories: Vec<_> = categories.map(|name| name.as_str()).collect();
-                let row = &features.rows[scored.at];
-                let values = self.places.iter().map(|place| Float(place.and_then(|at| row[at])));
+        described.into_iter().try_for_each(|at| {
+            let categories = features.categories.iter().chain(features.own_categories_of(at));
+            let categories: Vec<_> = categories.map(|name| name.as_str()).collect();
+            let (categories, row) = (List(&categories), &features.rows[at]);
+            written(target, &pool[at], |candidate| {
+                let values =
+                    self.places.iter().map(|place| Float(place.and_then(|column| row[column])));
                 self.features.push(
                     [Int(id)]
                         .into_iter()
-                        .chain(written.cells())
-                        .chain([List(&categories)])
+                        .chain(candidate.cells())
+                        .chain([categories])
                         .chain(values),
-                )?;
-            }
-        }
-        Ok(())
+                )
+            })
+        })
     }
 
     pub fn finish(self) -> Result<()> {
@@ -128,4 +125,14 @@ impl<'a> Output<'a> {
             .into_iter()
             .try_for_each(TableWriter::finish)
     }
+}
+
+fn written<T>(target: &Target, candidate: &Candidate, write: impl FnOnce(Written) -> T) -> T {
+    let Candidate { lemma, form, sources } = candidate;
+    write(Written {
+        lemma,
+        form,
+        article: target.article_for(form).as_deref(),
+        sources: &sources.names(),
+    })
 }

@@ -8,6 +8,7 @@ use super::output::Written;
 use super::run::RERANKING;
 use super::runner::map_on_threads;
 use super::stored::{StoredCandidate, StoredPart, StoredRun};
+use super::substituter::one_per_lemma;
 use super::{Limits, RankerChoice, Runner};
 use crate::error::{At, Result};
 use crate::progress::Progress;
@@ -57,7 +58,10 @@ fn rerank_part(stored: &StoredRun, part: &StoredPart, ranker: &Ranker, out: &Pat
     let mut substitutes = TableWriter::create(out, &table)?;
     let is_ours = stored.read(part, |target| {
         targets += 1;
-        let best = ranker.rank(target.pos, &target.features).into_iter().take(stored.substitutes);
+        let order = ranker.rank(target.pos, &target.features);
+        let best = one_per_lemma(order, |at| &target.candidates[at].lemma)
+            .into_iter()
+            .take(stored.substitutes);
         (1..).zip(best).try_for_each(|(rank, scored)| {
             let StoredCandidate { lemma, form, article, sources } = &target.candidates[scored.at];
             let sources: Vec<_> = sources.iter().map(|source| source.as_str()).collect();

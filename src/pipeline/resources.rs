@@ -56,7 +56,11 @@ pub fn open_thesaurus(folder: &Path) -> Result<Thesaurus> {
 /// An export never overwrites, and never mixes with an earlier one.
 pub fn create_export_folder(folder: &Path) -> Result<()> {
     fs::create_dir_all(folder).at(folder)?;
-    match fs::read_dir(folder).at(folder)?.next() {
+    match fs::read_dir(folder)
+        .at(folder)?
+        .flatten()
+        .find(|entry| entry.file_name() != EXPORT_MARKER)
+    {
         Some(_) => Err(Error::Usage(format!(
             "{} is not empty; export into a new folder",
             folder.display()

@@ -57,6 +57,9 @@ impl Choice {
             })?;
         }
         let bounds = [self.min_per_million, self.max_per_million];
+        if matches!(bounds, [Some(least), Some(most)] if least > most) {
+            return Err(Error::Usage("min_per_million is above max_per_million".into()));
+        }
         Ok(Chooser {
             pos: pos.transpose()?,
             content: Fingerprint::of_value(&(&self.pos, &lemmas, bounds))?,

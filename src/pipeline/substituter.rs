@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::features::{Extractor, Features, Group, Resources};
 use crate::lexicon::Lexicon;
 use crate::rank::{Ranker, Scored};
-use crate::text::Pos;
+use crate::text::{Pos, Word};
 
 /// Targets whose n-gram lookups are sorted together when no model sets the batch.
 const BATCH_WITHOUT_MODEL: usize = 64;
@@ -31,12 +31,17 @@ pub struct Described {
 }
 
 impl Described {
-    /// The best first. Of two forms of one lemma, only the better stays.
+    /// The best first.
     pub fn order(&self, pos: Pos, ranker: &Ranker) -> Vec<Scored> {
-        let (mut order, mut seen) = (ranker.rank(pos, &self.features), FxHashSet::default());
-        order.retain(|scored| seen.insert(&self.pool[scored.at].lemma));
-        order
+        one_per_lemma(ranker.rank(pos, &self.features), |at| &self.pool[at].lemma)
     }
+}
+
+/// Of two forms of one lemma, only the better stays.
+pub fn one_per_lemma<'a>(mut order: Vec<Scored>, lemma: impl Fn(usize) -> &'a Word) -> Vec<Scored> {
+    let mut seen = FxHashSet::default();
+    order.retain(|scored| seen.insert(lemma(scored.at)));
+    order
 }
 
 pub struct Ranked {

@@ -9,7 +9,7 @@ use crate::annotate::Annotator;
 use crate::candidates::Target;
 use crate::error::{Error, Result};
 use crate::rank::Ranker;
-use crate::text::Word;
+use crate::text::{Word, is_between_words};
 
 #[derive(Serialize)]
 pub struct Suggestion {
@@ -45,9 +45,8 @@ pub fn suggest(
     let mut worker = annotator.worker();
     let around = |mark: &Range<usize>| {
         let word = &text[mark.clone()];
-        let is_inside_word = text[..mark.start].ends_with(char::is_alphanumeric)
-            || text[mark.end..].starts_with(char::is_alphanumeric);
-        let found = worker.annotate_around(&text, mark).filter(|_| !is_inside_word);
+
+        let found = worker.annotate_around(&text, mark).filter(|_| is_between_words(&text, mark));
         found.ok_or_else(|| Error::Usage(format!("[{word}] is not a whole word or phrase")))
     };
     let asked = marks.iter().map(around).collect::<Result<Vec<_>>>()?;

@@ -12,11 +12,11 @@ use super::selection::{Chooser, Found, TargetsTask, read_targets, write_targets}
 use crate::annotate::{Annotator, Worker};
 use crate::candidates::{Target, TargetKind};
 use crate::corpus::{Fault, Record, Source};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::features::Resources;
 use crate::lexicon::Lexicon;
 use crate::store::{Fingerprint, Stage};
-use crate::text::{Pos, Sentence, bytes_of};
+use crate::text::{Pos, Sentence, bytes_of, is_between_words};
 
 const FIND: Stage = Stage { name: "find targets", version: 2 };
 const READ_SPANS: Stage = Stage { name: "read spans", version: 1 };
@@ -25,8 +25,9 @@ const READ_SPANS: Stage = Stage { name: "read spans", version: 1 };
 #[derive(Deserialize)]
 pub struct Marked {
     pub text: String,
-    char_start: usize,
-    char_end: usize,
+    /// pandas writes whole numbers as `9.0` once a column has held a null.
+    char_start: f64,
+    char_end: f64,
     lemma: Option<String>,
     pos: Option<String>,
     pub candidates: Option<Vec<String>>,
@@ -36,8 +37,12 @@ impl Marked {
     /// In bytes.
     pub fn span(&self) -> Result<Range<usize>, String> {
         let Self { text, char_start, char_end, .. } = self;
-        bytes_of(text, *char_start..*char_end).ok_or_else(|| {
-            format!("characters {char_start} to {char_end} are not a word of the text")
+        let whole = |at: f64| (at as usize as f64 == at).then_some(at as usize);
+        let span = whole(*char_start)
+            .zip(whole(*char_end))
+            .and_then(|(start, end)| bytes_of(text, start..end));
+        span.filter(|span| is_between_words(text, span)).ok_or_else(|| {
+            format!("characters {char_start} to {char_end} are not a whole word of the text; they count from 0, and the end is exclusive")
         })
     }
 
@@ -65,7 +70,7 @@ impl Marked {
                     sentence.tokens[index].form
                 )
             })?;
-        let target = match &self.lemma {
+        let target = match self.lemma.as_deref().map(str::trim).filter(|lemma| !lemma.is_empty()) {
             Some(lemma) => Target::new(sentence, index, lemma, target.pos, lexicon),
             None => target,
         };
@@ -75,6 +80,9 @@ impl Marked {
 
 /// Annotates a JSON Lines file of [`Marked`] targets. Each record becomes a sentence of its own.
 pub fn read_spans(runner: &Runner, path: &Path, lexicon: &Lexicon) -> Result<Vec<AnnotationTask>> {
+    if path.extension().is_some_and(|extension| extension == "parquet" || extension == "csv") {
+        return Err(Error::Usage(format!("{}: spans are read from JSON Lines", path.display())));
+    }
     let annotator = Annotator::embedded(lexicon)?;
     let models = (Annotator::embedded_fingerprint(), lexicon.fingerprint());
     let chunks = split_all(runner, &Source::lists(&[path.to_owned()], |_| true)?)?;

@@ -12,7 +12,7 @@ const RANKS: usize = 10;
 const PENALTY: f64 = 0.1;
 
 /// The weights of the logit, of the log of its share, and of 1.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Calibration([f32; 3]);
 
 fn inputs(logits: &[f64]) -> impl Iterator<Item = [f64; 3]> {
@@ -25,8 +25,8 @@ fn predict(weights: &[f64], inputs: &[f64; 3]) -> f64 {
 }
 
 impl Calibration {
-    /// From each pool's logits and votes.
-    pub fn fit<'a>(pools: impl IntoIterator<Item = (Vec<f64>, &'a [u32])>) -> Self {
+    /// From each pool's logits and votes. `None` if there are no candidates.
+    pub fn fit<'a>(pools: impl IntoIterator<Item = (Vec<f64>, &'a [u32])>) -> Option<Self> {
         let mut cases = Vec::new();
         for (logits, votes) in pools {
             let mut pool: Vec<_> = inputs(&logits).zip(votes).collect();
@@ -48,7 +48,7 @@ impl Calibration {
             }
             (loss, gradient)
         });
-        Self(std::array::from_fn(|at| weights[at] as f32))
+        (!cases.is_empty()).then(|| Self(std::array::from_fn(|at| weights[at] as f32)))
     }
 
     pub fn probabilities(self, logits: &[f64]) -> impl Iterator<Item = f32> {
@@ -64,7 +64,7 @@ mod tests {
         let votes: Vec<_> = (0..500).map(votes).collect();
         let calibration =
             super::Calibration::fit(votes.iter().map(|votes| (vec![9.0, 5.0], &votes[..])));
-        let found: Vec<_> = calibration.probabilities(&[9.0, 5.0]).collect();
+        let found: Vec<_> = calibration.unwrap().probabilities(&[9.0, 5.0]).collect();
         assert!((found[0] - 0.6).abs() < 0.01 && (found[1] - 0.2).abs() < 0.01, "{found:?}");
     }
 }

@@ -21,7 +21,8 @@ pub(super) struct Stored {
     pub version: u32,
     pub copies: Vec<Transform>,
     pub bias: f32,
-    pub calibration: Calibration,
+    /// Missing if it was trained on given pools alone.
+    pub calibration: Option<Calibration>,
     pub features: Vec<FeatureWeights>,
     pub categories: BTreeMap<Word, f32>,
 }
@@ -108,7 +109,8 @@ impl MaxEnt {
     /// Each candidate's score and probability.
     pub(super) fn scores(&self, pos: Pos, features: &Features) -> Vec<(f32, Option<f32>)> {
         let logits = self.logits(pos, features);
-        let probabilities = self.stored.calibration.probabilities(&logits);
-        logits.iter().map(|&logit| sigmoid(logit) as f32).zip(probabilities.map(Some)).collect()
+        let mut probabilities =
+            self.stored.calibration.into_iter().flat_map(|fitted| fitted.probabilities(&logits));
+        logits.iter().map(|&logit| (sigmoid(logit) as f32, probabilities.next())).collect()
     }
 }

@@ -126,7 +126,7 @@ pub fn train(names: &[String], examples: &[Example], settings: &TrainingSettings
         version: VERSION,
         copies: settings.copies.clone(),
         bias: rounded(bias),
-        calibration: Calibration::default(),
+        calibration: None,
         features: names.iter().zip(&scales).enumerate().map(feature).collect(),
         categories: categories.into_iter().cloned().zip((category_start..).map(rounded)).collect(),
     });

@@ -122,6 +122,37 @@ fn swords_and_twsi_are_read_and_scored() {
 }
 
 #[test]
+fn own_labels_are_tidied_and_their_offsets_checked() {
+    let sandbox = Sandbox::new();
+    let figures = |fields: &str| {
+        sandbox.write(
+            "a.jsonl",
+            format!(r#"{{"text": "He was a bright boy.", "char_start": 9, {fields}}}"#),
+        );
+        sandbox.attempt("eval a.jsonl --answers a.best --json")
+    };
+    sandbox.write("a.best", "bright.a 1 :: clever\n");
+    let expected = "{\"best\":75.0,\"best_mode\":100.0,\"p_at_1\":100.0}\n";
+    assert_eq!(
+        figures(r#""char_end": 15, "substitutes": ["smart", "clever"], "votes": [1, 3]"#).stdout,
+        expected
+    );
+    assert_eq!(
+        figures(r#""char_end": 15.0, "substitutes": ["smart", " Clever", "clever", "clever "]"#)
+            .stdout,
+        expected
+    );
+    let cut = figures(r#""char_end": 14, "substitutes": ["clever"]"#).stderr;
+    assert!(cut.contains("a.jsonl:1: characters 9 to 14 are not a whole word"), "{cut}");
+    sandbox.write("a.best", "film.n 1 :: movie\n");
+    assert!(
+        figures(r#""char_end": 15, "substitutes": ["x"]"#)
+            .stderr
+            .contains("item 1 is bright.a, not film.n")
+    );
+}
+
+#[test]
 fn eval_ranks_as_run_does_and_a_second_time_asks_no_model() {
     let sandbox = Sandbox::new();
     sandbox
@@ -130,7 +161,7 @@ fn eval_ranks_as_run_does_and_a_second_time_asks_no_model() {
     let parals = "--method parals-star --model tiny-bart --set bartscore.model=tiny-t5 --set bleurt.model=tiny-bleurt";
     for method in ["--method fast", &sandbox.tiny_fused("tiny-t5"), parals] {
         sandbox.run(&format!("run --input text.txt --out out {method}"));
-        let query = "SELECT target_id AS id, text, char_start, char_end, ['none'] AS substitutes FROM targets JOIN sentences USING (sentence_id)";
+        let query = "SELECT target_id AS id, text, char_start, char_end, ['none'] AS substitutes, 0.01::DECIMAL(3, 2) AS unrelated FROM targets JOIN sentences USING (sentence_id)";
         sandbox.write(
             "items.parquet",
             sandbox

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::Path;
 
+use indexmap::IndexMap;
 use parquet::file::serialized_reader::SerializedFileReader;
 use parquet::record::Field;
 use serde::Deserialize;
@@ -16,6 +17,7 @@ use crate::corpus::for_each_line;
 use crate::error::{At, Blame, Error, Result};
 use crate::lexicon::Lexicon;
 use crate::pipeline::Marked;
+use crate::text::lookup_form;
 
 #[derive(Deserialize)]
 struct Labelled {
@@ -50,12 +52,21 @@ impl Reader<'_, '_> {
         }
         let (sentence, index) = marked.annotate(self.worker)?;
         let Target { lemma, pos, .. } = marked.target(&sentence, index, self.lexicon)?;
+        // Guesses are lemmas in their lookup form, and a word that is listed twice has two votes.
+        let mut merged: IndexMap<String, u32> = IndexMap::new();
+        for (word, votes) in substitutes.iter().zip(votes).filter(|one| one.1 > 0) {
+            let sum = merged.entry(plain(word)).or_default();
+            *sum = sum.saturating_add(votes);
+        }
+        let mut gold: Vec<_> = merged.into_iter().filter(|(word, _)| !word.is_empty()).collect();
         // SemEval's scores take the first entry for the mode.
-        let mut gold: Vec<_> = substitutes.into_iter().zip(votes).filter(|one| one.1 > 0).collect();
         gold.sort_by_key(|&(_, votes)| std::cmp::Reverse(votes));
         let item =
             Item::new(id, &lemma, pos, Context::Text(marked.text.clone(), marked.span()?), gold);
-        self.items.push(Item { pool: marked.candidates.unwrap_or_default(), ..item });
+        self.items.push(Item {
+            pool: marked.candidates.iter().flatten().map(|word| plain(word)).collect(),
+            ..item
+        });
         Ok(())
     }
 }
@@ -81,15 +92,21 @@ pub fn read_parquet(path: &Path, lexicon: &Lexicon, worker: &mut Worker) -> Resu
     Ok(reader.items)
 }
 
+fn plain(word: &str) -> String {
+    lookup_form(word.trim()).into()
+}
+
+/// A value of any other type is left for the field that reads it to refuse.
 fn to_json(field: &Field) -> Value {
+    use Field::{Byte, Int, Long, Short, UByte, UInt, ULong, UShort};
     match field {
         Field::Null => Value::Null,
         Field::Str(text) => json!(text),
+        Field::Double(number) => json!(number),
+        Byte(_) | Short(_) | Int(_) | Long(_) | UByte(_) | UShort(_) | UInt(_) | ULong(_) => {
+            field.to_string().parse().unwrap_or_default()
+        }
         Field::ListInternal(list) => list.elements().iter().map(to_json).collect(),
-        // Every width of integer prints as its number.
-        other => other
-            .to_string()
-            .parse::<i64>()
-            .map_or_else(|_| json!({ "unreadable": other.to_string() }), Value::from),
+        _ => json!({}),
     }
 }
