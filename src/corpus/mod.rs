@@ -53,6 +53,8 @@ pub fn for_each_line(path: &Path, mut visit: impl FnMut(&str) -> Result<(), Stri
         let line = line.map_err(|cause| Error::input(path, number, cause))?;
         let line = String::from_utf8_lossy(&line);
         if !line.trim().is_empty() {
+            refuse_carriage_return(number, line.trim_end())
+                .map_err(|fault| Error::input(path, number, fault.reason))?;
             visit(line.trim_end()).map_err(|reason| Error::input(path, number, reason))?;
         }
     }

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::dataset::{Dataset, split_name};
-use crate::corpus::read_to_string;
+use crate::corpus::{read_to_string, refuse_carriage_return};
 use crate::error::{Blame, Error, Result};
 use crate::progress::Progress;
 use crate::store::write_atomically;
@@ -113,13 +113,22 @@ impl Answers {
                 for (number, line) in
                     (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty())
                 {
+                    refuse_carriage_return(number, line)
+                        .map_err(|fault| Error::input(&path, number, fault.reason))?;
                     answers
                         .read_line(line, &mut sheet)
                         .map_err(|reason| Error::input(&path, number, reason))?;
                 }
             }
-            if text.contains("; ") && text.contains("::") {
-                progress.warn(&format!("{}: as for the official scorer, a space after a semicolon is part of the next guess", path.display()));
+            let is_padded = |line: &str| {
+                line.split_once(":: ")
+                    .is_some_and(|(_, all)| all.contains("; ") || all.ends_with(' '))
+            };
+            if text.lines().any(is_padded) {
+                let name = path.display();
+                progress.warn(&format!(
+                    "{name}: as for the official scorer, a space around a guess is part of it"
+                ));
             }
             if sheet.placed == 0 {
                 return Err(Error::invalid(&path, format!("answers no item of {}", dataset.name)));
