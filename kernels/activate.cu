@@ -10,11 +10,23 @@ __device__ inline float apply(int function, float x) {
     return 0.5f * x * (1.f + tanhf(0.79788456f * (x + 0.044715f * x * x * x)));
 }
 
-KERNEL activate(float* __restrict__ output, const float* __restrict__ input, int columns,
-                int function, int gated) {
-    const float* from = input + (size_t)blockIdx.x * columns * (gated ? 2 : 1);
-    float* to = output + (size_t)blockIdx.x * columns;
-    for (int column = threadIdx.x; column < columns; column += BLOCK) {
-        to[column] = apply(function, from[column]) * (gated ? from[columns + column] : 1.f);
+template <int N, class T>
+__device__ inline void activate(T* output, const T* input, int columns, int function, int gated) {
+    const T* from = input + (size_t)blockIdx.x * columns * (gated ? 2 : 1);
+    for (int column = threadIdx.x * N; column < columns; column += BLOCK * N) {
+        Pack<float, N> values = load<N>(from + column);
+        for (int at = 0; at < N; ++at) values.at[at] = apply(function, values.at[at]);
+        if (gated) {
+            const Pack<float, N> factors = load<N>(from + columns + column);
+            for (int at = 0; at < N; ++at) values.at[at] *= factors.at[at];
+        }
+        store<N>(output + (size_t)blockIdx.x * columns + column, values);
     }
 }
+
+#define ACTIVATE(NAME, T)                                                                     \
+    KERNEL activate_##NAME(T* __restrict__ output, const T* __restrict__ input, int columns,  \
+                           int function, int gated) {                                         \
+        IN_PACKS(columns, activate, output, input, columns, function, gated);                 \
+    }
+FOR_BOTH_TYPES(ACTIVATE)

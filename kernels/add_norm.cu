@@ -1,29 +1,50 @@
-// Residual addition fused with layer norm, or with RMS norm when there is no bias.
-// One block per row. A thread rereads only the columns that it wrote.
+// Residual addition fused with layer norm, or with RMS norm when there is no bias. The residual is
+// always f32. One block per row. A thread rereads only the columns that it wrote.
 #include "common.cuh"
 
-KERNEL add_norm(float* __restrict__ output, float* __restrict__ residual,
-                const float* __restrict__ change, const float* __restrict__ weight,
-                const float* __restrict__ bias, int columns, float epsilon, int replaces_residual) {
+template <int N, class T>
+__device__ inline void add_norm(T* output, float* residual, const T* change, const float* weight,
+                                const float* bias, int columns, float epsilon, int replaces_residual) {
     const size_t start = (size_t)blockIdx.x * columns;
     float* sum = residual + start;
 
     float total = 0;
-    for (int column = threadIdx.x; column < columns; column += BLOCK) {
-        if (change) sum[column] += change[start + column];
-        total += sum[column];
+    for (int column = threadIdx.x * N; column < columns; column += BLOCK * N) {
+        Pack<float, N> values = load<N>(sum + column);
+        if (change) {
+            const Pack<float, N> more = load<N>(change + start + column);
+            for (int at = 0; at < N; ++at) values.at[at] += more.at[at];
+            store<N>(sum + column, values);
+        }
+        for (int at = 0; at < N; ++at) total += values.at[at];
     }
     const float mean = bias ? block_reduce(total, Sum()) / columns : 0.f;
 
     float squares = 0;
-    for (int column = threadIdx.x; column < columns; column += BLOCK) {
-        squares += (sum[column] - mean) * (sum[column] - mean);
+    for (int column = threadIdx.x * N; column < columns; column += BLOCK * N) {
+        const Pack<float, N> values = load<N>(sum + column);
+        for (int at = 0; at < N; ++at) squares += (values.at[at] - mean) * (values.at[at] - mean);
     }
     const float scale = 1.f / sqrtf(block_reduce(squares, Sum()) / columns + epsilon);
 
-    for (int column = threadIdx.x; column < columns; column += BLOCK) {
-        const float value = (sum[column] - mean) * scale * weight[column] + (bias ? bias[column] : 0.f);
-        output[start + column] = value;
-        if (replaces_residual) sum[column] = value;
+    for (int column = threadIdx.x * N; column < columns; column += BLOCK * N) {
+        Pack<float, N> values = load<N>(sum + column);
+        const Pack<float, N> weights = load<N>(weight + column);
+        const Pack<float, N> biases = bias ? load<N>(bias + column) : Pack<float, N>{};
+        for (int at = 0; at < N; ++at) {
+            values.at[at] = (values.at[at] - mean) * scale * weights.at[at] + biases.at[at];
+        }
+        store<N>(output + start + column, values);
+        if (replaces_residual) store<N>(sum + column, values);
     }
 }
+
+#define ADD_NORM(NAME, T)                                                                      \
+    KERNEL add_norm_##NAME(T* __restrict__ output, float* __restrict__ residual,               \
+                           const T* __restrict__ change, const float* __restrict__ weight,     \
+                           const float* __restrict__ bias, int columns, float epsilon,         \
+                           int replaces_residual) {                                            \
+        IN_PACKS(columns, add_norm, output, residual, change, weight, bias, columns, epsilon,  \
+                 replaces_residual);                                                           \
+    }
+FOR_BOTH_TYPES(ADD_NORM)

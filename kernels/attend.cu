@@ -2,35 +2,44 @@
 // cross-attention and the tree of candidates alike. One warp per query and head.
 //
 // Keys are taken 32 at a time, one per lane, under a running softmax, so any length fits. For the
-// values the lanes switch to one column each, which makes those reads coalesce.
+// values the lanes switch to a pair of columns each, which makes those reads coalesce.
+//
+// Tensor cores would not pay here. Over one sentence, attention is about a hundredth of a layer's
+// arithmetic, and no two branches of the tree see the same keys.
 #include "common.cuh"
 
 constexpr int MAX_HEAD_WIDTH = 128;
-constexpr int COLUMNS_PER_LANE = MAX_HEAD_WIDTH / WARP;
 
 struct Sight {
     unsigned first_row, rows, first_scattered, scattered, position;
 };
 
-KERNEL attend(float* __restrict__ output, const float* __restrict__ queries,
-              const float* __restrict__ memory, const Sight* __restrict__ sights,
-              const unsigned* __restrict__ scattered, const float* __restrict__ position_bias,
-              int max_distance, int query_count, int heads, int head_width, float scale) {
-    __shared__ float query[WARPS][MAX_HEAD_WIDTH];
-    const int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP;
-    const int task = blockIdx.x * WARPS + warp;
-    if (task >= query_count * heads) return;
-    const int head = task % heads, width = heads * head_width;
-    const Sight sight = sights[task / heads];
+struct Attention {
+    const Sight* sights;
+    const unsigned* scattered;
+    const float* position_bias;
+    int max_distance, query_count, heads, head_width;
+    float scale;
+};
+
+// `query` is the warp's own room in shared memory.
+template <int N, class T>
+__device__ inline void attend(T* output, const T* queries, const T* memory, const Attention& on,
+                              float* query) {
+    constexpr int OWN = N > 1 ? 2 : 1, PARTS = MAX_HEAD_WIDTH / (WARP * OWN);
+    const int lane = threadIdx.x % WARP, task = blockIdx.x * WARPS + threadIdx.x / WARP;
+    if (task >= on.query_count * on.heads) return;
+    const int head = task % on.heads, width = on.heads * on.head_width;
+    const Sight sight = on.sights[task / on.heads];
     const int keys = sight.rows + sight.scattered;
 
-    for (int column = lane; column < head_width; column += WARP) {
-        query[warp][column] = queries[(size_t)task * head_width + column];
+    for (int column = lane; column < on.head_width; column += WARP) {
+        query[column] = widen(queries[(size_t)task * on.head_width + column]);
     }
     __syncwarp();
 
-    const float* head_memory = memory + head * head_width;
-    float sums[COLUMNS_PER_LANE] = {};
+    const T* head_memory = memory + head * on.head_width;
+    Pack<float, OWN> sums[PARTS] = {};
     float most = LOWEST, total = 0;
     for (int first = 0; first < keys; first += WARP) {
         const int key = first + lane;
@@ -38,16 +47,18 @@ KERNEL attend(float* __restrict__ output, const float* __restrict__ queries,
         float score = LOWEST;
         if (key < keys) {
             const int beyond = key - (int)sight.rows;
-            row = beyond < 0 ? sight.first_row + key : scattered[sight.first_scattered + beyond];
-            const float* key_values = head_memory + (size_t)row * 2 * width;
+            row = beyond < 0 ? sight.first_row + key : on.scattered[sight.first_scattered + beyond];
+            const T* own_key = head_memory + (size_t)row * 2 * width;
             score = 0;
-            for (int column = 0; column < head_width; ++column) {
-                score += query[warp][column] * key_values[column];
+#pragma unroll 4
+            for (int column = 0; column < on.head_width; column += N) {
+                const Pack<float, N> a = load<N>(query + column), b = load<N>(own_key + column);
+                for (int at = 0; at < N; ++at) score += a.at[at] * b.at[at];
             }
-            score *= scale;
-            if (position_bias) {
-                const int distance = min(max(key - (int)sight.position, -max_distance), max_distance);
-                score += position_bias[head * (2 * max_distance + 1) + max_distance + distance];
+            score *= on.scale;
+            if (on.position_bias) {
+                const int reach = on.max_distance, distance = key - (int)sight.position;
+                score += on.position_bias[head * (2 * reach + 1) + reach + min(max(distance, -reach), reach)];
             }
         }
 
@@ -57,23 +68,44 @@ KERNEL attend(float* __restrict__ output, const float* __restrict__ queries,
         most = new_most;
         total = total * decay + warp_reduce(weight, Sum());
 #pragma unroll
-        for (int part = 0; part < COLUMNS_PER_LANE; ++part) sums[part] *= decay;
+        for (int part = 0; part < PARTS; ++part) {
+            for (int at = 0; at < OWN; ++at) sums[part].at[at] *= decay;
+        }
 
+#pragma unroll 2
         for (int owner = 0; owner < min(WARP, keys - first); ++owner) {
             const float its_weight = __shfl_sync(ALL_LANES, weight, owner);
             const unsigned its_row = __shfl_sync(ALL_LANES, row, owner);
-            const float* values = head_memory + (size_t)its_row * 2 * width + width;
+            const T* values = head_memory + (size_t)its_row * 2 * width + width;
 #pragma unroll
-            for (int part = 0; part < COLUMNS_PER_LANE; ++part) {
-                const int column = part * WARP + lane;
-                if (column < head_width) sums[part] += its_weight * values[column];
+            for (int part = 0; part < PARTS; ++part) {
+                const int column = (part * WARP + lane) * OWN;
+                if (column >= on.head_width) continue;
+                const Pack<float, OWN> value = load<OWN>(values + column);
+                for (int at = 0; at < OWN; ++at) sums[part].at[at] += its_weight * value.at[at];
             }
         }
     }
 
 #pragma unroll
-    for (int part = 0; part < COLUMNS_PER_LANE; ++part) {
-        const int column = part * WARP + lane;
-        if (column < head_width) output[(size_t)task * head_width + column] = sums[part] / total;
+    for (int part = 0; part < PARTS; ++part) {
+        const int column = (part * WARP + lane) * OWN;
+        if (column >= on.head_width) continue;
+        for (int at = 0; at < OWN; ++at) sums[part].at[at] /= total;
+        store<OWN>(output + (size_t)task * on.head_width + column, sums[part]);
     }
 }
+
+#define ATTEND(NAME, T)                                                                          \
+    KERNEL attend_##NAME(T* __restrict__ output, const T* __restrict__ queries,                  \
+                         const T* __restrict__ memory, const Sight* __restrict__ sights,         \
+                         const unsigned* __restrict__ scattered,                                 \
+                         const float* __restrict__ position_bias, int max_distance,              \
+                         int query_count, int heads, int head_width, float scale) {              \
+        __shared__ Pack<float, 4> query[WARPS][MAX_HEAD_WIDTH / 4];                              \
+        const Attention on = {sights, scattered,  position_bias, max_distance, query_count,      \
+                              heads,  head_width, scale};                                        \
+        IN_PACKS(head_width, attend, output, queries, memory, on,                                \
+                 reinterpret_cast<float*>(query[threadIdx.x / WARP]));                           \
+    }
+FOR_BOTH_TYPES(ATTEND)

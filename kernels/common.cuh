@@ -2,13 +2,17 @@
 // shim/device.h supplies them when the same files are compiled as C++.
 #pragma once
 
+#include "numbers.cuh"
+
 constexpr int BLOCK = 128;
 constexpr int WARP = 32;
 constexpr int WARPS = BLOCK / WARP;
 constexpr unsigned ALL_LANES = 0xffffffffu;
 constexpr float LOWEST = -3.402823466e38f;
 
-#define KERNEL extern "C" __global__ void __launch_bounds__(BLOCK)
+// Asking for eight blocks on a multiprocessor allows a thread 64 registers. Left to choose, the
+// assembler spills to stay at 48.
+#define KERNEL extern "C" __global__ void __launch_bounds__(BLOCK, 8)
 
 struct Sum {
     __device__ float operator()(float a, float b) const { return a + b; }

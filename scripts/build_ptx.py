@@ -47,10 +47,10 @@ def compile_kernel(nvrtc: ctypes.CDLL, source: Path, *options: str) -> tuple[str
 def registers(nvrtc: ctypes.CDLL, source: Path, chip: str) -> str:
     """Assembles the kernel for a real chip, and fails if it spills registers."""
     _, log = compile_kernel(nvrtc, source, f"-arch={chip}", "--ptxas-options=-v")
-    used = re.search(r"Used (\d+) registers", log)
-    if used is None or " 0 bytes spill stores" not in log:
+    used = re.findall(r"Used (\d+) registers", log)
+    if not used or log.count(" 0 bytes spill stores") != len(used):
         sys.exit(f"{source} spills registers on {chip}:\n{log}")
-    return f"{used[1]} registers on {chip}"
+    return f"{max(map(int, used))} registers on {chip}"
 
 
 def main() -> None:

@@ -27,6 +27,11 @@ pub enum Error {
     Model(String),
     #[error("{0}")]
     Device(String),
+    /// A smaller batch may still fit.
+    #[error(
+        "the GPU is out of memory; free some, choose another with --device, or use --device cpu"
+    )]
+    DeviceFull,
     #[error("internal error, please report it: {0}")]
     Internal(String),
 }

@@ -1,8 +1,8 @@
 // Stands in for libcublasLt. It computes from the descriptors alone, column-major as the real one
 // does, so a wrong layout, transpose or leading dimension gives an error or a wrong product.
-#include <cstddef>
-#include <cstdint>
-#include <cstring>
+#include "device.h"
+
+#include "../numbers.cuh"
 
 bool is_device_memory(const void* address, size_t bytes);
 
@@ -10,32 +10,43 @@ namespace {
 
 enum Status { SUCCESS = 0, INVALID_VALUE = 7, NOT_SUPPORTED = 15 };
 enum Attribute { TRANSA = 3, TRANSB = 4, EPILOGUE = 7, BIAS_POINTER = 8 };
-constexpr int REAL_F32 = 0, COMPUTE_F32 = 68, EPILOGUE_DEFAULT = 1, EPILOGUE_BIAS = 4;
+constexpr int REAL_F32 = 0, REAL_BF16 = 14, COMPUTE_F32 = 68, EPILOGUE_DEFAULT = 1, EPILOGUE_BIAS = 4;
 
 struct Layout {
     uint64_t rows, columns;
     int64_t stride;
+    int type;
 
-    bool fits(const float* data) const {
-        return is_device_memory(data, ((columns - 1) * stride + rows) * sizeof(float));
+    size_t item_bytes() const { return type == REAL_F32 ? sizeof(float) : sizeof(Bf16); }
+    bool fits(const void* data) const {
+        return is_device_memory(data, ((columns - 1) * stride + rows) * item_bytes());
+    }
+    float read(const void* data, uint64_t row, uint64_t column) const {
+        const uint64_t at = column * stride + row;
+        return type == REAL_F32 ? static_cast<const float*>(data)[at] : widen(static_cast<const Bf16*>(data)[at]);
+    }
+    void write(void* data, uint64_t row, uint64_t column, float value) const {
+        const uint64_t at = column * stride + row;
+        type == REAL_F32 ? narrow(static_cast<float*>(data)[at], value) : narrow(static_cast<Bf16*>(data)[at], value);
     }
 };
 
 struct Product {
     int32_t transpose_a = 0, transpose_b = 0;
     uint32_t epilogue = EPILOGUE_DEFAULT;
-    const float* bias = nullptr;
+    // Of the type of the result.
+    const void* bias = nullptr;
 };
 
 struct Operand {
-    const float* data;
+    const void* data;
     Layout layout;
     bool transposed;
 
     uint64_t rows() const { return transposed ? layout.columns : layout.rows; }
     uint64_t columns() const { return transposed ? layout.rows : layout.columns; }
     float at(uint64_t row, uint64_t column) const {
-        return transposed ? data[row * layout.stride + column] : data[column * layout.stride + row];
+        return transposed ? layout.read(data, column, row) : layout.read(data, row, column);
     }
 };
 
@@ -76,9 +87,9 @@ Status cublasLtMatmulPreferenceSetAttribute(uint64_t* limit, int, const void* va
 }
 
 Status cublasLtMatrixLayoutCreate(Layout** layout, int type, uint64_t rows, uint64_t columns, int64_t stride) {
-    if (type != REAL_F32) return NOT_SUPPORTED;
+    if (type != REAL_F32 && type != REAL_BF16) return NOT_SUPPORTED;
     if (rows == 0 || columns == 0 || stride < int64_t(rows)) return INVALID_VALUE;
-    return create(layout, Layout{rows, columns, stride});
+    return create(layout, Layout{rows, columns, stride, type});
 }
 
 Status cublasLtMatmulDescCreate(Product** product, int compute_type, int scale_type) {
@@ -102,26 +113,28 @@ Status cublasLtMatmulAlgoGetHeuristic(void*, void*, void*, void*, void*, void*, 
     return SUCCESS;
 }
 
-Status cublasLtMatmul(void*, const Product* product, const float* alpha, const float* a_data,
-                      const Layout* a_layout, const float* b_data, const Layout* b_layout,
-                      const float* beta, const float* c, const Layout* c_layout, float* d,
+Status cublasLtMatmul(void*, const Product* product, const float* alpha, const void* a_data,
+                      const Layout* a_layout, const void* b_data, const Layout* b_layout,
+                      const float* beta, const void* c, const Layout* c_layout, void* d,
                       const Layout* d_layout, const void*, void* workspace, size_t workspace_bytes, void*) {
     const Operand a = {a_data, *a_layout, product->transpose_a != 0};
     const Operand b = {b_data, *b_layout, product->transpose_b != 0};
     const bool biased = product->epilogue == EPILOGUE_BIAS;
     if (!biased && product->epilogue != EPILOGUE_DEFAULT) return NOT_SUPPORTED;
+    const bool widens = a_layout->type == REAL_BF16 || d_layout->type == REAL_F32;
+    if (a_layout->type != b_layout->type || c_layout->type != d_layout->type || !widens) return NOT_SUPPORTED;
     const bool conforms = a.columns() == b.rows() && a.rows() == d_layout->rows && b.columns() == d_layout->columns;
     const bool in_bounds = a_layout->fits(a_data) && b_layout->fits(b_data) && c_layout->fits(c) &&
                            d_layout->fits(d) && is_device_memory(workspace, workspace_bytes) &&
-                           (!biased || is_device_memory(product->bias, a.rows() * sizeof(float)));
+                           (!biased || is_device_memory(product->bias, a.rows() * d_layout->item_bytes()));
     if (!conforms || !in_bounds) return INVALID_VALUE;
 
     for (uint64_t column = 0; column < b.columns(); ++column) {
         for (uint64_t row = 0; row < a.rows(); ++row) {
             float sum = 0;
             for (uint64_t inner = 0; inner < a.columns(); ++inner) sum += a.at(row, inner) * b.at(inner, column);
-            const float kept = *beta == 0 ? 0 : *beta * c[column * c_layout->stride + row];
-            d[column * d_layout->stride + row] = *alpha * sum + kept + (biased ? product->bias[row] : 0);
+            const float kept = *beta == 0 ? 0 : *beta * c_layout->read(c, row, column);
+            d_layout->write(d, row, column, *alpha * sum + kept + (biased ? d_layout->read(product->bias, row, 0) : 0));
         }
     }
     return SUCCESS;

@@ -24,6 +24,17 @@ struct Index {
 
 extern Index threadIdx, blockIdx;
 
+template <class To, class From>
+To same_bits(From from) {
+    static_assert(sizeof(To) == sizeof(From));
+    To to;
+    std::memcpy(&to, &from, sizeof to);
+    return to;
+}
+
+inline float __uint_as_float(unsigned bits) { return same_bits<float>(bits); }
+inline unsigned __float_as_uint(float value) { return same_bits<unsigned>(value); }
+
 void __syncthreads();
 void __syncwarp();
 
@@ -32,12 +43,7 @@ uint32_t exchange_in_warp(uint32_t bits, unsigned lane);
 
 template <class T>
 T __shfl_sync(unsigned, T value, int lane) {
-    static_assert(sizeof(T) == sizeof(uint32_t));
-    uint32_t bits;
-    std::memcpy(&bits, &value, sizeof bits);
-    bits = exchange_in_warp(bits, lane % 32);
-    std::memcpy(&value, &bits, sizeof bits);
-    return value;
+    return same_bits<T>(exchange_in_warp(same_bits<uint32_t>(value), lane % 32));
 }
 
 template <class T>

@@ -2,6 +2,7 @@
 // kernels with no GPU. For tests only: it is no evidence of speed, or of working on a GPU.
 //
 // Fresh memory reads as NaN, and every allocation has guards that are checked when it is freed.
+// There are two GPUs, and LEXSUB_SHIM_MEMORY limits the bytes that they hold together.
 #include <cstdio>
 #include <cstdlib>
 #include <map>
@@ -14,13 +15,24 @@
 #include "../activate.cu"
 #include "../add_norm.cu"
 #include "../attend.cu"
+#include "../convert.cu"
 #include "../gather.cu"
 #include "../pick.cu"
 #include "../top_k.cu"
 
 namespace {
 
-enum Status { SUCCESS = 0, INVALID_VALUE = 1, INVALID_CONTEXT = 201, NOT_FOUND = 500, LAUNCH_FAILED = 719 };
+enum Status {
+    SUCCESS = 0,
+    INVALID_VALUE = 1,
+    OUT_OF_MEMORY = 2,
+    INVALID_DEVICE = 101,
+    INVALID_CONTEXT = 201,
+    NOT_FOUND = 500,
+    LAUNCH_FAILED = 719,
+};
+
+constexpr int GPUS = 2;
 
 constexpr size_t GUARD = 256;
 constexpr unsigned char POISON = 0xff;
@@ -37,13 +49,22 @@ Launcher launcher(void (*kernel)(Parameters...)) {
     return [kernel](void** arguments) { call(kernel, arguments, std::index_sequence_for<Parameters...>()); };
 }
 
+#define ENTRY(name) {#name, launcher(name)}
+#define ENTRIES(name) ENTRY(name##_f32), ENTRY(name##_bf16)
 std::map<std::string, Launcher> kernels = {
-    {"activate", launcher(activate)}, {"add_norm", launcher(add_norm)}, {"attend", launcher(attend)},
-    {"gather", launcher(gather)},     {"pick", launcher(pick)},         {"top_k", launcher(top_k)},
+    ENTRIES(activate), ENTRIES(add_norm), ENTRIES(attend), ENTRIES(convert),
+    ENTRIES(gather),   ENTRY(pick),       ENTRY(top_k),
+};
+
+struct Allocation {
+    size_t bytes;
+    void* context;
 };
 
 std::mutex device;
-std::map<const unsigned char*, size_t> allocations;
+std::map<const unsigned char*, Allocation> allocations;
+size_t bytes_in_use;
+int contexts[GPUS];
 thread_local void* current_context;
 int a_handle;
 
@@ -55,13 +76,13 @@ Status give(T* out, T value) {
 
 }  // namespace
 
-// Whether a range lies within one allocation.
+// Whether a range lies within one allocation of the current GPU.
 bool is_device_memory(const void* address, size_t bytes) {
     const std::lock_guard lock(device);
     const auto* start = static_cast<const unsigned char*>(address);
     auto after = allocations.upper_bound(start);
     if (after-- == allocations.begin()) return false;
-    return start + bytes <= after->first + after->second;
+    return start + bytes <= after->first + after->second.bytes && after->second.context == current_context;
 }
 
 static Status copy(void* to, const void* from, size_t bytes, bool allowed) {
@@ -74,9 +95,9 @@ static Status copy(void* to, const void* from, size_t bytes, bool allowed) {
 extern "C" {
 
 Status cuInit(unsigned) { return SUCCESS; }
-Status cuDeviceGet(int* device, int) { return give(device, 0); }
+Status cuDeviceGet(int* device, int number) { return number < GPUS ? give(device, number) : INVALID_DEVICE; }
 Status cuDeviceGetName(char* name, int length, int) { return snprintf(name, length, "host shim"), SUCCESS; }
-Status cuDevicePrimaryCtxRetain(void** context, int) { return give<void*>(context, &a_handle); }
+Status cuDevicePrimaryCtxRetain(void** context, int number) { return give<void*>(context, contexts + number); }
 Status cuDevicePrimaryCtxRelease_v2(int) { return SUCCESS; }
 Status cuCtxSetCurrent(void* context) { return give(&current_context, context); }
 Status cuDeviceGetDefaultMemPool(void** pool, int) { return give<void*>(pool, &a_handle); }
@@ -110,16 +131,20 @@ Status cuLaunchKernel(const Launcher* function, unsigned blocks, unsigned grid_y
 Status cuMemAllocAsync(unsigned char** address, size_t bytes, void*) {
     if (!current_context) return INVALID_CONTEXT;
     if (bytes == 0) return INVALID_VALUE;
+    const std::lock_guard lock(device);
+    const char* limit = getenv("LEXSUB_SHIM_MEMORY");
+    if (limit && bytes_in_use + bytes > std::stoull(limit)) return OUT_OF_MEMORY;
+    bytes_in_use += bytes;
     auto* block = new unsigned char[bytes + 2 * GUARD];
     std::memset(block, POISON, bytes + 2 * GUARD);
-    const std::lock_guard lock(device);
-    allocations[block + GUARD] = bytes;
+    allocations[block + GUARD] = {bytes, current_context};
     return give(address, block + GUARD);
 }
 
 Status cuMemFreeAsync(unsigned char* address, void*) {
     const std::lock_guard lock(device);
-    const size_t bytes = allocations.at(address);
+    const size_t bytes = allocations.at(address).bytes;
+    bytes_in_use -= bytes;
     for (const unsigned char* guard : {address - GUARD, address + bytes}) {
         if (std::count(guard, guard + GUARD, POISON) != GUARD) {
             fputs("shim: a kernel wrote outside its buffer\n", stderr);

@@ -115,9 +115,10 @@ impl Source {
             Self::Embeddings => {
                 let model = &models.masked()?.model;
                 let nearest = model.embeddings.nearest(&target.lemma)?;
-                let words = nearest.iter().filter_map(|&(token, _)| model.tokenizer.letters(token));
+                let words =
+                    nearest.iter().filter_map(|&(token, _)| model.tokenizer.whole_word(token));
                 words
-                    .filter_map(|word| lemma_of_proposal(&word, target, lexicon))
+                    .filter_map(|word| lemma_of_proposal(word, target, lexicon))
                     .map(|lemma| offer(&lemma))
                     .collect()
             }
@@ -152,8 +153,9 @@ pub(super) fn consult<'a>(
     }
     if sources.contains(&Source::Masked) {
         let model = &models.masked()?.model;
-        let word =
-            |&(token, log_prob): &(u32, f32)| Some((model.tokenizer.whole_word(token)?, log_prob));
+        let word = |&(token, log_prob): &(u32, f32)| {
+            Some((model.tokenizer.whole_word(token)?.to_owned(), log_prob))
+        };
         for (lists, reading) in lists.iter_mut().zip(consultation.readings()?) {
             lists.extend(reading.iter().flatten().map(|view| Proposed {
                 source: Source::Masked,

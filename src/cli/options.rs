@@ -30,11 +30,11 @@ pub fn setting<T: DeserializeOwned + Clone + Send + Sync + 'static>(
 #[derive(Args)]
 #[command(next_help_heading = "Common options")]
 pub struct Common {
-    /// Where a model runs [default: auto]
-    #[arg(long, global = true, value_parser = setting::<DeviceChoice>(&["auto", "cpu", "cuda"]))]
+    /// Where a model runs: auto, cpu, cuda, or GPUs by number as in cuda:0,1 [default: auto]
+    #[arg(long, global = true)]
     pub device: Option<DeviceChoice>,
-    /// The arithmetic of a model [default: auto, which is int8 on a CPU with AVX2]
-    #[arg(long, global = true, value_parser = setting::<Precision>(&["auto", "f32", "int8"]))]
+    /// The arithmetic of a model [default: auto, which is bf16 on a GPU and int8 on a CPU with AVX2]
+    #[arg(long, global = true, value_parser = setting::<Precision>(&["auto", "f32", "int8", "bf16"]))]
     pub precision: Option<Precision>,
     /// [default: one for each core]
     #[arg(long, global = true, value_name = "N")]
@@ -72,7 +72,7 @@ impl Common {
     pub fn library(&self, methods: &[&Variants]) -> Result<Library> {
         let methods = methods.iter().flat_map(|method| [&method.generating, &method.given]);
         let (device, precision) =
-            (self.device.unwrap_or_default(), self.precision.unwrap_or_default());
+            (&self.device.clone().unwrap_or_default(), self.precision.unwrap_or_default());
         Library::find(methods, device, precision, &self.progress())
     }
 

@@ -62,7 +62,7 @@ impl Run {
             max_targets: self.max_targets.or(file.max_targets),
             substitutes: self.substitutes.unwrap_or(file.substitutes),
             features: self.features.unwrap_or(file.features),
-            device: common.device.unwrap_or(file.device),
+            device: common.device.clone().unwrap_or(file.device),
             precision: common.precision.unwrap_or(file.precision),
             threads: common.threads.or(file.threads),
             memory_limit: common.memory_limit.or(file.memory_limit),

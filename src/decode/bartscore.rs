@@ -87,7 +87,7 @@ impl BartScore {
             let (mut forest, mut steps, mut lengths) = (Forest::new(&self.model)?, vec![], vec![]);
             for [source, output] in &tokenized[means.len()..] {
                 let source = forest.source(source.clone());
-                if let Some(root) = forest.path(source, &output[..1]) {
+                if let Some(root) = forest.path(source, None, &output[..1]) {
                     forest.steps_along(root, &output[1..], &mut steps);
                 }
                 lengths.push(output.len() - 1);

@@ -1,13 +1,12 @@
 //! The paraphraser's proposals and scores for a batch of slots.
 
-use std::ops::Range;
-
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::forest::Forest;
 use super::paraphraser::open_source;
-use super::{Paraphraser, Slot, window};
+use super::spelling::{Speller, Spelling};
+use super::{Paraphraser, Slot};
 use crate::error::{Error, Result};
 use crate::model::{Node, NodeId};
 
@@ -34,15 +33,13 @@ pub struct Score {
 }
 
 struct Place<'a> {
-    slot: Slot<'a>,
     source: u32,
     source_limit: Option<u32>,
-}
-
-/// The output up to the end of the lookahead, with the word's tokens at `word`.
-struct Spelling {
-    tokens: Vec<u32>,
-    word: Range<usize>,
+    speller: Speller<'a>,
+    /// With the target itself.
+    original: Spelling,
+    /// The end of the speller's opening.
+    opened: Option<NodeId>,
 }
 
 /// A proposal that may still grow.
@@ -68,25 +65,23 @@ impl<'a> Batch<'a> {
         for &slot in slots {
             let through_target = &slot.text()[..slot.text().len() - slot.after().len()];
             let visible = settings.hide_suffix.then(|| open(through_target)).transpose()?;
-            places.push(Place {
-                slot,
-                source: forest.source([open(slot.text())?, vec![model.framing.end]].concat()),
-                source_limit: visible.map(|tokens| tokens.len() as u32),
-            });
+            let source = forest.source([open(slot.text())?, vec![model.framing.end]].concat());
+            let speller = Speller::new(paraphraser, slot)?;
+            let original = speller.spell(slot.target())?;
+            // With the shared prefixes laid down first, each is one stretch of the cache.
+            let opened = forest.path(source, None, &speller.opening);
+            forest.path(source, opened, &original.tokens[..original.word.start - 1]);
+            let source_limit = visible.map(|tokens| tokens.len() as u32);
+            places.push(Place { source, source_limit, speller, original, opened });
         }
         Ok(Self { paraphraser, places, forest })
-    }
-
-    /// The decoder rows named so far.
-    pub fn rows(&self) -> usize {
-        self.forest.len()
     }
 
     /// For each slot, the words that start with its likeliest tokens, the likeliest first.
     pub fn propose(&mut self) -> Result<Vec<Vec<Proposal>>> {
         let Paraphraser { model, settings } = self.paraphraser;
         let tokenizer = &model.tokenizer;
-        let is_hyphen = |token| settings.hyphens && tokenizer.decode(&[token]) == "-";
+        let is_hyphen = |token| settings.hyphens && tokenizer.is_hyphen(token);
         let (mut drafts, mut finished) = (self.first_pieces()?, Vec::new());
         if !settings.finish_words {
             finished = std::mem::take(&mut drafts);
@@ -95,7 +90,11 @@ impl<'a> Batch<'a> {
             for Draft { slot, node, tokens, .. } in &mut drafts {
                 *node = self.forest.child(self.places[*slot].source, *node, tokens[piece]);
             }
-            let nodes: Vec<_> = drafts.iter().map(|draft| draft.node).collect();
+            // Most words end here, and their lookahead then starts as the target's does.
+            let ahead =
+                |Place { original, .. }: &Place| original.tokens.get(original.word.end).copied();
+            let nodes: Vec<_> =
+                drafts.iter().map(|draft| (draft.node, ahead(&self.places[draft.slot]))).collect();
             let next = self.forest.likeliest(&nodes, 1)?.into_iter().flatten();
             for (mut draft, (token, log_prob)) in std::mem::take(&mut drafts).into_iter().zip(next)
             {
@@ -126,27 +125,19 @@ impl<'a> Batch<'a> {
         let Self { paraphraser, places, forest } = self;
         let Paraphraser { model, settings } = paraphraser;
         let tokenizer = &model.tokenizer;
-        let originals =
-            places.par_iter().map(|place| spell(paraphraser, place.slot, place.slot.target()));
-        let originals = originals.collect::<Result<Vec<_>>>()?;
-        // With the shared prefixes laid down first, each is one stretch of the cache.
-        for (place, original) in places.iter().zip(&originals) {
-            forest.path(place.source, &original.tokens[..original.word.start - 1]);
-        }
-        let nodes = places.iter().zip(&originals).map(|(place, own)| slot_node(forest, place, own));
+        let nodes = places.iter().map(|place| (slot_node(forest, place, &place.original), None));
         let nodes: Vec<_> = nodes.collect();
-
         let k = usize::from(settings.first_tokens).max(1);
         let mut drafts = Vec::new();
         for (slot, top) in forest.likeliest(&nodes, k)?.into_iter().enumerate() {
             // After an opening quote, or at BART's start, a word has no space marker.
-            let Spelling { tokens, word } = &originals[slot];
+            let Spelling { tokens, word } = &places[slot].original;
             let spaced = tokens.get(word.start).is_some_and(|&own| tokenizer.follows_space(own));
             for (token, log_prob) in top {
                 if (!settings.match_space || tokenizer.follows_space(token) == spaced)
                     && tokenizer.is_word_piece(token)
                 {
-                    drafts.push(Draft { slot, node: nodes[slot], tokens: vec![token], log_prob });
+                    drafts.push(Draft { slot, node: nodes[slot].0, tokens: vec![token], log_prob });
                 }
             }
         }
@@ -157,7 +148,7 @@ impl<'a> Batch<'a> {
     pub fn score(&mut self, words: &[Vec<&str>]) -> Result<Vec<Vec<Score>>> {
         let paraphraser = self.paraphraser;
         let spell_all = |(place, words): (&Place, &Vec<&str>)| {
-            words.iter().map(|word| spell(paraphraser, place.slot, word)).collect()
+            words.iter().map(|word| place.speller.spell(word)).collect()
         };
         let spellings: Vec<Vec<Spelling>> =
             self.places.par_iter().zip(words).map(spell_all).collect::<Result<_, Error>>()?;
@@ -183,30 +174,11 @@ impl<'a> Batch<'a> {
 /// The node that predicts the word's first token.
 fn slot_node(forest: &mut Forest, place: &Place, spelling: &Spelling) -> NodeId {
     let last = spelling.word.start - 1;
-    let parent = forest.path(place.source, &spelling.tokens[..last]);
+    let parent = forest.path(place.source, place.opened, &spelling.tokens[..last]);
     forest.node(Node {
         source: place.source,
         parent,
         token: spelling.tokens[last],
         source_limit: place.source_limit,
     })
-}
-
-/// Tokenises the changed text as a whole, so that a word's tokens are those that it has in context.
-fn spell(paraphraser: &Paraphraser, slot: Slot, word: &str) -> Result<Spelling> {
-    let Paraphraser { model, settings } = paraphraser;
-    let (text, span) = slot.filled(word, settings.agree_article);
-    let (ahead, reaches_end) = window::lookahead(slot.after(), settings.lookahead.into());
-    let tokens = model.tokenizer.encode(&text[..span.end + ahead.len()])?;
-    let boundary = |text: &str| -> Result<usize> {
-        let own = model.tokenizer.encode(text)?;
-        let shared = own.iter().zip(&tokens).take_while(|(a, b)| a == b).count();
-        Ok(model.framing.output_start.len() + shared)
-    };
-    let start = boundary(text[..span.start].trim_end())?;
-    let end = boundary(&text[..span.end])?.max(start + 1);
-    let mut tokens = [&model.framing.output_start[..], &tokens].concat();
-    let word = start..end.min(tokens.len());
-    tokens.extend(reaches_end.then_some(model.framing.end));
-    Ok(Spelling { tokens, word })
 }

@@ -21,10 +21,15 @@ fn needed<T>(model: &Option<T>) -> Result<&T> {
 }
 
 impl Models {
-    /// How many slots to ask about at once. A slot takes up to 250 rows of keys and values, which is
-    /// 18 MB for a base-size T5.
-    pub fn batch_size(&self) -> usize {
-        if self.on_gpu { 128 } else { 16 }
+    /// The rows of keys and values that a batch should have. One takes 72 KB in a base-size T5 in f32.
+    pub fn row_budget(&self) -> usize {
+        if self.on_gpu { 1 << 15 } else { 1 << 12 }
+    }
+
+    /// How many batches to have under way. On the CPU one keeps every thread busy; a GPU works on
+    /// one while the host tokenises, counts and writes for the others.
+    pub fn batches_at_once(&self) -> usize {
+        if self.on_gpu { rayon::current_num_threads().min(8) } else { 1 }
     }
 
     pub fn paraphraser(&self) -> Result<&Paraphraser> {

@@ -73,9 +73,9 @@ impl<'a> Forest<'a> {
         self.node(Node { source, parent: Some(parent), token, source_limit: None })
     }
 
-    /// The end of the path of `tokens` from the start of the output.
-    pub fn path(&mut self, source: u32, tokens: &[u32]) -> Option<NodeId> {
-        tokens.iter().fold(None, |parent, &token| {
+    /// The end of the path of `tokens` after `from`, or from the start of the output.
+    pub fn path(&mut self, source: u32, from: Option<NodeId>, tokens: &[u32]) -> Option<NodeId> {
+        tokens.iter().fold(from, |parent, &token| {
             Some(self.node(Node { source, parent, token, source_limit: None }))
         })
     }
@@ -131,15 +131,36 @@ impl<'a> Forest<'a> {
         Ok(wanted.iter().filter_map(|&node| self.nodes[node as usize].run).collect())
     }
 
-    /// The `k` likeliest tokens after each node, with their log-probabilities.
-    pub fn likeliest(&mut self, nodes: &[NodeId], k: usize) -> Result<Vec<Vec<(u32, f32)>>> {
+    /// The `k` likeliest tokens after each node, with their log-probabilities. A node comes with
+    /// the token that may be asked of it later, which spares projecting it again.
+    pub fn likeliest(
+        &mut self,
+        nodes: &[(NodeId, Option<u32>)],
+        k: usize,
+    ) -> Result<Vec<Vec<(u32, f32)>>> {
         let keys: Vec<_> =
-            nodes.iter().map(|&node| self.nodes[node as usize].key.and(("top", k))).collect();
+            nodes.iter().map(|&(node, _)| self.nodes[node as usize].key.and(("top", k))).collect();
         let model = self.model;
-        model.memo.recall(keys, |missing| {
-            let rows = self.run(&missing.iter().map(|&at| nodes[at]).collect::<Vec<_>>())?;
-            Ok(self.decoder.predict(&rows, k, &[])?.top.chunks(k).map(Vec::from).collect())
-        })
+        let tops: Vec<Vec<_>> = model.memo.recall(keys, |missing| {
+            let (new, expected): (Vec<_>, Vec<_>) = missing.iter().map(|&at| nodes[at]).unzip();
+            let picks: Vec<_> =
+                (0..).zip(expected).filter_map(|(row, token)| Some([row, token?])).collect();
+            let rows = self.run(&new)?;
+            let found = self.decoder.predict(&rows, k, &picks)?;
+            let steps: Vec<_> =
+                picks.iter().map(|&[row, token]| (new[row as usize], token)).collect();
+            model.memo.keep(steps.iter().map(|&step| self.key_of(step)).zip(&found.picked))?;
+            self.steps.extend(steps.into_iter().zip(found.picked));
+            Ok(found.top.chunks(k).map(Vec::from).collect())
+        })?;
+        for (&(node, _), top) in nodes.iter().zip(&tops) {
+            self.steps.extend(top.iter().map(|&(token, log_prob)| ((node, token), log_prob)));
+        }
+        Ok(tops)
+    }
+
+    fn key_of(&self, (node, token): (NodeId, u32)) -> Key {
+        self.nodes[node as usize].key.and(token)
     }
 
     /// The log-probability of each token after its node.
@@ -148,8 +169,7 @@ impl<'a> Forest<'a> {
             steps.iter().copied().filter(|step| !self.steps.contains_key(step)).collect();
         new.sort_unstable();
         new.dedup();
-        let keys: Vec<_> =
-            new.iter().map(|&(node, token)| self.nodes[node as usize].key.and(token)).collect();
+        let keys: Vec<_> = new.iter().map(|&step| self.key_of(step)).collect();
         let model = self.model;
         let found = model.memo.recall(keys, |missing| {
             // A node is projected once however many tokens are asked of it.

@@ -12,6 +12,7 @@ mod masked;
 mod paraphraser;
 mod similarity;
 mod slot;
+mod spelling;
 mod window;
 
 use std::ops::Deref;

@@ -19,7 +19,8 @@ impl<'a> Slot<'a> {
             .cut(window::around(sentence, &span))
     }
 
-    fn cut(self, part: Range<usize>) -> Self {
+    /// Only `part` of the text, which must hold the target.
+    pub(super) fn cut(self, part: Range<usize>) -> Self {
         Self { start: self.start - part.start, end: self.end - part.start, text: &self.text[part] }
     }
 

@@ -91,7 +91,7 @@ impl Lab<'_> {
         for resources in resources.iter().rev() {
             let substituter = Substituter::new(method, self.lexicon, resources, &models)?;
             let mut cases = Vec::new();
-            for batch in targets.chunks(substituter.batch_size()) {
+            for batch in substituter.batches(&targets) {
                 let described = match all.first().filter(|_| method.needs_model()) {
                     Some(drawn) => {
                         let drawn = drawn[cases.len()..][..batch.len()].iter();

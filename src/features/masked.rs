@@ -75,7 +75,7 @@ fn expected_meaning(model: &Encoder, view: &Expectation, target: &Target) -> Res
     let mut scored = Vec::new();
     for &(token, log_prob) in &view.top {
         let Some(word) = model.tokenizer.whole_word(token) else { continue };
-        let plain = lookup_form(&word);
+        let plain = lookup_form(word);
         if plain != form && !plain.starts_with(target.lemma.as_str()) {
             let vector = model.embeddings.of(&plain)?;
             scored.push((log_prob + SIMILARITY_WEIGHT * dot(&vector, &own), vector));

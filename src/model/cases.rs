@@ -57,8 +57,13 @@ pub enum Case {
 
 /// With `full_size`, the widths are those of a base-size model.
 pub fn all(full_size: bool) -> Vec<Case> {
-    let (rows, heads, head_width, vocabulary) =
-        if full_size { (37, 12, 64, 50_265) } else { (5, 3, 44, 1031) };
+    // Kernels take a width that four divides in packs, and any other one value at a time.
+    let sizes: &[_] =
+        if full_size { &[[37, 12, 64, 50_265]] } else { &[[5, 3, 44, 50_265], [4, 3, 15, 1031]] };
+    sizes.iter().copied().flat_map(of_size).collect()
+}
+
+fn of_size([rows, heads, head_width, vocabulary]: [usize; 4]) -> Vec<Case> {
     let width = heads * head_width;
     let mut rng = fastrand::Rng::with_seed(7);
     let mut random = |rows: usize, columns: usize, spread: f32| Values {
@@ -106,12 +111,12 @@ pub fn all(full_size: bool) -> Vec<Case> {
         }
     }
     for top_k in [0, 1, 50] {
-        let mut logits = random(3, vocabulary, 20.0);
+        let mut logits = random(2, vocabulary, 20.0);
         logits.values.iter_mut().for_each(|logit| *logit = (*logit * 4.0).round() / 4.0);
         cases.push(Case::ReadOut {
             logits,
             top_k,
-            picks: vec![[2, 0], [0, vocabulary as u32 - 1], [2, 700]],
+            picks: vec![[1, 0], [0, vocabulary as u32 - 1], [1, 700]],
         });
     }
     cases

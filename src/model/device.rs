@@ -1,39 +1,93 @@
 //! Chooses where models run, and in which arithmetic.
 
+use std::str::FromStr;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::backend::cpu::{Cpu, has_fast_int8};
-use super::backend::cuda::Cuda;
+use super::backend::cuda::{Cuda, Number};
+use super::backend::effort::product_rate;
 use crate::error::{Error, Result};
 use crate::progress::Progress;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
+/// `auto` (the first GPU if it is usable, else the CPU), `cpu`, `cuda`, or GPUs by number, as in
+/// `cuda:1` and `cuda:0,1`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(into = "String", try_from = "String")]
+#[schemars(with = "String")]
 pub enum DeviceChoice {
-    /// A usable GPU if there is one, else the CPU.
     #[default]
     Auto,
     Cpu,
-    Cuda,
+    Cuda(Vec<u8>),
+}
+
+impl FromStr for DeviceChoice {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let numbers = |list: &str| list.split(',').map(|one| one.trim().parse().ok()).collect();
+        match text {
+            "auto" => Ok(Self::Auto),
+            "cpu" => Ok(Self::Cpu),
+            "cuda" => Ok(Self::Cuda(vec![0])),
+            _ => text.strip_prefix("cuda:").and_then(numbers).map(Self::Cuda).ok_or_else(|| {
+                format!("{text:?} is not auto, cpu, cuda, or GPUs by number as in cuda:0,1")
+            }),
+        }
+    }
+}
+
+impl TryFrom<String> for DeviceChoice {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<DeviceChoice> for String {
+    fn from(choice: DeviceChoice) -> Self {
+        match choice {
+            DeviceChoice::Auto => "auto".into(),
+            DeviceChoice::Cpu => "cpu".into(),
+            DeviceChoice::Cuda(gpus) => {
+                format!("cuda:{}", gpus.iter().map(u8::to_string).collect::<Vec<_>>().join(","))
+            }
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Precision {
-    /// `int8` on a CPU with AVX2, else `f32`.
+    /// `bf16` on a GPU, `int8` on a CPU with AVX2, else `f32`.
     #[default]
     Auto,
     F32,
     /// The weights of dense layers in 8 bits; on the CPU only.
     Int8,
+    /// Weights and activations in 16 bits, summed in 32; on a GPU only.
+    Bf16,
 }
 
-/// A device and a precision, of which neither is `Auto`.
+/// The numbers are part of the keys of cached answers.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DeviceKind {
+    Cpu = 1,
+    Cuda = 2,
+}
+
+/// Where a model runs. It serialises as what its answers depend on.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Placement {
-    pub device: DeviceChoice,
+    pub device: DeviceKind,
+    /// Never `Auto`.
     pub precision: Precision,
+    #[serde(skip)]
+    gpu: u8,
 }
 
 pub enum Device {
@@ -41,44 +95,73 @@ pub enum Device {
     Cuda(Box<Cuda>),
 }
 
+impl Device {
+    /// The operations per second of dense products with these rows, inputs and outputs.
+    pub fn product_rate(&self, shape: [usize; 3]) -> Result<f64> {
+        match self {
+            Self::Cpu(cpu) => product_rate(cpu, shape),
+            Self::Cuda(cuda) => product_rate(&**cuda, shape),
+        }
+    }
+}
+
 impl Placement {
-    /// Says which device it took, and why.
+    /// One for the CPU, or one for each GPU. Says what it took, and why.
     pub fn choose(
-        choice: DeviceChoice,
+        choice: &DeviceChoice,
         precision: Precision,
         progress: &dyn Progress,
-    ) -> Result<Self> {
-        let gpu = match (choice, precision) {
-            (DeviceChoice::Cuda, Precision::Int8) => {
+    ) -> Result<Vec<Self>> {
+        let reason = match (choice, precision) {
+            (DeviceChoice::Cuda(_), Precision::Int8) => {
                 return Err(Error::Usage("--precision int8 needs --device cpu".into()));
             }
-            (DeviceChoice::Cpu, _) | (_, Precision::Int8) => None,
-            _ => Some(Cuda::open()),
-        };
-        let reason = match gpu {
-            Some(Ok(cuda)) => {
-                progress.note(&format!("Device: cuda ({}), the first GPU", cuda.name()));
-                return Ok(Self { device: DeviceChoice::Cuda, precision: Precision::F32 });
+            (DeviceChoice::Cpu, Precision::Bf16) => {
+                return Err(Error::Usage("--precision bf16 needs a GPU".into()));
             }
-            Some(Err(cause)) if choice == DeviceChoice::Cuda => return Err(no_gpu(cause)),
-            Some(Err(cause)) => format!("since {cause}"),
-            None => "as asked".into(),
+            (DeviceChoice::Cpu, _) | (_, Precision::Int8) => "as asked".into(),
+            (DeviceChoice::Cuda(gpus), _) => {
+                let take = |&gpu| {
+                    Self::on_gpu(gpu, precision, progress).map_err(|cause| no_gpu(gpu, cause))
+                };
+                return gpus.iter().map(take).collect();
+            }
+            (DeviceChoice::Auto, _) => match Self::on_gpu(0, precision, progress) {
+                Ok(placement) => return Ok(vec![placement]),
+                Err(cause) if precision == Precision::Bf16 => return Err(no_gpu(0, cause)),
+                Err(cause) => format!("since {cause}"),
+            },
         };
         let int8 = precision == Precision::Int8 || precision == Precision::Auto && has_fast_int8();
         progress.note(&format!("Device: cpu ({}), {reason}", Cpu { int8 }.describe()));
         let precision = if int8 { Precision::Int8 } else { Precision::F32 };
-        Ok(Self { device: DeviceChoice::Cpu, precision })
+        Ok(vec![Self { device: DeviceKind::Cpu, precision, gpu: 0 }])
+    }
+
+    fn on_gpu(gpu: u8, precision: Precision, progress: &dyn Progress) -> Result<Self> {
+        let (precision, name) = match precision {
+            Precision::F32 => (Precision::F32, "f32"),
+            _ => (Precision::Bf16, "bf16"),
+        };
+        progress.note(&format!(
+            "Device: cuda:{gpu} ({}), in {name}",
+            Cuda::open(gpu, Number::F32)?.name()
+        ));
+        Ok(Self { device: DeviceKind::Cuda, precision, gpu })
     }
 
     /// Each model has a device of its own, which on a GPU is a stream.
     pub fn open(self) -> Result<Device> {
+        let number = if self.precision == Precision::Bf16 { Number::Bf16 } else { Number::F32 };
         Ok(match self.device {
-            DeviceChoice::Cuda => Device::Cuda(Box::new(Cuda::open().map_err(no_gpu)?)),
-            _ => Device::Cpu(Cpu { int8: self.precision == Precision::Int8 }),
+            DeviceKind::Cuda => Device::Cuda(Box::new(
+                Cuda::open(self.gpu, number).map_err(|cause| no_gpu(self.gpu, cause))?,
+            )),
+            DeviceKind::Cpu => Device::Cpu(Cpu { int8: self.precision == Precision::Int8 }),
         })
     }
 }
 
-fn no_gpu(cause: impl std::fmt::Display) -> Error {
-    Error::Device(format!("--device cuda: no usable GPU: {cause}"))
+fn no_gpu(gpu: u8, cause: Error) -> Error {
+    Error::Device(format!("cuda:{gpu}: no usable GPU: {cause}"))
 }

@@ -18,13 +18,14 @@ use std::sync::Arc;
 pub use architecture::Framing;
 use architecture::{Config, read_config};
 use backend::Backend;
-pub use device::{Device, DeviceChoice, Placement, Precision};
+pub use backend::effort::effort;
+pub use device::{Device, DeviceChoice, DeviceKind, Placement, Precision};
 pub use embeddings::Embeddings;
 pub use encoder::{Encoder, Expectation, HeadKind};
 pub use hub::{ModelFiles, cache_home};
 pub use session::{Decoder, Node, NodeId};
 use session::{EncoderDecoder, Network};
-pub use tokenizer::Tokenizer;
+pub use tokenizer::{Tokenizer, last_gap};
 pub use transformer::Sequence;
 use weights::Weights;
 

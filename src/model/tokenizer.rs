@@ -2,18 +2,45 @@
 
 use std::ops::Range;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use tokenizers::{EncodeInput, ModelWrapper, TruncationParams};
 
 use super::Sequence;
+use crate::cache::Cache;
 use crate::error::{Blame, Error, Result};
+use crate::text::Word;
 
 /// How SentencePiece and byte-level BPE mark the space before a word.
 const SPACE_MARKERS: [char; 2] = ['▁', 'Ġ'];
 /// Room for the special tokens around a pair, and for some text.
 const LEAST_POSITIONS: usize = 8;
+const CACHED_WORDS: usize = 1 << 16;
 
-pub struct Tokenizer(tokenizers::Tokenizer);
+pub struct Tokenizer {
+    inner: tokenizers::Tokenizer,
+    /// The tokens of the text from one gap to the next.
+    words: Cache<Word, Vec<u32>>,
+    /// By token, worked out when first needed.
+    pieces: Vec<OnceLock<Piece>>,
+}
+
+struct Piece {
+    /// Without the spaces before it.
+    text: Word,
+    follows_space: bool,
+}
+
+/// Where the last single space between two words of `text` is. The tokenizers of all supported
+/// models treat the text before it and the text from it on apart.
+pub fn last_gap(text: &str) -> Option<usize> {
+    text.rmatch_indices(' ').map(|(at, _)| at).find(|&at| is_gap(text, at))
+}
+
+fn is_gap(text: &str, space: usize) -> bool {
+    let is_visible = |at: usize| text.as_bytes().get(at).is_some_and(u8::is_ascii_graphic);
+    is_visible(space.wrapping_sub(1)) && is_visible(space + 1)
+}
 
 /// One or two texts with the special tokens around them.
 pub struct Framed {
@@ -44,17 +71,25 @@ impl Tokenizer {
         tokenizer.with_truncation(truncation).blame(path)?.with_padding(None);
         // Text that spells a special token is text.
         tokenizer.set_encode_special_tokens(true);
-        Ok(Self(tokenizer))
+        let pieces = (0..tokenizer.get_vocab_size(true)).map(|_| OnceLock::new()).collect();
+        Ok(Self { inner: tokenizer, words: Cache::new(CACHED_WORDS), pieces })
     }
 
     /// Without the special tokens that frame a sequence.
     pub fn encode(&self, text: &str) -> Result<Vec<u32>> {
-        Ok(self.0.encode_fast(text, false).map_err(refusal(text))?.get_ids().to_vec())
+        let gaps = text.match_indices(' ').map(|(at, _)| at).filter(|&at| is_gap(text, at));
+        let (mut tokens, mut start) = (Vec::new(), 0);
+        for end in gaps.chain([text.len()]) {
+            let word = &text[std::mem::replace(&mut start, end)..end];
+            let encode = || self.inner.encode_fast(word, false).map(|all| all.get_ids().to_vec());
+            tokens.extend(self.words.try_get(word.into(), encode).map_err(refusal(text))?.iter());
+        }
+        Ok(tokens)
     }
 
     pub fn frame(&self, text: &str, second: Option<&str>) -> Result<Framed> {
         let input: EncodeInput = second.map_or(text.into(), |second| (text, second).into());
-        let encoding = self.0.encode(input, true).map_err(refusal(text))?;
+        let encoding = self.inner.encode(input, true).map_err(refusal(text))?;
         let owners =
             encoding.get_sequence_ids().into_iter().zip(encoding.get_special_tokens_mask());
         let bytes = owners.zip(encoding.get_offsets()).map(|((owner, &special), &(start, end))| {
@@ -67,40 +102,68 @@ impl Tokenizer {
     }
 
     pub fn mask(&self) -> Option<u32> {
-        ["<mask>", "[MASK]"].into_iter().find_map(|name| self.0.token_to_id(name))
+        ["<mask>", "[MASK]"].into_iter().find_map(|name| self.inner.token_to_id(name))
     }
 
     /// Part of a character reads as U+FFFD, and a token that the tokenizer lacks as nothing.
     pub fn decode(&self, tokens: &[u32]) -> String {
-        self.0.decode(tokens, false).unwrap_or_default()
+        self.inner.decode(tokens, false).unwrap_or_default()
+    }
+
+    fn piece(&self, token: u32) -> Option<&Piece> {
+        let follows_space = |piece: String| match self.inner.get_model() {
+            ModelWrapper::WordPiece(model) => !piece.starts_with(&model.continuing_subword_prefix),
+            _ => piece.starts_with(SPACE_MARKERS),
+        };
+        Some(self.pieces.get(token as usize)?.get_or_init(|| Piece {
+            text: self.decode(&[token]).trim_start_matches(' ').into(),
+            follows_space: self.inner.id_to_token(token).is_some_and(follows_space),
+        }))
     }
 
     pub fn follows_space(&self, token: u32) -> bool {
-        self.0.id_to_token(token).is_some_and(|piece| match self.0.get_model() {
-            ModelWrapper::WordPiece(model) => !piece.starts_with(&model.continuing_subword_prefix),
-            _ => piece.starts_with(SPACE_MARKERS),
-        })
+        self.piece(token).is_some_and(|piece| piece.follows_space)
+    }
+
+    pub fn is_hyphen(&self, token: u32) -> bool {
+        self.piece(token).is_some_and(|piece| piece.text == "-")
     }
 
     /// Whether a token is letters, or a bare space marker that letters may follow.
     pub fn is_word_piece(&self, token: u32) -> bool {
-        let text = self.decode(&[token]);
-        (self.follows_space(token) || !text.is_empty())
-            && text.trim_start_matches(' ').chars().all(|c| c.is_alphabetic() || c == '\u{fffd}')
-    }
-
-    /// The token's text, if that is all letters.
-    pub fn letters(&self, token: u32) -> Option<String> {
-        let text = self.decode(&[token]).trim_start().to_owned();
-        (!text.is_empty() && text.chars().all(char::is_alphabetic)).then_some(text)
+        self.piece(token).is_some_and(|Piece { text, follows_space }| {
+            (*follows_space || !text.is_empty())
+                && text.chars().all(|c| c.is_alphabetic() || c == '\u{fffd}')
+        })
     }
 
     /// The token's text, if that is all letters and follows a space.
-    pub fn whole_word(&self, token: u32) -> Option<String> {
-        self.follows_space(token).then(|| self.letters(token)).flatten()
+    pub fn whole_word(&self, token: u32) -> Option<&str> {
+        let Piece { text, follows_space } = self.piece(token)?;
+        (*follows_space && !text.is_empty() && text.chars().all(char::is_alphabetic))
+            .then_some(text)
     }
 }
 
 fn refusal(text: &str) -> impl FnOnce(tokenizers::Error) -> Error {
     move |cause| Error::Model(format!("cannot tokenise {text:?}: {cause}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases(60))]
+
+        #[test]
+        fn word_by_word_gives_the_tokens_of_the_whole(text in "(the|a|é|'s|[.,\"\t1]|<s>| | | |\u{a0}){0,14}") {
+            for model in ["tiny-t5", "tiny-bart", "tiny-bert"] {
+                let path = format!("{}/tests/fixtures/{model}/tokenizer.json", env!("CARGO_MANIFEST_DIR"));
+                let tokenizer = super::Tokenizer::read(path.as_ref(), None).unwrap();
+                let whole = tokenizer.inner.encode(text.as_str(), false).unwrap();
+                prop_assert_eq!(tokenizer.encode(&text).unwrap(), whole.get_ids());
+            }
+        }
+    }
 }

@@ -1,8 +1,8 @@
 //! The annotation stage, which fills `sentences`, `tokens` and `rejects`.
 
-use std::cell::OnceCell;
 use std::io::Write;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -42,12 +42,12 @@ pub type AnnotationTask = Task<AnnotationFacts>;
 /// A chunk's annotation: still in memory if it was just made, else read back when first needed.
 pub struct Annotation<'a> {
     pub task: &'a AnnotationTask,
-    sentences: OnceCell<Vec<Sentence>>,
+    sentences: OnceLock<Vec<Sentence>>,
 }
 
 impl<'a> Annotation<'a> {
     pub fn stored(task: &'a AnnotationTask) -> Self {
-        Self { task, sentences: OnceCell::new() }
+        Self { task, sentences: OnceLock::new() }
     }
 
     pub fn sentences(&self) -> Result<&[Sentence]> {
@@ -70,7 +70,7 @@ pub fn annotate_all<T: Send>(
     let models = (Annotator::embedded_fingerprint(), lexicon.fingerprint());
     let meter = runner.meter(ANNOTATE.name, chunks);
     let done = map_on_threads(runner.workers, chunks, |chunk| {
-        let sentences = OnceCell::new();
+        let sentences = OnceLock::new();
         let task = runner.workspace.run(ANNOTATE, &(chunk, models), |out| {
             let (annotated, faults) = annotator.annotate_chunk(&chunk.read()?);
             write_annotated(out, chunk, sentences.get_or_init(|| annotated), &faults)

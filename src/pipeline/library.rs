@@ -14,7 +14,7 @@ use crate::decode::{BartScore, Bleurt, Loaded, Masked, Models, Paraphraser, Simi
 use crate::error::{Error, Result};
 use crate::features::Group;
 use crate::model::{
-    Device, DeviceChoice, Encoder, HeadKind, Model, ModelFiles, Placement, Precision,
+    Device, DeviceChoice, DeviceKind, Encoder, HeadKind, Model, ModelFiles, Placement, Precision,
 };
 use crate::progress::Progress;
 use crate::store::{Key, Memo};
@@ -68,27 +68,29 @@ pub struct ModelIdentity {
 }
 
 pub struct Library {
-    placement: Option<Placement>,
+    /// The CPU, or each GPU. Empty if there is no model.
+    placements: Vec<Placement>,
     files: BTreeMap<String, ModelFiles>,
     memo: Memo,
-    decoders: BTreeMap<String, Arc<Loaded<Model>>>,
-    encoders: BTreeMap<(Role, String), Arc<Loaded<Encoder>>>,
+    /// By their place among the placements, and their name.
+    decoders: BTreeMap<(usize, String), Arc<Loaded<Model>>>,
+    encoders: BTreeMap<(usize, Role, String), Arc<Loaded<Encoder>>>,
 }
 
 impl Library {
     /// Finds the models of `methods`, and downloads those that are not in the cache.
     pub fn find<'a>(
         methods: impl IntoIterator<Item = &'a Method>,
-        device: DeviceChoice,
+        device: &DeviceChoice,
         precision: Precision,
         progress: &dyn Progress,
     ) -> Result<Self> {
-        let (mut placement, mut files, mut lacks_bleurt) = (None, BTreeMap::new(), false);
+        let (mut placements, mut files, mut lacks_bleurt) = (Vec::new(), BTreeMap::new(), false);
         for method in methods {
             lacks_bleurt |= method.uses(&[], &[Group::Bleurt]) && method.bleurt.model.is_none();
             for (_, name) in roles(method) {
-                if placement.is_none() {
-                    placement = Some(Placement::choose(device, precision, progress)?);
+                if placements.is_empty() {
+                    placements = Placement::choose(device, precision, progress)?;
                 }
                 if !files.contains_key(name) {
                     files.insert(name.clone(), ModelFiles::resolve(name, progress)?);
@@ -102,7 +104,7 @@ impl Library {
             );
         }
         let (memo, decoders, encoders) = Default::default();
-        Ok(Self { placement, files, memo, decoders, encoders })
+        Ok(Self { placements, files, memo, decoders, encoders })
     }
 
     /// Has the models that are loaded from now on keep their answers in `memo`.
@@ -121,7 +123,7 @@ impl Library {
         let revisions = roles(method).filter_map(revision).collect();
         Some(ModelIdentity {
             revisions,
-            placement: self.placement.filter(|_| method.needs_model())?,
+            placement: *self.placements.first().filter(|_| method.needs_model())?,
         })
     }
 
@@ -130,51 +132,66 @@ impl Library {
         self.files.values().map(|files| files.weight_bytes * 3 / 2).sum::<u64>() + (512 << 20)
     }
 
+    /// The method's models on the first device.
     pub fn load(&mut self, method: &Method) -> Result<Models> {
-        let on_gpu = self.placement.is_some_and(|placement| placement.device == DeviceChoice::Cuda);
+        self.load_on(0, method)
+    }
+
+    /// A copy of them on each device.
+    pub fn load_everywhere(&mut self, method: &Method) -> Result<Vec<Models>> {
+        let devices = if method.needs_model() { self.placements.len() } else { 1 };
+        (0..devices).map(|at| self.load_on(at, method)).collect()
+    }
+
+    fn load_on(&mut self, at: usize, method: &Method) -> Result<Models> {
+        let on_gpu = self.placements.get(at).is_some_and(|one| one.device == DeviceKind::Cuda);
         let mut models = Models { on_gpu, ..Models::default() };
         for (role, name) in roles(method) {
             match role {
                 Role::Paraphraser => {
                     let settings = method.paraphraser.clone();
-                    models.paraphraser = Some(Paraphraser { model: self.decoder(name)?, settings });
+                    models.paraphraser =
+                        Some(Paraphraser { model: self.decoder(at, name)?, settings });
                 }
                 Role::Bartscore => {
                     let settings = method.bartscore.clone();
-                    models.bartscore = Some(BartScore { model: self.decoder(name)?, settings });
+                    models.bartscore = Some(BartScore { model: self.decoder(at, name)?, settings });
                 }
                 Role::Masked => {
-                    let model = self.encoder(role, name, HeadKind::Masked)?;
+                    let model = self.encoder(at, role, name, HeadKind::Masked)?;
                     models.masked = Some(Masked { model, settings: method.masked.clone() });
                 }
                 Role::Similarity => {
-                    let model = self.encoder(role, name, HeadKind::None)?;
+                    let model = self.encoder(at, role, name, HeadKind::None)?;
                     models.similarity = Some(Similarity::new(model, method.similarity.clone()));
                 }
                 Role::Bleurt => {
-                    models.bleurt = Some(Bleurt(self.encoder(role, name, HeadKind::Regression)?))
+                    models.bleurt =
+                        Some(Bleurt(self.encoder(at, role, name, HeadKind::Regression)?))
                 }
             }
         }
         Ok(models)
     }
 
-    fn decoder(&mut self, name: &String) -> Result<Arc<Loaded<Model>>> {
-        if !self.decoders.contains_key(name) {
-            self.decoders.insert(name.clone(), self.read(name, Model::load)?);
+    fn decoder(&mut self, at: usize, name: &String) -> Result<Arc<Loaded<Model>>> {
+        let key = (at, name.clone());
+        if !self.decoders.contains_key(&key) {
+            self.decoders.insert(key.clone(), self.read(at, name, Model::load)?);
         }
-        Ok(self.decoders[name].clone())
+        Ok(self.decoders[&key].clone())
     }
 
     fn encoder(
         &mut self,
+        at: usize,
         role: Role,
         name: &String,
         head: HeadKind,
     ) -> Result<Arc<Loaded<Encoder>>> {
-        let key = (role, name.clone());
+        let key = (at, role, name.clone());
         if !self.encoders.contains_key(&key) {
-            let model = self.read(name, |files, device| Encoder::load(files, device, head))?;
+            let model = self.read(at, name, |files, device| Encoder::load(files, device, head))?;
             self.encoders.insert(key.clone(), model);
         }
         Ok(self.encoders[&key].clone())
@@ -182,12 +199,13 @@ impl Library {
 
     fn read<M>(
         &self,
+        at: usize,
         name: &String,
         load: impl FnOnce(&ModelFiles, Device) -> Result<M>,
     ) -> Result<Arc<Loaded<M>>> {
-        let (files, placement) = (self.files.get(name).zip(self.placement))
+        let (files, placement) = (self.files.get(name).zip(self.placements.get(at)))
             .ok_or_else(|| Error::internal(format!("the model {name} was never looked for")))?;
-        let Placement { device, precision } = placement;
+        let &Placement { device, precision, .. } = placement;
         let key =
             Key::default().and((ANSWERS_VERSION, &files.revision, device as u8, precision as u8));
         Ok(Arc::new(Loaded {

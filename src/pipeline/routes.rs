@@ -81,7 +81,7 @@ impl<'a> Routes<'a> {
         };
         let library = Library::find(
             routes.iter().map(|route| &route.method),
-            job.device,
+            &job.device,
             job.precision,
             progress,
         )?;
@@ -119,16 +119,26 @@ impl<'a> Routes<'a> {
                 Plan { runner, layout, method, ranker, chunks: &chunks, takes: &takes, recipe };
             let workload = plan.workload()?;
             if workload.pending > 0 {
-                let models = library.load(method)?;
-                let substituter = Substituter::new(method, lexicon, resources, &models)?;
+                let devices = library.load_everywhere(method)?;
+                let substituters = devices
+                    .iter()
+                    .map(|models| Substituter::new(method, lexicon, resources, models));
+                let substituters = substituters.collect::<Result<Vec<_>>>()?;
+                let each = if method.needs_model() {
+                    devices[0].batches_at_once()
+                } else {
+                    runner.workers
+                };
+                let workers: Vec<_> =
+                    substituters.iter().cycle().take(each * devices.len()).collect();
                 runner.progress.note(&forecast(
                     &workload,
-                    plan.estimate(&workload, &substituter)?,
+                    plan.estimate(&workload, &workers)?,
                     method,
                 ));
-                tasks.extend(plan.run(&workload, Some(&substituter))?);
+                tasks.extend(plan.run(&workload, &workers)?);
             } else if workload.targets > 0 {
-                tasks.extend(plan.run(&workload, None)?);
+                tasks.extend(plan.run(&workload, &[])?);
             }
             details.push(MethodDetails {
                 name: method.name.clone(),

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -124,22 +124,23 @@ pub fn folders<S>(tasks: &[Task<S>]) -> Vec<&Path> {
 
 /// Maps in order, and starts nothing new after an error. Unlike a work-stealing pool, it never has
 /// more than `threads` items under way, which is what bounds the memory.
-pub fn map_on_threads<T: Sync, R: Send>(
+pub fn map_on_threads<T, R: Send>(
     threads: usize,
-    items: &[T],
-    work: impl Fn(&T) -> Result<R> + Sync,
+    items: impl IntoIterator<Item = T, IntoIter: Send>,
+    work: impl Fn(T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    let next = AtomicUsize::new(0);
+    let items = items.into_iter().enumerate().fuse();
+    let threads = threads.min(items.size_hint().1.unwrap_or(threads));
+    let queue = Mutex::new(Some(items));
+    let queue = || queue.lock().unwrap_or_else(PoisonError::into_inner);
     let worker = || {
-        let mut done = Vec::new();
-        loop {
-            let at = next.fetch_add(1, Ordering::Relaxed);
-            let Some(item) = items.get(at) else { return done };
-            done.push((at, work(item).inspect_err(|_| next.store(items.len(), Ordering::Relaxed))));
-        }
+        let items = std::iter::from_fn(|| queue().as_mut()?.next());
+        items
+            .map(|(at, item)| (at, work(item).inspect_err(|_| *queue() = None)))
+            .collect::<Vec<_>>()
     };
     let mut results: Vec<_> = std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..threads.min(items.len())).map(|_| scope.spawn(worker)).collect();
+        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(worker)).collect();
         workers
             .into_iter()
             .flat_map(|worker| {

@@ -1,11 +1,13 @@
 //! From targets to ranked candidates. `run`, `suggest`, `eval` and training all go through here.
 
+use std::sync::{PoisonError, RwLock};
+
 use rustc_hash::FxHashSet;
 
 use super::Method;
 use crate::candidates::{Candidate, Generator, Pool, Target, Wordnet};
 use crate::decode::{Consultation, Models};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::features::{Extractor, Features, Group, Resources};
 use crate::lexicon::Lexicon;
 use crate::rank::{Ranker, Scored};
@@ -13,6 +15,10 @@ use crate::text::{Pos, Word};
 
 /// Targets whose n-gram lookups are sorted together when no model sets the batch.
 const BATCH_WITHOUT_MODEL: usize = 64;
+/// What a batch is charged: for a target's tree of candidates, and for each word of a sentence, which
+/// is about one and a half tokens in both the source and the output.
+const ROWS_PER_TARGET: usize = 200;
+const ROWS_PER_WORD: usize = 3;
 
 pub struct Substituter<'a> {
     method: &'a Method,
@@ -21,6 +27,8 @@ pub struct Substituter<'a> {
     generator: Generator<'a>,
     extractor: Extractor<'a>,
     first_ranker: Option<Ranker>,
+    /// Batches share the device, except one that did not fit.
+    device: RwLock<()>,
 }
 
 /// A target's candidates with their features.
@@ -71,15 +79,45 @@ impl<'a> Substituter<'a> {
             generator: Generator::new(&method.candidates, Wordnet::new(lexicon), thesaurus),
             extractor: Extractor::new(resources),
             first_ranker: first.transpose()?.map(|(ranker, _)| ranker),
+            device: RwLock::default(),
         })
     }
 
-    /// How many targets to give the other methods at once.
-    pub fn batch_size(&self) -> usize {
-        if self.method.needs_model() { self.models.batch_size() } else { BATCH_WITHOUT_MODEL }
+    /// Cuts `targets` into what to give the other methods at once.
+    pub fn batches<'s, 't>(
+        &self,
+        mut targets: &'s [Target<'t>],
+    ) -> impl Iterator<Item = &'s [Target<'t>]> + use<'s, 't> {
+        let budget = self.method.needs_model().then(|| self.models.row_budget());
+        std::iter::from_fn(move || {
+            let size = budget.map_or(BATCH_WITHOUT_MODEL, |rows| fitting(targets, rows));
+            targets.split_off(..size.min(targets.len())).filter(|batch| !batch.is_empty())
+        })
     }
 
     pub fn describe(&self, targets: &[Target]) -> Result<Vec<Described>> {
+        let shared = self.device.read().unwrap_or_else(PoisonError::into_inner);
+        match self.describe_at_once(targets) {
+            Err(Error::DeviceFull) => {
+                drop(shared);
+                let _alone = self.device.write().unwrap_or_else(PoisonError::into_inner);
+                self.describe_in_halves(targets)
+            }
+            described => described,
+        }
+    }
+
+    fn describe_in_halves(&self, targets: &[Target]) -> Result<Vec<Described>> {
+        let halves = targets.chunks(targets.len().div_ceil(2).max(1)).map(|half| {
+            match self.describe_at_once(half) {
+                Err(Error::DeviceFull) if half.len() > 1 => self.describe_in_halves(half),
+                described => described,
+            }
+        });
+        Ok(halves.collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    fn describe_at_once(&self, targets: &[Target]) -> Result<Vec<Described>> {
         let mut consultation = self.consult(targets);
         let mut pools = self.generator.pools(targets, &mut consultation)?;
         if let Some((first, ranker)) =
@@ -134,4 +172,19 @@ impl<'a> Substituter<'a> {
     ) -> Result<Vec<Features>> {
         self.extractor.extract(groups, targets, pools, &self.generator.wordnet, consultation)
     }
+}
+
+/// How many of `targets` fit in so many rows. A sentence that is cut is encoded twice, so only one
+/// that fills a batch by itself is.
+fn fitting(targets: &[Target], mut rows: usize) -> usize {
+    let (most, mut count) = ((rows / ROWS_PER_TARGET).max(1), 0);
+    for own in targets.chunk_by(|a, b| std::ptr::eq(a.sentence, b.sentence)) {
+        let cost = own.len() * ROWS_PER_TARGET + own[0].sentence.tokens.len() * ROWS_PER_WORD;
+        match rows.checked_sub(cost) {
+            Some(left) => (rows, count) = (left, count + own.len()),
+            None if count == 0 => return own.len().min(most),
+            None => break,
+        }
+    }
+    count
 }

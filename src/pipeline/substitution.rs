@@ -1,6 +1,7 @@
 //! The last stage, which ranks the targets of one method.
 
 use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -62,7 +63,7 @@ pub struct Workload {
     pub targets: u64,
     /// Those that no earlier run has ranked.
     pub pending: u64,
-    pending_chunks: usize,
+    pending_tasks: usize,
 }
 
 impl Plan<'_> {
@@ -81,70 +82,66 @@ impl Plan<'_> {
     pub fn workload(&self) -> Result<Workload> {
         let mut workload = Workload::default();
         for &chunk in self.chunks {
-            let before = workload.pending;
             for (found, inputs) in self.parts(chunk)? {
                 workload.targets += found.len() as u64;
                 if !self.runner.workspace.is_done(SUBSTITUTE, &inputs)? {
                     workload.pending += found.len() as u64;
+                    workload.pending_tasks += 1;
                 }
             }
-            workload.pending_chunks += usize::from(workload.pending > before);
         }
         Ok(workload)
     }
 
-    /// A model keeps every thread busy by itself.
-    fn workers(&self) -> usize {
-        if self.method.needs_model() { 1 } else { self.runner.workers }
-    }
-
-    /// Times a few targets, and scales that up.
-    pub fn estimate(&self, workload: &Workload, substituter: &Substituter) -> Result<Duration> {
+    /// Times a few targets, and scales that up. There is a substituter for each of the `workers`.
+    pub fn estimate(&self, workload: &Workload, workers: &[&Substituter]) -> Result<Duration> {
         // Without a model, most of the time of the first targets goes into filling caches.
-        let batches = if self.method.needs_model() { 1 } else { 32 };
+        let (substituter, batches) = (workers[0], if self.method.needs_model() { 1 } else { 32 });
         for &chunk in self.chunks {
-            let Some((mut found, _)) = self.parts(chunk)?.into_iter().next() else { continue };
-            found.truncate(batches * substituter.batch_size());
+            let Some((found, _)) = self.parts(chunk)?.into_iter().next() else { continue };
             let annotation = Annotation::stored(chunk.0);
             let (targets, start) = (targets_at(&found, &annotation, substituter)?, Instant::now());
-            for batch in targets.chunks(substituter.batch_size()) {
-                substituter.rank(self.ranker, batch)?;
-            }
-            let workers = self.workers().min(workload.pending_chunks).max(1);
-            return Ok(start
-                .elapsed()
-                .mul_f64(workload.pending as f64 / (found.len() * workers) as f64));
+            let ranked = substituter.batches(&targets).take(batches);
+            let timed: usize = ranked
+                .map(|batch| Ok(substituter.rank(self.ranker, batch)?.len()))
+                .sum::<Result<_>>()?;
+            let at_once = workers.len().min(workload.pending_tasks).max(1);
+            return Ok(start.elapsed().mul_f64(workload.pending as f64 / (timed * at_once) as f64));
         }
         Ok(Duration::ZERO)
     }
 
-    /// `substituter` may be missing if nothing is pending.
+    /// A task takes whichever of the `workers` is idle. None is needed if nothing is pending.
     pub fn run(
         &self,
         workload: &Workload,
-        substituter: Option<&Substituter>,
+        workers: &[&Substituter],
     ) -> Result<Vec<SubstitutionTask>> {
         let meter =
             self.runner.progress.stage(SUBSTITUTE.name, workload.targets, Unit::Items("targets"));
         meter.skip(workload.targets - workload.pending);
-        let by_chunk = map_on_threads(self.workers(), self.chunks, |&chunk| {
-            let annotation = Annotation::stored(chunk.0);
-            let run = |(found, inputs): Part| {
-                self.runner.workspace.run(SUBSTITUTE, &inputs, |out| {
-                    let substituter = substituter.ok_or_else(|| {
-                        Error::internal("a finished task vanished during the run")
-                    })?;
-                    self.substitute(
-                        &targets_at(&found, &annotation, substituter)?,
-                        substituter,
-                        &*meter,
-                        out,
-                    )
-                })
-            };
-            self.parts(chunk)?.into_iter().map(run).collect::<Result<Vec<_>>>()
-        })?;
-        Ok(by_chunk.into_iter().flatten().collect())
+        let idle = Mutex::new(workers.to_vec());
+        let idle = || idle.lock().unwrap_or_else(PoisonError::into_inner);
+        // A chunk is read when its turn comes, and dropped with the last of its tasks.
+        let parts = self.chunks.iter().flat_map(|&chunk| {
+            let annotation = Arc::new(Annotation::stored(chunk.0));
+            match self.parts(chunk) {
+                Ok(parts) => parts.into_iter().map(|part| Ok((annotation.clone(), part))).collect(),
+                Err(cause) => vec![Err(cause)],
+            }
+        });
+        map_on_threads(workers.len().max(1), parts, |part| {
+            let (annotation, (found, inputs)) = part?;
+            self.runner.workspace.run(SUBSTITUTE, &inputs, |out| {
+                let substituter = idle()
+                    .pop()
+                    .ok_or_else(|| Error::internal("a finished task vanished during the run"))?;
+                let facts = targets_at(&found, &annotation, substituter)
+                    .and_then(|targets| self.substitute(&targets, substituter, &*meter, out));
+                idle().push(substituter);
+                facts
+            })
+        })
     }
 
     fn substitute(
@@ -162,7 +159,7 @@ impl Plan<'_> {
             samples: Vec::new(),
         };
         let mut is_sampled = (0..).map(|at| at % targets.len().div_ceil(SAMPLES_PER_TASK) == 0);
-        for batch in targets.chunks(substituter.batch_size()) {
+        for batch in substituter.batches(targets) {
             for (target, ranked) in batch.iter().zip(substituter.rank(self.ranker, batch)?) {
                 output.push(target, &ranked)?;
                 facts.substitutes += ranked.order.len().min(self.layout.substitutes) as u64;

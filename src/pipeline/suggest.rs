@@ -5,11 +5,12 @@ use std::ops::Range;
 use serde::Serialize;
 
 use super::Substituter;
-use crate::annotate::Annotator;
+use crate::annotate::{Annotator, Worker};
 use crate::candidates::Target;
 use crate::error::{Error, Result};
+use crate::lexicon::Lexicon;
 use crate::rank::Ranker;
-use crate::text::{Word, is_between_words};
+use crate::text::{Sentence, Word, is_between_words};
 
 #[derive(Serialize)]
 pub struct Suggestion {
@@ -30,8 +31,42 @@ pub struct Substitute {
     pub sources: Vec<&'static str>,
 }
 
-/// The targets are the words in square brackets, or with no brackets those that `run` would take.
-/// With `given`, those candidates are ranked for each.
+/// Text whose targets are the words in square brackets, or with no brackets those that `run` would take.
+pub struct Passage {
+    marked: Vec<(Sentence, usize)>,
+    unmarked: Vec<(usize, Sentence)>,
+}
+
+impl Passage {
+    pub fn read(text: &str, worker: &mut Worker) -> Result<Self> {
+        let (text, marks) = remove_brackets(text)?;
+        let around = |mark: &Range<usize>| {
+            let word = &text[mark.clone()];
+            let found =
+                worker.annotate_around(&text, mark).filter(|_| is_between_words(&text, mark));
+            found.ok_or_else(|| Error::Usage(format!("[{word}] is not a whole word or phrase")))
+        };
+        let marked = marks.iter().map(around).collect::<Result<_>>()?;
+        Ok(Self {
+            marked,
+            unmarked: if marks.is_empty() { worker.annotate(&text) } else { Vec::new() },
+        })
+    }
+
+    pub fn targets<'a>(&'a self, lexicon: &'a Lexicon) -> Result<Vec<Target<'a>>> {
+        let marked = self.marked.iter().map(|(sentence, index)| {
+            Target::asked_for(sentence, *index, None, lexicon).ok_or_else(|| {
+                let word = &sentence.tokens[*index].form;
+                Error::Usage(format!("[{word}] is not a noun, verb, adjective or adverb"))
+            })
+        });
+        let found =
+            self.unmarked.iter().flat_map(|(_, sentence)| Target::all_in(sentence, &[], lexicon));
+        marked.chain(found.map(Ok)).collect()
+    }
+}
+
+/// For the targets of a [`Passage`]. With `given`, those candidates are ranked for each.
 pub fn suggest(
     marked: &str,
     given: Option<&[String]>,
@@ -39,28 +74,8 @@ pub fn suggest(
     ranker: &Ranker,
     most: usize,
 ) -> Result<Vec<Suggestion>> {
-    let lexicon = substituter.lexicon;
-    let (text, marks) = remove_brackets(marked)?;
-    let annotator = Annotator::embedded(lexicon)?;
-    let mut worker = annotator.worker();
-    let around = |mark: &Range<usize>| {
-        let word = &text[mark.clone()];
-
-        let found = worker.annotate_around(&text, mark).filter(|_| is_between_words(&text, mark));
-        found.ok_or_else(|| Error::Usage(format!("[{word}] is not a whole word or phrase")))
-    };
-    let asked = marks.iter().map(around).collect::<Result<Vec<_>>>()?;
-    let sentences = if marks.is_empty() { worker.annotate(&text) } else { Vec::new() };
-    let mut targets = Vec::new();
-    for (sentence, index) in &asked {
-        targets.push(Target::asked_for(sentence, *index, None, lexicon).ok_or_else(|| {
-            let word = &sentence.tokens[*index].form;
-            Error::Usage(format!("[{word}] is not a noun, verb, adjective or adverb"))
-        })?);
-    }
-    for (_, sentence) in &sentences {
-        targets.extend(Target::all_in(sentence, &[], lexicon));
-    }
+    let passage = Passage::read(marked, &mut Annotator::embedded(substituter.lexicon)?.worker())?;
+    let mut targets = passage.targets(substituter.lexicon)?;
     targets.iter_mut().for_each(|target| target.given = given);
     if targets.is_empty() {
         return Err(Error::Usage(
@@ -69,7 +84,7 @@ pub fn suggest(
     }
 
     let mut suggestions = Vec::new();
-    for batch in targets.chunks(substituter.batch_size()) {
+    for batch in substituter.batches(&targets) {
         for (target, ranked) in batch.iter().zip(substituter.rank(ranker, batch)?) {
             let substitutes =
                 ranked.best_first().take(most).map(|(candidate, scored)| Substitute {

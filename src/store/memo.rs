@@ -7,7 +7,7 @@ use std::fs::{self, File};
 use std::hash::Hash;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
@@ -65,15 +65,22 @@ impl Memo {
         Ok(Self(Some(Arc::new(Mutex::new(Log { folder: folder.into(), values, file: None })))))
     }
 
+    fn log(&self) -> Option<MutexGuard<'_, Log>> {
+        self.0.as_ref().map(|log| log.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub fn keep<T: Serialize>(&self, records: impl Iterator<Item = (Key, T)>) -> Result<()> {
+        self.log().map_or(Ok(()), |mut log| log.append(records))
+    }
+
     /// A value for each key. `compute` is given the places of those that are new, once each.
     pub fn recall<T: Clone + Serialize + DeserializeOwned>(
         &self,
         keys: impl IntoIterator<Item = Key>,
         compute: impl FnOnce(&[usize]) -> Result<Vec<T>>,
     ) -> Result<Vec<T>> {
-        let log = || self.0.as_ref().map(|log| log.lock().unwrap_or_else(PoisonError::into_inner));
         let mut missing = IndexMap::new();
-        let known = log();
+        let known = self.log();
         let look_up = |(at, key): (usize, Key)| {
             let stored = known.as_ref().and_then(|log| log.values.get(&key));
             stored.and_then(|bytes| postcard::from_bytes(bytes).ok()).ok_or_else(|| {
@@ -88,7 +95,7 @@ impl Memo {
         let mut computed = Vec::new();
         if !missing.is_empty() {
             computed = compute(&missing.values().copied().collect::<Vec<_>>())?;
-            log().map_or(Ok(()), |mut log| log.append(missing.into_keys().zip(&computed)))?;
+            self.keep(missing.into_keys().zip(&computed))?;
         }
         Ok(found.into_iter().map(|one| one.unwrap_or_else(|at| computed[at].clone())).collect())
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::common::{Sandbox, assert_close};
 use crate::model::{check_scores, decode, expected};
@@ -53,10 +53,88 @@ fn the_whole_decoder_matches_the_cpu() {
 
 #[test]
 fn encoders_and_sentence_scores_agree_with_transformers() {
-    check_scores(&with_shim("reverse"), 1, "--device cuda");
+    check_scores(&with_shim("reverse"), 1, "--device cuda", 1e-4);
 }
 
 #[test]
 fn auto_takes_a_usable_gpu() {
-    with_shim("forward").says("probe operations", 0, "Device: cuda (host shim)");
+    with_shim("forward").says("probe product 1 1 1", 0, "Device: cuda:0 (host shim)");
+}
+
+#[test]
+fn bf16_kernels_are_within_its_rounding_in_every_thread_order() {
+    let on_cpu = Sandbox::new().json("probe operations --device cpu");
+    let numbers =
+        |case: &Value| -> Vec<f64> { serde_json::from_value(case["output"].clone()).unwrap() };
+    for order in ["forward", "reverse", "shuffled"] {
+        let rounded = with_shim(order).json("probe operations --precision bf16");
+        for (ours, exact) in rounded.as_array().unwrap().iter().zip(on_cpu.as_array().unwrap()) {
+            let (name, ours, exact) = (&ours["case"]["operation"], numbers(ours), numbers(exact));
+            let gap = ours.iter().zip(&exact).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
+            // Eight bits of precision; logits and embeddings stay in f32.
+            let greatest = exact.iter().copied().map(f64::abs).fold(0.0, f64::max);
+            let allowed = if name == "read_out" || name == "gather" {
+                0.0..5e-5
+            } else {
+                1e-4..greatest / 100.0
+            };
+            assert!(ours.len() == exact.len() && allowed.contains(&gap), "{name} is off by {gap}");
+        }
+    }
+}
+
+#[test]
+fn bf16_models_stay_near_transformers() {
+    let sandbox = with_shim("shuffled");
+    for model in ["tiny-t5", "tiny-bart"] {
+        let expected = expected(model);
+        let ours = decode(&sandbox, model, &json!([expected["slots"][0]]), "--precision bf16");
+        assert_close(&ours[0]["scores"], &expected["answers"][0]["scores"], 0.15);
+    }
+    check_scores(&sandbox, 1, "--precision bf16", 0.1);
+}
+
+const SMALL_METHOD: &str = "--method parals-star --model tiny-bart --set bartscore.model=tiny-bart --set paraphraser.first_tokens=8 --precision f32";
+
+#[test]
+fn a_batch_that_does_not_fit_is_split() {
+    let mut sandbox = with_shim("forward");
+    sandbox.add_model("tiny-bart");
+    let suggest = format!("suggest `Old men eat big red apples.` {SMALL_METHOD}");
+    let roomy = sandbox.json(&suggest);
+    let mut is_done_within = |bytes: usize| {
+        sandbox.environment.push(("LEXSUB_SHIM_MEMORY", bytes.to_string()));
+        sandbox.attempt(&format!("{suggest} --json"))
+    };
+    // cuBLASLt's workspace and the weights, and then too little for any target, or for all at once.
+    let fixed = (32 << 20) + 150_000;
+    assert!(is_done_within(fixed).stderr.contains("the GPU is out of memory"));
+    assert_eq!(
+        serde_json::from_str::<Value>(&is_done_within(fixed + 150_000).stdout).unwrap(),
+        roomy
+    );
+}
+
+#[cfg(feature = "sql")]
+#[test]
+fn two_gpus_give_the_tables_of_the_cpu() {
+    let sandbox = with_shim("forward");
+    sandbox.add_model("tiny-bart");
+    // Each file is a task.
+    for (name, text) in [("a", "Old men."), ("b", "Big dogs."), ("c", "Red apples.")] {
+        sandbox.write(&format!("in/{name}.txt"), text);
+    }
+    let run = |device: &str| {
+        format!(
+            "run --input in --out {} --device {device} --threads 1 {SMALL_METHOD}",
+            &device[..3]
+        )
+    };
+    sandbox.says(&run("cuda:0,1"), 0, "Device: cuda:1 (host shim), in f32");
+    sandbox.run(&run("cpu"));
+    let rows =
+        |out| sandbox.sql(out, "SELECT target_id, rank, form FROM substitutes ORDER BY 1, 2");
+    assert!(rows("cud") == rows("cpu") && rows("cpu").len() > 6);
+    sandbox.says(&run("cuda:2"), 1, "cuda:2: no usable GPU");
+    sandbox.says(&run("cuda:first"), 2, "GPUs by number");
 }

@@ -29,7 +29,7 @@ fn the_cpu_backend_agrees_with_transformers() {
 }
 
 /// Holds each kind of score that the fixtures have against transformers', on the first `count` slots.
-pub fn check_scores(sandbox: &Sandbox, count: usize, flags: &str) {
+pub fn check_scores(sandbox: &Sandbox, count: usize, flags: &str, tolerance: f64) {
     let first = |all: &Value| json!(all.as_array().unwrap()[..count]);
     for model in
         ["tiny-t5", "tiny-t5-tied", "tiny-bart", "tiny-bert", "tiny-roberta", "tiny-bleurt"]
@@ -46,7 +46,7 @@ pub fn check_scores(sandbox: &Sandbox, count: usize, flags: &str) {
             assert_close(
                 &sandbox.json(&format!("probe score request.json {flags}"))[kind],
                 &first(&case[1]),
-                1e-4,
+                tolerance,
             );
         }
     }
@@ -54,7 +54,7 @@ pub fn check_scores(sandbox: &Sandbox, count: usize, flags: &str) {
 
 #[test]
 fn bartscore_bleurt_masked_words_and_similarity_agree_with_transformers() {
-    check_scores(&Sandbox::new(), 6, "--device cpu");
+    check_scores(&Sandbox::new(), 6, "--device cpu", 1e-4);
 }
 
 #[test]
@@ -93,7 +93,7 @@ fn the_device_is_named_with_its_reason() {
     let suggest = &format!("suggest `A [big] dog` {}", sandbox.tiny_fused("tiny-t5"));
     sandbox.says(suggest, 0, "Device: cpu");
     sandbox.says(suggest, 0, ", since ");
-    sandbox.says(&format!("{suggest} --device cuda"), 1, "--device cuda: no usable GPU: ");
+    sandbox.says(&format!("{suggest} --device cuda"), 1, "cuda:0: no usable GPU: ");
 }
 
 #[test]

@@ -58,7 +58,7 @@ impl Config {
             .has("final_logits_bias")
             .then(|| weights.read("final_logits_bias", &[1, vocabulary]));
         let decoder = self.stack(&loader, &format!("{root}decoder"), true)?;
-        let output = backend.prepare_linear(&output, width, output_bias.transpose()?.as_deref())?;
+        let output = backend.prepare_logits(&output, width, output_bias.transpose()?.as_deref())?;
         let base = Transformer {
             width,
             vocabulary,

@@ -146,7 +146,7 @@ impl Config {
             .read(weights.first_of(&[&name("decoder.weight"), input]), &[vocabulary, width])?;
         let bias = weights
             .read(weights.first_of(&[&name("decoder.bias"), &name("bias")]), &[vocabulary])?;
-        let output = loader.backend.prepare_linear(&rows, width, Some(&bias))?;
+        let output = loader.backend.prepare_logits(&rows, width, Some(&bias))?;
         Ok((Head::Masked { dense, norm, output }, OutputRows { rows, bias }))
     }
 

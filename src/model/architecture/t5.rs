@@ -59,7 +59,7 @@ impl Config {
         let output =
             weights.read(weights.first_of(&["lm_head.weight", input]), &[vocabulary, width])?;
         let (decoder, output) =
-            (self.stack(&loader, true)?, backend.prepare_linear(&output, width, None)?);
+            (self.stack(&loader, true)?, backend.prepare_logits(&output, width, None)?);
         let base = Transformer {
             width,
             vocabulary,

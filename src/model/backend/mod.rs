@@ -1,10 +1,11 @@
 //! The operations that a device provides. The architectures are written once, over these.
 //!
-//! Everything is a row-major `f32` matrix with one row per token. Rows of all sentences are packed
+//! Everything is a row-major matrix with one row per token. Rows of all sentences are packed
 //! together without padding; only attention needs to know which belong together.
 
 pub mod cpu;
 pub mod cuda;
+pub mod effort;
 
 use bytemuck::{Pod, Zeroable};
 use serde::Serialize;
@@ -30,6 +31,16 @@ pub trait Backend: Send + Sync + Sized + 'static {
         inputs: usize,
         bias: Option<&[f32]>,
     ) -> Result<Self::Linear>;
+
+    /// The same for the layer that makes logits, which may gain columns that never win.
+    fn prepare_logits(
+        &self,
+        weights: &[f32],
+        inputs: usize,
+        bias: Option<&[f32]>,
+    ) -> Result<Self::Linear> {
+        self.prepare_linear(weights, inputs, bias)
+    }
 
     /// Adds the rows of `more` below those of `matrix`.
     fn append(&self, matrix: &mut Self::Matrix, more: &Self::Matrix) -> Result<()>;

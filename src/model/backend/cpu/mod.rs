@@ -16,7 +16,7 @@ use rten_vecmath::{ApproxGelu, Exp, Gelu, MaxNum, Sum, SumSquareSub};
 use quantized::Quantized;
 pub use quantized::is_fast as has_fast_int8;
 
-use super::{Activation, Attention, Backend, Function, Norm, Readout};
+use super::{Activation, Attention, Backend, Function, Norm, Readout, effort};
 use crate::error::{Error, Result};
 
 pub struct Cpu {
@@ -125,15 +125,21 @@ impl Backend for Cpu {
     }
 
     fn linear(&self, input: &Matrix, layer: &Linear) -> Result<Matrix> {
-        let (weights, outputs, bias) = match layer {
-            Linear::Float { weights, outputs, bias } => (weights, *outputs, bias),
+        let (outputs, weight_bytes) = match layer {
+            Linear::Float { outputs, .. } => (*outputs, 4),
+            Linear::Int8(layer) => (layer.outputs(), 1),
+        };
+        let mut output = Matrix::zeros(input.height(), outputs);
+        let bytes =
+            4 * (input.values.len() + output.values.len()) + weight_bytes * outputs * input.columns;
+        effort::record([input.height(), outputs], input.columns, bytes);
+        let (weights, bias) = match layer {
+            Linear::Float { weights, bias, .. } => (weights, bias),
             Linear::Int8(layer) => {
-                let mut output = Matrix::zeros(input.height(), layer.outputs());
                 layer.apply(&input.values, &mut output.values);
                 return Ok(output);
             }
         };
-        let mut output = Matrix::zeros(input.height(), outputs);
         let input =
             NdTensorView::from_data([input.height(), input.columns], input.values.as_slice());
         let options =

@@ -1,6 +1,6 @@
-//! Dense products through cuBLASLt, in true f32 and with the algorithm chosen once per shape.
+//! Dense products through cuBLASLt, summed in f32 and with the algorithm chosen once per shape.
 //!
-//! cudarc's own wrapper would round to TF32, and would run the heuristic on every call.
+//! cudarc's own wrapper would round f32 to TF32, and would run the heuristic on every call.
 
 use std::collections::hash_map::Entry;
 use std::ffi::c_void;
@@ -11,6 +11,7 @@ use cudarc::cublaslt::sys::{self, cublasLtMatmulDescAttributes_t as Attribute};
 use rustc_hash::FxHashMap;
 
 use super::driver::{Buffer, Gpu};
+use super::matrix::{Matrix, Number};
 use crate::error::{Error, Result};
 
 const WORKSPACE_BYTES: usize = 32 << 20;
@@ -23,10 +24,12 @@ fn failed(error: CublasError) -> Error {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Shape {
-    pub rows: usize,
-    pub inputs: usize,
-    pub outputs: usize,
+struct Shape {
+    rows: usize,
+    inputs: usize,
+    outputs: usize,
+    operands: Number,
+    result: Number,
 }
 
 pub struct Blas {
@@ -49,7 +52,7 @@ impl Blas {
                 gpu.name
             )));
         }
-        let workspace = Buffer::uninitialized(gpu, WORKSPACE_BYTES / 4)?;
+        let workspace = Buffer::uninitialized(gpu, WORKSPACE_BYTES)?;
         Ok(Self {
             handle: lt::create_handle().map_err(failed)?,
             plans: FxHashMap::default(),
@@ -61,20 +64,18 @@ impl Blas {
     /// `output = input · weightsᵀ + bias`, all row-major.
     pub fn multiply(
         &mut self,
-        shape: Shape,
-        input: &Buffer,
-        weights: &Buffer,
-        bias: Option<&Buffer>,
-        output: &mut Buffer,
+        input: &Matrix,
+        weights: &Matrix,
+        bias: Option<&Matrix>,
+        output: &mut Matrix,
     ) -> Result<()> {
-        let Shape { rows, inputs, outputs } = shape;
-        let fits = input.len >= rows * inputs
-            && weights.len == outputs * inputs
-            && output.len >= rows * outputs;
-        assert!(
-            fits && bias.is_none_or(|bias| bias.len == outputs),
-            "a product's operands do not fit its shape"
-        );
+        let ([rows, inputs], outputs) = (input.shape(), weights.rows);
+        let shape = Shape { rows, inputs, outputs, operands: input.number, result: output.number };
+        let fits = (weights.columns, weights.number) == (inputs, input.number)
+            && output.shape() == [rows, outputs]
+            && bias.is_none_or(|bias| (bias.columns, bias.number) == (outputs, output.number));
+        assert!(fits, "a product's operands do not fit each other");
+        let bias = bias.map(|bias| &bias.buffer);
         let stream = self.gpu.bind()?;
         if self.plans.len() == MOST_PLANS {
             self.plans.clear();
@@ -89,7 +90,7 @@ impl Blas {
             plan.set(Attribute::CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias.address).map_err(failed)?;
         }
         let [weights_layout, input_layout, output_layout] = plan.layouts;
-        let pointer = |buffer: &Buffer| buffer.address as *mut c_void;
+        let pointer = |matrix: &Matrix| matrix.buffer.address as *mut c_void;
         let (one, zero) = (1f32, 0f32);
         // SAFETY: the buffers were checked against the layouts, and the scalars are read at once.
         unsafe {
@@ -107,7 +108,7 @@ impl Blas {
                 pointer(output),
                 output_layout,
                 &raw const plan.algorithm,
-                pointer(&self.workspace),
+                self.workspace.address as *mut c_void,
                 WORKSPACE_BYTES,
                 stream.cast(),
             )
@@ -137,13 +138,18 @@ impl Plan {
         bias: Option<&Buffer>,
     ) -> Result<Self, CublasError> {
         const TRANSPOSE: i32 = 1;
-        let layout = |rows: usize, columns: usize| {
-            lt::create_matrix_layout(F32, rows as u64, columns as u64, rows as i64)
+        let layout = |number, rows: usize, columns: usize| {
+            let kind = if number == Number::F32 { F32 } else { sys::cudaDataType::CUDA_R_16BF };
+            lt::create_matrix_layout(kind, rows as u64, columns as u64, rows as i64)
         };
-        let Shape { rows, inputs, outputs } = shape;
+        let Shape { rows, inputs, outputs, operands, result } = shape;
         let mut plan = Self {
             product: lt::create_matmul_desc(sys::cublasComputeType_t::CUBLAS_COMPUTE_32F, F32)?,
-            layouts: [layout(inputs, outputs)?, layout(inputs, rows)?, layout(outputs, rows)?],
+            layouts: [
+                layout(operands, inputs, outputs)?,
+                layout(operands, inputs, rows)?,
+                layout(result, outputs, rows)?,
+            ],
             algorithm: sys::cublasLtMatmulAlgo_t { data: [0; 8] },
         };
         plan.set(Attribute::CUBLASLT_MATMUL_DESC_TRANSA, TRANSPOSE)?;

@@ -1,7 +1,8 @@
 //! One GPU through the CUDA driver: its context, one stream, memory, and kernel launches.
 //!
 //! All work goes to the one stream in order, allocation and freeing included, so only copies
-//! to and from the host can make it wait.
+//! to and from the host can make it wait. Freed memory stays in the driver's pool, so after the
+//! first batch an allocation only takes from there.
 
 use std::ffi::{CString, c_void};
 use std::sync::Arc;
@@ -16,7 +17,10 @@ use crate::error::{Error, Result};
 const LEAST_CAPABILITY: i32 = 8;
 
 pub fn failed(action: &'static str) -> impl Fn(DriverError) -> Error {
-    move |error| Error::Device(format!("CUDA could not {action} ({:?})", error.0))
+    move |error| match error.0 {
+        sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY => Error::DeviceFull,
+        code => Error::Device(format!("CUDA could not {action} ({code:?})")),
+    }
 }
 
 pub struct Gpu {
@@ -32,13 +36,13 @@ unsafe impl Send for Gpu {}
 unsafe impl Sync for Gpu {}
 
 impl Gpu {
-    pub fn open() -> Result<Arc<Self>> {
+    pub fn open(number: u8) -> Result<Arc<Self>> {
         // SAFETY: this only loads the system's library. cudarc would panic on a missing one.
         if !unsafe { sys::is_culib_present() } {
             return Err(Error::Device("no NVIDIA driver (libcuda) was found".into()));
         }
         cuda::init().map_err(failed("start"))?;
-        let device = cuda::device::get(0).map_err(failed("find a GPU"))?;
+        let device = cuda::device::get(number.into()).map_err(failed("find that GPU"))?;
         let name = cuda::device::get_name(device).map_err(failed("name the GPU"))?;
         let major = Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR;
         // SAFETY: `device` came from the driver.
@@ -154,59 +158,60 @@ impl Argument {
     }
 }
 
-/// Device memory for `len` items of four bytes.
 pub struct Buffer {
     gpu: Arc<Gpu>,
     pub address: sys::CUdeviceptr,
-    pub len: usize,
+    pub bytes: usize,
 }
 
 impl Buffer {
-    pub fn uninitialized(gpu: &Arc<Gpu>, len: usize) -> Result<Self> {
+    pub fn uninitialized(gpu: &Arc<Gpu>, bytes: usize) -> Result<Self> {
         // SAFETY: the stream is alive. The driver refuses to allocate nothing, hence the least size.
-        let address = unsafe { cuda::malloc_async(gpu.bind()?, 4 * len.max(1)) }
+        let address = unsafe { cuda::malloc_async(gpu.bind()?, bytes.max(1)) }
             .map_err(failed("allocate memory"))?;
-        Ok(Self { gpu: gpu.clone(), address, len })
+        Ok(Self { gpu: gpu.clone(), address, bytes })
     }
 
     pub fn upload<T: Pod>(gpu: &Arc<Gpu>, items: &[T]) -> Result<Self> {
-        let words: &[u32] = bytemuck::cast_slice(items);
-        let buffer = Self::uninitialized(gpu, words.len())?;
-        if !words.is_empty() {
+        let buffer = Self::uninitialized(gpu, size_of_val(items))?;
+        if !items.is_empty() {
             // SAFETY: the sizes are equal, and the driver has read pageable memory by the time it returns.
-            unsafe { cuda::memcpy_htod_async(buffer.address, words, gpu.bind()?) }
+            unsafe { cuda::memcpy_htod_async(buffer.address, items, gpu.bind()?) }
                 .map_err(failed("copy to the GPU"))?;
         }
         Ok(buffer)
     }
 
-    /// The first `len` items, once all earlier work is done.
-    pub fn download<T: Pod>(&self, len: usize) -> Result<Vec<T>> {
-        let mut words = vec![0u32; len.min(self.len)];
-        if !words.is_empty() {
+    /// The first `count` items, once all earlier work is done.
+    pub fn download<T: Pod>(&self, count: usize) -> Result<Vec<T>> {
+        let mut items = vec![T::zeroed(); count.min(self.bytes / size_of::<T>())];
+        if !items.is_empty() {
             let stream = self.gpu.bind()?;
-            // SAFETY: no more is copied than either side holds, and the copy ends before `words` is read.
+            // SAFETY: no more is copied than either side holds, and the copy ends before `items` is read.
             unsafe {
-                cuda::memcpy_dtoh_async(&mut words, self.address, stream)
+                cuda::memcpy_dtoh_async(&mut items, self.address, stream)
                     .and_then(|()| cuda::stream::synchronize(stream))
             }
             .map_err(failed("finish its work"))?;
         }
-        Ok(bytemuck::pod_collect_to_vec(&words))
+        Ok(items)
     }
 
-    /// Copies the first `len` items of `source` to position `at`.
-    pub fn copy_from(&mut self, at: usize, source: &Self, len: usize) -> Result<()> {
-        assert!(at + len <= self.len && len <= source.len, "a device copy is out of bounds");
-        if len == 0 {
+    /// Copies the first `bytes` of `source` to the byte `at`.
+    pub fn copy_from(&mut self, at: usize, source: &Self, bytes: usize) -> Result<()> {
+        assert!(
+            at + bytes <= self.bytes && bytes <= source.bytes,
+            "a device copy is out of bounds"
+        );
+        if bytes == 0 {
             return Ok(());
         }
         // SAFETY: both ranges were just checked.
         unsafe {
             cuda::memcpy_dtod_async(
-                self.address + 4 * at as u64,
+                self.address + at as u64,
                 source.address,
-                4 * len,
+                bytes,
                 self.gpu.bind()?,
             )
         }

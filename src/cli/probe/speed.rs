@@ -1,0 +1,85 @@
+//! Times whole methods, without the loading of their models.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use serde_json::{Value, json};
+
+use super::Stopwatch;
+use crate::annotate::Annotator;
+use crate::cli::options::{Common, MethodOptions, resources_for};
+use crate::corpus::read_to_string;
+use crate::decode::Models;
+use crate::error::Result;
+use crate::ngrams::NgramIndex;
+use crate::pipeline::{
+    Changes, Passage, Substituter, Variants, map_on_threads, open_resources, suggest,
+};
+
+#[derive(Args)]
+pub struct Speed {
+    text: PathBuf,
+    #[command(flatten)]
+    method: MethodOptions,
+    /// Stop at the method's first ranking, which for ParaLS is generation
+    #[arg(long)]
+    first: bool,
+    #[arg(long)]
+    resources: Option<PathBuf>,
+}
+
+impl Speed {
+    pub fn measure(&self, common: &Common) -> Result<Value> {
+        let (mut variants, lexicon) = (self.method.load()?, common.lexicon()?);
+        if self.first {
+            variants.generating = variants.generating.first_ranking()?;
+            variants.given = variants.generating.clone();
+        }
+        let (method, annotator) = (&variants.generating, Annotator::embedded(&lexicon)?);
+        let (text, mut worker) = (read_to_string(&self.text)?, annotator.worker());
+        let passages = text
+            .lines()
+            .map(|line| Passage::read(line, &mut worker))
+            .collect::<Result<Vec<_>>>()?;
+        let mut targets = Vec::new();
+        for passage in &passages {
+            targets.extend(passage.targets(&lexicon)?);
+        }
+        let resources = resources_for(&[&variants], self.resources.as_deref(), &common.progress())?;
+        let (models, ranker) =
+            (common.library(&[&variants])?.load(method)?, method.load_ranker()?.0);
+        let substituter = Substituter::new(method, &lexicon, &resources, &models)?;
+        substituter.rank(&ranker, &targets[..targets.len().min(1)])?;
+
+        let stopwatch = Stopwatch::start();
+        let best_first =
+            map_on_threads(models.batches_at_once(), substituter.batches(&targets), |batch| {
+                let ranked = substituter.rank(&ranker, batch)?.into_iter();
+                let forms =
+                    ranked.map(|one| one.best_first().map(|(word, _)| word.form.clone()).collect());
+                Ok(forms.collect::<Vec<Vec<_>>>())
+            })?;
+        let mut report = stopwatch.read();
+        let slots = targets.iter().map(|target| target.slot()).zip(best_first.concat()).map(|(slot, words)| {
+            json!({ "before": slot.before(), "target": slot.target(), "after": slot.after(), "candidates": words })
+        });
+        report["slots"] = slots.collect();
+        Ok(report)
+    }
+}
+
+pub fn lookups(resources: &Path, text: &Path, common: &Common) -> Result<Value> {
+    let (method, lexicon) =
+        (Variants::load("fast", &Changes::default())?.generating, common.lexicon()?);
+    let (ranker, text) = (method.load_ranker()?.0, read_to_string(text)?.replace(['[', ']'], ""));
+    let (resources, models) = (open_resources(resources)?.0, Models::default());
+    let effort = || resources.ngrams.as_ref().map(NgramIndex::effort).unwrap_or_default();
+    let run = || {
+        suggest(&text, None, &Substituter::new(&method, &lexicon, &resources, &models)?, &ranker, 0)
+    };
+    run()?;
+    let (cold, targets, both) = (effort(), run()?.len(), effort());
+    Ok(
+        json!({ "targets": targets, "lookups": both.0 - cold.0, "seconds": (both.1 - cold.1).as_secs_f64() }),
+    )
+}
