@@ -45,6 +45,11 @@ class Bench:
             figures: Json = json.loads(report.read_text())
         return figures
 
+    def wikipedia(self, shard: int, lines: int) -> str:
+        path = sorted(self.data.glob("wikipedia/*.txt.zst"))[shard]
+        text = subprocess.check_output(["zstd", "-dc", path], text=True)
+        return "".join(text.splitlines(keepends=True)[:lines])
+
     def resources(self, shards: int) -> Path:
         """Built from so many of the Wikipedia shards, unless they are there already."""
         folder = self.work / f"shards{shards}"

@@ -21,10 +21,6 @@ class Quality(Bench):
     def whole(self) -> list[str | Path]:
         return ["--resources", self.resources(8)]
 
-    def wikipedia(self, shard: int, lines: int) -> str:
-        path = sorted(self.data.glob("wikipedia/*.txt.zst"))[shard]
-        return "".join(measure("zstd", "-dc", path).output.splitlines(keepends=True)[:lines])
-
     def every_fifth(self) -> list[str | Path]:
         gold = self.work / "coinco-fifth.gold"
         lines = self.coinco.with_suffix(".gold").read_bytes().splitlines(keepends=True)

@@ -16,87 +16,25 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
-from typing import Any
 
 import torch
-from torch.nn import functional
 from transformers import AutoModelForMaskedLM
 
-from probe import Json, compare, probe
+from gpu_speed import Speed
+from probe import compare, probe
 from reference import SLOTS, Reference, seed_model
+from reference_operations import in_pytorch
 from reference_scores import EncoderReference, greatest_difference
 
 BUNDLE = Path(__file__).resolve().parent
 OPERATION_TOLERANCE = 2e-4
 DECODER_TOLERANCE = 1e-3
-SANITIZER_SECONDS = 45
+BF16_TOLERANCE = 1e-2
+SANITIZER_SECONDS = 25
 # Whether a check passed, or None if it could not be made; and what it found.
 Outcome = tuple[bool | None, str]
-
-
-def attend(case: Json, matrix: Callable[[str], Any]) -> Any:
-    heads, bias, rows = case["heads"], matrix("position_bias"), []
-    for query, seen, position in zip(
-        matrix("queries"), case["seen"], case["positions"], strict=True
-    ):
-        keys, values = matrix("memory")[seen].view(len(seen), 2, heads, -1).permute(1, 2, 0, 3)
-        mask = None
-        if bias is not None:
-            reach = bias.shape[1] // 2
-            mask = bias[:, None, (torch.arange(len(seen)) - position).clamp(-reach, reach) + reach]
-        rows.append(
-            functional.scaled_dot_product_attention(
-                query.view(heads, 1, -1), keys, values, mask, scale=case["scale"]
-            )
-        )
-    return torch.stack(rows)
-
-
-def in_pytorch(case: Json) -> Any:
-    """One of `lexsub probe operations`' cases, in f64."""
-    matrices = {
-        name: torch.tensor(given["values"], dtype=torch.float64).view(-1, given["columns"])
-        for name, given in case.items()
-        if isinstance(given, dict) and "columns" in given
-    }
-    matrix: Callable[[str], Any] = matrices.get
-    match case["operation"]:
-        case "gather":
-            return matrix("table")[case["rows"]] * case["scale"]
-        case "linear":
-            return functional.linear(matrix("input"), matrix("weights"), matrix("bias"))
-        case "add_norm":
-            total, weight = matrix("residual") + matrices.get("change", 0), matrix("weight")[0]
-            if "bias" in matrices:
-                normal = functional.layer_norm(
-                    total, weight.shape, weight, matrix("bias")[0], case["epsilon"]
-                )
-            else:
-                normal = functional.rms_norm(total, weight.shape, weight, case["epsilon"])
-            return torch.cat([normal, normal if case["replaces_residual"] else total])
-        case "activate":
-            tanh = partial(functional.gelu, approximate="tanh")
-            functions: dict[str, Any] = {
-                "relu": functional.relu,
-                "gelu": functional.gelu,
-                "gelu_tanh": tanh,
-            }
-            inputs, factors = (
-                matrix("input").chunk(2, 1) if case["activation"]["gated"] else (matrix("input"), 1)
-            )
-            return functions[case["activation"]["function"]](inputs) * factors
-        case "attend":
-            return attend(case, matrix)
-        case "read_out":
-            log_probs = matrix("logits").log_softmax(1)
-            values, tokens = (
-                part[:, : case["top_k"]]
-                for part in log_probs.sort(dim=1, descending=True, stable=True)
-            )
-            picked = torch.stack([log_probs[row, token] for row, token in case["picks"]])
-            return torch.cat([torch.stack([tokens.double(), values], 2).flatten(), picked])
-    raise ValueError(f"no reference for {case['operation']}")
 
 
 class Check:
@@ -174,33 +112,17 @@ class Check:
         gap = greatest_difference(ours, theirs)
         return gap <= DECODER_TOLERANCE, f"{gap:.0e} from PyTorch"
 
-    def throughput(self, name: str) -> Outcome:
-        """Every longer word of running text, with 50 first tokens and 30 candidates to score."""
-        text = (BUNDLE / "sample.txt").read_text()
-        candidates = sorted(set(re.findall(r"\b[a-z]{5,}", text)))[:30]
-        slots = [
-            {
-                "before": f"{copy}. {sentence[: word.start()]}",
-                "target": word[0],
-                "after": sentence[word.end() :],
-                "candidates": candidates,
-            }
-            for copy in range(20)
-            for sentence in re.findall(r"\S[^.]*\.", text)
-            for word in re.finditer(r"\b[a-z]{5,}", sentence)
-        ]
-        wanted = 1280 if self.device == "cuda" else 48
-        # The first batch pays for loading kernels and growing the memory pool.
-        batches = probe(
-            self.command(self.device),
-            "decode",
-            {"model": str(self.scratch / name), "first_tokens": 50},
-            slots[:wanted],
-        )["batches"][1:]
-        seconds, targets, rows = (
-            sum(batch[key] for batch in batches) for key in ("seconds", "slots", "rows")
-        )
-        return True, f"{targets / seconds:.1f} targets/s, {rows / seconds:.0f} decoder rows/s"
+    def rounded_operations(self) -> Outcome:
+        if self.device != "cuda":
+            return None, "bf16 needs a GPU"
+        command = [*self.command("cuda"), "probe", "operations", "--full-size", "--precision=bf16"]
+        errors = []
+        for result in json.loads(subprocess.check_output(command)):
+            exact = in_pytorch(result["case"]).flatten()
+            errors.append(
+                float((torch.tensor(result["output"]) - exact).abs().max() / exact.abs().max())
+            )
+        return max(errors) <= BF16_TOLERANCE, f"{max(errors):.0e} of the greatest value"
 
     def sanitize(self, tool: str, *arguments: str) -> Outcome:
         sanitizer = shutil.which("compute-sanitizer") or shutil.which(
@@ -239,7 +161,7 @@ class Check:
                 }
             )
         )
-        return self.sanitize("memcheck", "decode", str(request))
+        return self.sanitize("memcheck", "decode", str(request), "--precision=bf16")
 
 
 def find_cublas() -> None:
@@ -273,12 +195,20 @@ def main() -> None:
         check = Check(Path(scratch), device)
         check.report("operations, ragged", check.operations)
         check.report("operations, full size", partial(check.operations, "--full-size"))
+        check.report("operations, bf16", check.rounded_operations)
         for name in ("flan-t5-base", "bart-base"):
             check.report(f"decoder, {name}", partial(check.decoder, name))
-            check.report(f"throughput, {name}", partial(check.throughput, name))
         check.report("encoder, roberta-base", partial(check.encoder, "roberta-base"))
-        for tool in ("memcheck", "racecheck", "synccheck", "initcheck"):
-            check.report(f"{tool}, operations", partial(check.sanitize, tool, "operations"))
+        check.report("encoder, MiniLM", partial(check.encoder, "all-MiniLM-L6-v2"))
+        speed = Speed(check.command(device), device, BUNDLE, check.scratch)
+        check.report("ceilings", speed.ceilings)
+        check.report("speed, parals-star", speed.parals_star)
+        check.report("speed, fused", speed.fused)
+        for tool, precision in product(
+            ("memcheck", "racecheck", "synccheck", "initcheck"), ("f32", "bf16")
+        ):
+            sanitize = partial(check.sanitize, tool, "operations", f"--precision={precision}")
+            check.report(f"{tool}, operations in {precision}", sanitize)
         check.report("memcheck, decoder", partial(check.sanitize_decoder, "bart-base"))
     passed, failed, skipped = map(check.verdicts.count, ("ok", "FAILED", "skipped"))
     print(

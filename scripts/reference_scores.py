@@ -70,10 +70,10 @@ class EncoderReference:
         vocabulary = self.tokenizer.get_vocab()
         mask = vocabulary.get("<mask>", vocabulary.get("[MASK]"))
 
-        def view(asked: Json, hidden: bool) -> Json:
+        def view(asked: Json, hidden: bool, copies: int) -> Json:
             before = asked["before"].removesuffix(" ") + " "
             text = before + asked["target"] + asked["after"]
-            encoded = self.encode(*[text] * (1 + hidden))
+            encoded = self.encode(*[text] * copies)
             own = self.tokens_of(encoded, len(before), len(before + asked["target"]))
             if hidden:
                 encoded["input_ids"][own], encoded["token_type_ids"][own] = [mask], [0]
@@ -82,7 +82,9 @@ class EncoderReference:
             top = list(zip(best.indices.tolist(), best.values.tolist(), strict=True))
             return {"top": top, "token_9": float(log_probs[9])}
 
-        return [[view(asked, True), view(asked, False)] for asked in slots]
+        return [
+            [view(asked, True, 2), view(asked, False, 1), view(asked, True, 1)] for asked in slots
+        ]
 
     def similarity(self, slots: Sequence[Json]) -> list[list[list[float]]]:
         def means(asked: Json, word: str) -> Any:

@@ -1,5 +1,7 @@
 //! Arithmetic on vectors that models and rankers share.
 
+use rayon::prelude::*;
+
 /// Separate partial sums let the compiler use vectors without reordering the additions.
 #[inline(always)]
 pub fn dot(a: &[f32], b: &[f32]) -> f32 {
@@ -26,4 +28,88 @@ pub fn direction<'a>(rows: impl Iterator<Item = &'a [f32]>, width: usize) -> Vec
     let sum = sum_of(rows, width);
     let length = dot(&sum, &sum).sqrt().max(f32::MIN_POSITIVE);
     sum.into_iter().map(|value| value / length).collect()
+}
+
+/// The few directions in which some vectors vary most.
+pub struct Subspace {
+    mean: Vec<f32>,
+    /// Orthonormal, and in no order, so that all vary about as much.
+    basis: Vec<Vec<f32>>,
+}
+
+impl Subspace {
+    /// By subspace iteration on the covariance.
+    pub fn principal(vectors: &[&[f32]], count: usize) -> Self {
+        const ITERATIONS: usize = 12;
+        /// So many vectors' columns stay in the processor's cache.
+        const BLOCK: usize = 256;
+        let width = vectors.first().map_or(0, |vector| vector.len());
+        let mut mean = sum_of(vectors.iter().copied(), width);
+        mean.iter_mut().for_each(|sum| *sum /= vectors.len() as f32);
+        let mut covariance = vec![vec![0.0; width]; width];
+        for block in vectors.chunks(BLOCK) {
+            let column = |at: usize| block.iter().map(|vector| vector[at] - mean[at]).collect();
+            let columns: Vec<Vec<_>> = (0..width).map(column).collect();
+            covariance.par_iter_mut().zip(&columns).for_each(|(row, own)| {
+                row.iter_mut().zip(&columns).for_each(|(sum, other)| *sum += dot(own, other));
+            });
+        }
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut draw = |length| (0..length).map(|_| random.f32() - 0.5).collect::<Vec<_>>();
+        let mut basis: Vec<_> = (0..count).map(|_| draw(width)).collect();
+        for _ in 0..ITERATIONS {
+            basis = orthonormal(
+                basis
+                    .par_iter()
+                    .map(|own| covariance.iter().map(|row| dot(row, own)).collect())
+                    .collect(),
+            );
+        }
+        let mixed = (0..count).map(|_| {
+            let factors = draw(count);
+            (0..width)
+                .map(|at| basis.iter().zip(&factors).map(|(own, factor)| own[at] * factor).sum())
+                .collect()
+        });
+        Self { basis: orthonormal(mixed.collect()), mean }
+    }
+
+    /// Its coordinates in the subspace, at unit length.
+    pub fn direction_of(&self, vector: &[f32]) -> Vec<f32> {
+        let centred: Vec<_> =
+            vector.iter().zip(&self.mean).map(|(value, mean)| value - mean).collect();
+        let coordinates: Vec<_> = self.basis.iter().map(|own| dot(own, &centred)).collect();
+        direction([coordinates.as_slice()].into_iter(), coordinates.len())
+    }
+}
+
+/// Gram and Schmidt's method.
+fn orthonormal(vectors: Vec<Vec<f32>>) -> Vec<Vec<f32>> {
+    let mut basis: Vec<Vec<f32>> = Vec::new();
+    for mut vector in vectors {
+        for earlier in &basis {
+            let overlap = dot(earlier, &vector);
+            vector.iter_mut().zip(earlier).for_each(|(value, earlier)| *value -= overlap * earlier);
+        }
+        basis.push(direction([vector.as_slice()].into_iter(), vector.len()));
+    }
+    basis
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_subspace_keeps_the_angles_of_the_plane_in_which_vectors_vary() {
+        let point = |degrees: i32| {
+            let (sine, cosine) = (degrees as f32).to_radians().sin_cos();
+            [cosine, 5.0, sine, 0.01 * (degrees % 20) as f32 / 10.0]
+        };
+        let points: Vec<_> = (0..36).map(|step| point(10 * step)).collect();
+        let subspace =
+            Subspace::principal(&points.iter().map(|point| &point[..]).collect::<Vec<_>>(), 2);
+        let [a, b] = [20, 80].map(|degrees| subspace.direction_of(&point(degrees)));
+        assert!((dot(&a, &b) - 0.5).abs() < 1e-3);
+    }
 }

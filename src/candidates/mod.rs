@@ -36,7 +36,7 @@ const CACHED_TARGETS: usize = 1 << 13;
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CandidateSettings {
-    /// Each gives one or two lists, and the lists are fused by reciprocal rank.
+    /// Each gives up to three lists, and the lists are fused by reciprocal rank.
     pub sources: Vec<Source>,
     /// How many candidates are kept. By default, all.
     pub pool: Option<std::num::NonZeroUsize>,

@@ -30,7 +30,7 @@ pub enum Source {
     Thesaurus,
     /// What the paraphraser would write in the target's place.
     Paraphraser,
-    /// What the masked-word model expects there, with the target hidden and with it shown.
+    /// What the masked-word model expects there, in each of its three views.
     Masked,
     /// The target's neighbours in the masked-word model's input embeddings.
     Embeddings,
@@ -102,7 +102,7 @@ impl Source {
                 members.map(|(entry, _)| offer(&entry.lemma)).collect()
             }
             Self::Similar => {
-                let table = SimilarWords::embedded(target.pos)?;
+                let table = &SimilarWords::embedded()?[target.pos as usize];
                 let row = table.id(&target.lemma).into_iter().flat_map(|own| table.row(own));
                 row.map(|(other, _)| offer(table.word(other))).collect()
             }

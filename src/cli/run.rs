@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::pipeline::{self, FeatureRows, Job, Sample, Summary};
 use crate::progress::describe_duration;
 
-const QUERY: &str = "SELECT t.form, s.form AS substitute, s.probability FROM targets t JOIN substitutes s USING (target_id) WHERE s.rank = 1 LIMIT 20";
+const QUERY: &str = "SELECT t.form, s.form AS substitute, s.probability FROM targets t JOIN substitutes s USING (target_id) WHERE s.rank = 1 ORDER BY target_id LIMIT 20";
 
 #[derive(Args)]
 pub struct Run {

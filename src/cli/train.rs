@@ -11,7 +11,6 @@ use crate::error::{Error, Result};
 use crate::eval::{DatasetFiles, Lab, Pools, Recipe, train_ranker};
 use crate::lexicon::Lexicon;
 use crate::pipeline::{Changes, Variants, find_similar_words};
-use crate::progress::Progress;
 use crate::store::write_atomically;
 
 #[derive(Subcommand)]
@@ -88,10 +87,6 @@ impl Ranker {
         let (progress, lexicon) = (common.progress(), common.lexicon()?);
         self.method.set.extend(self.loss.map(|loss| format!("training.loss={loss}")));
         require_folder_of(&self.out)?;
-        if self.data.is_empty() {
-            progress
-                .warn("without --data the ranker cannot be calibrated, and gives no probability");
-        }
         let mut method = self.method.load()?;
         if self.shortlist {
             let first = method.generating.first_ranking()?;

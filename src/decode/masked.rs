@@ -1,7 +1,7 @@
 //! What a masked-word model expects in the target's place.
 //!
-//! Hiding the target loses its meaning, and showing it makes the model copy it. So there are two
-//! views: the target hidden with the original text beside it, and the target shown.
+//! Hiding the target loses its meaning, and showing it makes the model copy it. So there are three
+//! views: the target hidden with the original text beside it, shown, and simply blanked out.
 
 use std::sync::Arc;
 
@@ -35,24 +35,31 @@ pub struct Masked {
     pub settings: MaskedSettings,
 }
 
-/// With the target hidden, then shown. A view is missing if the target lies past the model's reach.
-pub type Reading = [Option<Expectation>; 2];
+#[derive(Clone, Copy, PartialEq)]
+enum View {
+    Hidden,
+    Shown,
+    Blank,
+}
+
+/// By view, in their order. One is missing if the target lies past the model's reach.
+pub type Reading = [Option<Expectation>; 3];
 
 impl Masked {
     pub fn read(&self, slots: &[Slot]) -> Result<Vec<Reading>> {
-        let hidden = self.expect(slots.iter().map(|&slot| self.view(slot, true)))?;
-        let shown = self.expect(slots.iter().map(|&slot| self.view(slot, false)))?;
-        Ok(hidden.into_iter().zip(shown).map(Into::into).collect())
+        let read = |view| self.expect(slots.iter().map(|&slot| self.view(slot, view)));
+        let all = read(View::Hidden)?.into_iter().zip(read(View::Shown)?).zip(read(View::Blank)?);
+        Ok(all.map(|((hidden, shown), blank)| [hidden, shown, blank]).collect())
     }
 
     /// The model's input, and the target's place in it.
-    fn view(&self, slot: Slot, hidden: bool) -> Result<Option<(Sequence, u32)>> {
-        let tokenizer = &self.model.tokenizer;
+    fn view(&self, slot: Slot, view: View) -> Result<Option<(Sequence, u32)>> {
+        let (tokenizer, hidden) = (&self.model.tokenizer, view != View::Shown);
         let slot = if hidden { slot.narrowed(self.settings.context_words) } else { slot };
         // Far more words are one token after a space than without one.
         let space = if slot.before().ends_with(' ') { "" } else { " " };
         let (text, span) = slot.filled(&format!("{space}{}", slot.target()), false);
-        let mut framed = tokenizer.frame(&text, hidden.then_some(&text))?;
+        let mut framed = tokenizer.frame(&text, (view == View::Hidden).then_some(&text))?;
         let own = framed.tokens_of(&(span.start + space.len()..span.end));
         if own.is_empty() {
             return Ok(None);

@@ -35,6 +35,7 @@ pub enum Pools {
 /// An item's candidates, with their features and their votes.
 #[derive(Clone)]
 pub struct Case<'a> {
+    pub dataset: &'a Dataset,
     pub item: &'a Item,
     pub pools: Pools,
     pub described: Described,
@@ -42,9 +43,15 @@ pub struct Case<'a> {
 }
 
 impl Case<'_> {
-    pub fn example(&self) -> Example<'_> {
-        let (features, calibrates) = (&self.described.features, self.pools == Pools::Generated);
-        Example { pos: self.item.pos, features, votes: &self.votes, calibrates }
+    pub fn example(&self, typicality: f64) -> Example<'_> {
+        let Item { pos, lemma, .. } = self.item;
+        Example {
+            pos: *pos,
+            lemma,
+            features: &self.described.features,
+            votes: &self.votes,
+            typicality,
+        }
     }
 
     pub fn order(&self, ranker: &Ranker) -> Vec<Scored> {
@@ -105,7 +112,7 @@ impl Lab<'_> {
                 for (item, described) in items[cases.len()..].iter().zip(described) {
                     let votes =
                         described.pool.iter().map(|one| item.votes_for(&one.lemma)).collect();
-                    cases.push(Case { item, pools, described, votes });
+                    cases.push(Case { dataset, item, pools, described, votes });
                 }
                 meter.advance(batch.len() as u64);
             }

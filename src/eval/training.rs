@@ -50,7 +50,15 @@ impl std::fmt::Display for Figures {
 }
 
 fn train<'a>(method: &Method, cases: impl Iterator<Item = &'a Case<'a>>) -> Result<MaxEnt> {
-    let examples: Vec<_> = cases.map(Case::example).collect();
+    let cases: Vec<_> = cases.collect();
+    let generates = cases.iter().any(|case| case.pools == Pools::Generated);
+    let largest = cases.iter().map(|case| case.dataset.items.len()).max().unwrap_or(0);
+    // Datasets differ in how many substitutes people gave, so each has the same say in probabilities.
+    let typicality = |case: &Case| match case.pools {
+        Pools::Given if generates => 0.0,
+        _ => largest as f64 / case.dataset.items.len() as f64,
+    };
+    let examples: Vec<_> = cases.iter().map(|case| case.example(typicality(case))).collect();
     if examples.iter().all(|example| example.votes.iter().all(|&votes| votes == 0)) {
         return Err(Error::Unusable(
             "no training item has a gold substitute among its candidates".into(),

@@ -12,7 +12,7 @@ use crate::vector::{direction, dot};
 const CONSENSUS_WORDS: usize = 8;
 
 #[rustfmt::skip]
-pub const DEFINITIONS: [(&str, &str); 13] = [
+pub const DEFINITIONS: [(&str, &str); 18] = [
     ("mlm_tokens", "The number of the masked-word model's tokens in the candidate's form"),
     ("mlm_rarity", "The log of the greatest id among those tokens, since vocabularies list frequent tokens first"),
     ("mlm_similarity", "The cosine of the two lemmas in that model's mean-centred input embeddings"),
@@ -26,6 +26,11 @@ pub const DEFINITIONS: [(&str, &str); 13] = [
     ("mlm_shown_blend", "Like mlm_hidden_blend, with the target shown"),
     ("mlm_shown_start", "Like mlm_hidden_start, with the target shown"),
     ("mlm_shown_consensus", "Like mlm_hidden_consensus, with the target shown"),
+    ("mlm_blank", "Like mlm_hidden, without the original text"),
+    ("mlm_blank_gap", "Like mlm_hidden_gap, without the original text"),
+    ("mlm_blank_blend", "Like mlm_hidden_blend, without the original text"),
+    ("mlm_blank_start", "Like mlm_hidden_start, without the original text"),
+    ("mlm_blank_consensus", "Like mlm_hidden_consensus, without the original text"),
 ];
 
 pub fn extract(

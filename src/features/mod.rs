@@ -13,18 +13,25 @@ mod registry;
 mod sentence_scores;
 mod similar;
 mod similarity;
+mod support;
 mod thesaurus;
+mod thesaurus_fit;
 mod thesaurus_lists;
 mod wordnet;
 
+use std::cell::OnceCell;
+use std::rc::Rc;
+
 pub use registry::{Definition, Group, definitions};
 
-use crate::candidates::{Pool, Target, Wordnet};
+use crate::candidates::{Candidate, Pool, Target, Wordnet};
 use crate::decode::Consultation;
 use crate::error::Result;
+use crate::lexicon::SimilarWords;
 use crate::ngrams::NgramIndex;
 use crate::text::Word;
 use crate::thesaurus::Thesaurus;
+use support::Likeness;
 use thesaurus_lists::Comparer;
 
 /// What was built from a corpus. The features of a missing part are all null.
@@ -72,6 +79,9 @@ impl Features {
 struct Batch<'a> {
     targets: &'a [Target<'a>],
     pools: &'a [Pool],
+    /// For each target, whether it has the word and the candidates of the one before it.
+    repeats: &'a [bool],
+    likeness: &'a OnceCell<Vec<Rc<Likeness>>>,
 }
 
 impl<'a> Batch<'a> {
@@ -81,6 +91,24 @@ impl<'a> Batch<'a> {
     ) -> impl Iterator<Item = (&'a Target<'a>, &'a Pool, &'a mut Features)> {
         let all = self.targets.iter().zip(self.pools).zip(features);
         all.map(|((target, pool), features)| (target, pool, features))
+    }
+
+    /// For each target, what holds of its word and its pool in any sentence. A model-free run takes
+    /// targets word by word, so most need nothing new.
+    fn standing<T>(self, mut make: impl FnMut(&'a Target<'a>, &'a Pool) -> T) -> Vec<Rc<T>> {
+        let mut all: Vec<Rc<T>> = Vec::with_capacity(self.targets.len());
+        for ((target, pool), &repeats) in self.targets.iter().zip(self.pools).zip(self.repeats) {
+            let last = all.last().filter(|_| repeats).cloned();
+            all.push(last.unwrap_or_else(|| Rc::new(make(target, pool))));
+        }
+        all
+    }
+
+    fn likeness(self) -> Result<&'a [Rc<Likeness>]> {
+        let table = SimilarWords::embedded()?;
+        Ok(self.likeness.get_or_init(|| {
+            self.standing(|target, pool| Likeness::new(&table[target.pos as usize], pool))
+        }))
     }
 
     /// For each target its candidates' forms, after its own if `with_target`.
@@ -119,8 +147,12 @@ impl<'a> Extractor<'a> {
             ..Features::default()
         };
         let (mut features, mut filled): (Vec<_>, _) = (pools.iter().map(empty).collect(), 0);
+        let repeats = &(0..targets.len())
+            .map(|at| at > 0 && is_repeat(targets, pools, at))
+            .collect::<Vec<_>>();
+        let batch = Batch { targets, pools, repeats, likeness: &OnceCell::new() };
         for group in groups {
-            let (batch, all) = (Batch { targets, pools }, features.as_mut_slice());
+            let all = features.as_mut_slice();
             match (group, self.ngrams, &self.thesaurus) {
                 (Group::Wordnet, ..) => wordnet::extract(wordnet, batch, all),
                 (Group::SimilarWords, ..) => similar::extract(batch, all)?,
@@ -152,14 +184,29 @@ impl<'a> Extractor<'a> {
                 (Group::Bleurt, ..) => sentence_scores::extract_bleurt(consultation, batch, all)?,
             }
             // What a group leaves out is null.
-            filled += group.width();
+            let supported = group.supported_columns();
+            let own_end = filled + group.width() - supported.len();
             for row in features.iter_mut().flat_map(|features| &mut features.rows) {
-                debug_assert!(row.len() == filled || row.len() == filled - group.width());
-                row.resize(filled, None);
+                debug_assert!(row.len() == filled || row.len() == own_end);
+                row.resize(own_end, None);
             }
+            for column in supported {
+                for (features, likeness) in features.iter_mut().zip(batch.likeness()?) {
+                    likeness.add_support(&mut features.rows, filled + column);
+                }
+            }
+            filled += group.width();
         }
         Ok(features)
     }
+}
+
+fn is_repeat(targets: &[Target], pools: &[Pool], at: usize) -> bool {
+    let (this, last) = (&targets[at], &targets[at - 1]);
+    let is_same = |(a, b): (&Candidate, &Candidate)| a.lemma == b.lemma && a.form == b.form;
+    (this.pos, &this.lemma, &this.token().form) == (last.pos, &last.lemma, &last.token().form)
+        && pools[at].len() == pools[at - 1].len()
+        && pools[at].iter().zip(&pools[at - 1]).all(is_same)
 }
 
 fn ratio(numerator: f32, denominator: f32) -> Option<f32> {
@@ -174,7 +221,6 @@ fn for_tests(
     target: Target,
     candidates: &[&str],
 ) -> Vec<std::collections::BTreeMap<String, Option<f32>>> {
-    use crate::candidates::Candidate;
     let candidate =
         |&word: &&str| Candidate { lemma: word.into(), form: word.into(), sources: <_>::default() };
     let (pools, models) = ([candidates.iter().map(candidate).collect()], Default::default());

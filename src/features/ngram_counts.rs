@@ -127,8 +127,12 @@ impl<'a> Counter<'a> {
             places.push((sentences.len() - 1, target.index + 1));
         }
         let id = |word: &str| index.id(&index.settings().spell_text(word));
-        let phrases = batch.forms(true).into_iter().enumerate().map(|(target, forms)| {
-            forms.iter().map(|form| Phrase::new(target, form.split(' ').map(id))).collect()
+        let standing = batch.standing(|target, pool| {
+            let forms = [&target.token().form].into_iter().chain(pool.iter().map(|one| &one.form));
+            forms.map(|form| Phrase::new(0, form.split(' ').map(id))).collect::<Vec<_>>()
+        });
+        let phrases = standing.iter().enumerate().map(|(target, phrases)| {
+            phrases.iter().map(|&phrase| Phrase { target, ..phrase }).collect()
         });
         Self { index, sentences, places, phrases: phrases.collect() }
     }

@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    delex, masked, ngrams, paraphraser, sentence_scores, similar, similarity, thesaurus, wordnet,
+    delex, masked, ngrams, paraphraser, sentence_scores, similar, similarity, support, thesaurus,
+    wordnet,
 };
 
 /// A numeric feature's name and description.
@@ -69,7 +70,37 @@ impl Group {
         WIDTHS[self as usize]
     }
 
+    /// The features that are followed, at the group's end, by their [`support`] from similar candidates.
+    fn supported(self) -> &'static [&'static str] {
+        match self {
+            Self::Wordnet => &["wn_log_strength"],
+            Self::SimilarWords => &["sim_vector", "sim_sentence", "sim_nearby"],
+            Self::Thesaurus => &["dt_dependency_share", "dt_like_fit", "dt_sentence_fit"],
+            Self::Ngrams => &["ng_found", "ng_left_surplus", "ng_right_surplus", "ng_both_surplus"],
+            Self::Masked => &["mlm_blank_blend", "mlm_shown_blend"],
+            Self::Paraphraser => &["para_total"],
+            _ => &[],
+        }
+    }
+
+    /// The places of those within the group.
+    pub(super) fn supported_columns(self) -> &'static [usize] {
+        static COLUMNS: LazyLock<[Vec<usize>; Group::ALL.len()]> = LazyLock::new(|| {
+            Group::ALL.map(|group| {
+                let own = group.own_definitions();
+                let place = |name: &&str| own.iter().position(|one| one.0 == *name);
+                group.supported().iter().filter_map(place).collect()
+            })
+        });
+        &COLUMNS[self as usize]
+    }
+
     fn definitions(self) -> Vec<Definition> {
+        let supports = self.supported().iter().map(|name| support::definition(name));
+        self.own_definitions().into_iter().chain(supports).collect()
+    }
+
+    fn own_definitions(self) -> Vec<Definition> {
         match self {
             Self::Wordnet => define(&wordnet::DEFINITIONS),
             Self::SimilarWords => define(&similar::DEFINITIONS),
@@ -106,6 +137,11 @@ mod tests {
     #[test]
     fn a_name_means_one_thing_in_every_group() {
         assert!(Group::ALL.iter().enumerate().all(|(at, &group)| group as usize == at));
+        assert!(
+            Group::ALL
+                .iter()
+                .all(|group| group.supported().len() == group.supported_columns().len())
+        );
         let mut meanings = std::collections::BTreeMap::new();
         for (name, description) in definitions(&Group::ALL) {
             assert_eq!(*meanings.entry(name).or_insert(description.clone()), description);

@@ -1,17 +1,20 @@
 //! How alike the thesaurus finds the two words, and how well the candidate suits this sentence.
 
 use super::registry::define;
-use super::thesaurus_lists::{Comparer, Fit, SENTENCE_FIT, Setting, overlap_definitions};
+use super::thesaurus_fit::{Fit, SENTENCE_FIT, Setting};
+use super::thesaurus_lists::{Comparer, overlap_definitions};
 use super::{Batch, Definition, Features, ratio};
 
 #[rustfmt::skip]
-const FIXED: [(&str, &str); 6] = [
+const FIXED: [(&str, &str); 8] = [
     ("dt_neighbour", "One over the candidate's rank among the target's neighbours; 0 if it is not there"),
     ("dt_reverse_neighbour", "The same for the target among the candidate's neighbours"),
     ("dt_cosine", "The cosine of the two words' salient contexts, weighted by the log of their significance"),
     ("dt_dependency_share", "The share of the target's dependencies here that are salient contexts of the candidate"),
     ("dt_dependency_fit", "The significance of those contexts, as a share of the sum over all candidates"),
     SENTENCE_FIT,
+    ("dt_like_fit", "The candidate's salient contexts that are a dependency here, or one with a neighbour of the other word, over the root of the number of all"),
+    ("dt_like_share", "The same count as a share of the sum over all candidates"),
 ];
 
 pub fn definitions() -> Vec<Definition> {
@@ -20,15 +23,16 @@ pub fn definitions() -> Vec<Definition> {
 
 pub fn extract(comparer: &Comparer, batch: Batch, features: &mut [Features]) {
     let reciprocal = |rank: Option<usize>| rank.map_or(0.0, |rank| (rank as f32 + 1.0).recip());
-    for (target, pool, features) in batch.each(features) {
-        let (setting, own) = (Setting::new(comparer.thesaurus, target), comparer.word(target));
-        let candidates = setting.fits(pool);
-        let total =
-            |part: fn(&Fit) -> f32| candidates.iter().flatten().map(|one| part(&one.1)).sum();
+    let standing = batch.standing(|target, pool| comparer.compare(target, pool));
+    for ((target, _, features), compared) in batch.each(features).zip(standing) {
+        let setting = Setting::new(comparer.thesaurus, target);
+        let fits: Vec<_> =
+            compared.words.iter().map(|&word| word.map(|word| (word, setting.fit(word)))).collect();
+        let total = |part: fn(&Fit) -> f32| fits.iter().flatten().map(|one| part(&one.1)).sum();
         let (by_dependency, by_word) = (total(|fit| fit.by_dependency), total(|fit| fit.by_word));
-        for (candidate, row) in candidates.iter().zip(&mut features.rows) {
+        let by_likeness = total(|fit| fit.by_likeness);
+        for ((candidate, pair), row) in fits.iter().zip(&compared.pairs).zip(&mut features.rows) {
             let Some((word, fit)) = candidate else { continue };
-            let pair = own.compare(*word);
             let pair = pair.as_deref();
             let values: [_; FIXED.len()] = [
                 pair.map(|pair| reciprocal(pair.rank)),
@@ -37,6 +41,8 @@ pub fn extract(comparer: &Comparer, batch: Batch, features: &mut [Features]) {
                 ratio(fit.dependencies as f32, setting.dependency_count as f32),
                 ratio(fit.by_dependency, by_dependency),
                 ratio(fit.by_word, by_word),
+                ratio(fit.by_likeness, (comparer.thesaurus.contexts(*word).len() as f32).sqrt()),
+                ratio(fit.by_likeness, by_likeness),
             ];
             row.extend(values);
             row.extend(pair.map(|pair| pair.overlaps).unwrap_or_default());

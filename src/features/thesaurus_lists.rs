@@ -1,4 +1,4 @@
-//! Compares the thesaurus's lists of two words with each other, and a word's with a sentence.
+//! Compares the thesaurus's lists of two words.
 
 use std::cell::OnceCell;
 use std::sync::Arc;
@@ -10,16 +10,11 @@ use crate::cache::Cache;
 use crate::candidates::{Pool, Target};
 use crate::store::WordId;
 use crate::text::Pos;
-use crate::thesaurus::{Context, Thesaurus, for_each_dependency, inverse, word_key};
+use crate::thesaurus::{Context, Thesaurus};
 
 const NEIGHBOUR_DEPTHS: [usize; 7] = [1, 5, 10, 20, 50, 100, 200];
 pub const CONTEXT_DEPTHS: [usize; 7] = [1, 5, 10, 20, 50, 100, 1000];
-const CACHED_PAIRS: usize = 1 << 18;
-
-pub const SENTENCE_FIT: (&str, &str) = (
-    "dt_sentence_fit",
-    "The significance of the candidate's contexts that name another word of the sentence, as a share of the sum over all candidates",
-);
+const CACHED_PAIRS: usize = 1 << 17;
 
 pub fn overlap_definitions() -> impl Iterator<Item = Definition> {
     [("neighbours", NEIGHBOUR_DEPTHS), ("contexts", CONTEXT_DEPTHS)].into_iter().flat_map(
@@ -59,25 +54,38 @@ fn entry(thesaurus: &Thesaurus, lemma: &str, pos: Pos) -> Option<WordId> {
 
 impl<'a> Comparer<'a> {
     pub fn new(thesaurus: &'a Thesaurus) -> Self {
-        Self { thesaurus, pairs: Cache::new(CACHED_PAIRS), lengths: Cache::new(CACHED_PAIRS / 4) }
+        Self { thesaurus, pairs: Cache::new(CACHED_PAIRS), lengths: Cache::new(CACHED_PAIRS / 2) }
     }
 
-    pub fn word(&self, target: &Target) -> TargetWord<'_> {
-        let id = entry(self.thesaurus, &target.lemma, target.pos);
-        TargetWord { comparer: self, id, rankings: OnceCell::new() }
+    /// The ids of the target and its candidates, and each pair, as far as they have entries.
+    pub fn compare(&self, target: &Target, pool: &Pool) -> Compared {
+        let id = |lemma: &str| entry(self.thesaurus, lemma, target.pos);
+        let own = TargetWord { comparer: self, id: id(&target.lemma), rankings: OnceCell::new() };
+        let words: Vec<_> = pool.iter().map(|candidate| id(&candidate.lemma)).collect();
+        Compared {
+            own: own.id,
+            pairs: words.iter().map(|&word| own.compare(word?)).collect(),
+            words,
+        }
     }
 }
 
-pub struct TargetWord<'a> {
+pub struct Compared {
+    pub own: Option<WordId>,
+    pub words: Vec<Option<WordId>>,
+    pub pairs: Vec<Option<Arc<Pair>>>,
+}
+
+struct TargetWord<'a> {
     comparer: &'a Comparer<'a>,
-    pub id: Option<WordId>,
+    id: Option<WordId>,
     /// Of its neighbours and of its contexts.
     rankings: OnceCell<(Ranking, Ranking)>,
 }
 
 impl TargetWord<'_> {
     /// `None` if the target has no entry.
-    pub fn compare(&self, other: WordId) -> Option<Arc<Pair>> {
+    fn compare(&self, other: WordId) -> Option<Arc<Pair>> {
         let (Comparer { thesaurus, pairs, lengths }, own) = (self.comparer, self.id?);
         Some(pairs.get([own, other], || {
             let neighbours =
@@ -137,77 +145,6 @@ impl Ranking {
             }
         }
         std::array::from_fn(|at| ratio(shared[at] as f32, longer.min(depths[at]) as f32))
-    }
-}
-
-/// The target's surroundings, in the thesaurus's ids.
-pub struct Setting<'a> {
-    thesaurus: &'a Thesaurus,
-    pos: Pos,
-    words: Vec<WordId>,
-    /// By the low bits of an id. It rules out nearly all of a word's contexts in one step each.
-    may_be_here: [bool; 1 << 12],
-    dependencies: Vec<u64>,
-    /// Includes those that the thesaurus has never seen.
-    pub dependency_count: usize,
-}
-
-/// A word's salient contexts that the sentence bears out, and the sums of their significance.
-#[derive(Clone, Copy, Default)]
-pub struct Fit {
-    pub dependencies: usize,
-    pub by_dependency: f32,
-    pub by_word: f32,
-}
-
-impl<'a> Setting<'a> {
-    pub fn new(thesaurus: &'a Thesaurus, target: &Target) -> Self {
-        let tokens = &target.sentence.tokens;
-        let mut ids: Vec<_> =
-            tokens.iter().map(|token| thesaurus.words().id(&word_key(token))).collect();
-        ids[target.index] = None;
-        let (mut dependencies, mut dependency_count) = (Vec::new(), 0);
-        for_each_dependency(tokens, |head, relation, dependent| {
-            let (relation, other) = match target.index {
-                index if index == head => (relation.into(), dependent),
-                index if index == dependent => (inverse(relation), head),
-                _ => return,
-            };
-            let known = thesaurus.relations().id(&relation).zip(ids[other]);
-            dependencies
-                .extend(known.map(|(relation, word)| Context { word, relation, score: 0.0 }.key()));
-            dependency_count += 1;
-        });
-        let (words, mut may_be_here): (Vec<_>, _) =
-            (ids.into_iter().flatten().collect(), [false; 1 << 12]);
-        words.iter().for_each(|&word| may_be_here[word as usize % (1 << 12)] = true);
-        Self { thesaurus, pos: target.pos, words, may_be_here, dependencies, dependency_count }
-    }
-
-    /// The contexts of `word` that name another word of the sentence, with their places.
-    pub fn contexts_here(&self, word: WordId) -> impl Iterator<Item = (usize, &Context)> {
-        self.thesaurus.contexts(word).iter().enumerate().filter(|(_, context)| {
-            self.may_be_here[context.word as usize % self.may_be_here.len()]
-                && self.words.contains(&context.word)
-        })
-    }
-
-    /// For each candidate that has an entry, its id and how it fits.
-    pub fn fits(&self, pool: &Pool) -> Vec<Option<(WordId, Fit)>> {
-        let fit = |word| {
-            let mut fit = Fit::default();
-            for (_, context) in self.contexts_here(word) {
-                fit.by_word += context.score;
-                if self.dependencies.contains(&context.key()) {
-                    fit.dependencies += 1;
-                    fit.by_dependency += context.score;
-                }
-            }
-            (word, fit)
-        };
-        pool.iter()
-            .map(|candidate| entry(self.thesaurus, &candidate.lemma, self.pos).map(fit))
-            .collect()
     }
 }
 

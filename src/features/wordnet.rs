@@ -1,8 +1,8 @@
 //! How WordNet relates the target and the candidate.
 
-use super::{Batch, Features, Row};
-use crate::candidates::{Pool, Target, Wordnet};
-use crate::lexicon::{Entry, Kinship};
+use super::{Batch, Features};
+use crate::candidates::{Candidate, Pool, Target, Wordnet};
+use crate::lexicon::{Entry, Kinship, Lexicon, Relation, Relatives};
 use crate::text::Pos;
 
 pub const SENSE_COUNTS: [(&str, &str); 2] = [
@@ -10,7 +10,7 @@ pub const SENSE_COUNTS: [(&str, &str); 2] = [
     ("wn_senses", "The candidate's number of senses"),
 ];
 
-pub const DEFINITIONS: [(&str, &str); 17] = [
+pub const DEFINITIONS: [(&str, &str); 18] = [
     SENSE_COUNTS[0],
     SENSE_COUNTS[1],
     ("wn_count", "The candidate's count in WordNet's sense-tagged texts"),
@@ -31,19 +31,28 @@ pub const DEFINITIONS: [(&str, &str); 17] = [
     ("wn_target_sense", "The target's sense number in the strongest link"),
     ("wn_sense", "The candidate's sense number in the strongest link"),
     ("wn_sense_share", "The share of the candidate's uses that this sense takes"),
+    (
+        "wn_opposed",
+        "The summed strength of the target's relatives of which the candidate is an antonym",
+    ),
 ];
 
 pub fn extract(wordnet: &Wordnet, batch: Batch, features: &mut [Features]) {
-    for (target, pool, features) in batch.each(features) {
-        describe(wordnet, target, pool, &mut features.rows);
+    let standing = batch.standing(|target, pool| describe(wordnet, target, pool));
+    for (features, described) in features.iter_mut().zip(standing) {
+        features.rows.iter_mut().zip(&*described).for_each(|(row, values)| row.extend(values));
     }
 }
 
-fn describe(wordnet: &Wordnet, target: &Target, pool: &Pool, rows: &mut [Row]) {
+fn describe(
+    wordnet: &Wordnet,
+    target: &Target,
+    pool: &Pool,
+) -> Vec<[Option<f32>; DEFINITIONS.len()]> {
     let (lexicon, relatives) = (wordnet.lexicon, wordnet.relatives(target));
     let senses = |entry: &Entry| entry.senses.len() as f32;
     let target_senses = lexicon.entry(&target.lemma, target.pos).map(senses);
-    for (candidate, row) in pool.iter().zip(rows) {
+    let describe = |candidate: &Candidate| {
         let lemma = candidate.lemma.as_str();
         let (entry, relative) = (lexicon.entry(lemma, target.pos), relatives.get(lemma));
         let smoothed = |entry: &Entry| entry.count() as f32 + 1.0;
@@ -56,7 +65,7 @@ fn describe(wordnet: &Wordnet, target: &Target, pool: &Pool, rows: &mut [Row]) {
                 .map(|_| relative.map_or(0.0, |relative| relative.shares[kinship as usize]))
         };
         let link = relative.filter(|relative| relative.strength > 0.0);
-        let values: [_; DEFINITIONS.len()] = [
+        [
             target_senses,
             entry.map(senses),
             entry.map(|entry| entry.count() as f32),
@@ -74,7 +83,18 @@ fn describe(wordnet: &Wordnet, target: &Target, pool: &Pool, rows: &mut [Row]) {
             link.map(|link| link.senses[0] as f32),
             link.map(|link| link.senses[1] as f32),
             link.map(|link| link.own_share),
-        ];
-        row.extend(values);
-    }
+            entry.map(|entry| opposition(entry, &relatives, lexicon)),
+        ]
+    };
+    pool.iter().map(describe).collect()
+}
+
+/// WordNet lists few antonyms: "shrink" is one of "expand", but not of "grow".
+fn opposition(entry: &Entry, relatives: &Relatives, lexicon: &Lexicon) -> f32 {
+    let links = entry.senses.iter().flat_map(|sense| lexicon.links(sense.synset));
+    let opposites =
+        links.filter(|link| link.0 == Relation::Antonym).flat_map(|link| lexicon.members(link.1));
+    let strengths = opposites
+        .filter_map(|(opposite, _)| Some(relatives.get(opposite.lemma.as_str())?.strength));
+    strengths.fold(0.0, |sum, strength| sum + strength)
 }

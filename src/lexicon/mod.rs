@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 pub use article::changed_article;
 pub use inflect::Inflection;
 pub use relatives::{Kinship, Relatives};
-pub use similar::SimilarWords;
+pub use similar::{SimilarWords, VECTOR_WIDTH, WordVector};
 
 use crate::error::{Error, Result};
 use crate::store::{Fingerprint, Format};

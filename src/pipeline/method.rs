@@ -26,9 +26,11 @@ const METHODS: [(&str, &str); 6] = [
     ("parals", include_str!("../../pipelines/parals.toml")),
     ("parals-star", include_str!("../../pipelines/parals-star.toml")),
 ];
-const RANKERS: [(&str, &[u8]); 4] = [
+const RANKERS: [(&str, &[u8]); 6] = [
     ("fused", include_bytes!("../../assets/fused.json")),
     ("fused-shortlist", include_bytes!("../../assets/fused-shortlist.json")),
+    ("fused-given", include_bytes!("../../assets/fused-given.json")),
+    ("fast-given", include_bytes!("../../assets/fast-given.json")),
     ("fast", include_bytes!("../../assets/fast.json")),
     ("delex", include_bytes!("../../assets/delex.json")),
 ];
@@ -178,6 +180,9 @@ impl Method {
             &mut bartscore.model,
         ];
         rankers.chain(models).chain(&mut bleurt.model).for_each(|name| resolve_name(name, folder));
+        if let Some(Value::String(name)) = self.given.get_mut("ranker") {
+            resolve_name(name, folder);
+        }
         self
     }
 

@@ -14,7 +14,7 @@ use crate::features::Resources;
 use crate::lexicon::Lexicon;
 use crate::ngrams::NgramIndex;
 use crate::store::{Container, ContainerWriter, Fingerprint, Format, Task};
-use crate::text::{Pos, Sentence, Word, lookup_form};
+use crate::text::{Pos, Sentence, Word, lookup_form, stable_id};
 
 const FORMAT: Format = Format { tag: b"target", name: "target list", version: 1 };
 const FILE: &str = "targets";
@@ -98,6 +98,8 @@ impl Chooser {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Found {
     pub id: i64,
+    /// A hash of its lemma, then of its form.
+    pub word: [i64; 2],
     sentence: usize,
     token: usize,
     lemma: Word,
@@ -112,6 +114,8 @@ impl Found {
         let (lemma, given) = (target.lemma.clone(), target.given.map(Vec::from));
         Self {
             id: target.id(),
+            word: [&lemma, &target.token().form]
+                .map(|word| stable_id(word.as_bytes(), [target.pos as u64, 0])),
             sentence,
             token: target.index,
             lemma,

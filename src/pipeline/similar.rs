@@ -6,10 +6,10 @@ use rayon::prelude::*;
 
 use crate::decode::Models;
 use crate::error::Result;
-use crate::lexicon::{Lexicon, SimilarWords};
+use crate::lexicon::{Lexicon, SimilarWords, VECTOR_WIDTH};
 use crate::progress::{Progress, Unit};
 use crate::text::{Pos, Word};
-use crate::vector::dot;
+use crate::vector::{Subspace, dot};
 
 /// For each word. The table takes about 2.5 bytes an entry, in a package that must stay small.
 const KEPT: usize = 40;
@@ -61,9 +61,16 @@ pub fn find_similar_words(
                 .map(|(row, own)| nearest(row, &words[own], &words))
         });
         let rows: Vec<_> = blocks.collect();
-        tables.push(SimilarWords::new(words, &rows));
+        tables.push((words, rows, vectors));
     }
-    SimilarWords::to_bytes(&tables)
+    let all: Vec<_> = tables.iter().flat_map(|table| &table.2).map(Vec::as_slice).collect();
+    let subspace = Subspace::principal(&all, VECTOR_WIDTH);
+    let tables = tables.into_iter().map(|(words, rows, vectors)| {
+        let short: Vec<_> =
+            vectors.par_iter().map(|vector| subspace.direction_of(vector)).collect();
+        SimilarWords::new(words, &rows, &short)
+    });
+    SimilarWords::to_bytes(&tables.collect::<Vec<_>>())
 }
 
 fn nearest(mut row: Vec<(u16, f32)>, own: &str, words: &[Word]) -> Vec<(u16, f32)> {

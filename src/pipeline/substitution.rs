@@ -18,7 +18,7 @@ use crate::progress::{Meter, Unit};
 use crate::rank::Ranker;
 use crate::store::{Fingerprint, Stage, Task};
 
-const SUBSTITUTE: Stage = Stage { name: "substitute", version: 2 };
+const SUBSTITUTE: Stage = Stage { name: "substitute", version: 3 };
 /// Targets per task: with a model a few minutes of work on a CPU, which is what a kill can lose.
 const TASK_TARGETS_WITH_MODEL: usize = 512;
 const TASK_TARGETS: usize = 1 << 15;
@@ -71,6 +71,10 @@ impl Plan<'_> {
         let size = if self.method.needs_model() { TASK_TARGETS_WITH_MODEL } else { TASK_TARGETS };
         let mut found = read_targets(targets.folder())?;
         found.retain(self.takes);
+        // A model gains from taking a sentence's targets together, and counts from taking a word's.
+        if !self.method.needs_model() {
+            found.sort_by_key(|found| found.word);
+        }
         let part = |found: &[Found]| {
             let places =
                 Fingerprint::of_bytes(&postcard::to_stdvec(found).map_err(Error::internal)?);

@@ -18,8 +18,8 @@ use crate::lexicon::Lexicon;
 use crate::store::{Fingerprint, Stage};
 use crate::text::{Pos, Sentence, bytes_of, is_between_words};
 
-const FIND: Stage = Stage { name: "find targets", version: 2 };
-const READ_SPANS: Stage = Stage { name: "read spans", version: 1 };
+const FIND: Stage = Stage { name: "find targets", version: 3 };
+const READ_SPANS: Stage = Stage { name: "read spans", version: 2 };
 
 /// A target that a user marked, in a file of spans or of labels.
 #[derive(Deserialize)]

@@ -25,15 +25,15 @@ fn predict(weights: &[f64], inputs: &[f64; 3]) -> f64 {
 }
 
 impl Calibration {
-    /// From each pool's logits and votes. `None` if there are no candidates.
-    pub fn fit<'a>(pools: impl IntoIterator<Item = (Vec<f64>, &'a [u32])>) -> Option<Self> {
+    /// From each pool's logits, votes and weight. `None` if there are no candidates.
+    pub fn fit<'a>(pools: impl IntoIterator<Item = (Vec<f64>, &'a [u32], f64)>) -> Option<Self> {
         let mut cases = Vec::new();
-        for (logits, votes) in pools {
+        for (logits, votes, weight) in pools {
             let mut pool: Vec<_> = inputs(&logits).zip(votes).collect();
             pool.sort_by(|a, b| b.0[0].total_cmp(&a.0[0]));
             let head = pool.into_iter().take(RANKS).zip(1u32..);
             cases.extend(head.map(|((inputs, &votes), rank)| {
-                (inputs, votes > 0, f64::from(rank * rank).recip())
+                (inputs, votes > 0, weight / f64::from(rank * rank))
             }));
         }
         let weights = lbfgs::minimize(3, |weights| {
@@ -63,7 +63,7 @@ mod tests {
         let votes = |pool: usize| [[1, 0], [1, 0], [1, 0], [0, 1], [0, 0]][pool % 5];
         let votes: Vec<_> = (0..500).map(votes).collect();
         let calibration =
-            super::Calibration::fit(votes.iter().map(|votes| (vec![9.0, 5.0], &votes[..])));
+            super::Calibration::fit(votes.iter().map(|votes| (vec![9.0, 5.0], &votes[..], 1.0)));
         let found: Vec<_> = calibration.unwrap().probabilities(&[9.0, 5.0]).collect();
         assert!((found[0] - 0.6).abs() < 0.01 && (found[1] - 0.2).abs() < 0.01, "{found:?}");
     }

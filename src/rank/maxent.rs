@@ -1,4 +1,4 @@
-//! The MaxEnt ranker, and its file.
+//! The MaxEnt ranker, with the networks that it may be averaged with, and its file.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::calibrate::Calibration;
 use super::derive::{Scale, Transform, derive};
+use super::network::Network;
 use super::sigmoid;
 use crate::error::{Blame, Error, Result};
 use crate::features::Features;
@@ -21,10 +22,11 @@ pub(super) struct Stored {
     pub version: u32,
     pub copies: Vec<Transform>,
     pub bias: f32,
-    /// Missing if it was trained on given pools alone.
     pub calibration: Option<Calibration>,
     pub features: Vec<FeatureWeights>,
     pub categories: BTreeMap<Word, f32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub networks: Vec<Network>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -80,6 +82,16 @@ impl MaxEnt {
         if let Some(name) = names.iter().find(|name| times(name) != 1) {
             return refuse(format!("the ranker was not trained on the method's feature {name}"));
         }
+        let copies = stored.copies.len();
+        let stored_at = names
+            .iter()
+            .filter_map(|name| stored.features.iter().position(|one| one.name == *name));
+        let inputs: Vec<_> = stored_at.flat_map(|at| at * copies..(at + 1) * copies).collect();
+        if !stored.networks.iter_mut().all(|network| network.rearrange(&inputs)) {
+            return refuse(
+                "a network does not have one weight for each copy of each feature".into(),
+            );
+        }
         stored.features.sort_by_key(|feature| place(&feature.name));
         Ok(Self::new(stored))
     }
@@ -89,11 +101,21 @@ impl MaxEnt {
         let json = serde_json::to_string(&self.stored).map_err(Error::internal)?;
         Ok(json
             .replace("{\"name\":", "\n{\"name\":")
+            .replace("{\"inputs\":", "\n{\"inputs\":")
             .replace("\"categories\":", "\n\"categories\":")
             + "\n")
     }
 
     pub(super) fn logits(&self, pos: Pos, features: &Features) -> Vec<f64> {
+        self.logits_with(&self.stored.networks, pos, features)
+    }
+
+    pub(super) fn logits_with(
+        &self,
+        networks: &[Network],
+        pos: Pos,
+        features: &Features,
+    ) -> Vec<f64> {
         let Stored { copies, bias, categories, .. } = &self.stored;
         let weigh =
             |names: &[Word]| names.iter().filter_map(|name| categories.get(name)).sum::<f32>();
@@ -101,7 +123,13 @@ impl MaxEnt {
         let derived = derive(&features.rows, &self.scales, copies);
         let logit = |at: usize| {
             let row = &derived[at * weights.len()..][..weights.len()];
-            f64::from(dot(row, weights) + shared + weigh(features.own_categories_of(at)))
+            let linear = dot(row, weights) + shared + weigh(features.own_categories_of(at));
+            let sum: f32 = networks.iter().map(|network| network.logit(pos, row)).sum();
+            f64::from(if networks.is_empty() {
+                linear
+            } else {
+                (linear + sum / networks.len() as f32) / 2.0
+            })
         };
         (0..features.rows.len()).map(logit).collect()
     }

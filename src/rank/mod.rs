@@ -4,7 +4,9 @@ mod calibrate;
 mod derive;
 mod lbfgs;
 mod lightgbm;
+mod loss;
 mod maxent;
+mod network;
 mod train;
 
 use std::collections::BTreeMap;

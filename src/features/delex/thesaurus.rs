@@ -1,9 +1,8 @@
 //! Section 4.3.2.
 
 use crate::features::registry::define;
-use crate::features::thesaurus_lists::{
-    CONTEXT_DEPTHS, Comparer, SENTENCE_FIT, Setting, overlap_definitions,
-};
+use crate::features::thesaurus_fit::{SENTENCE_FIT, Setting};
+use crate::features::thesaurus_lists::{CONTEXT_DEPTHS, Compared, Comparer, overlap_definitions};
 use crate::features::{Batch, Definition, Features, ratio};
 
 const SIMILAR_DEPTH: usize = 100;
@@ -25,14 +24,15 @@ pub fn definitions() -> Vec<Definition> {
 pub fn extract(comparer: &Comparer, batch: Batch, features: &mut [Features]) {
     let thesaurus = comparer.thesaurus;
     for (target, pool, features) in batch.each(features) {
-        let (setting, own) = (Setting::new(thesaurus, target), comparer.word(target));
+        let (setting, Compared { own, words, pairs }) =
+            (Setting::new(thesaurus, target), comparer.compare(target, pool));
         let other_words = target.sentence.tokens.len() as f32 - 1.0;
-        let own_here: Vec<_> = own.id.iter().flat_map(|&own| setting.contexts_here(own)).collect();
-        let candidates = setting.fits(pool);
+        let own_here: Vec<_> = own.iter().flat_map(|&own| setting.contexts_here(own)).collect();
+        let candidates = words.iter().map(|&word| word.map(|word| (word, setting.fit(word))));
+        let candidates: Vec<_> = candidates.collect();
         let total = candidates.iter().flatten().map(|(_, fit)| fit.by_word).sum();
-        for (candidate, row) in candidates.into_iter().zip(&mut features.rows) {
+        for ((candidate, pair), row) in candidates.into_iter().zip(pairs).zip(&mut features.rows) {
             let Some((word, fit)) = candidate else { continue };
-            let pair = own.compare(word);
             let is_similar = |rank: Option<usize>| rank.is_some_and(|rank| rank < SIMILAR_DEPTH);
             row.push(ratio(fit.by_word, total));
             row.push(pair.as_ref().map(|pair| is_similar(pair.rank).into()));

@@ -67,7 +67,7 @@ impl TableWriter {
                 properties =
                     properties.set_column_dictionary_enabled(column.name.as_str().into(), false);
             }
-            // Rows are in the order of the text, so only the ranges of ids could skip anything.
+            // Rows are not sorted by value, so only the ranges of ids could skip anything.
             if column.kind != Kind::Int64 {
                 properties = properties.set_column_statistics_enabled(
                     column.name.as_str().into(),

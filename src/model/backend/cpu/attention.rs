@@ -37,12 +37,16 @@ impl SimdOp for AttendRow<'_> {
     fn eval<I: Isa>(self, isa: I) {
         let Self { query, seen, position, attention, output } = self;
         let width = query.len() / attention.heads;
-        let mut weights = vec![0.0; seen.len()];
-        for (head, output) in output.chunks_exact_mut(width).enumerate() {
-            let start = head * width;
-            for (weight, row) in weights.iter_mut().zip(seen) {
-                *weight = dot(&query[start..][..width], &row[start..][..width]) * attention.scale;
+        // Each row of the memory is read from end to end, for all heads. Head by head, the reads
+        // would be a row apart, and would fall on the same few lines of the cache.
+        let mut weights = vec![0.0; attention.heads * seen.len()];
+        for (key, row) in seen.iter().enumerate() {
+            let heads = query.chunks_exact(width).zip(row.chunks_exact(width));
+            for (weights, (query, own)) in weights.chunks_exact_mut(seen.len()).zip(heads) {
+                weights[key] = dot(query, own) * attention.scale;
             }
+        }
+        for (head, weights) in weights.chunks_exact_mut(seen.len()).enumerate() {
             if let Some(bias) = attention.position_bias {
                 let (bias, middle) = (bias.row(head), bias.columns / 2);
                 for (key, weight) in weights.iter_mut().enumerate() {
@@ -50,28 +54,33 @@ impl SimdOp for AttendRow<'_> {
                         bias[(middle + key).saturating_sub(position as usize).min(2 * middle)];
                 }
             }
-            Softmax::new_mut(&mut weights).eval(isa);
-            let (wide, rest) = output.as_chunks_mut::<32>();
-            let (start, rest_start) = (query.len() + start, query.len() + start + 32 * wide.len());
-            for (start, output) in (start..).step_by(32).zip(wide) {
-                *output = mix(&weights, seen, start);
-            }
-            for (start, output) in (rest_start..).zip(rest) {
-                [*output] = mix(&weights, seen, start);
-            }
+            Softmax::new_mut(weights).eval(isa);
+        }
+        let (groups, rest) = seen.as_chunks::<4>();
+        for (first, rows) in (0..).step_by(4).zip(groups) {
+            mix(output, width, &weights, first, rows);
+        }
+        for (first, row) in (4 * groups.len()..).zip(rest) {
+            mix(output, width, &weights, first, &[row]);
         }
     }
 }
 
-/// The weighted sum of `N` columns of `rows`. A fixed number of sums can stay in registers.
+/// Adds the weighted values of the keys from `first` on. `weights` has a row for each head.
 #[inline(always)]
-fn mix<const N: usize>(weights: &[f32], rows: &[&[f32]], start: usize) -> [f32; N] {
-    let mut sums = [0.0; N];
-    for (weight, row) in weights.iter().zip(rows) {
-        let values = &row[start..start + N];
-        for at in 0..N {
-            sums[at] += weight * values[at];
+fn mix<const N: usize>(
+    output: &mut [f32],
+    width: usize,
+    weights: &[f32],
+    first: usize,
+    rows: &[&[f32]; N],
+) {
+    let (columns, keys) = (output.len(), weights.len() / (output.len() / width));
+    for (head, output) in output.chunks_exact_mut(width).enumerate() {
+        let weights: [f32; N] = std::array::from_fn(|at| weights[head * keys + first + at]);
+        let values = rows.map(|row| &row[columns + head * width..][..output.len()]);
+        for (column, sum) in output.iter_mut().enumerate() {
+            *sum = (0..N).fold(*sum, |sum, at| sum + weights[at] * values[at][column]);
         }
     }
-    sums
 }

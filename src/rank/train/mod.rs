@@ -8,18 +8,20 @@ use serde::{Deserialize, Serialize};
 
 use super::calibrate::Calibration;
 use super::derive::{Scale, Transform, derive};
+use super::lbfgs;
+use super::loss::Loss;
 use super::maxent::{FeatureWeights, MaxEnt, Stored, VERSION};
-use super::{lbfgs, log_sum_exp, sigmoid};
+use super::network::{Lesson, Network};
 use crate::features::Features;
-use crate::text::{Pos, Word};
+use crate::text::{Pos, Word, stable_id};
 use crate::vector::dot;
 
 /// A category needs this many occurrences to get a weight.
 const MIN_CATEGORY_COUNT: usize = 20;
 /// Gradients are summed in groups of fixed size, so the result does not depend on the threads.
 const GROUP: usize = 256;
-/// What a pool counts for in the listwise loss, so that the same penalties suit both losses.
-const POOL_WEIGHT: f64 = 4.0;
+/// Each network is kept from the lemmas of one of so many folds.
+const NETWORKS: usize = 3;
 
 /// How `lexsub train ranker` and `lexsub eval --folds` train.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -32,22 +34,21 @@ pub struct TrainingSettings {
     pub penalty: f64,
     /// The same on the weights for one part of speech, and on categories.
     pub specific_penalty: f64,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Loss {
-    /// Logistic regression in which a right candidate counts once per vote (Szarvas et al., 2013).
-    Pointwise,
-    /// Cross-entropy between a softmax over the pool and the shares of the votes.
-    Listwise,
+    /// With more than 0, the linear score is averaged with that of three networks of so many hidden units.
+    pub hidden_units: u8,
 }
 
 impl Default for TrainingSettings {
     fn default() -> Self {
         use Transform::{Compressed, Present, Rank, Scaled};
         let copies = vec![Present, Compressed, Scaled, Rank];
-        Self { loss: Loss::Pointwise, copies, penalty: 0.02, specific_penalty: 0.3 }
+        Self {
+            loss: Loss::Pointwise,
+            copies,
+            penalty: 0.02,
+            specific_penalty: 0.3,
+            hidden_units: 0,
+        }
     }
 }
 
@@ -57,8 +58,17 @@ pub struct Example<'a> {
     pub features: &'a Features,
     /// By candidate, how many people proposed it.
     pub votes: &'a [u32],
-    /// Whether it is like the pools that users will have, so that probabilities are fitted to it.
-    pub calibrates: bool,
+    /// The target's.
+    pub lemma: &'a str,
+    /// What it counts for when probabilities are fitted.
+    pub typicality: f64,
+}
+
+impl Example<'_> {
+    /// The network that does not see it.
+    fn fold(&self) -> usize {
+        stable_id(self.lemma.as_bytes(), [0, 1]) as usize % NETWORKS
+    }
 }
 
 /// The weights are one list: for all words, for each part of speech, for each category, and the bias.
@@ -122,17 +132,34 @@ pub fn train(names: &[String], examples: &[Example], settings: &TrainingSettings
         let by_pos = std::array::from_fn(|pos| copies(pos + 1));
         FeatureWeights { name: name.clone(), scale, all: copies(0), by_pos }
     };
+    let networks = (0..NETWORKS)
+        .into_par_iter()
+        .filter(|_| settings.hidden_units > 0 && width > 0)
+        .map(|fold| {
+            let others =
+                examples.iter().zip(&prepared).filter(|(example, _)| example.fold() != fold);
+            let lessons = others.map(|(one, Prepared { derived, votes, .. })| Lesson {
+                pos: one.pos,
+                derived,
+                votes,
+            });
+            Network::train(lessons.collect(), width, settings.hidden_units.into(), fold as u64)
+        });
     let mut model = MaxEnt::new(Stored {
         version: VERSION,
         copies: settings.copies.clone(),
         bias: rounded(bias),
         calibration: None,
+        networks: networks.collect(),
         features: names.iter().zip(&scales).enumerate().map(feature).collect(),
         categories: categories.into_iter().cloned().zip((category_start..).map(rounded)).collect(),
     });
-    let typical = examples.par_iter().filter(|example| example.calibrates);
-    let judged: Vec<_> =
-        typical.map(|one| (model.logits(one.pos, one.features), one.votes)).collect();
+    // A network is too sure of what it has seen.
+    let judged = examples.par_iter().filter(|example| example.typicality > 0.0).map(|one| {
+        let unseeing = model.stored.networks.get(one.fold()..=one.fold()).unwrap_or_default();
+        (model.logits_with(unseeing, one.pos, one.features), one.votes, one.typicality)
+    });
+    let judged: Vec<_> = judged.collect();
     model.stored.calibration = Calibration::fit(judged);
     model
 }
@@ -145,29 +172,6 @@ fn frequent_categories<'a>(examples: &[Example<'a>]) -> Vec<&'a Word> {
         all.for_each(|name| *counts.entry(name).or_default() += 1);
     }
     counts.into_iter().filter(|&(_, count)| count >= MIN_CATEGORY_COUNT).map(|one| one.0).collect()
-}
-
-impl Loss {
-    /// The loss of one pool, and its slope by each candidate's logit.
-    fn of(self, logits: &[f64], votes: &[u32]) -> (f64, Vec<f64>) {
-        let total: f64 = votes.iter().copied().map(f64::from).sum();
-        let log_sum = if matches!(self, Self::Listwise) { log_sum_exp(logits) } else { 0.0 };
-        let term = |(&logit, &votes): (&f64, &u32)| match self {
-            Self::Pointwise => {
-                let (sign, weight) = if votes > 0 { (1.0, f64::from(votes)) } else { (-1.0, 1.0) };
-                let agreement = sigmoid(sign * logit);
-                (-weight * agreement.ln(), -weight * sign * (1.0 - agreement))
-            }
-            // A pool with nothing right in it says nothing about order.
-            Self::Listwise if total == 0.0 => (0.0, 0.0),
-            Self::Listwise => {
-                let (share, log_prob) = (f64::from(votes) / total, logit - log_sum);
-                (-POOL_WEIGHT * share * log_prob, POOL_WEIGHT * (log_prob.exp() - share))
-            }
-        };
-        let (losses, slopes): (Vec<f64>, _) = logits.iter().zip(votes).map(term).unzip();
-        (losses.iter().sum(), slopes)
-    }
 }
 
 impl Prepared<'_> {
@@ -201,49 +205,4 @@ impl Prepared<'_> {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn features(values: &[f32]) -> Features {
-        Features { rows: values.iter().map(|&value| vec![Some(value)]).collect(), ..<_>::default() }
-    }
-
-    fn logits(cases: &[(Pos, &Features, &[u32])], loss: Loss) -> Vec<Vec<f64>> {
-        let example =
-            |&(pos, features, votes): &_| Example { pos, features, votes, calibrates: true };
-        let examples: Vec<_> = cases.iter().map(example).collect();
-        let settings =
-            TrainingSettings { loss, penalty: 1e-4, specific_penalty: 1e-4, ..<_>::default() };
-        let model = train(&["x".into()], &examples, &settings);
-        examples.iter().map(|example| model.logits(example.pos, example.features)).collect()
-    }
-
-    #[test]
-    fn with_nothing_to_go_on_the_pointwise_score_is_the_share_of_votes() {
-        let logits = logits(&[(Pos::Noun, &features(&[1.0; 3]), &[6, 0, 0])], Loss::Pointwise);
-        assert!((sigmoid(logits[0][0]) - 6.0 / 8.0).abs() < 1e-2);
-    }
-
-    #[test]
-    fn the_listwise_odds_are_those_of_the_votes() {
-        let logits = logits(&[(Pos::Noun, &features(&[1.0, 2.0]), &[1, 3])], Loss::Listwise);
-        assert!(((logits[0][1] - logits[0][0]).exp() - 3.0).abs() < 0.05);
-    }
-
-    #[test]
-    fn a_feature_can_point_opposite_ways_for_two_parts_of_speech() {
-        let features = features(&[1.0, 2.0]);
-        let cases = [(Pos::Noun, &features, &[0, 1][..]), (Pos::Verb, &features, &[1, 0])];
-        let logits = logits(&cases, Loss::Pointwise);
-        assert!(logits[0][0] < logits[0][1] && logits[1][0] > logits[1][1]);
-    }
-
-    #[test]
-    fn a_candidates_own_category_counts() {
-        let own_categories = vec![vec![], vec!["good".into()]];
-        let features = Features { own_categories, ..features(&[1.0, 1.0]) };
-        let logits =
-            logits(&[(Pos::Noun, &features, &[0, 1][..]); MIN_CATEGORY_COUNT], Loss::Pointwise);
-        assert!(logits[0][0] + 1.0 < logits[0][1]);
-    }
-}
+mod tests;

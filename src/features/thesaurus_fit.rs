@@ -1,0 +1,111 @@
+//! Holds a word's salient contexts against a sentence.
+
+use rustc_hash::FxHashMap;
+
+use crate::candidates::Target;
+use crate::store::WordId;
+use crate::thesaurus::{Context, Thesaurus, for_each_dependency, inverse, word_key};
+
+/// So many neighbours of the word at the other end of a dependency can stand in for it.
+const STAND_INS: usize = 40;
+/// The nth of them counts for this over (n + this).
+const STAND_IN_OFFSET: f32 = 10.0;
+const FILTER_SIZE: usize = 1 << 13;
+
+pub const SENTENCE_FIT: (&str, &str) = (
+    "dt_sentence_fit",
+    "The significance of the candidate's contexts that name another word of the sentence, as a share of the sum over all candidates",
+);
+
+/// The target's surroundings, in the thesaurus's ids.
+pub struct Setting<'a> {
+    thesaurus: &'a Thesaurus,
+    words: Vec<WordId>,
+    dependencies: Vec<u64>,
+    /// The dependencies with a neighbour in place of the other word, and what each counts for.
+    like_dependencies: FxHashMap<u64, f32>,
+    /// By the low bits of an id. It rules out nearly all of a word's contexts in one step each.
+    may_matter: [bool; FILTER_SIZE],
+    /// Includes those that the thesaurus has never seen.
+    pub dependency_count: usize,
+}
+
+/// A word's salient contexts that the sentence bears out, and the sums of their significance.
+#[derive(Clone, Copy, Default)]
+pub struct Fit {
+    pub dependencies: usize,
+    pub by_dependency: f32,
+    pub by_word: f32,
+    /// The weighted count of those that are like a dependency.
+    pub by_likeness: f32,
+}
+
+impl<'a> Setting<'a> {
+    pub fn new(thesaurus: &'a Thesaurus, target: &Target) -> Self {
+        let tokens = &target.sentence.tokens;
+        let mut ids: Vec<_> =
+            tokens.iter().map(|token| thesaurus.words().id(&word_key(token))).collect();
+        ids[target.index] = None;
+        let mut setting = Self {
+            thesaurus,
+            words: ids.iter().flatten().copied().collect(),
+            dependencies: Vec::new(),
+            like_dependencies: FxHashMap::default(),
+            may_matter: [false; FILTER_SIZE],
+            dependency_count: 0,
+        };
+        setting
+            .words
+            .iter()
+            .for_each(|&word| setting.may_matter[word as usize % FILTER_SIZE] = true);
+        for_each_dependency(tokens, |head, relation, dependent| {
+            let (relation, other) = match target.index {
+                index if index == head => (relation.into(), dependent),
+                index if index == dependent => (inverse(relation), head),
+                _ => return,
+            };
+            setting.dependency_count += 1;
+            if let Some((relation, word)) = thesaurus.relations().id(&relation).zip(ids[other]) {
+                setting.add_dependency(relation, word);
+            }
+        });
+        setting
+    }
+
+    fn add_dependency(&mut self, relation: u32, word: WordId) {
+        let key = |word| Context { word, relation, score: 0.0 }.key();
+        self.dependencies.push(key(word));
+        let neighbours = self.thesaurus.neighbours(word).iter().take(STAND_INS).map(|one| one.word);
+        for (rank, word) in (0u8..).zip([word].into_iter().chain(neighbours)) {
+            *self.like_dependencies.entry(key(word)).or_default() +=
+                STAND_IN_OFFSET / (f32::from(rank) + STAND_IN_OFFSET);
+            self.may_matter[word as usize % FILTER_SIZE] = true;
+        }
+    }
+
+    fn contexts_that_may_matter(&self, word: WordId) -> impl Iterator<Item = (usize, &Context)> {
+        let contexts = self.thesaurus.contexts(word).iter().enumerate();
+        contexts.filter(|(_, context)| self.may_matter[context.word as usize % FILTER_SIZE])
+    }
+
+    /// The contexts of `word` that name another word of the sentence, with their places.
+    pub fn contexts_here(&self, word: WordId) -> impl Iterator<Item = (usize, &Context)> {
+        self.contexts_that_may_matter(word)
+            .filter(|(_, context)| self.words.contains(&context.word))
+    }
+
+    pub fn fit(&self, word: WordId) -> Fit {
+        let mut fit = Fit::default();
+        self.contexts_that_may_matter(word).for_each(|(_, context)| {
+            fit.by_likeness += self.like_dependencies.get(&context.key()).unwrap_or(&0.0);
+            if self.words.contains(&context.word) {
+                fit.by_word += context.score;
+                if self.dependencies.contains(&context.key()) {
+                    fit.dependencies += 1;
+                    fit.by_dependency += context.score;
+                }
+            }
+        });
+        fit
+    }
+}
