@@ -27,6 +27,9 @@ pub enum Error {
     Model(String),
     #[error("{0}")]
     Device(String),
+    /// How a dry run stops at the first stage that has work to do.
+    #[error("the stage \"{0}\" has not been run")]
+    Pending(&'static str),
     /// A smaller batch may still fit.
     #[error(
         "the GPU is out of memory; free some, choose another with --device, or use --device cpu"

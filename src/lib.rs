@@ -39,6 +39,9 @@ mod progress;
 mod text;
 mod vector;
 
+#[cfg(test)]
+mod fuzz;
+
 #[doc(hidden)]
 pub use cli::main;
 

@@ -41,3 +41,13 @@ impl Meter for Silent {
     fn advance(&self, _: u64) {}
     fn skip(&self, _: u64) {}
 }
+
+#[cfg(test)]
+impl Progress for Silent {
+    fn note(&self, _: &str) {}
+    fn warn(&self, _: &str) {}
+
+    fn stage(&self, _: &str, _: u64, _: Unit) -> Box<dyn Meter> {
+        Box::new(Self)
+    }
+}

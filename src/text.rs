@@ -78,6 +78,8 @@ impl Token {
 pub struct Sentence {
     pub id: i64,
     pub document_id: i64,
+    /// What the id field of its record says.
+    pub record: Option<Word>,
     /// Line of the source on which the sentence starts, from 1.
     pub line: u64,
     pub text: String,

@@ -133,7 +133,7 @@ Status cuMemAllocAsync(unsigned char** address, size_t bytes, void*) {
     if (bytes == 0) return INVALID_VALUE;
     const std::lock_guard lock(device);
     const char* limit = getenv("LEXSUB_SHIM_MEMORY");
-    if (limit && bytes_in_use + bytes > std::stoull(limit)) return OUT_OF_MEMORY;
+    if (limit && bytes_in_use + bytes > std::stoull(limit)) return fputs("shim: full\n", stderr), OUT_OF_MEMORY;
     bytes_in_use += bytes;
     auto* block = new unsigned char[bytes + 2 * GUARD];
     std::memset(block, POISON, bytes + 2 * GUARD);

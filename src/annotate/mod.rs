@@ -4,6 +4,7 @@ mod accuracy;
 mod parser;
 mod parser_features;
 mod perceptron;
+mod segment;
 mod tagger;
 mod tokenize;
 mod train;
@@ -20,8 +21,9 @@ use serde::{Deserialize, Serialize};
 pub use accuracy::measure;
 use parser::Parser;
 use parser_features::Node;
+use segment::segment;
+pub use segment::segment_paragraph;
 use tagger::{Tag, Tagger};
-use tokenize::tokenize;
 use word::{TagClasses, WordInfo};
 
 use crate::corpus::{Chunk, Fault, Record};
@@ -33,9 +35,6 @@ use crate::text::{Pos, Sentence, Token, Word, lookup_form, match_case};
 
 const FORMAT: Format = Format { tag: b"annotr", name: "annotator", version: 1 };
 static EMBEDDED: &[u8] = include_bytes!("../../assets/annotator.bin");
-
-/// Text that runs on without a full stop is cut into sentences of at most this many tokens.
-const MAX_SENTENCE_TOKENS: usize = 400;
 
 #[derive(Serialize, Deserialize)]
 struct Model {
@@ -96,12 +95,15 @@ impl<'a> Annotator<'a> {
         let (mut worker, mut faults) = (self.worker(), Vec::new());
         for record in chunk.records() {
             match record {
-                Record::Paragraph { line, document_id, text } => {
-                    for (start, sentence) in worker.annotate(text) {
-                        let id = chunk.origin.sentence_id(line, start);
-                        visit(Sentence { id, document_id, line, ..sentence });
-                    }
-                }
+                Record::Paragraph(paragraph) => segment_paragraph(&paragraph, |spans| {
+                    visit(Sentence {
+                        id: chunk.sentence_id(paragraph.line, paragraph.offset + spans[0].start),
+                        document_id: paragraph.document_id,
+                        record: paragraph.record.map(Word::from),
+                        line: paragraph.line_at(spans[0].start),
+                        ..worker.annotate_tokens(paragraph.text, spans)
+                    })
+                }),
                 Record::Annotated(mut sentence) => {
                     worker.complete(&mut sentence.tokens);
                     visit(sentence);
@@ -206,19 +208,6 @@ impl Worker<'_> {
     }
 }
 
-/// Visits the token spans of each sentence. A sentence starts where the last ended, so no text is lost.
-pub fn segment(paragraph: &str, mut visit: impl FnMut(&[Range<usize>])) {
-    let boundaries = sentencex::get_sentence_boundaries("en", paragraph);
-    let mut start = 0;
-    for end in boundaries.iter().map(|boundary| boundary.end_byte).chain([paragraph.len()]) {
-        let Some(text) = paragraph.get(start..end) else { continue };
-        let mut spans = tokenize(text);
-        spans.iter_mut().for_each(|span| *span = start + span.start..start + span.end);
-        spans.chunks(MAX_SENTENCE_TOKENS).for_each(&mut visit);
-        start = end;
-    }
-}
-
 fn lemma_by_rule(form: &str, upos: &str, xpos: &str, lexicon: &Lexicon) -> Word {
     let plain = lookup_form(form);
     let inflection = Inflection::from_penn(xpos);
@@ -244,7 +233,7 @@ fn lemma_by_rule(form: &str, upos: &str, xpos: &str, lexicon: &Lexicon) -> Word 
 pub fn for_tests(text: &str) -> Sentence {
     static ANNOTATOR: std::sync::LazyLock<Annotator> =
         std::sync::LazyLock::new(|| Annotator::embedded(crate::lexicon::for_tests()).unwrap());
-    ANNOTATOR.worker().annotate_tokens(text, &tokenize(text))
+    ANNOTATOR.worker().annotate_tokens(text, &tokenize::tokenize(text))
 }
 
 #[cfg(test)]

@@ -3,28 +3,33 @@
 mod display;
 mod eval;
 mod export;
+mod input;
 mod ngrams;
 mod options;
 mod probe;
 mod run;
+mod stopping;
 mod suggest;
 mod thesaurus;
 mod train;
 
 use std::io::{self, BufWriter, ErrorKind};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::corpus::Source;
 use crate::error::{Error, Result};
 use crate::pipeline::{annotate_to_conllu, rerank};
+use crate::store::{Verified, hold_off_stop, verify};
 use options::Common;
 
 /// Lexical substitution over large corpora: ranked substitutes and their features, in Parquet.
 #[derive(Parser)]
-#[command(version, after_help = "Exit codes: 0 done, 1 failed, 2 bad usage or settings.")]
+#[command(
+    version,
+    after_help = "Exit codes: 0 done, 1 failed, 2 bad usage or settings, 130 and 143 stopped by a signal."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -38,7 +43,7 @@ enum Command {
     #[command(
         after_help = "Example:\n  lexsub run --input corpus.txt.zst --out results --max-targets 500"
     )]
-    Run(run::Run),
+    Run(Box<run::Run>),
     /// Print substitutes for words of one sentence
     #[command(after_help = "Example:\n  lexsub suggest \"He was a [bright] boy.\"")]
     Suggest(suggest::Suggest),
@@ -55,10 +60,10 @@ enum Command {
         format: crate::query::OutputFormat,
     },
     /// Print the sentences, tags, lemmas and dependencies of text as CoNLL-U
-    Annotate {
-        #[arg(required = true)]
-        input: Vec<PathBuf>,
-    },
+    Annotate(input::Corpus),
+    /// Check every file of an output folder against its checksum
+    #[command(after_help = "Example:\n  lexsub verify results")]
+    Verify { dir: PathBuf },
     /// Build, query and exchange n-gram indexes
     #[command(subcommand)]
     Ngrams(ngrams::Ngrams),
@@ -97,7 +102,11 @@ enum Command {
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
     let Cli { command, common } = Cli::parse();
-    match execute(command, &common) {
+    stopping::on_signals();
+    let outcome = stopping::without_panic(|| execute(command, &common));
+    // A stop takes the scratch files away, and what fails for want of them is no news.
+    let _stop = hold_off_stop();
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         // The reader has seen enough, as `head` does.
         Err(Error::Stdout(cause)) if cause.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
@@ -127,9 +136,10 @@ fn execute(command: Command, common: &Common) -> Result<()> {
                 BufWriter::new(io::stdout()),
             )
         }
-        Command::Annotate { input } => {
+        Command::Verify { dir } => check(&dir, common),
+        Command::Annotate(corpus) => {
             let (sources, mut out) =
-                (Source::discover(&input)?, BufWriter::with_capacity(1 << 16, io::stdout().lock()));
+                (corpus.sources()?, BufWriter::with_capacity(1 << 16, io::stdout().lock()));
             match annotate_to_conllu(
                 &sources,
                 &common.lexicon()?,
@@ -157,4 +167,17 @@ fn execute(command: Command, common: &Common) -> Result<()> {
         Command::Train(command) => command.execute(common),
         Command::Probe(command) => command.execute(common),
     }
+}
+
+fn check(dir: &Path, common: &Common) -> Result<()> {
+    let verified = verify(dir, &common.progress())?;
+    common.print(&verified, |Verified { files, bytes, faults }| match faults.is_empty() {
+        true => format!("All {files} files ({}) are whole.\n", indicatif::HumanBytes(*bytes)),
+        false => faults.join("\n") + "\n",
+    })?;
+    if verified.faults.is_empty() {
+        return Ok(());
+    }
+    let remedy = "delete the files above, and run the job again to make them anew";
+    Err(Error::invalid(dir, format!("damaged; {remedy}")))
 }

@@ -5,17 +5,17 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 use indicatif::HumanCount;
 
+use super::input::Corpus;
 use super::options::{Common, Destination};
+use crate::corpus::Layout;
 use crate::error::Result;
 use crate::ngrams::NgramSettings;
 use crate::pipeline::{ngrams, open_ngrams};
 
 #[derive(Subcommand)]
 pub enum Ngrams {
-    /// Count the n-grams of text or CoNLL-U
+    /// Count the n-grams of a corpus
     Build {
-        #[arg(required = true)]
-        input: Vec<PathBuf>,
         #[command(flatten)]
         destination: Destination,
         #[command(flatten)]
@@ -23,6 +23,8 @@ pub enum Ngrams {
         /// Each line is a sentence, with spaces between its tokens
         #[arg(long)]
         pretokenized: bool,
+        #[command(flatten)]
+        corpus: Corpus,
     },
     /// Print the count of each n-gram. Spaces part its tokens; <S> and </S> mark a sentence's ends
     Get {
@@ -106,10 +108,13 @@ impl Counting {
 impl Ngrams {
     pub fn execute(self, common: &Common) -> Result<()> {
         let details = match self {
-            Self::Build { input, destination, counting, pretokenized } => {
-                let settings = counting.settings()?;
+            Self::Build { mut corpus, destination, counting, pretokenized } => {
+                if pretokenized {
+                    corpus.reading.layout = Some(Layout::Sentences);
+                }
+                let (settings, sources) = (counting.settings()?, corpus.sources()?);
                 destination.fill(common, |runner, publication| {
-                    ngrams::build(runner, &input, &settings, pretokenized, publication)
+                    ngrams::build(runner, &sources, &settings, pretokenized, publication)
                 })?
             }
             Self::Import { input, destination, counting } => {

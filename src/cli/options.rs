@@ -10,6 +10,7 @@ use serde::Serialize;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
 use super::display::Display;
+use crate::corpus::RejectBudget;
 use crate::error::{Error, Result};
 use crate::features::{Group, Resources};
 use crate::lexicon::Lexicon;
@@ -45,6 +46,9 @@ pub struct Common {
     /// Where sorts spill [default: inside the output folder]
     #[arg(long, global = true, value_name = "DIR")]
     pub temp_dir: Option<PathBuf>,
+    /// The records that may be set aside before a command fails, as 20 or 0.5% [default: 1%, but at least 100]
+    #[arg(long, global = true, value_name = "N")]
+    pub max_rejects: Option<RejectBudget>,
     /// WordNet database files to use in place of the built-in WordNet 3.0
     #[arg(long, global = true, value_name = "DIR")]
     pub wordnet: Option<PathBuf>,
@@ -58,7 +62,12 @@ pub struct Common {
 
 impl Common {
     pub fn limits(&self) -> Limits {
-        Limits { threads: self.threads, memory: self.memory_limit, temp_dir: self.temp_dir.clone() }
+        Limits {
+            threads: self.threads,
+            memory: self.memory_limit,
+            temp_dir: self.temp_dir.clone(),
+            rejects: self.max_rejects.unwrap_or_default(),
+        }
     }
 
     pub fn progress(&self) -> Display {
@@ -193,7 +202,7 @@ impl Destination {
         let (progress, mut publication) = (common.progress(), Publication::default());
         let runner = Runner::open(&self.out, &common.limits(), &progress)?;
         let built = build(&runner, &mut publication)?;
-        publication.publish(&runner.workspace, !self.discard_work)?;
+        publication.publish(&runner.workspace, !self.discard_work, &progress)?;
         Ok(built)
     }
 }

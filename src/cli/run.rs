@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use indicatif::HumanCount;
+use indicatif::{HumanBytes, HumanCount};
 
+use super::input::ReadingOptions;
 use super::options::{Common, MethodOptions, setting};
 use crate::error::Result;
-use crate::pipeline::{self, FeatureRows, Job, Sample, Summary};
+use crate::pipeline::{self, FeatureRows, Forecast, Job, Sample, Step, Summary};
 use crate::progress::describe_duration;
 
 const QUERY: &str = "SELECT t.form, s.form AS substitute, s.probability FROM targets t JOIN substitutes s USING (target_id) WHERE s.rank = 1 ORDER BY target_id LIMIT 20";
@@ -19,7 +20,7 @@ pub struct Run {
     /// A job file, whose settings the flags override
     #[arg(value_name = "JOB.toml")]
     job: Option<PathBuf>,
-    /// Text or CoNLL-U (.conllu), plain, .gz or .zst, or a folder of them [default: a built-in sample]
+    /// Text, JSON Lines, CSV, Parquet or CoNLL-U: files, folders, patterns in quotes, or - [default: a built-in sample]
     #[arg(long, value_name = "PATH", num_args = 1..)]
     input: Vec<PathBuf>,
     /// [default: lexsub-out]
@@ -45,6 +46,14 @@ pub struct Run {
     /// Delete the intermediate files after success; the next run then starts afresh
     #[arg(long)]
     discard_work: bool,
+    /// Leave the targets of earlier runs as they were ranked, though the resources have grown
+    #[arg(long)]
+    keep_rankings: bool,
+    /// Show what is done, what is left, and about how long and how much disk that takes
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    reading: ReadingOptions,
 }
 
 impl Run {
@@ -69,10 +78,47 @@ impl Run {
             temp_dir: common.temp_dir.clone().or(file.temp_dir),
             wordnet: common.wordnet.clone().or(file.wordnet),
             keep_work: file.keep_work && !self.discard_work,
+            rerank_old: file.rerank_old && !self.keep_rankings,
+            reading: self.reading.over(file.reading),
+            max_rejects: common.max_rejects.unwrap_or(file.max_rejects),
             ..file
         };
+        if self.dry_run {
+            return common.print(&pipeline::dry_run(&job, &common.progress())?, describe_forecast);
+        }
         common.print(&pipeline::run(&job, &common.progress())?, describe)
     }
+}
+
+fn describe_forecast(Forecast { files, files_to_read, steps }: &Forecast) -> String {
+    let cost = |seconds, bytes| {
+        format!(
+            "about {} and {}",
+            describe_duration(Duration::from_secs_f64(seconds)),
+            HumanBytes(bytes)
+        )
+    };
+    let mut text = format!("{files_to_read} of {files} files are still to be read.\n\n");
+    for &Step { ref name, unit, total, pending, seconds, bytes } in steps {
+        let state = match pending {
+            0 => "done".into(),
+            _ => format!(
+                "{} of {} {unit}: {}",
+                HumanCount(pending),
+                HumanCount(total),
+                cost(seconds, bytes)
+            ),
+        };
+        text += &format!("  {name:<24}{state}\n");
+    }
+    if steps.iter().all(|step| step.pending == 0) {
+        return text + "\nNothing is left to compute.\n";
+    }
+    let all = cost(
+        steps.iter().map(|step| step.seconds).sum(),
+        steps.iter().map(|step| step.bytes).sum(),
+    );
+    text + &format!("\nIn all, {all} of disk, at the rates of Wikipedia on a CPU.\n")
 }
 
 fn describe(summary: &Summary) -> String {

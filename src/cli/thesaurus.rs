@@ -6,6 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand, value_parser};
 use indicatif::HumanCount;
 
+use super::input::Corpus;
 use super::options::{Common, Destination, setting};
 use crate::error::{Error, Result};
 use crate::pipeline::{open_thesaurus, thesaurus};
@@ -18,8 +19,6 @@ const DEFAULT: ThesaurusSettings = ThesaurusSettings::DEFAULT;
 pub enum Thesaurus {
     /// Build a thesaurus from text, which is parsed first, or from CoNLL-U
     Build {
-        #[arg(required = true)]
-        input: Vec<PathBuf>,
         #[command(flatten)]
         destination: Destination,
         /// How the significance of a word and a context is scored
@@ -36,6 +35,8 @@ pub enum Thesaurus {
         max_words_per_context: u32,
         #[command(flatten)]
         lengths: Lengths,
+        #[command(flatten)]
+        corpus: Corpus,
     },
     /// Print the words most similar to a lemma, with their scores
     Similar {
@@ -83,7 +84,7 @@ impl Thesaurus {
     pub fn execute(self, common: &Common) -> Result<()> {
         let details = match self {
             Self::Build {
-                input,
+                corpus,
                 destination,
                 measure,
                 min_word_count,
@@ -100,8 +101,9 @@ impl Thesaurus {
                     contexts,
                     neighbours,
                 };
+                let sources = corpus.sources()?;
                 destination.fill(common, |runner, publication| {
-                    thesaurus::build(runner, &input, &settings, &lexicon, publication)
+                    thesaurus::build(runner, &sources, &settings, &lexicon, publication)
                 })?
             }
             Self::Import {

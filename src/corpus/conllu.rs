@@ -2,14 +2,8 @@
 
 use std::ops::Range;
 
+use super::Fault;
 use crate::text::{Sentence, Token};
-
-/// Why a block cannot be used, and on which line of the source.
-#[derive(Debug, PartialEq)]
-pub struct Fault {
-    pub line: u64,
-    pub reason: String,
-}
 
 /// A stretch of the text: one word, or a contraction of several.
 struct Surface<'a> {

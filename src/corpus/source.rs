@@ -1,81 +1,83 @@
-//! Finding the input files and opening them as UTF-8 bytes.
+//! Finds the input files.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read};
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use serde::{Deserialize, Serialize};
-
+use super::open::STANDARD_INPUT;
+use super::{InputFormat, Reading};
 use crate::error::{At, Error, Result};
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum InputFormat {
-    Text,
-    Conllu,
-}
-
-impl InputFormat {
-    /// A chunk ends at the first record boundary past this size, which is about 400,000 tokens.
-    pub fn chunk_bytes(self) -> usize {
-        match self {
-            Self::Text => 2 << 20,
-            Self::Conllu => 16 << 20,
-        }
-    }
-}
+use crate::store::is_own_output;
+use crate::text::is_listed;
 
 /// Formats that would be misread as prose, so are refused by name.
-const UNSUPPORTED: &[&str] = &[
-    "7z", "bz2", "csv", "doc", "docx", "htm", "html", "json", "jsonl", "parquet", "pdf", "tar",
-    "tgz", "tsv", "xlsx", "xml", "xz", "zip",
-];
+const UNSUPPORTED: &str = "7z doc docx epub htm html odt pdf rtf tar tgz xls xlsx xml zip";
+const COMPRESSIONS: &str = "gz zst zstd bz2 xz";
+const WILDCARDS: [char; 3] = ['*', '?', '['];
 
 #[derive(Clone, Debug)]
 pub struct Source {
     /// The path below the input root. Ids are hashed from it, so moving a corpus changes none.
     pub name: String,
     pub path: PathBuf,
-    pub format: InputFormat,
+    /// With the format that the name tells, if it does.
+    pub reading: Reading,
 }
 
 impl Source {
-    pub fn new(name: String, path: PathBuf) -> Result<Self> {
+    pub fn new(name: String, path: PathBuf, reading: &Reading) -> Result<Self> {
         let lower = name.to_lowercase();
-        let plain = lower.trim_end_matches(".gz").trim_end_matches(".zst");
-        let format = match plain.rsplit_once('.').map(|(_, extension)| extension) {
-            Some("conllu" | "conll") => InputFormat::Conllu,
-            Some(extension) if UNSUPPORTED.contains(&extension) => {
+        let extension = lower
+            .rsplit('.')
+            .take(lower.matches('.').count())
+            .find(|part| !is_listed(COMPRESSIONS, part));
+        let format = match extension {
+            _ if reading.format.is_some() => reading.format,
+            Some("conllu" | "conll") => Some(InputFormat::Conllu),
+            Some("jsonl" | "ndjson" | "json") => Some(InputFormat::Jsonl),
+            Some("csv" | "tsv" | "tab") => Some(InputFormat::Csv),
+            Some("parquet" | "pq") => Some(InputFormat::Parquet),
+            Some(extension) if is_listed(UNSUPPORTED, extension) => {
                 return Err(Error::Usage(format!(
-                    "{}: cannot read .{extension} files; give plain text or CoNLL-U (.conllu), \
-                     as they are or as .gz or .zst",
+                    "{}: cannot read .{extension} files; give text, JSON Lines, CSV, Parquet or CoNLL-U, \
+                     and leave other files out with a pattern such as 'corpus/**/*.txt'",
                     path.display()
                 )));
             }
-            _ => InputFormat::Text,
+            _ => None,
         };
-        Ok(Self { name, path, format })
+        Ok(Self { name, path, reading: Reading { format, ..reading.clone() } })
+    }
+
+    /// Whether it can be read only once, as standard input and pipes can.
+    pub fn is_stream(&self) -> bool {
+        self.path == Path::new(STANDARD_INPUT) || !self.path.is_file()
+    }
+
+    /// Going by its name.
+    pub fn is_compressed(&self) -> bool {
+        self.reading.format == Some(InputFormat::Parquet)
+            || self
+                .name
+                .rsplit_once('.')
+                .is_some_and(|(_, extension)| is_listed(COMPRESSIONS, extension))
     }
 
     /// Files of counts or scores. Within a folder, only those that are `wanted` are taken.
     pub fn lists(inputs: &[PathBuf], wanted: impl Fn(&Path) -> bool) -> Result<Vec<Self>> {
-        let files = find_files(inputs, &wanted)?;
-        Ok(files
-            .into_iter()
-            .map(|(name, path)| Self { name, path, format: InputFormat::Text })
-            .collect())
+        let files = find_files(inputs, &wanted)?.into_iter();
+        Ok(files.map(|(name, path)| Self { name, path, reading: Reading::lines() }).collect())
     }
 
-    /// The corpus files that `inputs` name, folders included, in the order of their names.
-    pub fn discover(inputs: &[PathBuf]) -> Result<Vec<Self>> {
-        let found =
-            find_files(inputs, &|_| true)?.into_iter().map(|(name, path)| Self::new(name, path));
-        let found = found.collect::<Result<Vec<_>>>()?;
+    /// The corpus files that `inputs` name, in the order of their names. An input is a file, a
+    /// folder, a pattern, or `-`.
+    pub fn discover(inputs: &[PathBuf], reading: &Reading) -> Result<Vec<Self>> {
+        reading.encoding()?;
         let mut by_name = BTreeMap::new();
-        for source in found {
-            let path = source.path.clone();
-            if let Some(other) = by_name.insert(source.name.clone(), source) {
+        for (name, path) in find_files(inputs, &|_| true)? {
+            if let Some(other) =
+                by_name.insert(name.clone(), Self::new(name, path.clone(), reading)?)
+            {
                 return Err(Error::Usage(format!(
                     "{} and {} would share the source name {:?}, and so their ids; give a folder \
                      that holds both as the input",
@@ -98,61 +100,69 @@ fn find_files(
     for input in inputs {
         let refuse =
             |reason: &dyn std::fmt::Display| Error::Usage(format!("{}: {reason}", input.display()));
-        let metadata = fs::metadata(input).map_err(|cause| refuse(&cause))?;
-        if metadata.is_file() {
-            found.push((
-                input.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-                input.clone(),
-            ));
-            continue;
-        } else if !metadata.is_dir() {
-            return Err(refuse(&"not a file or a folder"));
-        }
-        let mut inside = Vec::new();
-        walk(input, "", &mut inside)?;
-        inside.retain(|(_, path)| wanted(path));
+        let (written, mut inside) = (input.to_string_lossy(), Vec::new());
+        let root = match fs::metadata(input) {
+            _ if written == STANDARD_INPUT => {
+                found.push(("stdin".into(), input.clone()));
+                continue;
+            }
+            Ok(metadata) if metadata.is_dir() => {
+                walk(input, &mut inside).map(|()| input.as_path())?
+            }
+            Ok(_) => {
+                found.push((
+                    input.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+                    input.clone(),
+                ));
+                continue;
+            }
+            Err(_) if written.contains(WILDCARDS) => {
+                let options =
+                    glob::MatchOptions { require_literal_leading_dot: true, ..<_>::default() };
+                for path in glob::glob_with(&written, options).map_err(|cause| refuse(&cause))? {
+                    take(path.map_err(|cause| refuse(&cause))?, &mut inside)?;
+                }
+                let is_plain = |folder: &&Path| !folder.to_string_lossy().contains(WILDCARDS);
+                input.ancestors().find(is_plain).unwrap_or(input)
+            }
+            Err(cause) => return Err(refuse(&cause)),
+        };
+        let name = |path: &Path| {
+            let below = path.strip_prefix(root).unwrap_or(path).iter();
+            below.map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
+        };
+        let inside: BTreeMap<_, _> = inside
+            .into_iter()
+            .filter(|path| wanted(path))
+            .map(|path| (name(&path), path))
+            .collect();
         if inside.is_empty() {
             return Err(refuse(&"holds no file that this command reads"));
         }
-        inside.sort();
         found.extend(inside);
     }
     Ok(found)
 }
 
-fn walk(folder: &Path, prefix: &str, found: &mut Vec<(String, PathBuf)>) -> Result<()> {
+fn walk(folder: &Path, found: &mut Vec<PathBuf>) -> Result<()> {
     for entry in fs::read_dir(folder).at(folder)? {
         let entry = entry.at(folder)?;
-        let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
-        if name.starts_with('.') || crate::store::is_own_output(&path) {
-            continue;
-        }
-        let metadata = fs::metadata(&path).at(&path)?;
-        if metadata.is_dir() {
-            walk(&path, &format!("{prefix}{name}/"), found)?;
-        } else if metadata.is_file() {
-            found.push((format!("{prefix}{name}"), path));
+        if !entry.file_name().as_encoded_bytes().starts_with(b".") {
+            take(entry.path(), found)?;
         }
     }
     Ok(())
 }
 
-/// Opens a file, undoing gzip or zstd and honouring a byte-order mark.
-pub fn open(path: &Path) -> Result<impl BufRead + use<>> {
-    let decompressed = File::open(path).and_then(decompress).at(path)?;
-    let decoded =
-        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(decompressed);
-    Ok(BufReader::with_capacity(1 << 16, decoded))
-}
-
-fn decompress(file: File) -> io::Result<Box<dyn Read>> {
-    let mut file = BufReader::new(file);
-    Ok(match file.fill_buf()? {
-        [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(file)),
-        // The second pattern is the skippable frame with which parallel zstd starts.
-        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-            Box::new(zstd::Decoder::with_buffer(file)?)
-        }
-        _ => Box::new(file),
-    })
+fn take(path: PathBuf, found: &mut Vec<PathBuf>) -> Result<()> {
+    if is_own_output(&path) {
+        return Ok(());
+    }
+    let metadata = fs::metadata(&path).at(&path)?;
+    if metadata.is_dir() {
+        walk(&path, found)?;
+    } else if metadata.is_file() {
+        found.push(path);
+    }
+    Ok(())
 }

@@ -5,16 +5,11 @@
 //! `HF_HUB_OFFLINE` mean what they do in Python, and certificates are the system's.
 
 use std::fs;
-use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::Duration;
 
-use sha2::{Digest, Sha256};
-use ureq::tls::{RootCerts, TlsConfig};
-
+use super::download::{Client, is_plain_name};
 use crate::error::{At, Error, Result};
-use crate::progress::{Progress, Unit};
+use crate::progress::Progress;
 use crate::store::{Fingerprint, write_atomically};
 
 pub const CONFIG: &str = "config.json";
@@ -55,12 +50,6 @@ impl ModelFiles {
     }
 }
 
-/// Whether a name is safe in a URL and as a file name.
-fn is_plain_name(name: &str) -> bool {
-    name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-}
-
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
@@ -75,9 +64,8 @@ pub fn cache_home() -> Option<PathBuf> {
 struct Hub {
     cache: PathBuf,
     endpoint: String,
-    token: Option<String>,
     offline: bool,
-    agent: ureq::Agent,
+    client: Client,
 }
 
 impl Hub {
@@ -90,28 +78,15 @@ impl Hub {
         let cache = variable("HF_HUB_CACHE")
             .map(PathBuf::from)
             .or(home.as_ref().map(|home| home.join("hub")));
-        // rustls prefers aws-lc for its post-quantum exchange, but ring builds in a fraction of the time.
-        #[allow(deprecated)]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(provider);
-        let config = ureq::Agent::config_builder()
-            .tls_config(tls.build())
-            .redirect_auth_headers(ureq::config::RedirectAuthHeaders::SameHost)
-            .timeout_connect(Some(Duration::from_secs(30)))
-            .timeout_recv_body(Some(Duration::from_secs(6 * 3600)))
-            .user_agent(concat!("lexsub/", env!("CARGO_PKG_VERSION")));
         Ok(Self {
             cache: cache.ok_or_else(|| {
                 Error::Usage("no home folder for the model cache; set HF_HOME".into())
             })?,
             endpoint: variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()),
-            token: variable("HF_TOKEN").or_else(saved_token),
             offline: variable("HF_HUB_OFFLINE").is_some_and(|value| {
                 ["1", "on", "true", "yes"].contains(&value.to_lowercase().as_str())
             }),
-            agent: config.build().into(),
+            client: Client::new(variable("HF_TOKEN").or_else(saved_token)),
         })
     }
 
@@ -137,10 +112,11 @@ impl Hub {
                 self.endpoint.trim_end_matches('/'),
                 commit.as_deref().unwrap_or(revision)
             );
-            let [found, etag] = self.locate(&url)?;
+            let [found, etag] = self.client.locate(&url, progress)?;
             let blob = repository.join("blobs").join(&etag);
             if !blob.exists() {
-                self.download(&url, &etag, &blob, &format!("download {file}"), progress)?;
+                create_parent(&blob)?;
+                self.client.download(&url, &etag, &blob, &format!("download {file}"), progress)?;
             }
             link_blob(&blob, &etag, &snapshot(&found).join(file))?;
             if found != revision {
@@ -152,100 +128,6 @@ impl Hub {
         let revision = commit.unwrap_or_default();
         ModelFiles::new(snapshot(&revision), revision)
     }
-
-    fn authorized<B>(&self, request: ureq::RequestBuilder<B>) -> ureq::RequestBuilder<B> {
-        match &self.token {
-            Some(token) => request.header("Authorization", format!("Bearer {token}")),
-            None => request,
-        }
-    }
-
-    /// The commit and the content hash of a file. The hub gives them before it redirects to storage.
-    fn locate(&self, url: &str) -> Result<[String; 2]> {
-        let ask = |redirects| {
-            let request =
-                self.authorized(self.agent.head(url)).config().max_redirects(redirects).build();
-            let response = request.call().map_err(|cause| explain(url, cause))?;
-            let header = |name| {
-                Some(
-                    response
-                        .headers()
-                        .get(name)?
-                        .to_str()
-                        .ok()?
-                        .trim_start_matches("W/")
-                        .trim_matches('"')
-                        .to_owned(),
-                )
-            };
-            let found =
-                header("x-repo-commit").zip(header("x-linked-etag").or_else(|| header("etag")));
-            Ok(found
-                .map(<[String; 2]>::from)
-                .filter(|names| names.iter().all(|name| is_plain_name(name))))
-        };
-        // A renamed model redirects to its new name first.
-        let found = match ask(0)? {
-            None => ask(1)?,
-            found => found,
-        };
-        found.ok_or_else(|| {
-            Error::Model(format!("{url}: the answer names no commit; is HF_ENDPOINT a hub?"))
-        })
-    }
-
-    fn download(
-        &self,
-        url: &str,
-        etag: &str,
-        blob: &Path,
-        name: &str,
-        progress: &dyn Progress,
-    ) -> Result<()> {
-        let body = self
-            .authorized(self.agent.get(url))
-            .call()
-            .map_err(|cause| explain(url, cause))?
-            .into_body();
-        let meter = progress.stage(name, body.content_length().unwrap_or(0), Unit::Bytes);
-        let folder = create_parent(blob)?;
-        let mut draft = tempfile::Builder::new()
-            .suffix(".incomplete")
-            .make_in(folder, |path| fs::File::create_new(path))
-            .at(folder)?;
-        let (mut body, mut hash, mut buffer) =
-            (body.into_reader(), Sha256::new(), vec![0; 1 << 18]);
-        loop {
-            let read = body.read(&mut buffer).map_err(|cause| explain(url, cause.into()))?;
-            if read == 0 {
-                break;
-            }
-            hash.update(&buffer[..read]);
-            draft.write_all(&buffer[..read]).at(folder)?;
-            meter.advance(read as u64);
-        }
-        // Large files are named by their SHA-256, small ones by git's hash.
-        if etag.len() == 64 && format!("{:x}", hash.finalize()) != etag {
-            return Err(Error::Model(format!(
-                "{url}: the download does not match its checksum; try again"
-            )));
-        }
-        draft.as_file().sync_all().at(folder)?;
-        draft.persist(blob).map(drop).map_err(|failure| failure.error).at(blob)
-    }
-}
-
-fn explain(url: &str, cause: ureq::Error) -> Error {
-    let advice = match cause {
-        ureq::Error::StatusCode(401 | 403) => {
-            "the model does not exist, or needs a token in HF_TOKEN"
-        }
-        ureq::Error::StatusCode(404) => {
-            "the model needs config.json, tokenizer.json and model.safetensors"
-        }
-        _ => "give --model a folder to work offline, or use --method fast, which needs no model",
-    };
-    Error::Model(format!("cannot download {url} ({cause}): {advice}"))
 }
 
 fn create_parent(path: &Path) -> Result<&Path> {

@@ -4,6 +4,7 @@ mod architecture;
 mod backend;
 pub mod cases;
 mod device;
+mod download;
 mod embeddings;
 mod encoder;
 mod hub;

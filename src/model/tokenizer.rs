@@ -81,10 +81,28 @@ impl Tokenizer {
         let (mut tokens, mut start) = (Vec::new(), 0);
         for end in gaps.chain([text.len()]) {
             let word = &text[std::mem::replace(&mut start, end)..end];
-            let encode = || self.inner.encode_fast(word, false).map(|all| all.get_ids().to_vec());
-            tokens.extend(self.words.try_get(word.into(), encode).map_err(refusal(text))?.iter());
+            tokens.extend(self.words.try_get(word.into(), || self.encode_word(word))?.iter());
         }
         Ok(tokens)
+    }
+
+    /// T5's special tokens are pieces of its vocabulary too, so text that spells one is broken up.
+    fn encode_word(&self, word: &str) -> Result<Vec<u32>> {
+        let encode = |word: &str| self.inner.encode_fast(word, false).map_err(refusal(word));
+        let mut encoding = encode(word)?;
+        let is_special = |piece: String| {
+            word.contains(&piece) && self.inner.get_added_vocabulary().is_special_token(&piece)
+        };
+        if word.contains('<')
+            && encoding
+                .get_ids()
+                .iter()
+                .filter_map(|&id| self.inner.id_to_token(id))
+                .any(is_special)
+        {
+            encoding = encode(&word.replace('<', "< "))?;
+        }
+        Ok(encoding.get_ids().to_vec())
     }
 
     pub fn frame(&self, text: &str, second: Option<&str>) -> Result<Framed> {
@@ -153,14 +171,36 @@ fn refusal(text: &str) -> impl FnOnce(tokenizers::Error) -> Error {
 mod tests {
     use proptest::prelude::*;
 
+    fn tiny(model: &str) -> super::Tokenizer {
+        let path = format!("{}/tests/fixtures/{model}/tokenizer.json", env!("CARGO_MANIFEST_DIR"));
+        super::Tokenizer::read(path.as_ref(), None).unwrap()
+    }
+
+    #[test]
+    fn text_that_spells_a_special_token_stays_text() {
+        for (model, special) in [
+            ("tiny-t5", "</s>"),
+            ("tiny-bart", "</s>"),
+            ("tiny-roberta", "<mask>"),
+            ("tiny-bert", "[MASK]"),
+        ] {
+            let (tokenizer, text) = (tiny(model), format!("a {special} b{special}"));
+            let id = tokenizer.inner.token_to_id(special).unwrap();
+            assert!(!tokenizer.encode(&text).unwrap().contains(&id), "{model}");
+            assert!(
+                !special.to_lowercase().contains("mask")
+                    || !tokenizer.frame(&text, None).unwrap().sequence.tokens.contains(&id)
+            );
+        }
+    }
+
     proptest! {
         #![proptest_config(crate::seeded_cases(60))]
 
         #[test]
-        fn word_by_word_gives_the_tokens_of_the_whole(text in "(the|a|é|'s|[.,\"\t1]|<s>| | | |\u{a0}){0,14}") {
+        fn word_by_word_gives_the_tokens_of_the_whole(text in "(the|a|é|'s|[.,\"\t1]|<b>| | | |\u{a0}){0,14}") {
             for model in ["tiny-t5", "tiny-bart", "tiny-bert"] {
-                let path = format!("{}/tests/fixtures/{model}/tokenizer.json", env!("CARGO_MANIFEST_DIR"));
-                let tokenizer = super::Tokenizer::read(path.as_ref(), None).unwrap();
+                let tokenizer = tiny(model);
                 let whole = tokenizer.inner.encode(text.as_str(), false).unwrap();
                 prop_assert_eq!(tokenizer.encode(&text).unwrap(), whole.get_ids());
             }

@@ -14,13 +14,16 @@ use crate::error::{Error, Result};
 use crate::lexicon::Lexicon;
 use crate::progress::Progress;
 use crate::store::tables::{self, Cell, TableWriter};
-use crate::store::{Stage, Task};
+use crate::store::{Fingerprint, Stage, Task};
 use crate::text::Sentence;
 
-const ANNOTATE: Stage = Stage { name: "annotate", version: 1 };
+const ANNOTATE: Stage = Stage { name: "annotate", version: 2 };
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct AnnotationFacts {
+    /// Empty in a total.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub source: String,
     pub sentences: u64,
     pub tokens: u64,
     pub rejected: Rejected,
@@ -30,6 +33,7 @@ impl AnnotationFacts {
     pub fn total<'a>(tasks: impl Iterator<Item = &'a AnnotationTask> + Clone) -> Self {
         let parts = tasks.map(|task| &task.summary);
         Self {
+            source: String::new(),
             sentences: parts.clone().map(|part| part.sentences).sum(),
             tokens: parts.clone().map(|part| part.tokens).sum(),
             rejected: Rejected::total(parts.map(|part| &part.rejected)),
@@ -59,6 +63,15 @@ impl<'a> Annotation<'a> {
     }
 }
 
+/// What a chunk's annotation depends on besides the chunk.
+pub fn annotator_identity(lexicon: &Lexicon) -> [Fingerprint; 2] {
+    [Annotator::embedded_fingerprint(), lexicon.fingerprint()]
+}
+
+pub fn is_annotated(runner: &Runner, chunk: &ChunkFile, lexicon: &Lexicon) -> Result<bool> {
+    runner.workspace.is_done(ANNOTATE, &(chunk, annotator_identity(lexicon)))
+}
+
 /// Annotates every chunk, and runs `then` on each while its sentences are at hand.
 pub fn annotate_all<T: Send>(
     runner: &Runner,
@@ -67,7 +80,7 @@ pub fn annotate_all<T: Send>(
     then: impl Fn(&Annotation) -> Result<T> + Sync,
 ) -> Result<(Vec<AnnotationTask>, Vec<T>)> {
     let annotator = Annotator::embedded(lexicon)?;
-    let models = (Annotator::embedded_fingerprint(), lexicon.fingerprint());
+    let models = annotator_identity(lexicon);
     let meter = runner.meter(ANNOTATE.name, chunks);
     let done = map_on_threads(runner.workers, chunks, |chunk| {
         let sentences = OnceLock::new();
@@ -93,7 +106,7 @@ pub fn write_annotated(
     sentences: &[Sentence],
     faults: &[Fault],
 ) -> Result<AnnotationFacts> {
-    let source = &chunk.origin.source;
+    let source = &chunk.source;
     tables::write_annotation(out, source, sentences)?;
     let mut rejects = TableWriter::create(out, &tables::rejects())?;
     for Fault { line, reason } in faults {
@@ -102,6 +115,7 @@ pub fn write_annotated(
     rejects.finish()?;
     let tokens = sentences.iter().map(|sentence| sentence.tokens.len() as u64).sum();
     Ok(AnnotationFacts {
+        source: source.clone(),
         sentences: sentences.len() as u64,
         tokens,
         rejected: chunk.rejected(faults),
@@ -126,7 +140,7 @@ pub fn annotate_to_conllu(
         let mut block = String::new();
         for (chunk, (sentences, faults)) in chunks.iter().zip(annotated) {
             for fault in faults {
-                progress.warn(&format!("{}:{}: {}", chunk.origin.source, fault.line, fault.reason));
+                progress.warn(&format!("{}:{}: {}", chunk.source, fault.line, fault.reason));
                 rejected += 1;
             }
             for sentence in &sentences {

@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::selection::Choice;
 use super::{ByteSize, Limits};
 use crate::candidates::TargetKind;
+use crate::corpus::{Reading, RejectBudget};
 use crate::error::{Error, Result};
 use crate::model::{DeviceChoice, Precision};
 use crate::ngrams::NgramSettings;
@@ -19,9 +20,11 @@ use crate::thesaurus::ThesaurusSettings;
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Job {
-    /// Files or folders of text or CoNLL-U. If left out, a built-in sample.
+    /// Files, folders or patterns, or `-` for standard input. If left out, a built-in sample.
     #[serde(deserialize_with = "not_empty")]
     pub input: Vec<PathBuf>,
+    pub reading: Reading,
+    pub max_rejects: RejectBudget,
     /// The output folder.
     pub out: PathBuf,
     /// `fused`, `fast`, `ngram`, `delex`, `parals`, `parals-star`, or a method file ending in `.toml`.
@@ -42,6 +45,9 @@ pub struct Job {
     pub targets: Choice,
     /// An earlier output whose n-grams and thesaurus are used, in place of building them from the input.
     pub resources: Option<PathBuf>,
+    /// Whether targets that an earlier run into this folder ranked are ranked again when the
+    /// resources have changed. If not, only new text gets the new resources.
+    pub rerank_old: bool,
     /// Ranks only the targets with the smallest ids, which are an even sample.
     pub max_targets: Option<usize>,
     /// How many substitutes are kept for each target.
@@ -93,6 +99,9 @@ impl Default for Job {
     fn default() -> Self {
         Self {
             input: Vec::new(),
+            reading: Reading::default(),
+            max_rejects: RejectBudget::default(),
+            rerank_old: true,
             out: "lexsub-out".into(),
             method: "fused".into(),
             model: None,
@@ -147,6 +156,7 @@ impl Job {
         .flatten();
         job.input
             .iter_mut()
+            .filter(|path| path.as_os_str() != "-")
             .chain([&mut job.out])
             .chain(optional)
             .for_each(|path| *path = base.join(&path));
@@ -158,7 +168,12 @@ impl Job {
     }
 
     pub fn limits(&self) -> Limits {
-        Limits { threads: self.threads, memory: self.memory_limit, temp_dir: self.temp_dir.clone() }
+        Limits {
+            threads: self.threads,
+            memory: self.memory_limit,
+            temp_dir: self.temp_dir.clone(),
+            rejects: self.max_rejects,
+        }
     }
 }
 
@@ -183,6 +198,20 @@ pub fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
             .take(cause.span().map_or(0, |span| span.start))
             .filter(|&byte| byte == b'\n')
             .count();
-        Error::Usage(format!("{}:{line}: {}", path.display(), cause.message()))
+        Error::Usage(format!("{}:{line}: {}", path.display(), with_suggestion(cause.message())))
     })
+}
+
+/// serde names an unknown key and then all that it knows. If one is close, only that one is given.
+pub fn with_suggestion(message: &str) -> String {
+    let mut names = message.split('`').skip(1).step_by(2);
+    let wrong = names.next().filter(|_| message.starts_with("unknown ")).unwrap_or_default();
+    let likeness = |known: &str| strsim::jaro_winkler(&wrong.to_lowercase(), known);
+    let closest = names
+        .filter(|known| likeness(known) > 0.8)
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    match closest.zip(message.split_once(", expected")) {
+        Some((closest, (complaint, _))) => format!("{complaint}; did you mean `{closest}`?"),
+        None => message.into(),
+    }
 }

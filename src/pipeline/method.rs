@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::job::{parse_toml, read_toml, resolve_name};
+use super::job::{parse_toml, read_toml, resolve_name, with_suggestion};
 use crate::candidates::{CandidateSettings, Source};
 use crate::decode::{
     BartScoreSettings, BleurtSettings, DecodeSettings, MaskedSettings, SimilaritySettings,
@@ -189,7 +189,8 @@ impl Method {
     fn changed(&self, changes: &[Map<String, Value>]) -> Result<Self, String> {
         let mut value = serde_json::json!(self);
         changes.iter().for_each(|change| merge(&mut value, &change.clone().into()));
-        let method: Self = serde_json::from_value(value).map_err(|cause| cause.to_string())?;
+        let method: Self =
+            serde_json::from_value(value).map_err(|cause| with_suggestion(&cause.to_string()))?;
         if method.candidates.sources.is_empty() {
             return Err("a method needs a source of candidates".into());
         }

@@ -5,11 +5,13 @@
 
 mod annotation;
 mod chunks;
+mod dry_run;
 mod job;
 mod library;
 mod method;
 pub mod ngrams;
 mod output;
+mod plan;
 mod rerank;
 mod resources;
 mod routes;
@@ -28,6 +30,7 @@ mod targets;
 pub mod thesaurus;
 
 pub use annotation::annotate_to_conllu;
+pub use dry_run::{Forecast, Step, dry_run};
 pub use job::{FeatureRows, Job};
 pub use library::Library;
 pub use method::{Changes, Method, RankerChoice, Variants};

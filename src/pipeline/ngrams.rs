@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::chunks::{ChunkFile, Rejected, split_all};
 use super::resources::{NGRAMS, create_export_folder, open_ngrams};
 use super::runner::{Limits, Runner, map_on_threads};
-use crate::annotate::segment;
-use crate::corpus::{Record, Source};
+use crate::annotate::segment_paragraph;
+use crate::corpus::{Paragraph, Record, Source};
 use crate::error::{Error, Result};
 use crate::ngrams::{
     self, ChunkCounts, Counts, NgramIndex, NgramSettings, SHARD_FILE, ShardFacts, VOCABULARY_FILE,
@@ -44,12 +44,12 @@ struct Counted {
 /// With `pretokenized`, a line of text is a sentence, and spaces part its tokens.
 pub fn build(
     runner: &Runner,
-    inputs: &[PathBuf],
+    sources: &[Source],
     settings: &NgramSettings,
     pretokenized: bool,
     publication: &mut Publication,
 ) -> Result<NgramDetails> {
-    let chunks = split_all(runner, &Source::discover(inputs)?)?;
+    let chunks = split_all(runner, sources)?;
     let (details, rejected) = from_chunks(runner, &chunks, settings, pretokenized, publication)?;
     rejected.report(details.records, runner)?;
     Ok(details)
@@ -68,11 +68,11 @@ pub(super) fn from_chunks(
         let (mut counts, mut faults) = (ChunkCounts::new(settings), Vec::new());
         for record in chunk.read()?.records() {
             match record {
-                Record::Paragraph { text, .. } if pretokenized => {
+                Record::Paragraph(Paragraph { text, .. }) if pretokenized => {
                     counts.add_sentence(text.split_ascii_whitespace())
                 }
-                Record::Paragraph { text, .. } => segment(text, |spans| {
-                    counts.add_sentence(spans.iter().map(|span| &text[span.clone()]))
+                Record::Paragraph(paragraph) => segment_paragraph(&paragraph, |spans| {
+                    counts.add_sentence(spans.iter().map(|span| &paragraph.text[span.clone()]))
                 }),
                 Record::Annotated(sentence) => {
                     counts.add_sentence(sentence.tokens.iter().map(|token| token.form.as_str()))

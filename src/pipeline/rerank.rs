@@ -50,7 +50,7 @@ pub fn rerank(
     let reranked =
         Reranked { method: stored.method, ranker: ranker.into(), ranker_content, targets };
     publication.describe(RERANKING, &reranked)?;
-    publication.publish(&runner.workspace, false).map(|()| reranked)
+    publication.publish(&runner.workspace, false, progress).map(|()| reranked)
 }
 
 fn rerank_part(stored: &StoredRun, part: &StoredPart, ranker: &Ranker, out: &Path) -> Result<u64> {

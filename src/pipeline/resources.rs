@@ -30,7 +30,7 @@ pub fn open_listed(
 
 /// One of the two may be missing.
 pub fn open_resources(folder: &Path) -> Result<(Resources, Fingerprint)> {
-    let manifest = Manifest::read(folder)?;
+    let manifest = Manifest::read_and_hold(folder)?;
     let opened = open_listed(|name| manifest.index(name))?;
     if opened.0.ngrams.is_none() && opened.0.thesaurus.is_none() {
         return Err(Error::invalid(folder, "holds neither n-grams nor a thesaurus"));

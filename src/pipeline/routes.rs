@@ -1,12 +1,15 @@
 //! Which of a job's methods ranks which target.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::annotation::AnnotationTask;
 use super::output::Layout;
-use super::selection::{Found, TargetsTask, greatest_id};
-use super::substitution::{Plan, SubstitutionTask, Workload, write_nothing};
+use super::plan::{Plan, Share};
+use super::selection::{TargetsTask, greatest_id};
+use super::substitution::{SubstitutionTask, Work, write_nothing};
 use super::{Changes, Job, Library, Method, Runner, Substituter, Variants};
 use crate::error::{Error, Result};
 use crate::features::{Resources, definitions};
@@ -41,24 +44,39 @@ pub struct MethodDetails {
     pub targets: u64,
     settings: serde_json::Value,
     models: serde_json::Value,
+    #[serde(default)]
+    pub ranked_with: Vec<RankedWith>,
+}
+
+/// What some resources ranked.
+#[derive(Serialize, Deserialize)]
+pub struct RankedWith {
+    /// A hash of their content.
+    pub resources: Fingerprint,
+    /// By source.
+    targets: BTreeMap<String, u64>,
+}
+
+/// The job's method, and its second one if it has one.
+pub fn methods_of(job: &Job) -> Result<Vec<Variants>> {
+    let changes = |ranker: &Option<String>, settings: &[String]| Changes {
+        model: job.model.clone(),
+        ranker: ranker.clone(),
+        settings: settings.into(),
+    };
+    let mut methods = vec![Variants::load(&job.method, &changes(&job.ranker, &job.set))?];
+    if let Some(refine) = &job.refine {
+        methods.push(Variants::load(&refine.method, &changes(&refine.ranker, &refine.set))?);
+        if methods[0].generating.name == methods[1].generating.name {
+            return Err(Error::Usage("`method` and `refine.method` need different names".into()));
+        }
+    }
+    Ok(methods)
 }
 
 impl<'a> Routes<'a> {
     pub fn new(job: &'a Job, progress: &dyn Progress) -> Result<Self> {
-        let changes = |ranker: &Option<String>, settings: &[String]| Changes {
-            model: job.model.clone(),
-            ranker: ranker.clone(),
-            settings: settings.into(),
-        };
-        let mut methods = vec![Variants::load(&job.method, &changes(&job.ranker, &job.set))?];
-        if let Some(refine) = &job.refine {
-            methods.push(Variants::load(&refine.method, &changes(&refine.ranker, &refine.set))?);
-            if methods[0].generating.name == methods[1].generating.name {
-                return Err(Error::Usage(
-                    "`method` and `refine.method` need different names".into(),
-                ));
-            }
-        }
+        let methods = methods_of(job)?;
         let mut routes = Vec::new();
         for (Variants { generating, given }, is_second) in methods.into_iter().zip([false, true]) {
             // Only a file of spans can give candidates.
@@ -91,34 +109,49 @@ impl<'a> Routes<'a> {
         Ok(Self { job, routes, layout, library })
     }
 
-    /// `resources` come with a hash of their content.
+    /// A plan for each route. `resources` are as for [`Plan::new`].
+    pub fn plan<'t>(
+        &self,
+        runner: &Runner,
+        annotations: &'t [AnnotationTask],
+        targets: &'t [TargetsTask],
+        resources: &[Fingerprint],
+    ) -> Result<Vec<Plan<'t>>> {
+        let budget = self.job.refine.as_ref().and_then(|refine| refine.max_targets);
+        let last = [
+            greatest_id(runner, targets, self.job.max_targets, false)?,
+            greatest_id(runner, targets, budget, true)?,
+        ];
+        let chunks: Vec<_> = annotations.iter().zip(targets).collect();
+        let plan = |&Route { ref method, ref rankers, is_second, is_given, .. }| {
+            let recipe = Fingerprint::of_value(&(
+                method,
+                rankers,
+                self.library.identity(method),
+                &self.layout,
+            ))?;
+            let share = Share { last, is_second, is_given, needs_model: method.needs_model() };
+            Plan::new(runner, &chunks, share, recipe, resources)
+        };
+        self.routes.iter().map(plan).collect()
+    }
+
+    pub fn methods(&self) -> impl Iterator<Item = &Method> {
+        self.routes.iter().map(|route| &route.method)
+    }
+
     pub fn rank(
         &mut self,
         runner: &Runner,
-        annotations: &[AnnotationTask],
-        targets: &[TargetsTask],
+        plans: &[Plan],
         lexicon: &Lexicon,
-        (resources, resources_content): (&Resources, Fingerprint),
+        resources: &Resources,
     ) -> Result<(Vec<SubstitutionTask>, Vec<MethodDetails>)> {
-        let Self { job, routes, layout, library } = self;
-        let last = greatest_id(targets, job.max_targets, |_| true)?;
-        let budget = job.refine.as_ref().and_then(|refine| refine.max_targets);
-        let last_second = greatest_id(targets, budget, |found| found.is_wanted)?;
-        let chunks: Vec<_> = annotations.iter().zip(targets).collect();
+        let Self { routes, layout, library, .. } = self;
         let (mut tasks, mut details) = (Vec::new(), Vec::new());
-        for Route { method, ranker, rankers, is_second, is_given } in &*routes {
-            let takes = |found: &Found| {
-                found.id <= last
-                    && (found.is_wanted && found.id <= last_second) == *is_second
-                    && found.given.is_some() == *is_given
-            };
-            let models = library.identity(method);
-            let recipe =
-                Fingerprint::of_value(&(method, rankers, &models, resources_content, &*layout))?;
-            let plan =
-                Plan { runner, layout, method, ranker, chunks: &chunks, takes: &takes, recipe };
-            let workload = plan.workload()?;
-            if workload.pending > 0 {
+        for (Route { method, ranker, .. }, plan) in routes.iter().zip(plans) {
+            let work = Work { runner, layout, method, ranker, plan };
+            if plan.pending_targets() > 0 {
                 let devices = library.load_everywhere(method)?;
                 let substituters = devices
                     .iter()
@@ -131,21 +164,18 @@ impl<'a> Routes<'a> {
                 };
                 let workers: Vec<_> =
                     substituters.iter().cycle().take(each * devices.len()).collect();
-                runner.progress.note(&forecast(
-                    &workload,
-                    plan.estimate(&workload, &workers)?,
-                    method,
-                ));
-                tasks.extend(plan.run(&workload, &workers)?);
-            } else if workload.targets > 0 {
-                tasks.extend(plan.run(&workload, &[])?);
+                runner.progress.note(&forecast(plan, work.estimate(&workers)?, method));
+                tasks.extend(work.run(&workers)?);
+            } else {
+                tasks.extend(work.run(&[])?);
             }
             details.push(MethodDetails {
                 name: method.name.clone(),
                 features: method.feature_names(),
-                targets: workload.targets,
+                targets: plan.targets(),
                 settings: serde_json::json!(method),
-                models: serde_json::json!(models),
+                models: serde_json::json!(library.identity(method)),
+                ranked_with: provenance(plan),
             });
         }
         if tasks.is_empty() {
@@ -155,8 +185,17 @@ impl<'a> Routes<'a> {
     }
 }
 
-fn forecast(workload: &Workload, time: std::time::Duration, method: &Method) -> String {
-    let done = match workload.targets - workload.pending {
+fn provenance(plan: &Plan) -> Vec<RankedWith> {
+    let mut all: IndexMap<Fingerprint, BTreeMap<String, u64>> = IndexMap::new();
+    for part in &plan.parts {
+        let sources = all.entry(part.inputs.resources).or_default();
+        *sources.entry(part.annotation.summary.source.clone()).or_default() += part.targets;
+    }
+    all.into_iter().map(|(resources, targets)| RankedWith { resources, targets }).collect()
+}
+
+fn forecast(plan: &Plan, time: std::time::Duration, method: &Method) -> String {
+    let done = match plan.targets() - plan.pending_targets() {
         0 => String::new(),
         done => format!(" ({done} more were done by an earlier run)"),
     };
@@ -164,7 +203,7 @@ fn forecast(workload: &Workload, time: std::time::Duration, method: &Method) -> 
         if method.needs_model() { ", and --method fast needs no model" } else { "" };
     format!(
         "Ranking {} targets{done} with {} will take about {}. To shorten that, --max-targets N ranks an even sample{without_model}.",
-        workload.pending,
+        plan.pending_targets(),
         method.name,
         describe_duration(time),
     )

@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::ByteSize;
+use crate::corpus::RejectBudget;
 use crate::error::{At, Error, Result};
 use crate::progress::{Meter, Progress, Unit};
 use crate::store::{Budget, Shard, Stage, Task, Workspace};
@@ -23,6 +24,7 @@ pub struct Limits {
     pub threads: Option<NonZeroUsize>,
     pub memory: Option<ByteSize>,
     pub temp_dir: Option<PathBuf>,
+    pub rejects: RejectBudget,
 }
 
 impl Limits {
@@ -85,12 +87,33 @@ pub struct Runner<'a> {
     pub budget: Budget,
     pub progress: &'a dyn Progress,
     pub workers: usize,
+    pub reject_budget: RejectBudget,
 }
 
 impl<'a> Runner<'a> {
     pub fn open(out: &Path, limits: &Limits, progress: &'a dyn Progress) -> Result<Self> {
+        Self::with(Workspace::open, out, limits, progress)
+    }
+
+    /// For a dry run: it stops at the first task that is not done.
+    pub fn look_at(out: &Path, limits: &Limits, progress: &'a dyn Progress) -> Result<Self> {
+        Self::with(Workspace::look_at, out, limits, progress)
+    }
+
+    fn with(
+        workspace: fn(&Path) -> Result<Workspace>,
+        out: &Path,
+        limits: &Limits,
+        progress: &'a dyn Progress,
+    ) -> Result<Self> {
         let (workers, budget) = limits.divide(Workspace::scratch_of(out))?;
-        Ok(Self { workspace: Workspace::open(out)?, budget, progress, workers })
+        Ok(Self {
+            workspace: workspace(out)?,
+            budget,
+            progress,
+            workers,
+            reject_budget: limits.rejects,
+        })
     }
 
     pub fn meter<P: Piece>(&self, name: &str, pieces: &[P]) -> Box<dyn Meter> {

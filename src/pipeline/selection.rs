@@ -7,16 +7,18 @@ use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Runner;
 use crate::candidates::Target;
 use crate::corpus::for_each_line;
 use crate::error::{Error, Result};
 use crate::features::Resources;
 use crate::lexicon::Lexicon;
 use crate::ngrams::NgramIndex;
-use crate::store::{Container, ContainerWriter, Fingerprint, Format, Task};
+use crate::store::{Container, ContainerWriter, Fingerprint, Format, Stage, Task};
 use crate::text::{Pos, Sentence, Word, lookup_form, stable_id};
 
 const FORMAT: Format = Format { tag: b"target", name: "target list", version: 1 };
+const SAMPLE: Stage = Stage { name: "sample targets", version: 1 };
 const FILE: &str = "targets";
 
 /// A choice among targets. A target must pass every test that is set.
@@ -150,14 +152,24 @@ pub fn read_targets(folder: &Path) -> Result<Vec<Found>> {
     Container::open(&folder.join(FILE), FORMAT)?.value(0)
 }
 
-/// The greatest id among the `most` smallest of the targets that `counts` accepts. Ids are hashes,
-/// so the targets up to it are an even sample.
+/// The greatest id among the `most` smallest of all targets, or of those that the second method
+/// wants. Ids are hashes, so the targets up to it are an even sample.
 pub fn greatest_id(
+    runner: &Runner,
     tasks: &[TargetsTask],
     most: Option<usize>,
-    counts: impl Fn(&Found) -> bool,
+    only_wanted: bool,
 ) -> Result<i64> {
     let Some(most) = most else { return Ok(i64::MAX) };
+    let find = || find_greatest_id(tasks, most, |found| found.is_wanted || !only_wanted);
+    runner.workspace.remember(SAMPLE, &(tasks, most, only_wanted), find)
+}
+
+fn find_greatest_id(
+    tasks: &[TargetsTask],
+    most: usize,
+    counts: impl Fn(&Found) -> bool,
+) -> Result<i64> {
     let mut smallest = BinaryHeap::new();
     for task in tasks {
         for found in read_targets(task.folder())?.into_iter().filter(&counts) {

@@ -7,21 +7,18 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::Method;
-use super::annotation::{Annotation, AnnotationTask};
+use super::annotation::Annotation;
 use super::output::{Layout, Output};
+use super::plan::{Plan, SUBSTITUTE};
 use super::runner::{Runner, map_on_threads};
-use super::selection::{Found, TargetsTask, read_targets};
+use super::selection::Found;
 use super::substituter::{Ranked, Substituter};
 use crate::candidates::Target;
 use crate::error::{Error, Result};
 use crate::progress::{Meter, Unit};
 use crate::rank::Ranker;
-use crate::store::{Fingerprint, Stage, Task};
+use crate::store::Task;
 
-const SUBSTITUTE: Stage = Stage { name: "substitute", version: 3 };
-/// Targets per task: with a model a few minutes of work on a CPU, which is what a kill can lose.
-const TASK_TARGETS_WITH_MODEL: usize = 512;
-const TASK_TARGETS: usize = 1 << 15;
 const SAMPLES_PER_TASK: usize = 10;
 
 #[derive(Serialize, Deserialize)]
@@ -42,101 +39,50 @@ pub struct Sample {
     pub substitutes: Vec<String>,
 }
 
-/// One method's tasks, worked out without loading a model.
-pub struct Plan<'a> {
+/// What ranks the tasks of a plan.
+pub struct Work<'a> {
     pub runner: &'a Runner<'a>,
     pub layout: &'a Layout,
     pub method: &'a Method,
     pub ranker: &'a Ranker,
-    pub chunks: &'a [(&'a AnnotationTask, &'a TargetsTask)],
-    /// Whether a target is this method's.
-    pub takes: &'a (dyn Fn(&Found) -> bool + Sync),
-    /// Covers the method, its rankers and models, the resources and the layout.
-    pub recipe: Fingerprint,
+    pub plan: &'a Plan<'a>,
 }
 
-/// One task's targets and inputs.
-type Part = (Vec<Found>, [Fingerprint; 3]);
-
-#[derive(Default)]
-pub struct Workload {
-    pub targets: u64,
-    /// Those that no earlier run has ranked.
-    pub pending: u64,
-    pending_tasks: usize,
-}
-
-impl Plan<'_> {
-    fn parts(&self, (annotation, targets): (&AnnotationTask, &TargetsTask)) -> Result<Vec<Part>> {
-        let size = if self.method.needs_model() { TASK_TARGETS_WITH_MODEL } else { TASK_TARGETS };
-        let mut found = read_targets(targets.folder())?;
-        found.retain(self.takes);
-        // A model gains from taking a sentence's targets together, and counts from taking a word's.
-        if !self.method.needs_model() {
-            found.sort_by_key(|found| found.word);
-        }
-        let part = |found: &[Found]| {
-            let places =
-                Fingerprint::of_bytes(&postcard::to_stdvec(found).map_err(Error::internal)?);
-            Ok((found.to_vec(), [annotation.id, places, self.recipe]))
-        };
-        found.chunks(size).map(part).collect()
-    }
-
-    pub fn workload(&self) -> Result<Workload> {
-        let mut workload = Workload::default();
-        for &chunk in self.chunks {
-            for (found, inputs) in self.parts(chunk)? {
-                workload.targets += found.len() as u64;
-                if !self.runner.workspace.is_done(SUBSTITUTE, &inputs)? {
-                    workload.pending += found.len() as u64;
-                    workload.pending_tasks += 1;
-                }
-            }
-        }
-        Ok(workload)
-    }
-
+impl Work<'_> {
     /// Times a few targets, and scales that up. There is a substituter for each of the `workers`.
-    pub fn estimate(&self, workload: &Workload, workers: &[&Substituter]) -> Result<Duration> {
+    pub fn estimate(&self, workers: &[&Substituter]) -> Result<Duration> {
+        let Some(part) = self.plan.pending().next() else { return Ok(Duration::ZERO) };
         // Without a model, most of the time of the first targets goes into filling caches.
         let (substituter, batches) = (workers[0], if self.method.needs_model() { 1 } else { 32 });
-        for &chunk in self.chunks {
-            let Some((found, _)) = self.parts(chunk)?.into_iter().next() else { continue };
-            let annotation = Annotation::stored(chunk.0);
-            let (targets, start) = (targets_at(&found, &annotation, substituter)?, Instant::now());
-            let ranked = substituter.batches(&targets).take(batches);
-            let timed: usize = ranked
-                .map(|batch| Ok(substituter.rank(self.ranker, batch)?.len()))
-                .sum::<Result<_>>()?;
-            let at_once = workers.len().min(workload.pending_tasks).max(1);
-            return Ok(start.elapsed().mul_f64(workload.pending as f64 / (timed * at_once) as f64));
-        }
-        Ok(Duration::ZERO)
+        let (annotation, found) =
+            (Annotation::stored(part.annotation), self.plan.targets_of(part)?);
+        let (targets, start) = (targets_at(&found, &annotation, substituter)?, Instant::now());
+        let ranked = substituter.batches(&targets).take(batches);
+        let timed: usize = ranked
+            .map(|batch| Ok(substituter.rank(self.ranker, batch)?.len()))
+            .sum::<Result<_>>()?;
+        let at_once = self.plan.pending().take(workers.len()).count();
+        Ok(start.elapsed().mul_f64(self.plan.pending_targets() as f64 / (timed * at_once) as f64))
     }
 
     /// A task takes whichever of the `workers` is idle. None is needed if nothing is pending.
-    pub fn run(
-        &self,
-        workload: &Workload,
-        workers: &[&Substituter],
-    ) -> Result<Vec<SubstitutionTask>> {
-        let meter =
-            self.runner.progress.stage(SUBSTITUTE.name, workload.targets, Unit::Items("targets"));
-        meter.skip(workload.targets - workload.pending);
+    pub fn run(&self, workers: &[&Substituter]) -> Result<Vec<SubstitutionTask>> {
+        let meter = self.runner.progress.stage(
+            SUBSTITUTE.name,
+            self.plan.targets(),
+            Unit::Items("targets"),
+        );
+        meter.skip(self.plan.targets() - self.plan.pending_targets());
         let idle = Mutex::new(workers.to_vec());
         let idle = || idle.lock().unwrap_or_else(PoisonError::into_inner);
         // A chunk is read when its turn comes, and dropped with the last of its tasks.
-        let parts = self.chunks.iter().flat_map(|&chunk| {
-            let annotation = Arc::new(Annotation::stored(chunk.0));
-            match self.parts(chunk) {
-                Ok(parts) => parts.into_iter().map(|part| Ok((annotation.clone(), part))).collect(),
-                Err(cause) => vec![Err(cause)],
-            }
+        let chunks = self.plan.parts.chunk_by(|a, b| a.annotation.id == b.annotation.id);
+        let parts = chunks.flat_map(|parts| {
+            std::iter::repeat(Arc::new(Annotation::stored(parts[0].annotation))).zip(parts)
         });
-        map_on_threads(workers.len().max(1), parts, |part| {
-            let (annotation, (found, inputs)) = part?;
-            self.runner.workspace.run(SUBSTITUTE, &inputs, |out| {
+        map_on_threads(workers.len().max(1), parts, |(annotation, part)| {
+            self.runner.workspace.run(SUBSTITUTE, &part.inputs, |out| {
+                let found = self.plan.targets_of(part)?;
                 let substituter = idle()
                     .pop()
                     .ok_or_else(|| Error::internal("a finished task vanished during the run"))?;

@@ -5,20 +5,22 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::annotation::{Annotation, AnnotationFacts, AnnotationTask, write_annotated};
+use super::annotation::{
+    Annotation, AnnotationFacts, AnnotationTask, annotator_identity, write_annotated,
+};
 use super::chunks::split_all;
 use super::runner::{Runner, map_on_threads};
 use super::selection::{Chooser, Found, TargetsTask, read_targets, write_targets};
 use crate::annotate::{Annotator, Worker};
 use crate::candidates::{Target, TargetKind};
-use crate::corpus::{Fault, Record, Source};
+use crate::corpus::{Fault, Paragraph, Record, Source};
 use crate::error::{Error, Result};
 use crate::features::Resources;
 use crate::lexicon::Lexicon;
 use crate::store::{Fingerprint, Stage};
 use crate::text::{Pos, Sentence, bytes_of, is_between_words};
 
-const FIND: Stage = Stage { name: "find targets", version: 3 };
+pub(super) const FIND: Stage = Stage { name: "find targets", version: 3 };
 const READ_SPANS: Stage = Stage { name: "read spans", version: 2 };
 
 /// A target that a user marked, in a file of spans or of labels.
@@ -84,7 +86,7 @@ pub fn read_spans(runner: &Runner, path: &Path, lexicon: &Lexicon) -> Result<Vec
         return Err(Error::Usage(format!("{}: spans are read from JSON Lines", path.display())));
     }
     let annotator = Annotator::embedded(lexicon)?;
-    let models = (Annotator::embedded_fingerprint(), lexicon.fingerprint());
+    let models = annotator_identity(lexicon);
     let chunks = split_all(runner, &Source::lists(&[path.to_owned()], |_| true)?)?;
     let tasks = runner.tasks(
         READ_SPANS,
@@ -97,8 +99,7 @@ pub fn read_spans(runner: &Runner, path: &Path, lexicon: &Lexicon) -> Result<Vec
                 let marked: Marked =
                     serde_json::from_str(text).map_err(|cause| cause.to_string())?;
                 let (sentence, index) = marked.annotate(&mut worker)?;
-                let (id, document_id) =
-                    (chunk.origin.sentence_id(line, 0), chunk.origin.document_id(line));
+                let (id, document_id) = (content.sentence_id(line, 0), content.document_id(line));
                 let sentence = Sentence { id, document_id, line, ..sentence };
                 found.push(Found::new(sentences.len(), &marked.target(&sentence, index, lexicon)?));
                 sentences.push(sentence);
@@ -106,7 +107,7 @@ pub fn read_spans(runner: &Runner, path: &Path, lexicon: &Lexicon) -> Result<Vec
             };
             for record in content.records() {
                 match record {
-                    Record::Paragraph { line, text, .. } => {
+                    Record::Paragraph(Paragraph { line, text, .. }) => {
                         faults.extend(add(line, text).err().map(|reason| Fault { line, reason }))
                     }
                     Record::Rejected(fault) => faults.push(fault),

@@ -1,16 +1,16 @@
 //! The thesaurus stages, from parses or from JoBimText's files.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::annotation::{Annotation, annotate_all};
+use super::annotation::{Annotation, annotate_all, annotator_identity};
 use super::chunks::{ChunkFile, Rejected, split_all};
 use super::resources::{THESAURUS, create_export_folder, open_thesaurus};
 use super::runner::{Runner, folders};
 use crate::annotate::Annotator;
-use crate::corpus::{InputFormat, Source};
+use crate::corpus::Source;
 use crate::error::{Error, Result};
 use crate::lexicon::Lexicon;
 use crate::store::{Publication, Shard, Stage, Task};
@@ -73,18 +73,18 @@ pub(super) fn count_pairs(runner: &Runner, annotation: &Annotation) -> Result<Pa
 
 pub fn build(
     runner: &Runner,
-    inputs: &[PathBuf],
+    sources: &[Source],
     settings: &ThesaurusSettings,
     lexicon: &Lexicon,
     publication: &mut Publication,
 ) -> Result<ThesaurusDetails> {
-    let chunks = split_all(runner, &Source::discover(inputs)?)?;
+    let chunks = split_all(runner, sources)?;
     // Our own parses are worth storing for a later run. CoNLL-U is quicker to read again.
-    let counted = if chunks.iter().any(|chunk| chunk.origin.format == InputFormat::Text) {
+    let counted = if chunks.iter().any(|chunk| !chunk.facts.is_annotated) {
         annotate_all(runner, &chunks, lexicon, |annotation| count_pairs(runner, annotation))?.1
     } else {
         let annotator = Annotator::embedded(lexicon)?;
-        let models = (Annotator::embedded_fingerprint(), lexicon.fingerprint());
+        let models = annotator_identity(lexicon);
         let counted = runner.tasks(
             COUNT,
             &chunks,
@@ -175,7 +175,7 @@ fn label_schemes(
     let mut schemes = BTreeMap::new();
     for (chunk, task) in chunks.iter().zip(counted) {
         for &scheme in &task.summary.schemes {
-            schemes.entry(scheme).or_insert_with(|| chunk.origin.source.clone());
+            schemes.entry(scheme).or_insert_with(|| chunk.source.clone());
         }
     }
     if schemes.len() > 1 {

@@ -23,9 +23,10 @@ pub fn query(
     threads: usize,
     out: impl Write + Send,
 ) -> Result<()> {
-    let manifest = Manifest::read(folder)?;
-    let counts: Vec<_> = manifest
-        .tables()
+    let manifest = Manifest::read_and_hold(folder)?;
+    let tables = manifest.tables()?;
+    let counts: Vec<_> = tables
+        .iter()
         .map(|(name, _)| format!("SELECT '{name}' AS name, count(*) AS row_count FROM {name}"))
         .collect();
     if counts.is_empty() {
@@ -40,7 +41,7 @@ pub fn query(
         let context = SessionContext::new_with_config(
             SessionConfig::new().with_information_schema(true).with_target_partitions(threads),
         );
-        for (name, files) in manifest.tables() {
+        for (name, files) in tables {
             let urls = files.iter().map(|file| file_url(file)).collect::<Result<Vec<_>>>()?;
             let unreadable = |cause| Error::invalid(&folder.join(name), cause);
             let table = context

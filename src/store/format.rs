@@ -33,6 +33,11 @@ impl Format {
         check_version(path, self.name, u32::from_le_bytes(*version), self.version)
     }
 
+    /// What follows the header.
+    pub fn content<'a>(self, bytes: &'a [u8], path: &Path) -> Result<&'a [u8]> {
+        self.check_header(bytes, path).map(|()| &bytes[HEADER_BYTES..])
+    }
+
     /// A whole value as one compressed file, for data that is read at once.
     pub fn pack(self, value: &impl Serialize) -> Result<Vec<u8>> {
         let plain = postcard::to_stdvec(value).map_err(Error::internal)?;
@@ -42,8 +47,7 @@ impl Format {
     }
 
     pub fn unpack<T: DeserializeOwned>(self, bytes: &[u8], path: &Path) -> Result<T> {
-        self.check_header(bytes, path)?;
-        let plain = zstd::decode_all(&bytes[HEADER_BYTES..]).blame(path)?;
+        let plain = zstd::decode_all(self.content(bytes, path)?).blame(path)?;
         postcard::from_bytes(&plain).blame(path)
     }
 }

@@ -1,51 +1,55 @@
 //! `DIR/manifest.json`: the atomic view of an output folder.
-//!
-//! Publishing links the new files beside the old, replaces the manifest, and only then removes
-//! what it no longer lists. A reader of the manifest never sees a mixture; a glob can, briefly.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
+use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::workspace::{FileFacts, LOCK, WORK, sync_folder};
-use super::{Fingerprint, Task, Workspace, check_version, write_atomically};
+use super::files::{FileFacts, Scrutiny};
+use super::workspace::{LOCK, WORK};
+use super::{Fingerprint, StageFacts, check_version};
 use crate::error::{At, Blame, Error, Result};
 
-const FILE: &str = "manifest.json";
-const KIND: &str = "lexsub output";
-const VERSION: u32 = 1;
+pub(super) const FILE: &str = "manifest.json";
+pub(super) const KIND: &str = "lexsub output";
+pub(super) const VERSION: u32 = 1;
 
 /// Files by the folder that holds them.
-type Folders = BTreeMap<String, Vec<Entry>>;
+pub(super) type Folders = BTreeMap<String, Vec<Entry>>;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Manifest {
-    format: String,
-    version: u32,
-    written_by: String,
+    pub(super) format: String,
+    pub(super) version: u32,
+    pub(super) written_by: String,
     /// What filled the folder: `ngrams`, `thesaurus`, `substitution`.
-    parts: BTreeMap<String, Part>,
-    tables: Folders,
-    indexes: Folders,
+    pub(super) parts: BTreeMap<String, Part>,
+    /// Of the command that wrote last, by stage.
+    #[serde(default)]
+    pub(super) statistics: IndexMap<String, StageFacts>,
+    pub(super) tables: Folders,
+    pub(super) indexes: Folders,
     #[serde(skip)]
     root: PathBuf,
+    #[serde(skip)]
+    _hold: Option<fs::File>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Part {
-    details: serde_json::Value,
+pub(super) struct Part {
+    pub details: serde_json::Value,
     /// The folders under `_work/tasks` that the next run may reuse.
-    tasks: BTreeSet<String>,
+    pub tasks: BTreeSet<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Entry {
-    path: String,
+pub(super) struct Entry {
+    pub path: String,
     #[serde(flatten)]
-    facts: FileFacts,
+    pub facts: FileFacts,
 }
 
 /// Marks a folder that an export filled.
@@ -57,7 +61,8 @@ pub fn is_own_output(path: &Path) -> bool {
         root.is_some_and(|root| root.join(WORK).join(LOCK).exists() || Manifest::read(root).is_ok())
     };
     path.join(EXPORT_MARKER).exists()
-        || (path.ends_with(WORK) || path.ends_with(FILE)) && is_output(path.parent())
+        || path.ends_with(FILE) && is_output(path.parent())
+        || path.ancestors().any(|folder| folder.ends_with(WORK) && is_output(folder.parent()))
         || has_published_name(path) && is_output(path.ancestors().nth(2))
 }
 
@@ -73,7 +78,7 @@ impl Manifest {
         })
     }
 
-    pub(super) fn read_if_present(root: &Path) -> Result<Option<Self>> {
+    pub fn read_if_present(root: &Path) -> Result<Option<Self>> {
         let path = root.join(FILE);
         if !path.exists() {
             return Ok(None);
@@ -90,9 +95,6 @@ impl Manifest {
         };
         check_version(&path, "manifest", version.try_into().unwrap_or(u32::MAX), VERSION)?;
         let manifest: Self = serde_json::from_value(json).blame(&path)?;
-        let stays_inside = |name: &str| {
-            Path::new(name).components().all(|part| matches!(part, Component::Normal(_)))
-        };
         for (folder, entries) in manifest.tables.iter().chain(&manifest.indexes) {
             if !stays_inside(folder) || !entries.iter().all(|entry| stays_inside(&entry.path)) {
                 return Err(Error::invalid(
@@ -104,8 +106,23 @@ impl Manifest {
         Ok(Some(Self { root: root.to_owned(), ..manifest }))
     }
 
-    fn paths(&self, entries: &[Entry]) -> Vec<PathBuf> {
-        entries.iter().map(|entry| self.root.join(&entry.path)).collect()
+    /// Like [`Self::read`], for a reader that opens its files as it goes. A run waits for it to be
+    /// dropped before it removes any of them.
+    pub fn read_and_hold(root: &Path) -> Result<Self> {
+        let hold = fs::File::open(root).ok().filter(|folder| folder.lock_shared().is_ok());
+        Ok(Self { _hold: hold, ..Self::read(root)? })
+    }
+
+    pub(super) fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.tables.values().chain(self.indexes.values()).flatten()
+    }
+
+    fn checked_paths(&self, entries: &[Entry], scrutiny: Scrutiny) -> Result<Vec<PathBuf>> {
+        let checked = |entry: &Entry| {
+            let path = self.root.join(&entry.path);
+            entry.facts.check(&path, scrutiny).map(|()| path)
+        };
+        entries.iter().map(checked).collect()
     }
 
     /// What the command that wrote `part` said about it.
@@ -115,8 +132,13 @@ impl Manifest {
     }
 
     #[cfg(feature = "sql")]
-    pub fn tables(&self) -> impl Iterator<Item = (&str, Vec<PathBuf>)> {
-        self.tables.iter().map(|(name, entries)| (name.as_str(), self.paths(entries)))
+    pub fn tables(&self) -> Result<Vec<(&str, Vec<PathBuf>)>> {
+        let tables = self.tables.iter();
+        tables
+            .map(|(name, entries)| {
+                Ok((name.as_str(), self.checked_paths(entries, Scrutiny::None)?))
+            })
+            .collect()
     }
 
     /// A table's files in the order in which they were published, each with its checksum.
@@ -128,119 +150,16 @@ impl Manifest {
     /// An index's files in the order in which they were published, and a hash of their content.
     pub fn index(&self, name: &str) -> Result<Option<(Vec<PathBuf>, Fingerprint)>> {
         let Some(entries) = self.indexes.get(name) else { return Ok(None) };
-        Ok(Some((self.paths(entries), content_hash(entries)?)))
+        // Unlike Parquet, an index is trusted as it is mapped.
+        let scrutiny = Scrutiny::since_writing_of(&self.root.join(FILE));
+        Ok(Some((self.checked_paths(entries, scrutiny)?, content_hash(entries)?)))
     }
 }
 
-/// What a command adds to a folder. Tables, indexes and parts that it does not name stay.
-#[derive(Default)]
-pub struct Publication {
-    parts: BTreeMap<String, serde_json::Value>,
-    retracted: Vec<&'static str>,
-    tables: Folders,
-    indexes: Folders,
-    /// The task's file for each published path.
-    sources: BTreeMap<String, PathBuf>,
-}
-
-impl Publication {
-    pub fn describe(&mut self, part: &str, details: &impl Serialize) -> Result<()> {
-        self.parts.insert(part.into(), serde_json::to_value(details).map_err(Error::internal)?);
-        Ok(())
-    }
-
-    /// Removes a part that this publication makes untrue.
-    pub fn retract(&mut self, part: &'static str) {
-        self.retracted.push(part);
-    }
-
-    /// Adds the file `<table>.parquet` of a task to that table.
-    pub fn add_table<S>(&mut self, table: &str, task: &Task<S>) -> Result<()> {
-        let entry =
-            self.stage(format!("{table}/{}.parquet", task.id), task, &format!("{table}.parquet"))?;
-        self.tables.entry(table.into()).or_default().push(entry);
-        Ok(())
-    }
-
-    pub fn add_index<S>(&mut self, index: &str, task: &Task<S>, file: &str) -> Result<()> {
-        let entry = self.stage(format!("{index}/{}.{file}", task.id), task, file)?;
-        self.indexes.entry(index.into()).or_default().push(entry);
-        Ok(())
-    }
-
-    /// Like [`Manifest::index`], for an index that is not published yet.
-    pub fn index(&self, name: &str) -> Result<Option<(Vec<PathBuf>, Fingerprint)>> {
-        let Some(entries) = self.indexes.get(name) else { return Ok(None) };
-        let paths = entries.iter().map(|entry| self.sources[&entry.path].clone()).collect();
-        Ok(Some((paths, content_hash(entries)?)))
-    }
-
-    fn stage<S>(&mut self, path: String, task: &Task<S>, file: &str) -> Result<Entry> {
-        self.sources.insert(path.clone(), task.path(file));
-        Ok(Entry { path, facts: task.facts(file)? })
-    }
-
-    /// Without `keep_tasks`, the intermediate files go too, and the next run starts afresh.
-    pub fn publish(self, workspace: &Workspace, keep_tasks: bool) -> Result<()> {
-        let root = workspace.root();
-        for (folder, entries) in self.tables.iter().chain(&self.indexes) {
-            let folder = root.join(folder);
-            fs::create_dir_all(&folder).at(&folder)?;
-            for entry in entries {
-                link(&self.sources[&entry.path], &root.join(&entry.path), workspace)?;
-            }
-            sync_folder(&folder)?;
-        }
-        let mut manifest = Manifest::read_if_present(root)?.unwrap_or_default();
-        manifest.format = KIND.into();
-        manifest.version = VERSION;
-        manifest.written_by = concat!("lexsub ", env!("CARGO_PKG_VERSION")).into();
-        manifest.tables.extend(self.tables);
-        manifest.indexes.extend(self.indexes);
-        let tasks = if keep_tasks { workspace.used() } else { BTreeSet::new() };
-        manifest.parts.retain(|name, _| !self.retracted.contains(&name.as_str()));
-        for (name, details) in self.parts {
-            manifest.parts.insert(name, Part { details, tasks: tasks.clone() });
-        }
-        let json = serde_json::to_vec_pretty(&manifest).map_err(Error::internal)?;
-        write_atomically(&root.join(FILE), &json)?;
-        sync_folder(root)?;
-
-        for (folder, entries) in manifest.tables.iter().chain(&manifest.indexes) {
-            remove_unlisted(root, folder, entries)?;
-        }
-        workspace.remove_tasks_except(|task| {
-            manifest.parts.values().any(|part| part.tasks.contains(task))
-        })
-    }
-}
-
-fn content_hash(entries: &[Entry]) -> Result<Fingerprint> {
+pub(super) fn content_hash(entries: &[Entry]) -> Result<Fingerprint> {
     Fingerprint::of_value(&entries.iter().map(|entry| entry.facts.checksum).collect::<Vec<_>>())
 }
 
-/// Gives a task's file its public name: as a hard link, or as a copy where links are not possible.
-fn link(source: &Path, public: &Path, workspace: &Workspace) -> Result<()> {
-    let draft = workspace.scratch().join("publishing");
-    if fs::hard_link(source, &draft).is_err() {
-        fs::copy(source, &draft).at(&draft)?;
-        fs::File::options().write(true).open(&draft).and_then(|file| file.sync_all()).at(&draft)?;
-    }
-    fs::rename(&draft, public).at(public)?;
-    // Renaming onto another link to the same file does nothing, and leaves the draft.
-    if draft.exists() { fs::remove_file(&draft).at(&draft) } else { Ok(()) }
-}
-
-/// Removes files that are named like ours and are not listed. Any other file is the user's.
-fn remove_unlisted(root: &Path, folder: &str, entries: &[Entry]) -> Result<()> {
-    let listed: BTreeSet<_> = entries.iter().map(|entry| root.join(&entry.path)).collect();
-    let folder = root.join(folder);
-    for file in fs::read_dir(&folder).into_iter().flatten() {
-        let path = file.at(&folder)?.path();
-
-        if has_published_name(&path) && !listed.contains(&path) {
-            fs::remove_file(&path).at(&path)?;
-        }
-    }
-    Ok(())
+pub(super) fn stays_inside(path: &str) -> bool {
+    Path::new(path).components().all(|part| matches!(part, Component::Normal(_)))
 }

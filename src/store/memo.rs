@@ -16,7 +16,6 @@ use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::Format;
-use super::format::HEADER_BYTES;
 use crate::error::{At, Error, Result};
 
 const FORMAT: Format = Format { tag: b"memolg", name: "model cache", version: 1 };
@@ -57,8 +56,7 @@ impl Memo {
             }
             let bytes = fs::read(&path).at(&path)?;
             // What another version wrote is only computed again.
-            if FORMAT.check_header(&bytes, &path).is_ok() {
-                let mut rest = &bytes[HEADER_BYTES..];
+            if let Ok(mut rest) = FORMAT.content(&bytes, &path) {
                 values.extend(std::iter::from_fn(|| read_record(&mut rest)));
             }
         }

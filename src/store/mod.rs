@@ -2,25 +2,36 @@
 
 mod budget;
 mod container;
+mod files;
 mod fingerprint;
 mod format;
+mod interrupt;
 mod manifest;
 mod memo;
+mod publication;
 mod rows;
+mod sealed;
 mod sort;
 pub mod tables;
 mod tallies;
+mod task;
+mod verify;
 mod vocabulary;
 mod workspace;
 
 pub use budget::Budget;
 pub use container::{Array, Container, ContainerWriter};
+pub use files::write_atomically;
 pub use fingerprint::Fingerprint;
 pub use format::{Format, check_version};
-pub use manifest::{EXPORT_MARKER, Manifest, Publication, is_own_output};
+pub use interrupt::{hold_off_stop, prepare_to_stop};
+pub use manifest::{EXPORT_MARKER, Manifest, is_own_output};
 pub use memo::{Key, Memo};
+pub use publication::Publication;
 pub use rows::{Rows, RowsWriter};
 pub use sort::{Sorter, pack_ids, pack_wide, unpack_ids};
 pub use tallies::{Tallies, TalliesReader};
+pub use task::{Stage, Task};
+pub use verify::{Verified, verify};
 pub use vocabulary::{BUCKETS, Interner, Rare, Renumbering, Shard, Vocabulary, WordId};
-pub use workspace::{Stage, Task, Workspace, write_atomically};
+pub use workspace::{StageFacts, Workspace};

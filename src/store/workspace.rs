@@ -4,102 +4,92 @@
 //! writes in a scratch folder, which one rename commits. So a task's folder is either whole or
 //! absent, and resuming a killed run is just running it again.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
-use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
 
-use serde::de::{DeserializeOwned, IgnoredAny};
+use indexmap::IndexMap;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Fingerprint, Manifest};
+use super::interrupt::{hold_off_stop, set_scratch};
+use super::publication::settle;
+use super::task::Receipt;
+use super::{Fingerprint, Manifest, Stage, Task};
 use crate::error::{At, Error, Result};
 
 pub(super) const WORK: &str = "_work";
 pub(super) const LOCK: &str = "lexsub.lock";
-const RECEIPT: &str = "task.json";
+pub(super) const TASKS: &str = "tasks";
 
-#[derive(Clone, Copy, Serialize)]
-pub struct Stage {
-    pub name: &'static str,
-    /// Raised whenever the stage would write something else for the same inputs.
-    pub version: u32,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct FileFacts {
+/// What one command did in one stage.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct StageFacts {
+    pub tasks: u64,
+    /// Those of them that an earlier run had done.
+    pub reused: u64,
+    /// Summed over the threads.
+    pub seconds: f64,
+    /// Of the files of all its tasks.
     pub bytes: u64,
-    /// XXH3-128.
-    pub checksum: Fingerprint,
 }
 
-/// A committed task. It serialises as its id, so it can stand among another task's inputs.
-pub struct Task<S> {
-    pub id: Fingerprint,
-    pub summary: S,
-    /// Whether an earlier run did the work.
-    pub reused: bool,
-    folder: PathBuf,
-    files: BTreeMap<String, FileFacts>,
-}
-
-impl<S> Task<S> {
-    pub fn folder(&self) -> &Path {
-        &self.folder
-    }
-
-    pub fn path(&self, file: &str) -> PathBuf {
-        self.folder.join(file)
-    }
-
-    pub fn facts(&self, file: &str) -> Result<FileFacts> {
-        self.files.get(file).copied().ok_or_else(|| Error::invalid(&self.path(file), "missing"))
-    }
-}
-
-impl<S> Serialize for Task<S> {
-    fn serialize<Z: serde::Serializer>(&self, serializer: Z) -> Result<Z::Ok, Z::Error> {
-        self.id.serialize(serializer)
-    }
-}
-
-/// Needs no version of its own: the stage's version is part of the folder's name.
-#[derive(Serialize, Deserialize)]
-struct Receipt<S> {
-    files: BTreeMap<String, FileFacts>,
-    summary: S,
+/// The tasks that this process has asked for so far.
+#[derive(Default)]
+struct Ledger {
+    used: BTreeSet<String>,
+    stages: IndexMap<String, StageFacts>,
 }
 
 pub struct Workspace {
     root: PathBuf,
-    used: Mutex<BTreeSet<String>>,
-    _lock: File,
+    ledger: Mutex<Ledger>,
+    /// `None` if it is only looked at.
+    lock: Option<File>,
 }
 
 impl Workspace {
-    /// Takes `root` for this process alone, and clears what a killed one left half-written.
+    /// Takes `root` for this process alone, and clears what a killed one left half-done.
     pub fn open(root: &Path) -> Result<Self> {
-        // Refuse someone else's manifest before any work is spent.
-        Manifest::read_if_present(root)?;
-        let work = root.join(WORK);
-        fs::create_dir_all(work.join("tasks")).at(root)?;
+        let mut workspace = Self::look_at(root)?;
+        let (work, scratch) = (root.join(WORK), workspace.scratch());
+        fs::create_dir_all(&work).at(root)?;
         let lock_path = work.join(LOCK);
         let lock = File::create(&lock_path).at(&lock_path)?;
         match lock.try_lock() {
-            Ok(()) => {}
+            Ok(()) => workspace.lock = Some(lock),
             Err(TryLockError::WouldBlock) => {
                 return Err(Error::invalid(root, "another lexsub is writing to this folder"));
             }
             Err(TryLockError::Error(cause)) => return Err(cause).at(&lock_path),
         }
-        let workspace = Self { root: root.to_owned(), used: Mutex::default(), _lock: lock };
-        let scratch = workspace.scratch();
         if scratch.exists() {
             fs::remove_dir_all(&scratch).at(&scratch)?;
         }
-        fs::create_dir(&scratch).at(&scratch)?;
-        Ok(workspace)
+        set_scratch(Some(scratch.clone()));
+        [workspace.tasks(), scratch]
+            .iter()
+            .try_for_each(|folder| fs::create_dir_all(folder).at(folder))?;
+        settle(root).map(|()| workspace)
+    }
+
+    /// A workspace that changes nothing: a task that is not done yet ends in [`Error::Pending`].
+    pub fn look_at(root: &Path) -> Result<Self> {
+        // What is someone else's is refused before any work is spent.
+        Manifest::read_if_present(root)?;
+        let work = root.join(WORK);
+        if fs::read_dir(&work).is_ok_and(|mut files| files.next().is_some())
+            && !work.join(LOCK).exists()
+        {
+            return Err(Error::invalid(&work, "not made by lexsub; choose another folder"));
+        }
+        Ok(Self { root: root.to_owned(), ledger: Mutex::default(), lock: None })
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.lock.is_none()
     }
 
     pub fn root(&self) -> &Path {
@@ -115,7 +105,7 @@ impl Workspace {
     }
 
     fn tasks(&self) -> PathBuf {
-        self.root.join(WORK).join("tasks")
+        self.root.join(WORK).join(TASKS)
     }
 
     fn place(&self, stage: Stage, inputs: &impl Serialize) -> Result<(Fingerprint, String)> {
@@ -123,8 +113,26 @@ impl Workspace {
         Ok((id, format!("{}-{id}", stage.name.replace(' ', "-"))))
     }
 
+    /// The task, if it was committed.
+    pub fn find<S: Serialize + DeserializeOwned>(
+        &self,
+        stage: Stage,
+        inputs: &impl Serialize,
+    ) -> Result<Option<Task<S>>> {
+        let (id, name) = self.place(stage, inputs)?;
+        let folder = self.tasks().join(name);
+        let receipt = Receipt::read_if_whole(&folder);
+        Ok(receipt.map(|Receipt { files, summary }| Task {
+            id,
+            summary,
+            reused: true,
+            folder,
+            files,
+        }))
+    }
+
     pub fn is_done(&self, stage: Stage, inputs: &impl Serialize) -> Result<bool> {
-        Ok(read_receipt::<IgnoredAny>(&self.tasks().join(self.place(stage, inputs)?.1)).is_some())
+        Ok(self.find::<serde_json::Value>(stage, inputs)?.is_some())
     }
 
     /// Returns the task, first running `body` in an empty folder if it was never committed.
@@ -135,34 +143,72 @@ impl Workspace {
         inputs: &impl Serialize,
         body: impl FnOnce(&Path) -> Result<S>,
     ) -> Result<Task<S>> {
-        let (id, name) = self.place(stage, inputs)?;
-        let folder = self.tasks().join(&name);
-        self.used.lock().unwrap_or_else(PoisonError::into_inner).insert(name);
-        if let Some(Receipt { files, summary }) = read_receipt(&folder) {
-            return Ok(Task { id, summary, reused: true, folder, files });
+        let (start, (id, name)) = (Instant::now(), self.place(stage, inputs)?);
+        let task = match self.find(stage, inputs)? {
+            Some(task) => task,
+            None if self.is_read_only() => return Err(Error::Pending(stage.name)),
+            None => {
+                let folder = self.tasks().join(&name);
+                let Receipt { files, summary } = self.commit(&folder, body)?;
+                Task { id, summary, reused: false, folder, files }
+            }
+        };
+        let Ledger { used, stages } = &mut *self.ledger();
+        if used.insert(name) {
+            let facts = stages.entry(stage.name.into()).or_default();
+            facts.tasks += 1;
+            facts.reused += u64::from(task.reused);
+            facts.seconds += start.elapsed().as_secs_f64();
+            facts.bytes += task.files.values().map(|file| file.bytes).sum::<u64>();
         }
+        Ok(task)
+    }
+
+    /// A task with no files. It is quick enough to be worked out even if nothing may be written.
+    pub fn remember<S: Serialize + DeserializeOwned>(
+        &self,
+        stage: Stage,
+        inputs: &impl Serialize,
+        work_out: impl Fn() -> Result<S>,
+    ) -> Result<S> {
+        match self.run(stage, inputs, |_| work_out()) {
+            Err(Error::Pending(_)) => work_out(),
+            task => Ok(task?.summary),
+        }
+    }
+
+    fn commit<S: Serialize + DeserializeOwned>(
+        &self,
+        folder: &Path,
+        body: impl FnOnce(&Path) -> Result<S>,
+    ) -> Result<Receipt<S>> {
         if folder.exists() {
-            self.discard(&folder)?;
+            self.discard(folder)?;
         }
         let scratch = tempfile::tempdir_in(self.scratch()).at(&self.scratch())?;
         // A temporary folder is private to its owner; the one that we commit must not be.
         let draft = scratch.path().join("task");
         fs::create_dir(&draft).at(&draft)?;
-        let summary = body(&draft)?;
-        let receipt = Receipt { files: seal(&draft)?, summary };
-        let json = serde_json::to_vec(&receipt).map_err(Error::internal)?;
-        write_durably(&draft.join(RECEIPT), &json)?;
-        sync_folder(&draft)?;
+        let receipt = Receipt::write(&draft, body(&draft)?)?;
+        let _stop = hold_off_stop();
         // Losing a race to an identical task is as good as winning it.
-        fs::rename(&draft, &folder)
+        fs::rename(&draft, folder)
             .or_else(|cause| if folder.exists() { Ok(()) } else { Err(cause) })
-            .at(&folder)?;
-        Ok(Task { id, summary: receipt.summary, reused: false, folder, files: receipt.files })
+            .at(folder)?;
+        Ok(receipt)
     }
 
-    /// The tasks that this process has asked for so far.
+    fn ledger(&self) -> MutexGuard<'_, Ledger> {
+        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub(super) fn used(&self) -> BTreeSet<String> {
-        self.used.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.ledger().used.clone()
+    }
+
+    /// By stage, in the order in which they came.
+    pub fn statistics(&self) -> IndexMap<String, StageFacts> {
+        self.ledger().stages.clone()
     }
 
     pub(super) fn remove_tasks_except(&self, keep: impl Fn(&str) -> bool) -> Result<()> {
@@ -184,63 +230,19 @@ impl Workspace {
     }
 }
 
-/// The receipt of a task whose files are as it left them. A damaged task is simply done again.
-fn read_receipt<S: DeserializeOwned>(folder: &Path) -> Option<Receipt<S>> {
-    let receipt: Receipt<S> = serde_json::from_slice(&fs::read(folder.join(RECEIPT)).ok()?).ok()?;
-    let committed = fs::metadata(folder.join(RECEIPT)).and_then(|file| file.modified()).ok()?;
-    let intact = |(name, facts): (&String, &FileFacts)| {
-        let path = folder.join(name);
-        // A published file is a link to this one, so anyone may have written to it. Hashing only
-        // those that were touched keeps a rerun quick.
-        let is_untouched =
-            |file: &fs::Metadata| file.modified().is_ok_and(|time| time <= committed);
-        let is_unchanged = || Fingerprint::of_file(&path).is_ok_and(|hash| hash == facts.checksum);
-        fs::metadata(&path)
-            .is_ok_and(|file| file.len() == facts.bytes && (is_untouched(&file) || is_unchanged()))
-    };
-    receipt.files.iter().all(intact).then_some(receipt)
-}
-
-/// Flushes a folder's files to the disk, and takes their checksums.
-fn seal(folder: &Path) -> Result<BTreeMap<String, FileFacts>> {
-    let mut files = BTreeMap::new();
-    for entry in fs::read_dir(folder).at(folder)? {
-        let entry = entry.at(folder)?;
-        let path = entry.path();
-        let file = File::options().write(true).open(&path).at(&path)?;
-        file.sync_all().at(&path)?;
-        let facts = FileFacts {
-            bytes: file.metadata().at(&path)?.len(),
-            checksum: Fingerprint::of_file(&path)?,
-        };
-        files.insert(entry.file_name().to_string_lossy().into_owned(), facts);
+impl Drop for Workspace {
+    fn drop(&mut self) {
+        if !self.is_read_only() {
+            set_scratch(None);
+            _ = fs::remove_dir_all(self.scratch());
+        }
     }
-    Ok(files)
-}
-
-fn write_durably(path: &Path, bytes: &[u8]) -> Result<()> {
-    let mut file = File::create(path).at(path)?;
-    file.write_all(bytes).and_then(|()| file.sync_all()).at(path)
-}
-
-pub(super) fn sync_folder(folder: &Path) -> Result<()> {
-    if cfg!(unix) {
-        File::open(folder).and_then(|folder| folder.sync_all()).at(folder)
-    } else {
-        Ok(())
-    }
-}
-
-/// Replaces `path` so that a reader sees all of the old content or all of the new.
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let mut draft = path.as_os_str().to_owned();
-    draft.push(".lexsub-draft");
-    write_durably(Path::new(&draft), bytes)?;
-    fs::rename(&draft, path).at(path)
 }
 
 #[cfg(test)]
 mod tests {
+    use std::io::Write;
+
     use super::*;
 
     const STAGE: Stage = Stage { name: "test", version: 1 };

@@ -1,8 +1,9 @@
 //! A scratch folder in which to run the binary.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 
 use serde_json::Value;
 
@@ -25,6 +26,17 @@ pub struct Outcome {
     pub stderr: String,
 }
 
+impl From<Output> for Outcome {
+    fn from(output: Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self {
+            code: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+}
+
 impl Sandbox {
     pub fn new() -> Self {
         Self { folder: tempfile::tempdir().unwrap(), environment: Vec::new() }
@@ -37,6 +49,35 @@ impl Sandbox {
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), content).unwrap();
+    }
+
+    /// Replaces the folder `name` with a copy of `folder`.
+    pub fn copy(&self, folder: &Path, name: &str) {
+        _ = fs::remove_dir_all(self.path(name));
+        for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
+            let name = format!("{name}/{}", entry.file_name().display());
+            if entry.path().is_dir() {
+                self.copy(&entry.path(), &name)
+            } else {
+                self.write(&name, fs::read(entry.path()).unwrap())
+            }
+        }
+    }
+
+    /// Every file that a glob would find in the tables and indexes.
+    pub fn published(&self, out: &str) -> BTreeMap<String, Vec<u8>> {
+        let (manifest, mut files) = (self.manifest(out), BTreeMap::new());
+        for folder in
+            ["tables", "indexes"].iter().flat_map(|kind| manifest[kind].as_object().unwrap().keys())
+        {
+            for file in fs::read_dir(self.path(out).join(folder)).unwrap().map(Result::unwrap) {
+                files.insert(
+                    format!("{folder}/{}", file.file_name().display()),
+                    fs::read(file.path()).unwrap(),
+                );
+            }
+        }
+        files
     }
 
     /// Copies a tiny model here, under its own name.
@@ -66,19 +107,14 @@ impl Sandbox {
             .env("HF_HUB_OFFLINE", "1")
             .env("HF_HOME", self.path("hf"))
             .env_remove("HF_HUB_CACHE")
-            .env_remove("HF_TOKEN");
+            .env_remove("HF_TOKEN")
+            .env_remove("RUST_BACKTRACE");
         command.env("CUDA_VISIBLE_DEVICES", "").envs(self.environment.clone());
         command
     }
 
     pub fn attempt(&self, line: &str) -> Outcome {
-        let output = self.command(line).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Outcome {
-            code: output.status.code(),
-            stdout: text(output.stdout),
-            stderr: text(output.stderr),
-        }
+        self.command(line).output().unwrap().into()
     }
 
     /// The standard output of a command that must succeed.

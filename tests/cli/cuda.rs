@@ -100,19 +100,18 @@ const SMALL_METHOD: &str = "--method parals-star --model tiny-bart --set bartsco
 fn a_batch_that_does_not_fit_is_split() {
     let mut sandbox = with_shim("forward");
     sandbox.add_model("tiny-bart");
-    let suggest = format!("suggest `Old men eat big red apples.` {SMALL_METHOD}");
+    let suggest =
+        format!("suggest `Old men eat big red apples.` --candidates large,small {SMALL_METHOD}");
     let roomy = sandbox.json(&suggest);
     let mut is_done_within = |bytes: usize| {
         sandbox.environment.push(("LEXSUB_SHIM_MEMORY", bytes.to_string()));
         sandbox.attempt(&format!("{suggest} --json"))
     };
-    // cuBLASLt's workspace and the weights, and then too little for any target, or for all at once.
-    let fixed = (32 << 20) + 150_000;
-    assert!(is_done_within(fixed).stderr.contains("the GPU is out of memory"));
-    assert_eq!(
-        serde_json::from_str::<Value>(&is_done_within(fixed + 150_000).stdout).unwrap(),
-        roomy
-    );
+    let workspace = 32 << 20;
+    assert!(is_done_within(workspace + 100_000).stderr.contains("the GPU is out of memory"));
+    let cramped = is_done_within(workspace + 200_000);
+    assert!(cramped.stderr.contains("shim: full"));
+    assert_eq!(serde_json::from_str::<Value>(&cramped.stdout).unwrap(), roomy);
 }
 
 #[cfg(feature = "sql")]

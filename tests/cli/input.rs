@@ -96,3 +96,104 @@ fn a_sentence_longer_than_the_model_loses_no_target() {
         ["220"]
     );
 }
+
+#[test]
+fn every_format_gives_the_same_sentences() {
+    let sandbox = Sandbox::new();
+    let documents: Vec<_> = SAMPLE.split("\n\n").map(str::trim).collect();
+    let rows = |row: &dyn Fn(usize, &str) -> String| -> String {
+        documents.iter().enumerate().map(|(id, text)| row(id, text) + "\n").collect()
+    };
+    let quoted = |text: &str| format!("\"{}\"", text.replace('"', "\"\""));
+    let clean = annotation(&sandbox, "a.txt", SAMPLE.as_bytes());
+    let json =
+        rows(&|id, text| serde_json::json!({ "id": id, "meta": { "words": text } }).to_string());
+    sandbox.write("a.jsonl", json);
+    sandbox
+        .run("run --input a.jsonl --text-field meta.words --method fast --max-targets 0 --out out");
+    assert_eq!(
+        sandbox.sql("out", "SELECT min(record), max(line) FROM sentences"),
+        [format!("0,{}", documents.len())]
+    );
+    let query = "sql out `SELECT record AS id, text FROM sentences` --format parquet --threads 1";
+    for (name, content) in [
+        ("a.parquet", sandbox.command(query).output().unwrap().stdout),
+        ("a.json", rows(&|_, text| serde_json::json!({ "Content": text }).to_string()).into()),
+        (
+            "a.csv",
+            ("Our texts\r\n\r\nID;Text\r\n".to_owned()
+                + &rows(&|id, text| format!("{id};{}\r", quoted(text))))
+                .into(),
+        ),
+        (
+            "a.tsv.gz",
+            gzip(
+                ("text\tid\n".to_owned()
+                    + &rows(&|id, text| format!("{}\t{id}", text.replace('\n', " "))))
+                    .as_bytes(),
+            ),
+        ),
+    ] {
+        assert_eq!(annotation(&sandbox, name, &content), clean, "{name}");
+    }
+}
+
+#[test]
+fn wrapped_text_is_joined_and_keeps_its_line_numbers() {
+    let sandbox = Sandbox::new();
+    let text = "The old captain looked out over the harbour for a long\ntime. Then he walked slowly down to the boats, where his\nmen were waiting. They sailed.";
+    sandbox.write("a.txt", text);
+    let lines = |flags: &str| {
+        sandbox.run(&format!("run --input a.txt --method fast --max-targets 0 --out out {flags}"));
+        sandbox.sql("out", "SELECT line, left(text, 4) FROM sentences ORDER BY 1, 2").join("/")
+    };
+    assert_eq!(lines(""), "1,The /2,Then/3,They");
+    assert_eq!(lines("--layout sentences"), "1,The /2,time/3,men ");
+}
+
+#[test]
+fn typography_changes_no_substitute() {
+    let sandbox = Sandbox::new();
+    let suggest = |text: &str| sandbox.run(&format!("suggest `{text}` --method fast"));
+    let plain = suggest("The café's \"big\" rooms didn't look very clean.");
+    assert_eq!(
+        suggest("The cafe\u{301}’s “big” rooms didn’t look very\u{a0}clean.")
+            .replace("e\u{301}", "é"),
+        plain
+    );
+}
+
+#[test]
+fn another_encoding_is_named_and_too_many_rejects_fail_the_run() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.txt", [&b"A caf\xe9.\n".repeat(101)[..], "A café.".as_bytes()].concat());
+    let run = "run --input a.txt --method fast --max-targets 0 --out out";
+    sandbox.says(run, 1, "101 of the input's 102 records cannot be read");
+    sandbox.says(&format!("{run} --max-rejects 100%"), 0, "--encoding windows-1252");
+    sandbox.run(&format!("{run} --encoding windows-1252"));
+    assert_eq!(
+        sandbox.sql("out", "SELECT text, count(*) FROM sentences GROUP BY text"),
+        ["A café.,102"]
+    );
+    sandbox.write("job.toml", "[reading]\ntext_feild = 'x'");
+    sandbox.says(
+        "run job.toml",
+        2,
+        "job.toml:2: unknown field `text_feild`; did you mean `text_field`?",
+    );
+}
+
+#[test]
+fn patterns_and_standard_input_are_read() {
+    let sandbox = Sandbox::new();
+    for name in ["in/a.txt", "in/sub/b.txt", "in/sub/c.pdf"] {
+        sandbox.write(name, "Dogs bark.");
+    }
+    let mut command = sandbox.command("run --input in/**/*.txt - --method fast --out out");
+    let piped = command.stdin(std::fs::File::open(sandbox.path("in/a.txt")).unwrap());
+    assert!(piped.output().unwrap().status.success());
+    assert_eq!(
+        sandbox.sql("out", "SELECT source FROM sentences ORDER BY 1"),
+        ["a.txt", "stdin", "sub/b.txt"]
+    );
+}

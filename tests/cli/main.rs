@@ -5,6 +5,8 @@ mod common;
 mod cuda;
 #[cfg(feature = "sql")]
 mod eval;
+#[cfg(target_os = "linux")]
+mod faults;
 mod hub;
 #[cfg(feature = "sql")]
 mod input;
@@ -13,6 +15,8 @@ mod ngrams;
 mod resume;
 #[cfg(feature = "sql")]
 mod run;
+#[cfg(feature = "sql")]
+mod stored;
 #[cfg(feature = "sql")]
 mod targets;
 mod thesaurus;

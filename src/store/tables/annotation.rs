@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int32Type, Int64Type};
+use arrow_array::{Array, RecordBatch};
 
 use super::{Cell, Table, TableWriter, sentences, tokens};
 use crate::error::Result;
@@ -14,13 +14,14 @@ pub fn write_annotation(folder: &Path, source: &str, annotated: &[Sentence]) -> 
     use Cell::{Int, Text};
     let mut sentence_rows = TableWriter::create(folder, &sentences())?;
     let mut token_rows = TableWriter::create(folder, &tokens())?;
-    for Sentence { id, document_id, line, text, tokens } in annotated {
+    for Sentence { id, document_id, record, line, text, tokens } in annotated {
         sentence_rows.push([
             Int(*id),
             Int(*document_id),
             Text(source),
             Int(*line as i64),
             Text(text),
+            record.as_deref().map_or(Cell::Null, Text),
         ])?;
         for (position, Token { span, form, lemma, upos, xpos, head, deprel }) in (1..).zip(tokens) {
             let place = [Int(*id), Int(position), Cell::index(span.start), Cell::index(span.end)];
@@ -44,10 +45,11 @@ pub fn read_annotation(folder: &Path) -> Result<Vec<Sentence>> {
     for_each_batch(folder, &sentences(), |batch| {
         let [id, document_id, line] =
             [0, 1, 3].map(|at| batch.column(at).as_primitive::<Int64Type>());
-        let text = batch.column(4).as_string::<i32>();
+        let [text, record] = [4, 5].map(|at| batch.column(at).as_string::<i32>());
         annotated.extend((0..batch.num_rows()).map(|row| Sentence {
             id: id.value(row),
             document_id: document_id.value(row),
+            record: record.is_valid(row).then(|| record.value(row).into()),
             line: line.value(row) as u64,
             text: text.value(row).to_owned(),
             tokens: Vec::new(),

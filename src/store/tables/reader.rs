@@ -4,10 +4,12 @@ use std::fs::File;
 use std::path::Path;
 
 use arrow_array::RecordBatch;
-use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
 use super::Table;
+use super::schema::{VERSION, VERSION_KEY};
 use crate::error::{At, Blame, Error, Result};
+use crate::store::check_version;
 
 /// The file must start with the columns of `table`, so `visit` can take those for granted.
 pub fn for_each_batch(
@@ -16,9 +18,11 @@ pub fn for_each_batch(
     mut visit: impl FnMut(&RecordBatch) -> Result<()>,
 ) -> Result<()> {
     let schema = table.arrow_schema();
-    for batch in
-        ParquetRecordBatchReader::try_new(File::open(path).at(path)?, 1 << 13).blame(path)?
-    {
+    let file = ParquetRecordBatchReaderBuilder::try_new(File::open(path).at(path)?).blame(path)?;
+    if let Some(version) = file.schema().metadata().get(VERSION_KEY) {
+        check_version(path, "table", version.parse().blame(path)?, VERSION)?;
+    }
+    for batch in file.with_batch_size(1 << 13).build().blame(path)? {
         let batch = batch.blame(path)?;
         if !batch.schema().fields().starts_with(schema.fields()) {
             return Err(Error::invalid(path, format!("not the columns of `{}`", table.name)));

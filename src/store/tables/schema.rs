@@ -6,8 +6,9 @@ use std::sync::Arc;
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use serde::Serialize;
 
-/// Written into every file's metadata as `lexsub.version`.
-const VERSION: u32 = 1;
+/// In every file's metadata.
+pub(super) const VERSION_KEY: &str = "lexsub.version";
+pub(super) const VERSION: u32 = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -77,7 +78,7 @@ impl Table {
             Field::new(&column.name, data_type, column.nullable)
         };
         let fields: Vec<_> = self.columns.iter().map(field).collect();
-        let metadata = HashMap::from([("lexsub.version".into(), VERSION.to_string())]);
+        let metadata = HashMap::from([(VERSION_KEY.into(), VERSION.to_string())]);
         Arc::new(Schema::new_with_metadata(fields, metadata))
     }
 }
@@ -104,13 +105,14 @@ pub fn sentences() -> Table {
             (
                 "document_id",
                 Int64,
-                "Shared by the sentences between blank lines, or between `# newdoc` comments",
+                "Shared by the sentences of a record, between blank lines, or between `# newdoc` comments",
             ),
             SOURCE,
-            ("line", Int64, "The line of the source on which the sentence starts, from 1"),
+            ("line", Int64, "The line of the source on which the sentence or its record starts, from 1; in Parquet, the row"),
             ("text", Text, "As written"),
+            ("record", Text, "The id field of the record that the sentence is from, if it has one"),
         ],
-    )
+    ).with_nulls_in(&["record"])
 }
 
 pub fn tokens() -> Table {

@@ -1,0 +1,92 @@
+//! Parquet. A record's line is the number of its row, from 1.
+
+use std::fs::File;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float64Type, Int32Type, Int64Type, UInt32Type, UInt64Type};
+use arrow_array::{Array, ArrayRef};
+use arrow_schema::DataType;
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+
+use super::fields;
+use crate::corpus::Source;
+use crate::corpus::chunk::Chunker;
+use crate::corpus::lines::decode;
+use crate::corpus::open::refuse_bomb;
+use crate::error::{At, Blame, Error, Result};
+
+/// Few enough that a batch of long documents stays small.
+const BATCH_ROWS: usize = 32;
+
+pub fn read(Source { path, reading, .. }: &Source, out: &mut Chunker) -> Result<()> {
+    let Some(file) = File::open(path).ok().filter(|_| path.is_file()) else {
+        return Err(Error::invalid(
+            path,
+            "Parquet is read from its end, so it must be a file here",
+        ));
+    };
+    // Without the writer's own schema, every kind of string and dictionary reads as plain strings.
+    let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+    let builder =
+        ParquetRecordBatchReaderBuilder::try_new_with_options(file, options).blame(path)?;
+    let groups = builder.metadata().row_groups().iter();
+    let unpacked =
+        groups.fold(0u64, |sum, group| sum.saturating_add(group.total_byte_size() as u64));
+    refuse_bomb(path.metadata().at(path)?.len(), unpacked).at(path)?;
+
+    let schema = builder.schema().clone();
+    let names: Vec<_> = schema.fields().iter().map(|field| field.name().as_str()).collect();
+    let (text, id) = fields::choose(&names, reading, path)?;
+    let wrong_type = |at: usize| {
+        Error::invalid(
+            path,
+            format!(
+                "the column {:?} is of type {}, not text",
+                names[at],
+                schema.field(at).data_type()
+            ),
+        )
+    };
+    if !matches!(schema.field(text).data_type(), DataType::Utf8 | DataType::Binary) {
+        return Err(wrong_type(text));
+    }
+    let mask = ProjectionMask::roots(builder.parquet_schema(), [text].into_iter().chain(id));
+    let (fallback, mut line) = (reading.encoding()?, 0);
+    for batch in builder.with_projection(mask).with_batch_size(BATCH_ROWS).build().blame(path)? {
+        let batch = batch.map_err(|cause| Error::input(path, line + 1, cause))?;
+        let column = |at: usize| batch.column_by_name(names[at]).ok_or_else(|| wrong_type(at));
+        let (texts, ids) = (column(text)?, id.map(column).transpose()?);
+        for row in 0..batch.num_rows() {
+            line += 1;
+            let name = id.zip(ids).filter(|(_, ids)| ids.is_valid(row));
+            let name =
+                name.map(|(at, ids)| id_at(ids, row).ok_or_else(|| wrong_type(at))).transpose()?;
+            let text = match texts.as_string_opt::<i32>() {
+                _ if texts.is_null(row) => continue,
+                Some(strings) => Ok(strings.value(row).to_owned()),
+                None => decode(texts.as_binary::<i32>().value(row).into(), fallback),
+            };
+            match text {
+                Ok(text) => fields::push(line, name.as_deref(), &text, reading, out)?,
+                Err(reason) => out.reject(line, &reason)?,
+            }
+        }
+    }
+    Ok(())
+}
+
+fn id_at(ids: &ArrayRef, row: usize) -> Option<String> {
+    let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+    Some(match ids.data_type() {
+        DataType::Utf8 => ids.as_string::<i32>().value(row).into(),
+        DataType::Int32 => ids.as_primitive::<Int32Type>().value(row).to_string(),
+        DataType::Int64 => ids.as_primitive::<Int64Type>().value(row).to_string(),
+        DataType::UInt32 => ids.as_primitive::<UInt32Type>().value(row).to_string(),
+        DataType::UInt64 => ids.as_primitive::<UInt64Type>().value(row).to_string(),
+        DataType::Float64 => ids.as_primitive::<Float64Type>().value(row).to_string(),
+        DataType::Binary => hex(ids.as_binary::<i32>().value(row)),
+        DataType::FixedSizeBinary(_) => hex(ids.as_fixed_size_binary().value(row)),
+        _ => return None,
+    })
+}

@@ -1,0 +1,131 @@
+//! The settings that say how a corpus is read.
+
+use std::str::FromStr;
+
+use encoding_rs::Encoding;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+
+/// How the input is read. Whatever is left out is found from each file's name and content.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Reading {
+    pub format: Option<InputFormat>,
+    pub layout: Option<Layout>,
+    /// The field or column with the text. A dot leads into a nested JSON object.
+    pub text_field: Option<String>,
+    /// The field or column that names a record. By default `id`, if there is one.
+    pub id_field: Option<String>,
+    /// That of text which is not UTF-8 and has no byte-order mark, such as `windows-1252`.
+    pub encoding: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum InputFormat {
+    Text,
+    Conllu,
+    Jsonl,
+    /// With commas, semicolons, tabs or bars between its fields.
+    Csv,
+    Parquet,
+}
+
+/// What a line of text is.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Layout {
+    /// A line is a paragraph, and in a text file a blank line ends a document.
+    Paragraphs,
+    /// A line of a text file is a document.
+    Documents,
+    /// A line is one sentence, whatever its punctuation.
+    Sentences,
+    /// A paragraph runs on over its lines until a blank one.
+    Wrapped,
+}
+
+impl Reading {
+    /// For files in which each line is a record of its own.
+    pub fn lines() -> Self {
+        Self {
+            format: Some(InputFormat::Text),
+            layout: Some(Layout::Paragraphs),
+            ..Self::default()
+        }
+    }
+
+    pub fn encoding(&self) -> Result<Option<&'static Encoding>> {
+        let find = |name: &String| {
+            Encoding::for_label_no_replacement(name.as_bytes()).ok_or_else(|| {
+                Error::Usage(format!("unknown encoding {name:?}; try windows-1252 or utf-16le"))
+            })
+        };
+        self.encoding.as_ref().map(find).transpose()
+    }
+}
+
+/// How many records may be set aside before a command fails: a number, or a share such as `0.5%`.
+/// By default 1%, but at least 100.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(into = "Option<Written>", try_from = "Option<Written>")]
+#[schemars(with = "Option<Written>")]
+pub enum RejectBudget {
+    #[default]
+    Usual,
+    Count(u64),
+    Percent(f64),
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a number, or a share such as \"0.5%\"")]
+#[schemars(inline)]
+enum Written {
+    Count(u64),
+    Text(String),
+}
+
+impl RejectBudget {
+    pub fn allowed(self, records: u64) -> u64 {
+        match self {
+            Self::Usual => (records / 100).max(100),
+            Self::Count(count) => count,
+            Self::Percent(percent) => (records as f64 * percent / 100.0) as u64,
+        }
+    }
+}
+
+impl FromStr for RejectBudget {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let percent = text.strip_suffix('%').and_then(|number| number.trim().parse().ok());
+        let percent = percent.filter(|percent| (0.0..=100.0).contains(percent)).map(Self::Percent);
+        let budget = percent.or(text.parse().ok().map(Self::Count));
+        budget.ok_or_else(|| format!("{text:?} is neither a number nor a share such as 0.5%"))
+    }
+}
+
+impl TryFrom<Option<Written>> for RejectBudget {
+    type Error = String;
+
+    fn try_from(written: Option<Written>) -> Result<Self, String> {
+        match written {
+            None => Ok(Self::Usual),
+            Some(Written::Count(count)) => Ok(Self::Count(count)),
+            Some(Written::Text(text)) => text.parse(),
+        }
+    }
+}
+
+impl From<RejectBudget> for Option<Written> {
+    fn from(budget: RejectBudget) -> Self {
+        match budget {
+            RejectBudget::Usual => None,
+            RejectBudget::Count(count) => Some(Written::Count(count)),
+            RejectBudget::Percent(percent) => Some(Written::Text(format!("{percent}%"))),
+        }
+    }
+}

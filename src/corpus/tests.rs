@@ -1,0 +1,125 @@
+//! Each format's reader, on records as people write them.
+
+use super::*;
+
+/// Each record as `line document text`, with documents lettered in their order.
+fn read(name: &str, content: &[u8], reading: &Reading, chunk_bytes: usize) -> Result<Vec<String>> {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, mut seen) = (folder.path().join(name), Vec::new());
+    std::fs::write(&path, content).unwrap();
+    let mut documents = indexmap::IndexSet::new();
+    let mut letter = |id| char::from(b'A' + documents.insert_full(id).0 as u8 % 26);
+    formats::split(&Source::new(name.into(), path, reading)?, chunk_bytes, &mut |chunk| {
+        seen.extend(chunk.records().map(|record| match record {
+            Record::Paragraph(one) => {
+                format!("{} {} {}", one.line, letter(one.document_id), one.text)
+            }
+            Record::Annotated(one) => {
+                format!("{} {} {}", one.line, letter(one.document_id), one.text)
+            }
+            Record::Rejected(fault) => format!("{} ! {}", fault.line, fault.reason),
+        }));
+        Ok(())
+    })?;
+    Ok(seen)
+}
+
+fn records(name: &str, content: impl AsRef<[u8]>) -> String {
+    read(name, content.as_ref(), &Reading::default(), CHUNK_BYTES)
+        .map_or_else(|error| error.to_string(), |all| all.join("/"))
+}
+
+#[test]
+fn records_do_not_depend_on_the_cuts() {
+    let word = |form| format!("1\t{form}\t_\tX\tX\t_\t0\troot\t_\t_\n");
+    let [a, b, c, d] = ["a", "b", "c", "d"].map(word);
+    let treebank = format!("{a}\n{b}\n\n# note\n# newdoc\n{c}\n{d}");
+    for (name, content, expected) in [
+        ("x.txt", "a\nb\n\n \nc\r\nd", "1 A a/2 A b/5 B c/6 B d"),
+        ("unnamed", &treebank, "1 A a/3 A b/8 B c/10 B d"),
+        ("x.csv", "id,text\n1,\"a\nb\"\n2,c\n2,d", "2 A a/2 A b/4 B c/5 B d"),
+        ("unnamed", "{\"text\":\"a\\nb\"}\n\n{\"Text\":\"c\"}", "1 A a/1 A b/3 B c"),
+    ] {
+        for size in 1..10 {
+            assert_eq!(
+                read(name, content.as_bytes(), &Reading::default(), size).unwrap().join("/"),
+                expected
+            );
+        }
+    }
+}
+
+#[test]
+fn a_bad_record_is_set_aside_alone() {
+    for (name, content, fault) in [
+        ("x.txt", &b"a\ncaf\xe9\nb\n"[..], "2 ! byte 4 (0xE9) is not UTF-8"),
+        ("x.jsonl", b"{\"text\":\"a\"}\n{\"text\":\n{\"text\":\"b\"}", "2 ! not a JSON object"),
+        (
+            "x.jsonl",
+            b"{\"text\":\"a\"}\n{\"text\":1}\n{\"text\":\"b\"}",
+            "2 ! the field \"text\" is not a string",
+        ),
+        ("x.csv", b"text,n\na,1\nc,d,2\nb,3", "3 ! has 3 fields, and the header has 2"),
+        ("x.csv", b"text,n\na,1\n\"c\n\xe9\nd\",2\nb,3", "3 ! byte 1 (0xE9)"),
+    ] {
+        let found = records(name, content);
+        let found: Vec<_> = found.split('/').collect();
+        assert!(
+            found.len() == 3 && found[1].starts_with(fault) && found[2].ends_with(" b"),
+            "{found:?}"
+        );
+    }
+    let long = [b"a\n", &vec![b'x'; lines::MAX_RECORD_BYTES + 1][..], b"\nb"].concat();
+    assert_eq!(records("x.txt", long), "1 A a/2 ! the line is longer than 16 MiB/3 A b");
+}
+
+#[test]
+fn a_stray_quote_swallows_no_rows() {
+    assert_eq!(records("x.csv", "n,text\n1,\"a\n2,b\n3,\"c, d\""), "2 A \"a/3 B b/4 C c, d");
+    assert_eq!(
+        records("x.tsv", "n\ttext\n1\t\"a\n2\tb\"\n3\t\"c,\" d"),
+        "2 A \"a/3 B b\"/4 C \"c,\" d"
+    );
+    assert_eq!(records("x.csv", "text\na, \"\"b\n\"c \"\"d\"\"\""), "2 A a, \"\"b/3 B c \"d\"");
+}
+
+#[test]
+fn the_header_is_found_below_a_title_and_doubt_is_an_error() {
+    assert_eq!(records("x.csv", "Text;;\n\nID; Text ;\n7;a, b;\n;;\n"), "4 A a, b");
+    assert!(
+        records("x.csv", "text,body\na,b")
+            .ends_with("both \"text\" and \"body\" could be the text; choose with --text-field")
+    );
+    assert!(records("x.jsonl", "{\"prose\":\"a\"}").contains("which of \"prose\" is the text?"));
+    assert!(records("x.json", "[\n{\"text\":\"a\"}\n]").contains("is not JSON Lines"));
+}
+
+#[test]
+fn a_treebank_with_bare_carriage_returns_is_not_one_long_comment() {
+    let found = records("x.conllu", "# text = a\r1\ta\t_\tX\tX\t_\t0\troot\t_\t_\r");
+    assert!(found.starts_with("1 ! holds a bare carriage return"), "{found}");
+}
+
+#[test]
+fn a_truncated_archive_or_a_bomb_is_an_error() {
+    let text = "Some words on a line.\n".repeat(50);
+    let packed = |mut packer: Box<dyn Read + '_>| {
+        let mut bytes = Vec::new();
+        packer.read_to_end(&mut bytes).map(|_| bytes).unwrap()
+    };
+    let archives = [
+        packed(Box::new(flate2::read::GzEncoder::new(text.as_bytes(), <_>::default()))),
+        packed(Box::new(bzip2::read::BzEncoder::new(text.as_bytes(), <_>::default()))),
+        zstd::encode_all(text.as_bytes(), 1).unwrap(),
+        include_bytes!("../../tests/fixtures/fifty-lines.xz").into(),
+    ];
+    let count = |archive: &[u8]| {
+        read("x", archive, &Reading::default(), CHUNK_BYTES).ok().map(|all| all.len())
+    };
+    for archive in archives {
+        assert_eq!([count(&archive), count(&archive.repeat(2))], [Some(50), Some(100)]);
+        assert!((5..archive.len()).all(|length| count(&archive[..length]).is_none()));
+    }
+    let bomb = zstd::encode_all(std::io::repeat(b'a').take(1 << 26), 1).unwrap();
+    assert!(records("x", bomb).contains("unpacks to over 250 times its size"));
+}

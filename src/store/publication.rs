@@ -1,0 +1,169 @@
+//! Publishing: how the files of tasks become the tables and indexes of a folder.
+//!
+//! It writes a journal of all files that may come or go, links the new ones beside the old, replaces
+//! the manifest, and then removes those in the journal that the manifest does not list. That last step
+//! also undoes a publication that failed or was killed, and never touches a file that is not ours.
+//! A reader of the manifest never sees a mixture; a glob can, briefly.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File, TryLockError};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+use super::files::{replace_through, sync_folder};
+use super::interrupt::hold_off_stop;
+use super::manifest::{Entry, FILE, Folders, KIND, Part, VERSION, content_hash, stays_inside};
+use super::workspace::WORK;
+use super::{Fingerprint, Manifest, Task, Workspace, sealed};
+use crate::error::{At, Error, Result};
+use crate::progress::Progress;
+
+const JOURNAL: &str = "publishing";
+/// A query that someone left open must not hold up the night's run for ever.
+const PATIENCE: Duration = Duration::from_secs(600);
+
+/// What a command adds to a folder. Tables, indexes and parts that it does not name stay.
+#[derive(Default)]
+pub struct Publication {
+    parts: BTreeMap<String, serde_json::Value>,
+    retracted: Vec<&'static str>,
+    tables: Folders,
+    indexes: Folders,
+    /// The task's file for each published path.
+    sources: BTreeMap<String, PathBuf>,
+}
+
+impl Publication {
+    pub fn describe(&mut self, part: &str, details: &impl Serialize) -> Result<()> {
+        self.parts.insert(part.into(), serde_json::to_value(details).map_err(Error::internal)?);
+        Ok(())
+    }
+
+    /// Removes a part that this publication makes untrue.
+    pub fn retract(&mut self, part: &'static str) {
+        self.retracted.push(part);
+    }
+
+    /// Adds the file `<table>.parquet` of a task to that table.
+    pub fn add_table<S>(&mut self, table: &str, task: &Task<S>) -> Result<()> {
+        let entry =
+            self.stage(format!("{table}/{}.parquet", task.id), task, &format!("{table}.parquet"))?;
+        self.tables.entry(table.into()).or_default().push(entry);
+        Ok(())
+    }
+
+    pub fn add_index<S>(&mut self, index: &str, task: &Task<S>, file: &str) -> Result<()> {
+        let entry = self.stage(format!("{index}/{}.{file}", task.id), task, file)?;
+        self.indexes.entry(index.into()).or_default().push(entry);
+        Ok(())
+    }
+
+    /// Like [`Manifest::index`], for an index that is not published yet.
+    pub fn index(&self, name: &str) -> Result<Option<(Vec<PathBuf>, Fingerprint)>> {
+        let Some(entries) = self.indexes.get(name) else { return Ok(None) };
+        let paths = entries.iter().map(|entry| self.sources[&entry.path].clone()).collect();
+        Ok(Some((paths, content_hash(entries)?)))
+    }
+
+    fn stage<S>(&mut self, path: String, task: &Task<S>, file: &str) -> Result<Entry> {
+        self.sources.insert(path.clone(), task.path(file));
+        Ok(Entry { path, facts: task.facts(file)? })
+    }
+
+    /// Without `keep_tasks`, the intermediate files go too, and the next run starts afresh.
+    pub fn publish(
+        self,
+        workspace: &Workspace,
+        keep_tasks: bool,
+        progress: &dyn Progress,
+    ) -> Result<()> {
+        let root = workspace.root();
+        let mut manifest = Manifest::read_if_present(root)?.unwrap_or_default();
+        let touched = manifest.entries().map(|entry| &entry.path).chain(self.sources.keys());
+        let journal: String = touched.flat_map(|path| [path, "\n"]).collect();
+        manifest.format = KIND.into();
+        manifest.version = VERSION;
+        manifest.written_by = concat!("lexsub ", env!("CARGO_PKG_VERSION")).into();
+        manifest.statistics = workspace.statistics();
+        manifest.tables.extend(self.tables);
+        manifest.indexes.extend(self.indexes);
+        let tasks = if keep_tasks { workspace.used() } else { BTreeSet::new() };
+        manifest.parts.retain(|name, _| !self.retracted.contains(&name.as_str()));
+        for (name, details) in self.parts {
+            manifest.parts.insert(name, Part { details, tasks: tasks.clone() });
+        }
+
+        let exclusive = (wait_for_readers(root, progress), hold_off_stop());
+        let draft = workspace.scratch().join("draft");
+        replace_through(&draft, &root.join(WORK).join(JOURNAL), journal.as_bytes())?;
+        let published = link_all(&self.sources, workspace)
+            .and_then(|()| replace_through(&draft, &root.join(FILE), &sealed::seal(&manifest)?))
+            .and_then(|()| sync_folder(root));
+        published.and(settle(root))?;
+        drop(exclusive);
+        workspace.remove_tasks_except(|task| {
+            manifest.parts.values().any(|part| part.tasks.contains(task))
+        })
+    }
+}
+
+/// The lock that keeps new readers waiting, if the system has such locks and the old ones finish.
+fn wait_for_readers(root: &Path, progress: &dyn Progress) -> Option<File> {
+    let (folder, start) = (File::open(root).ok()?, Instant::now());
+    let is_read = || matches!(folder.try_lock(), Err(TryLockError::WouldBlock));
+    if is_read() {
+        progress.note("Waiting for a query of the previous tables to finish.");
+        while is_read() && start.elapsed() < PATIENCE {
+            std::thread::sleep(Duration::from_millis(50));
+        }
+    }
+    Some(folder)
+}
+
+fn link_all(sources: &BTreeMap<String, PathBuf>, workspace: &Workspace) -> Result<()> {
+    let public: Vec<_> = sources.keys().map(|path| workspace.root().join(path)).collect();
+    let folders: BTreeSet<_> = public.iter().filter_map(|path| path.parent()).collect();
+    folders.iter().try_for_each(|folder| fs::create_dir_all(folder).at(folder))?;
+    sources
+        .values()
+        .zip(&public)
+        .try_for_each(|(source, public)| link(source, public, workspace))?;
+    folders.into_iter().try_for_each(sync_folder)
+}
+
+/// Gives a task's file its public name: as a hard link, or as a copy where links are not possible.
+fn link(source: &Path, public: &Path, workspace: &Workspace) -> Result<()> {
+    let draft = workspace.scratch().join("publishing");
+    if fs::hard_link(source, &draft).is_err() {
+        fs::copy(source, &draft).at(&draft)?;
+        fs::File::options().write(true).open(&draft).and_then(|file| file.sync_all()).at(&draft)?;
+    }
+    fs::rename(&draft, public).at(public)?;
+    // Renaming onto another link to the same file does nothing, and leaves the draft.
+    if draft.exists() { fs::remove_file(&draft).at(&draft) } else { Ok(()) }
+}
+
+/// Finishes or undoes the last publication, so that the folders hold what the manifest lists.
+pub(super) fn settle(root: &Path) -> Result<()> {
+    let path = root.join(WORK).join(JOURNAL);
+    if !path.exists() {
+        return Ok(());
+    }
+    let (journal, manifest) =
+        (fs::read(&path).at(&path)?, Manifest::read_if_present(root)?.unwrap_or_default());
+    let listed: BTreeSet<_> = manifest.entries().map(|entry| entry.path.as_str()).collect();
+    for name in String::from_utf8_lossy(&journal)
+        .lines()
+        .filter(|name| stays_inside(name) && !listed.contains(name))
+    {
+        match fs::remove_file(root.join(name)) {
+            Err(cause)
+                if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {}
+            removed => removed.at(&root.join(name))?,
+        }
+    }
+    fs::remove_file(&path).at(&path)
+}
