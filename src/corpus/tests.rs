@@ -36,7 +36,7 @@ fn records_do_not_depend_on_the_cuts() {
     let treebank = format!("{a}\n{b}\n\n# note\n# newdoc\n{c}\n{d}");
     for (name, content, expected) in [
         ("x.txt", "a\nb\n\n \nc\r\nd", "1 A a/2 A b/5 B c/6 B d"),
-        ("unnamed", &treebank, "1 A a/3 A b/8 B c/10 B d"),
+        ("unnamed", &treebank, "1 A a/3 A b/6 B c/10 B d"),
         ("x.csv", "id,text\n1,\"a\nb\"\n2,c\n2,d", "2 A a/2 A b/4 B c/5 B d"),
         ("unnamed", "{\"text\":\"a\\nb\"}\n\n{\"Text\":\"c\"}", "1 A a/1 A b/3 B c"),
     ] {

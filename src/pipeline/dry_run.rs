@@ -62,8 +62,8 @@ pub fn dry_run(job: &Job, progress: &dyn Progress) -> Result<Forecast> {
     let step = |name: String, unit, [total, pending]: [f64; 2], [seconds, bytes]: [f64; 2]| Step {
         name,
         unit,
-        total: total as u64,
-        pending: pending as u64,
+        total: total.ceil() as u64,
+        pending: pending.ceil() as u64,
         seconds: pending * seconds / runner.workers as f64,
         bytes: (pending * bytes) as u64,
     };

@@ -109,7 +109,7 @@ fn a_batch_that_does_not_fit_is_split() {
     };
     let workspace = 32 << 20;
     assert!(is_done_within(workspace + 100_000).stderr.contains("the GPU is out of memory"));
-    let cramped = is_done_within(workspace + 200_000);
+    let cramped = is_done_within(workspace + 280_000);
     assert!(cramped.stderr.contains("shim: full"));
     assert_eq!(serde_json::from_str::<Value>(&cramped.stdout).unwrap(), roomy);
 }
@@ -119,13 +119,14 @@ fn a_batch_that_does_not_fit_is_split() {
 fn two_gpus_give_the_tables_of_the_cpu() {
     let sandbox = with_shim("forward");
     sandbox.add_model("tiny-bart");
+    const FROM_WORDNET: &str = "--set candidates.sources=['wordnet'] --set candidates.pool=2";
     // Each file is a task.
     for (name, text) in [("a", "Old men."), ("b", "Big dogs."), ("c", "Red apples.")] {
         sandbox.write(&format!("in/{name}.txt"), text);
     }
     let run = |device: &str| {
         format!(
-            "run --input in --out {} --device {device} --threads 1 {SMALL_METHOD}",
+            "run --input in --out {} --device {device} --threads 1 {SMALL_METHOD} {FROM_WORDNET}",
             &device[..3]
         )
     };

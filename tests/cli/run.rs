@@ -79,14 +79,14 @@ fn flags_override_a_job_file_whose_paths_are_its_own() {
 fn bad_settings_are_usage_errors() {
     let sandbox = Sandbox::new();
     sandbox.write("job.toml", "method = 'fast'\nmax_target = 3\n");
-    sandbox.write("data.csv", "a,b\n");
+    sandbox.write("data.pdf", "");
     sandbox.says("run job.toml", 2, "job.toml:2: unknown field `max_target`");
     sandbox.write("job.toml", "input = []\n");
     sandbox.says("run job.toml", 2, "job.toml:1: `input` names no file");
     sandbox.says("run data.csv", 2, "a corpus goes after --input");
     sandbox.says("run --method best", 2, "unknown method \"best\"; choose fused, fast");
     sandbox.says("run --method fast --input missing.txt", 2, "missing.txt: ");
-    sandbox.says("run --method fast --input data.csv", 2, "cannot read .csv files");
+    sandbox.says("run --method fast --input data.pdf", 2, "cannot read .pdf files");
     sandbox.says("run --method fast --memory-limit 100MiB", 2, "needs at least 320MiB");
     sandbox.says("suggest `A [big dog` --method fast", 2, "do not pair up");
     sandbox.says("suggest `[The] dog` --method fast", 2, "[The] is not a noun");
