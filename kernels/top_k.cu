@@ -1,7 +1,7 @@
 // Log-softmax fused with top-k, so that logits never leave the device. One block per row.
 //
-// Each thread holds the best of its own columns. A round takes the best of those, and only the
-// thread that won looks for a new one. Among equal logits the lower token comes first.
+// Each thread holds the best of its own columns. A round takes the best of those, and the whole
+// block then finds the winning thread its next one. Among equal logits the lower token comes first.
 #include "common.cuh"
 
 struct Choice {
@@ -15,10 +15,10 @@ __device__ inline bool precedes(Choice a, Choice b) {
     return a.value > b.value || (a.value == b.value && a.token < b.token);
 }
 
-// This thread's best column that comes after `taken`, or its very best if nothing was taken.
-__device__ inline Choice own_best(const float* row, int columns, Choice taken) {
+// Among every `step`th column from `first`, the best that comes after `taken`, if anything was taken.
+__device__ inline Choice best_after(Choice taken, const float* row, int first, int step, int columns) {
     Choice best = {NO_TOKEN, LOWEST};
-    for (int column = threadIdx.x; column < columns; column += BLOCK) {
+    for (int column = first; column < columns; column += step) {
         const Choice next = {(unsigned)column, row[column]};
         if ((taken.token == NO_TOKEN || precedes(taken, next)) && precedes(next, best)) best = next;
     }
@@ -44,7 +44,7 @@ __device__ inline Choice block_best(Choice best) {
 KERNEL top_k(Choice* __restrict__ top, float* __restrict__ log_sums,
              const float* __restrict__ logits, int columns, int k) {
     const float* row = logits + (size_t)blockIdx.x * columns;
-    Choice own = own_best(row, columns, Choice{NO_TOKEN, 0.f});
+    Choice own = best_after(Choice{NO_TOKEN, 0.f}, row, threadIdx.x, BLOCK, columns);
 
     const float most = block_reduce(own.value, Max());
     float total = 0;
@@ -59,6 +59,9 @@ KERNEL top_k(Choice* __restrict__ top, float* __restrict__ log_sums,
         if (threadIdx.x == 0) {
             top[(size_t)blockIdx.x * k + place] = Choice{best.token, best.value - log_sum};
         }
-        if (best.token == own.token && place + 1 < k) own = own_best(row, columns, best);
+        if (place + 1 == k) break;
+        const unsigned winner = best.token % BLOCK;
+        const Choice next = block_best(best_after(best, row, winner + threadIdx.x * BLOCK, BLOCK * BLOCK, columns));
+        if (threadIdx.x == winner) own = next;
     }
 }

@@ -23,7 +23,7 @@ import torch
 from transformers import AutoModelForMaskedLM
 
 from gpu_speed import Speed
-from probe import compare, probe
+from probe import Json, compare, probe
 from reference import SLOTS, Reference, seed_model
 from reference_operations import in_pytorch
 from reference_scores import EncoderReference, greatest_difference
@@ -32,6 +32,7 @@ BUNDLE = Path(__file__).resolve().parent
 OPERATION_TOLERANCE = 2e-4
 DECODER_TOLERANCE = 1e-3
 BF16_TOLERANCE = 1e-2
+BF16_MODEL_TOLERANCE = 0.15
 SANITIZER_SECONDS = 25
 # Whether a check passed, or None if it could not be made; and what it found.
 Outcome = tuple[bool | None, str]
@@ -124,6 +125,28 @@ class Check:
             )
         return max(errors) <= BF16_TOLERANCE, f"{max(errors):.0e} of the greatest value"
 
+    def rounded_model(self, name: str, kind: str) -> Outcome:
+        """A model that an earlier check seeded, in bf16 against the same device in f32."""
+        if self.device != "cuda":
+            return None, "bf16 needs a GPU"
+        settings: Json = {"model": str(self.scratch / name)}
+        if kind == "score":
+            settings = {"masked": settings | {"tokens": 1}, "similarity": settings}
+        answers = [
+            probe([*self.command("cuda"), f"--precision={one}"], kind, settings, SLOTS)
+            for one in ("bf16", "f32")
+        ]
+        if kind == "decode":
+            gap = compare(*(answer["slots"] for answer in answers))[0]
+        else:
+            # Rounding may change which token is the likeliest.
+            for view in (
+                view for answer in answers for views in answer["masked"] for view in views
+            ):
+                del view["top"]
+            gap = greatest_difference(*answers)
+        return gap <= BF16_MODEL_TOLERANCE, f"{gap:.0e} from f32"
+
     def sanitize(self, tool: str, *arguments: str) -> Outcome:
         sanitizer = shutil.which("compute-sanitizer") or shutil.which(
             "/usr/local/cuda/bin/compute-sanitizer"
@@ -198,8 +221,10 @@ def main() -> None:
         check.report("operations, bf16", check.rounded_operations)
         for name in ("flan-t5-base", "bart-base"):
             check.report(f"decoder, {name}", partial(check.decoder, name))
-        check.report("encoder, roberta-base", partial(check.encoder, "roberta-base"))
-        check.report("encoder, MiniLM", partial(check.encoder, "all-MiniLM-L6-v2"))
+            check.report("the same in bf16", partial(check.rounded_model, name, "decode"))
+        for name in ("roberta-base", "all-MiniLM-L6-v2"):
+            check.report(f"encoder, {name}", partial(check.encoder, name))
+            check.report("the same in bf16", partial(check.rounded_model, name, "score"))
         speed = Speed(check.command(device), device, BUNDLE, check.scratch)
         check.report("ceilings", speed.ceilings)
         check.report("speed, parals-star", speed.parals_star)

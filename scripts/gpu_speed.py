@@ -2,7 +2,8 @@
 
 Seeded weights would propose nonsense, so ParaLS* replays the words that the real bart-base
 proposed when the bundle was made. Both sides find the likeliest first tokens, and then run that
-tree of words and their lookahead. `fused` does about as much work whatever its models say.
+tree of words and their lookahead. `fused` does about as much work whatever its models say, and
+runs on the prose of the manual, without n-grams or a thesaurus.
 """
 
 import json
@@ -103,11 +104,10 @@ class Speed:
             )
 
         seconds = min(map(run, (16, 64, 256) if self.on_gpu else (16,)))
-        gap = max(
-            abs(score["log_prob"] + score["lookahead"] - total)
-            for slot, totals in zip(ours["slots"], theirs[-1], strict=True)
-            for score, total in zip(slot["scores"], totals, strict=True)
-        )
+        totals = [
+            one["log_prob"] + one["lookahead"] for slot in ours["slots"] for one in slot["scores"]
+        ]
+        gap = max(abs(a - b) for a, b in zip(totals, theirs[-1], strict=True))
         ratio = (
             f"{seconds / ours['seconds']:.1f} times transformers, whose scores differ by {gap:.0e}"
         )
@@ -115,10 +115,9 @@ class Speed:
         return gap <= (1.5 if self.on_gpu else 1e-3), f"{self.describe(ours)}; {ratio}"
 
     def fused(self) -> tuple[bool, str]:
-        sentences = (self.bundle / "sample.txt").read_text().replace(". ", ".\n").split("\n")
-        lines = [f"{copy}, {line}" for copy in range(20) for line in sentences if line]
+        lines = (self.bundle / "running.txt").read_text().splitlines()
         text = self.models / "running.txt"
-        text.write_text("\n".join(lines if self.on_gpu else lines[:2]))
+        text.write_text("\n".join(lines if self.on_gpu else lines[:1]))
         roles = {
             "paraphraser": "flan-t5-base",
             "masked": "roberta-base",

@@ -40,11 +40,12 @@ class BatchedPeer:
         end = "</s>" if len(ahead) < 2 else ""
         return [space + word + after + end for word in slot["candidates"]]
 
-    def score(self, slots: Sequence[Json], group_size: int) -> list[list[float]]:
-        """Each candidate's log-probability together with the next two words."""
+    def score(self, slots: Sequence[Json], group_size: int) -> Any:
+        """In one list, each candidate's log-probability together with the next two words."""
         texts = [f"<s>{slot['before']}{slot['target']}{slot['after']}</s>" for slot in slots]
         places = {text: at for at, text in enumerate(dict.fromkeys(texts))}
-        sources, mask = self.padded(self.encode(list(places)))
+        tokens = self.encode(list(places))
+        sources, mask = self.padded(tokens)
         encoded = self.model.get_encoder()(sources, mask).last_hidden_state
         prefixes = self.encode([slot["before"].removesuffix(" ") for slot in slots])
         by_length = defaultdict(list)
@@ -54,7 +55,7 @@ class BatchedPeer:
         for same in by_length.values():
             for group in (same[at : at + group_size] for at in range(0, len(same), group_size)):
                 own = [places[texts[at]] for at in group]
-                width = max(len(tokens) for tokens in self.encode([texts[at] for at in group]))
+                width = max(len(tokens[at]) for at in own)
                 scores = self.score_group(
                     [slots[at] for at in group],
                     [self.start + prefixes[at] for at in group],
@@ -62,16 +63,16 @@ class BatchedPeer:
                     mask[own, :width],
                 )
                 totals.update(zip(group, scores, strict=True))
-        return [totals[at].tolist() for at in range(len(slots))]
+        return torch.cat([totals[at] for at in range(len(slots))]).tolist()
 
     def score_group(
         self, slots: list[Json], prefixes: list[list[int]], encoded: Any, mask: Any
     ) -> Any:
-        def decode(tokens: Any, owners: Any, cache: Any) -> Any:
+        def decode(tokens: Any, sources: Any, mask: Any, cache: Any) -> Any:
             return self.model.get_decoder()(
                 input_ids=tokens,
-                encoder_hidden_states=encoded[owners],
-                encoder_attention_mask=mask[owners],
+                encoder_hidden_states=sources,
+                encoder_attention_mask=mask,
                 past_key_values=cache,
                 use_cache=True,
             )
@@ -79,7 +80,7 @@ class BatchedPeer:
         def log_probs(states: Any) -> Any:
             return (self.model.lm_head(states) + self.model.final_logits_bias).log_softmax(-1)
 
-        forced = decode(self.padded(prefixes)[0], slice(None), None)
+        forced = decode(self.padded(prefixes)[0], encoded, mask, None)
         at_slot = log_probs(forced.last_hidden_state[:, -1])
         at_slot.topk(self.first_tokens)
         counts = [len(slot["candidates"]) for slot in slots]
@@ -88,7 +89,11 @@ class BatchedPeer:
             self.encode([text for slot in slots for text in self.continuations(slot)])
         )
         forced.past_key_values.reorder_cache(owners)
-        states = decode(tokens[:, :-1], owners, forced.past_key_values).last_hidden_state
+        # The cache has the keys and values of the sources, so only their shape matters.
+        shape_only = encoded[:1].expand(len(owners), -1, -1)
+        states = decode(
+            tokens[:, :-1], shape_only, mask[owners], forced.past_key_values
+        ).last_hidden_state
         # Only the rows that are not padding are projected.
         wanted, steps = is_real[:, 1:], torch.zeros(tokens[:, 1:].shape, device=tokens.device)
         steps[wanted] = (

@@ -46,7 +46,7 @@ pub struct Common {
     /// Where sorts spill [default: inside the output folder]
     #[arg(long, global = true, value_name = "DIR")]
     pub temp_dir: Option<PathBuf>,
-    /// The records that may be set aside before a command fails, as 20 or 0.5% [default: 1%, but at least 100]
+    /// The records that may be set aside before a run or a build fails, as 20 or 0.5% [default: 1%, but at least 100]
     #[arg(long, global = true, value_name = "N")]
     pub max_rejects: Option<RejectBudget>,
     /// WordNet database files to use in place of the built-in WordNet 3.0

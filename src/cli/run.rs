@@ -46,7 +46,7 @@ pub struct Run {
     /// Delete the intermediate files after success; the next run then starts afresh
     #[arg(long)]
     discard_work: bool,
-    /// Leave the targets of earlier runs as they were ranked, though the resources have grown
+    /// Leave the targets of unchanged files as they were ranked, though the resources have grown
     #[arg(long)]
     keep_rankings: bool,
     /// Show what is done, what is left, and about how long and how much disk that takes
@@ -78,7 +78,7 @@ impl Run {
             temp_dir: common.temp_dir.clone().or(file.temp_dir),
             wordnet: common.wordnet.clone().or(file.wordnet),
             keep_work: file.keep_work && !self.discard_work,
-            rerank_old: file.rerank_old && !self.keep_rankings,
+            keep_rankings: file.keep_rankings || self.keep_rankings,
             reading: self.reading.over(file.reading),
             max_rejects: common.max_rejects.unwrap_or(file.max_rejects),
             ..file

@@ -29,6 +29,8 @@ pub type Line = (u64, Result<String, String>);
 pub struct Lines<'a> {
     pub path: &'a Path,
     reader: Box<dyn BufRead + 'a>,
+    /// A line feed, or a carriage return in a file that has none.
+    end: u8,
     /// For a line that is not UTF-8.
     fallback: Option<&'static Encoding>,
     number: u64,
@@ -40,9 +42,10 @@ impl<'a> Lines<'a> {
     pub fn new(
         path: &'a Path,
         reader: impl BufRead + 'a,
+        end: u8,
         fallback: Option<&'static Encoding>,
     ) -> Self {
-        Self { path, reader: Box::new(reader), fallback, number: 0, returned: Vec::new() }
+        Self { path, reader: Box::new(reader), end, fallback, number: 0, returned: Vec::new() }
     }
 
     pub fn read(&mut self) -> Result<Option<Line>> {
@@ -54,9 +57,9 @@ impl<'a> Lines<'a> {
         for skips in 0..=MOST_SKIPS {
             let (mut bytes, mut part) =
                 (Vec::new(), self.reader.by_ref().take(MAX_RECORD_BYTES as u64));
-            part.read_until(b'\n', &mut bytes)
+            part.read_until(self.end, &mut bytes)
                 .map_err(|cause| Error::input(path, number, cause))?;
-            let is_over = bytes.len() < MAX_RECORD_BYTES || bytes.ends_with(b"\n");
+            let is_over = bytes.len() < MAX_RECORD_BYTES || bytes.ends_with(&[self.end]);
             match skips {
                 0 if bytes.is_empty() => return Ok(None),
                 0 if is_over => return Ok(Some((number, decode(bytes, self.fallback)))),

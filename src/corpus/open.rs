@@ -91,7 +91,10 @@ struct Watched<R, F>(R, F);
 
 impl<R: Read, F: FnMut(u64) -> io::Result<()>> Read for Watched<R, F> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let read = self.0.read(buffer)?;
+        let read = self.0.read(buffer).map_err(|cause| match cause.kind() {
+            io::ErrorKind::UnexpectedEof => io::Error::other("the archive is cut short"),
+            _ => cause,
+        })?;
         self.1(read as u64).map(|()| read)
     }
 }

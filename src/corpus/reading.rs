@@ -67,7 +67,7 @@ impl Reading {
     }
 }
 
-/// How many records may be set aside before a command fails: a number, or a share such as `0.5%`.
+/// How many records may be set aside before a run or a build fails: a number, or a share such as `0.5%`.
 /// By default 1%, but at least 100.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(into = "Option<Written>", try_from = "Option<Written>")]

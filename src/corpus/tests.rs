@@ -95,9 +95,23 @@ fn the_header_is_found_below_a_title_and_doubt_is_an_error() {
 }
 
 #[test]
-fn a_treebank_with_bare_carriage_returns_is_not_one_long_comment() {
-    let found = records("x.conllu", "# text = a\r1\ta\t_\tX\tX\t_\t0\troot\t_\t_\r");
-    assert!(found.starts_with("1 ! holds a bare carriage return"), "{found}");
+fn a_row_is_never_taken_for_the_header() {
+    assert!(
+        records("x.csv", "id,tweet,type\n1,a,post\n2,b,comment\n3,c,post").contains("is the text?")
+    );
+    assert_eq!(records("x.csv", "text\na\n\nLike, comment, go"), "2 A a/4 B Like, comment, go");
+    assert_eq!(records("x.csv", "Survey,,\nType:,Review,\n,,\nid,text,score\n1,a,5"), "5 A a");
+    assert_eq!(records("x.csv", "id,text,\"How\nso?\"\n1,a,b"), "3 A a");
+}
+
+#[test]
+fn what_other_programs_write_is_read() {
+    assert_eq!(records("x.tsv", "text\tn\n\"a\nb\"\t1\nc\t2"), "2 A a/2 A b/4 B c");
+    assert_eq!(records("x.txt", "id\ttext\r1\ta\r2\tb\r"), "2 A a/3 B b");
+    assert_eq!(records("x.txt", r#"{ "text": "NaN \" NaN", "n": NaN }"#), "1 A NaN \" NaN");
+    assert!(records("x.csv", "id,text,,\n1,a, b, c").starts_with("2 ! has 4 fields"));
+    let joined = records("x.conllu", "\n# text = a\r1\ta\t_\tX\tX\t_\t0\troot\t_\t_\r");
+    assert!(joined.starts_with("2 ! holds a bare carriage return"), "{joined}");
 }
 
 #[test]

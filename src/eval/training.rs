@@ -51,11 +51,11 @@ impl std::fmt::Display for Figures {
 
 fn train<'a>(method: &Method, cases: impl Iterator<Item = &'a Case<'a>>) -> Result<MaxEnt> {
     let cases: Vec<_> = cases.collect();
-    let generates = cases.iter().any(|case| case.pools == Pools::Generated);
+    let is_for_given = cases.iter().any(|case| case.pools == Pools::Given);
     let largest = cases.iter().map(|case| case.dataset.items.len()).max().unwrap_or(0);
     // Datasets differ in how many substitutes people gave, so each has the same say in probabilities.
     let typicality = |case: &Case| match case.pools {
-        Pools::Given if generates => 0.0,
+        Pools::Generated if is_for_given => 0.0,
         _ => largest as f64 / case.dataset.items.len() as f64,
     };
     let examples: Vec<_> = cases.iter().map(|case| case.example(typicality(case))).collect();

@@ -8,7 +8,7 @@ use super::routes::{Routes, methods_of};
 use super::run::Checked;
 use super::targets::FIND;
 use super::{FeatureRows, Job, Method, Runner};
-use crate::corpus::{InputFormat, Source};
+use crate::corpus::{InputFormat, Source, split_in_groups};
 use crate::error::{At, Error, Result};
 use crate::progress::Progress;
 
@@ -97,7 +97,7 @@ pub fn dry_run(job: &Job, progress: &dyn Progress) -> Result<Forecast> {
         Err(Error::Pending(stage)) => {
             let keeps_old = stage == "split"
                 && files_to_read > 0
-                && (!job.rerank_old || job.resources.is_some());
+                && (job.keep_rankings || job.resources.is_some());
             let share = if keeps_old { tokens[1] / tokens[0] } else { 1.0 };
             let limit =
                 |most: Option<usize>, all: f64| most.map_or(all, |most| all.min(most as f64));
@@ -127,6 +127,11 @@ pub fn dry_run(job: &Job, progress: &dyn Progress) -> Result<Forecast> {
 /// All, and those that are still to be annotated.
 fn tokens_of(runner: &Runner, source: &Source, checked: &Checked) -> Result<[f64; 2]> {
     let Some(chunks) = find_chunks(runner, source)? else {
+        // A wrong field or format shows in the first chunk.
+        match split_in_groups(std::slice::from_ref(source), 1, |_| Err(Error::Pending("split"))) {
+            Err(Error::Pending(_)) => {}
+            other => other?,
+        }
         let mut bytes = source.path.metadata().at(&source.path)?.len().max(1) as f64;
         bytes *= if source.is_compressed() { COMPRESSION_RATIO } else { 1.0 };
         bytes /=

@@ -45,9 +45,9 @@ pub struct Job {
     pub targets: Choice,
     /// An earlier output whose n-grams and thesaurus are used, in place of building them from the input.
     pub resources: Option<PathBuf>,
-    /// Whether targets that an earlier run into this folder ranked are ranked again when the
-    /// resources have changed. If not, only new text gets the new resources.
-    pub rerank_old: bool,
+    /// Whether the targets of unchanged files stay as an earlier run into this folder ranked them,
+    /// though the resources have changed since.
+    pub keep_rankings: bool,
     /// Ranks only the targets with the smallest ids, which are an even sample.
     pub max_targets: Option<usize>,
     /// How many substitutes are kept for each target.
@@ -101,7 +101,7 @@ impl Default for Job {
             input: Vec::new(),
             reading: Reading::default(),
             max_rejects: RejectBudget::default(),
-            rerank_old: true,
+            keep_rankings: false,
             out: "lexsub-out".into(),
             method: "fused".into(),
             model: None,

@@ -127,9 +127,10 @@ impl Library {
         })
     }
 
-    /// The weights, more copies of the embeddings, and a batch's keys, values and logits.
+    /// The weights, more copies of the embeddings, and a batch's keys, values and logits, for each device.
     pub fn memory_bytes(&self) -> u64 {
-        self.files.values().map(|files| files.weight_bytes * 3 / 2).sum::<u64>() + (512 << 20)
+        let weights: u64 = self.files.values().map(|files| files.weight_bytes * 3 / 2).sum();
+        (weights + (512 << 20)) * self.placements.len() as u64
     }
 
     /// The method's models on the first device.

@@ -162,9 +162,15 @@ impl<'a> Routes<'a> {
                 } else {
                     runner.workers
                 };
-                let workers: Vec<_> =
-                    substituters.iter().cycle().take(each * devices.len()).collect();
-                runner.progress.note(&forecast(plan, work.estimate(&workers)?, method));
+                // The limits on threads and memory hold here too, but no GPU is left idle.
+                let at_once = (each * devices.len()).min(runner.workers).max(devices.len());
+                let side_by_side = if method.needs_model() { devices.len() } else { at_once };
+                let workers: Vec<_> = substituters.iter().cycle().take(at_once).collect();
+                runner.progress.note(&forecast(
+                    plan,
+                    work.estimate(&workers[..side_by_side])?,
+                    method,
+                ));
                 tasks.extend(work.run(&workers)?);
             } else {
                 tasks.extend(work.run(&[])?);

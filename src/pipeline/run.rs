@@ -109,7 +109,7 @@ impl<'a> Checked<'a> {
         let targets = finder.find_all(runner, text)?;
 
         let mut usable_resources = IndexSet::from([resources_content]);
-        if let Some(manifest) = Manifest::read_if_present(&job.out)?.filter(|_| !job.rerank_old) {
+        if let Some(manifest) = Manifest::read_if_present(&job.out)?.filter(|_| job.keep_rankings) {
             let methods = manifest
                 .details::<RunDetails>(SUBSTITUTION)?
                 .into_iter()
@@ -148,6 +148,10 @@ pub fn run(job: &Job, progress: &dyn Progress) -> Result<Summary> {
     let prepared = checked.prepare(&runner)?;
     let plans =
         routes.plan(&runner, prepared.text(), &prepared.targets, &prepared.usable_resources)?;
+    let is_all_new = plans.iter().all(|plan| plan.pending_targets() == plan.targets());
+    if prepared.usable_resources.len() > 1 && is_all_new {
+        progress.warn("no earlier ranking can be kept: the files or the settings have changed, or `_work` is gone");
+    }
     let (ranked, methods) = routes.rank(&runner, &plans, &checked.lexicon, &prepared.resources)?;
     let Prepared { corpus, spans, usable_resources, mut publication, .. } = prepared;
 

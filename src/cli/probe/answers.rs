@@ -67,9 +67,16 @@ pub fn decode(request: &Path, common: &Common) -> Result<Value> {
             Ok(batch.propose()?.into_iter().zip(batch.score(words)?).collect::<Vec<_>>())
         })
     };
-    answer(&slots[..slots.len().min(1)])?;
-    let (stopwatch, batches) =
-        (Stopwatch::start(), slots.chunks(models.row_budget() / ROWS_PER_SLOT));
+    let batches = slots.chunks(models.row_budget() / ROWS_PER_SLOT);
+    // On a GPU, the first batches pay for growing the memory pool.
+    if models.on_gpu && batches.len() > 1 {
+        map_on_threads(
+            models.batches_at_once(),
+            batches.clone().take(models.batches_at_once()),
+            answer,
+        )?;
+    }
+    let stopwatch = Stopwatch::start();
     let answers = map_on_threads(models.batches_at_once(), batches, answer)?;
     let mut report = stopwatch.read();
     let both = answers.iter().flatten();

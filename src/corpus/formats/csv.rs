@@ -25,13 +25,25 @@ struct Dialect {
 }
 
 pub fn read(lines: &mut Lines, reading: &Reading, out: &mut Chunker) -> Result<()> {
-    let Some((header_line, dialect, names)) = find_header(lines, reading)? else { return Ok(()) };
+    let Some((header_line, dialect)) = find_header(lines, reading)? else { return Ok(()) };
+    let mut header = String::new();
+    while let Some((line, content)) = lines.read()? {
+        if line == header_line {
+            header = content.unwrap_or_default();
+            break;
+        }
+    }
+    let names = dialect
+        .row(header, Some(lines))?
+        .map_err(|reason| Error::input(lines.path, header_line, reason))?;
+    let dialect = Dialect { columns: names.len(), ..dialect };
     let names: Vec<_> = names.iter().map(String::as_str).collect();
     let (text, id) = fields::choose(&names, reading, lines.path)?;
     let named = names.iter().rposition(|name| !name.trim().is_empty()).map_or(0, |last| last + 1);
+    // What follows the text under no name may be the rest of it, cut at a comma.
+    let most = if text + 1 == named { named } else { names.len() };
     while let Some((line, content)) = lines.read()? {
         let mut row = match content {
-            _ if line <= header_line => continue,
             Ok(content) => dialect.row(content, Some(lines))?,
             Err(reason) => Err(reason),
         };
@@ -43,10 +55,9 @@ pub fn read(lines: &mut Lines, reading: &Reading, out: &mut Chunker) -> Result<(
             continue;
         }
         if let Ok(fields) = &row
-            && (fields.len() < named
-                || fields[named..].iter().skip(names.len() - named).any(|field| !field.is_empty()))
+            && (fields.len() < named || fields.iter().skip(most).any(|field| !field.is_empty()))
         {
-            row = Err(format!("has {} fields, and the header has {}", fields.len(), names.len()));
+            row = Err(format!("has {} fields, and the header has {}", fields.len(), named));
         }
         match row {
             Ok(row) => fields::push(line, id.map(|at| row[at].as_str()), &row[text], reading, out)?,
@@ -56,45 +67,55 @@ pub fn read(lines: &mut Lines, reading: &Reading, out: &mut Chunker) -> Result<(
     Ok(())
 }
 
-/// The first row that names the text among other columns, or else the likeliest one to be a header.
-fn find_header(
-    lines: &mut Lines,
-    reading: &Reading,
-) -> Result<Option<(u64, Dialect, Vec<String>)>> {
-    let mut rows = Vec::new();
+/// Whether a line is plainly the header of a table, whatever its file is called.
+pub fn is_header(line: &str, reading: &Reading) -> bool {
+    DELIMITERS.into_iter().any(|delimiter| {
+        let names: Vec<_> = line.split(delimiter).map(|name| name.trim_matches('"')).collect();
+        names.len() > 1
+            && names.iter().any(|name| may_be_text(name, reading))
+            && names.iter().all(|name| name.len() < 40 && !name.starts_with(' '))
+    })
+}
+
+/// The line of the header, and how to read it. That is the first row to name the text, below rows that
+/// have fewer fields, as titles and notes do. If there is none, it is the first row of several fields.
+fn find_header(lines: &mut Lines, reading: &Reading) -> Result<Option<(u64, Dialect)>> {
+    let (mut found, mut first, mut most_filled) = (None, None, 0);
+    // A note may happen to name the text too, but then a blank row parts it from the table.
+    let mut is_open = true;
     for (line, content) in lines.peek(HEADER_WITHIN)? {
-        if let (Err(reason), true) = (&content, rows.is_empty()) {
-            return Err(Error::input(lines.path, line, reason));
-        }
-        let Some(content) = content.ok().filter(|content| !content.trim().is_empty()) else {
-            continue;
+        let content = match content {
+            Err(reason) if first.is_none() => return Err(Error::input(lines.path, line, reason)),
+            content => content.unwrap_or_default(),
         };
-        if content.contains('\r') {
-            return Err(Error::input(
-                lines.path,
-                line,
-                "holds a bare carriage return; lines must end in LF or CRLF",
-            ));
-        }
+        let mut readings = Vec::new();
         for delimiter in DELIMITERS.map(Some) {
             let names =
                 Dialect { delimiter, columns: 0 }.row(content.clone(), None)?.unwrap_or_default();
-            rows.push((
-                line,
-                Dialect { delimiter: delimiter.filter(|_| names.len() > 1), columns: names.len() },
-                names,
-            ));
+            let filled = names.iter().filter(|name| !name.trim().is_empty()).count();
+            let dialect =
+                Dialect { delimiter: delimiter.filter(|_| names.len() > 1), columns: names.len() };
+            readings.push((names.iter().any(|name| may_be_text(name, reading)), filled, dialect));
         }
+        let best = readings
+            .into_iter()
+            .max_by_key(|&(names_text, _, dialect)| (names_text, dialect.columns));
+        let Some((names_text, filled, dialect)) = best.filter(|best| best.1 > 0) else {
+            is_open = true;
+            continue;
+        };
+        if names_text && is_open && filled > most_filled {
+            (found, is_open) = (Some((line, dialect)), false);
+        }
+        if first.is_none() || most_filled < 2 && filled > 1 {
+            first = Some((line, dialect));
+        }
+        if found.is_some_and(|(_, dialect)| dialect.delimiter.is_none()) {
+            break;
+        }
+        most_filled = most_filled.max(filled);
     }
-    Ok(rows.into_iter().min_by_key(|(line, _, names)| {
-        let filled = names.iter().filter(|name| !name.trim().is_empty()).count();
-        (
-            !names.iter().any(|name| may_be_text(name, reading)),
-            filled < 2,
-            *line,
-            usize::MAX - filled,
-        )
-    }))
+    Ok(found.or(first))
 }
 
 impl Dialect {
@@ -164,7 +185,9 @@ impl Dialect {
             };
             let text = line.1.as_deref().unwrap_or_default();
             // Most TSV has no quoting, and its text has no tabs, so this is the next row.
-            let is_row = self.delimiter == Some('\t') && text.split('\t').count() == self.columns;
+            let is_row = self.delimiter == Some('\t')
+                && text.split('\t').count() == self.columns
+                && !text.contains("\"\t");
             at = content.len();
             content.extend(["\n", text]);
             taken.push(line);

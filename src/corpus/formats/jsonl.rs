@@ -39,11 +39,30 @@ pub fn read(lines: &mut Lines, reading: &Reading, out: &mut Chunker) -> Result<(
 }
 
 fn parse(line: &str) -> Result<Object, String> {
-    serde_json::from_str(line).map_err(|cause| {
+    let mended = |cause| serde_json::from_str(&with_nulls(line)).or(Err(cause));
+    serde_json::from_str(line).or_else(mended).map_err(|cause| {
         // The message may quote a whole string, and always names the first line.
         let cause = cause.to_string().replace("at line 1 column", "at column");
         format!("not a JSON object: {cause:.200}")
     })
+}
+
+/// Python writes numbers that JSON lacks.
+fn with_nulls(line: &str) -> String {
+    let (mut mended, mut in_string) = (String::new(), false);
+    for part in line.split_inclusive('"') {
+        let before_quote = part.strip_suffix('"').unwrap_or(part);
+        match in_string {
+            true => mended += part,
+            false => {
+                mended += &["-Infinity", "Infinity", "NaN"]
+                    .iter()
+                    .fold(part.to_owned(), |part, word| part.replace(word, "null"))
+            }
+        }
+        in_string ^= (before_quote.len() - before_quote.trim_end_matches('\\').len()) % 2 == 0;
+    }
+    mended
 }
 
 fn field<'a>(object: &'a Object, name: &str) -> Option<&'a Value> {

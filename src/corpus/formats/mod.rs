@@ -7,12 +7,10 @@ mod parquet;
 mod text;
 mod treebank;
 
-use std::io::BufRead;
-
 use super::chunk::{Chunk, Chunker};
 use super::lines::Lines;
 use super::open::{open, peek};
-use super::{InputFormat, Source};
+use super::{InputFormat, Reading, Source};
 use crate::error::{At, Error, Result};
 
 /// What would be misread as prose, by the bytes with which it starts.
@@ -37,23 +35,22 @@ pub(super) fn split(
     };
     let encoding = reading.encoding()?;
     let wide = encoding.filter(|encoding| !encoding.is_ascii_compatible());
-    let (start, reader) = peek(open(path, wide)?, 8).at(path)?;
+    let (start, reader) = peek(open(path, wide)?, 1 << 16).at(path)?;
     if let Some((_, what)) = FOREIGN.iter().find(|(magic, _)| start.starts_with(magic)) {
         return Err(Error::invalid(path, format!("this is {what}; give its text instead")));
     }
     if reading.format == Some(InputFormat::Parquet) || start.starts_with(b"PAR1\x15") {
         parquet::read(source, out)?;
     } else {
-        read_lines(source, reader, out)?;
+        let fallback = encoding.filter(|encoding| encoding.is_ascii_compatible());
+        let end = if start.contains(&b'\r') && !start.contains(&b'\n') { b'\r' } else { b'\n' };
+        read_lines(&mut Lines::new(path, reader, end, fallback), reading, out)?;
     }
     out.flush()
 }
 
-fn read_lines(source: &Source, reader: impl BufRead, out: &mut Chunker) -> Result<()> {
-    let reading = &source.reading;
-    let fallback = reading.encoding()?.filter(|encoding| encoding.is_ascii_compatible());
-    let lines = &mut Lines::new(&source.path, reader, fallback);
-    match reading.format.map_or_else(|| recognise(lines), Ok)? {
+fn read_lines(lines: &mut Lines, reading: &Reading, out: &mut Chunker) -> Result<()> {
+    match reading.format.map_or_else(|| recognise(lines, reading), Ok)? {
         InputFormat::Conllu => treebank::read(lines, out),
         InputFormat::Jsonl => jsonl::read(lines, reading, out),
         InputFormat::Csv => csv::read(lines, reading, out),
@@ -62,12 +59,18 @@ fn read_lines(source: &Source, reader: impl BufRead, out: &mut Chunker) -> Resul
 }
 
 /// The format of a file whose name does not tell.
-fn recognise(lines: &mut Lines) -> Result<InputFormat> {
+fn recognise(lines: &mut Lines, reading: &Reading) -> Result<InputFormat> {
     let start = lines.peek(20)?;
     let texts = start.iter().filter_map(|line| line.1.as_deref().ok());
     let first = texts.map(str::trim).find(|text| !text.is_empty() && !text.starts_with('#'));
     Ok(match first.unwrap_or_default() {
-        text if text.starts_with("{\"") && text.ends_with('}') => InputFormat::Jsonl,
+        text if text.starts_with(['{', '['])
+            && text.trim_start_matches(['{', '[', ' ']).starts_with('"')
+            && text.contains("\":") =>
+        {
+            InputFormat::Jsonl
+        }
+        text if csv::is_header(text, reading) => InputFormat::Csv,
         text if text.starts_with('1') && text.split('\t').count() == 10 => InputFormat::Conllu,
         _ => InputFormat::Text,
     })

@@ -3,7 +3,9 @@
 use std::fs::File;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float64Type, Int32Type, Int64Type, UInt32Type, UInt64Type};
+use arrow_array::types::{
+    Decimal128Type, Float64Type, Int16Type, Int32Type, Int64Type, UInt32Type, UInt64Type,
+};
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
 use parquet::arrow::ProjectionMask;
@@ -36,8 +38,16 @@ pub fn read(Source { path, reading, .. }: &Source, out: &mut Chunker) -> Result<
     refuse_bomb(path.metadata().at(path)?.len(), unpacked).at(path)?;
 
     let schema = builder.schema().clone();
+    let is_text =
+        |at: usize| matches!(schema.field(at).data_type(), DataType::Utf8 | DataType::Binary);
     let names: Vec<_> = schema.fields().iter().map(|field| field.name().as_str()).collect();
-    let (text, id) = fields::choose(&names, reading, path)?;
+    // A number or a list is no rival for the text, whatever its name.
+    let is_rival = |at: usize| {
+        is_text(at) || reading.text_field.is_some() || !fields::may_be_text(names[at], reading)
+    };
+    let rivals: Vec<_> =
+        (0..names.len()).map(|at| if is_rival(at) { names[at] } else { "" }).collect();
+    let (text, id) = fields::choose(&rivals, reading, path)?;
     let wrong_type = |at: usize| {
         Error::invalid(
             path,
@@ -48,7 +58,7 @@ pub fn read(Source { path, reading, .. }: &Source, out: &mut Chunker) -> Result<
             ),
         )
     };
-    if !matches!(schema.field(text).data_type(), DataType::Utf8 | DataType::Binary) {
+    if !is_text(text) {
         return Err(wrong_type(text));
     }
     let mask = ProjectionMask::roots(builder.parquet_schema(), [text].into_iter().chain(id));
@@ -60,8 +70,10 @@ pub fn read(Source { path, reading, .. }: &Source, out: &mut Chunker) -> Result<
         for row in 0..batch.num_rows() {
             line += 1;
             let name = id.zip(ids).filter(|(_, ids)| ids.is_valid(row));
-            let name =
-                name.map(|(at, ids)| id_at(ids, row).ok_or_else(|| wrong_type(at))).transpose()?;
+            let name = match name.map(|(at, ids)| id_at(ids, row).ok_or(at)) {
+                Some(Err(at)) if reading.id_field.is_some() => return Err(wrong_type(at)),
+                name => name.and_then(Result::ok),
+            };
             let text = match texts.as_string_opt::<i32>() {
                 _ if texts.is_null(row) => continue,
                 Some(strings) => Ok(strings.value(row).to_owned()),
@@ -80,6 +92,8 @@ fn id_at(ids: &ArrayRef, row: usize) -> Option<String> {
     let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect();
     Some(match ids.data_type() {
         DataType::Utf8 => ids.as_string::<i32>().value(row).into(),
+        DataType::Int16 => ids.as_primitive::<Int16Type>().value(row).to_string(),
+        DataType::Decimal128(..) => ids.as_primitive::<Decimal128Type>().value_as_string(row),
         DataType::Int32 => ids.as_primitive::<Int32Type>().value(row).to_string(),
         DataType::Int64 => ids.as_primitive::<Int64Type>().value(row).to_string(),
         DataType::UInt32 => ids.as_primitive::<UInt32Type>().value(row).to_string(),

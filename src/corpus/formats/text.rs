@@ -58,8 +58,8 @@ pub fn layout_of<'a>(lines: impl Iterator<Item = &'a str>) -> Layout {
             && pair[1].0.starts_with(char::is_lowercase)
     });
     // Lowercase sentences with no punctuation, one to a line, would look the same.
-    let has_sentences =
-        lines.iter().any(|line| line.0.contains(char::is_uppercase) && line.0.contains('.'));
+    let has_sentences = lines.iter().any(|line| line.0.starts_with(char::is_uppercase))
+        && lines.iter().any(|line| line.0.contains('.'));
     let in_sentence = in_sentence.count();
     let is_wrapped = has_sentences
         && 20 * wide <= lines.len()
@@ -81,7 +81,10 @@ impl Wrapped {
         if self.text.is_empty() {
             self.line = line;
         } else {
-            self.text.push(' ');
+            // After a hyphen, the same word goes on.
+            let is_broken =
+                self.text.strip_suffix('-').is_some_and(|rest| rest.ends_with(char::is_alphabetic));
+            self.text.extend((!is_broken).then_some(' '));
             self.breaks.push(self.text.len());
         }
         self.text.push_str(text);

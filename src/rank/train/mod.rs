@@ -132,19 +132,19 @@ pub fn train(names: &[String], examples: &[Example], settings: &TrainingSettings
         let by_pos = std::array::from_fn(|pos| copies(pos + 1));
         FeatureWeights { name: name.clone(), scale, all: copies(0), by_pos }
     };
-    let networks = (0..NETWORKS)
-        .into_par_iter()
-        .filter(|_| settings.hidden_units > 0 && width > 0)
-        .map(|fold| {
-            let others =
-                examples.iter().zip(&prepared).filter(|(example, _)| example.fold() != fold);
-            let lessons = others.map(|(one, Prepared { derived, votes, .. })| Lesson {
-                pos: one.pos,
-                derived,
-                votes,
-            });
-            Network::train(lessons.collect(), width, settings.hidden_units.into(), fold as u64)
+    // With the labels of one fold alone, its network would have nothing to learn from.
+    let has_networks = settings.hidden_units > 0
+        && width > 0
+        && examples.iter().any(|one| one.fold() != examples[0].fold());
+    let networks = (0..NETWORKS).into_par_iter().filter(|_| has_networks).map(|fold| {
+        let others = examples.iter().zip(&prepared).filter(|(example, _)| example.fold() != fold);
+        let lessons = others.map(|(one, Prepared { derived, votes, .. })| Lesson {
+            pos: one.pos,
+            derived,
+            votes,
         });
+        Network::train(lessons.collect(), width, settings.hidden_units.into(), fold as u64)
+    });
     let mut model = MaxEnt::new(Stored {
         version: VERSION,
         copies: settings.copies.clone(),

@@ -20,7 +20,10 @@ const MOST_PLANS: usize = 4096;
 const F32: sys::cudaDataType = sys::cudaDataType::CUDA_R_32F;
 
 fn failed(error: CublasError) -> Error {
-    Error::Device(format!("cuBLASLt failed ({:?})", error.0))
+    match error.0 {
+        sys::cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED => Error::DeviceFull,
+        status => Error::Device(format!("cuBLASLt failed ({status:?})")),
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
