@@ -65,8 +65,10 @@ class Quality(Bench):
 
     def part_ablation(self) -> None:
         for method in self.options.methods:
-            header(f"`{method}`'s lead on every fifth CoInCo item, five folds", *HEADLINE[:3])
-            report = self.evaluate(*self.every_fifth(), "--method", method, "--folds=5", "--ablate")
+            everything: list[str | Path] = [self.coinco, "--task=generate", *self.whole()]
+            data = everything if method == "fast" else self.every_fifth()
+            header(f"`{method}`'s lead on CoInCo, three folds", *HEADLINE[:3])
+            report = self.evaluate(*data, "--method", method, "--folds=3", "--ablate")
             for name in report["comparisons"]:
                 row(name, *leads(report, name, HEADLINE[:3]))
 
@@ -84,7 +86,7 @@ class Quality(Bench):
 
     def part_speed(self) -> None:
         text, out = self.work / "speed.txt", self.work / "speed"
-        text.write_text(self.wikipedia(0, 3000))
+        text.write_text(self.wikipedia(0, 5000))
         shutil.rmtree(out, ignore_errors=True)
         flags = ["--method=fast", "--threads=1", "--json", "--quiet", "--input", str(text)]
         run = measure(self.options.lexsub, "run", *flags, *self.whole(), "--out", out)
