@@ -24,8 +24,8 @@ PRECISIONS = ["f32", "int8"]
 SHAPES = [(768, 768, 768), (768, 768, 1536), (768, 768, 4096), (768, 2048, 768), (144, 768, 32128)]
 # What the peer can do too.
 SETTINGS = [f"first_tokens={ALTERNATIVES}", "hide_suffix=false", "hyphens=false"]
-# The peer gets the shortest alternatives that still give this share of our words.
-LEAST_AGREEMENT = 0.9
+# The peer gets the shortest alternatives that lose no more than this share of our words.
+TOLERATED_LOSS = 0.03
 
 
 def timed(work: Callable[[], T]) -> tuple[float, T]:
@@ -136,10 +136,10 @@ class Decoder(Bench):
 
         single = self.ours(precision, self.single_targets(), "parals")
         peer = self.best_peer(precision, single["slots"])
-        for length in range(2, 5):
-            seconds, words = timed(partial(peer.propose, single["slots"], length))
-            if agreement(single["slots"], words) >= LEAST_AGREEMENT:
-                break
+        trials = {length: timed(partial(peer.propose, single["slots"], length)) for length in (2, 3, 4)}
+        shares = {length: agreement(single["slots"], trial[1]) for length, trial in trials.items()}
+        length = min(length for length in trials if shares[length] >= shares[4] - TOLERATED_LOSS)
+        seconds, words = trials[length]
         same = f"{agreement(single['slots'], words):.0%} of the words, from {length} tokens"
         report("`parals`, single targets", single, seconds, same)
 
@@ -172,8 +172,8 @@ class Decoder(Bench):
 def main() -> None:
     arguments = parser(__doc__, PRECISIONS)
     arguments.add_argument("--threads", type=int, default=os.cpu_count())
-    arguments.add_argument("--items", type=int, default=24, help="LS07 sentences")
-    arguments.add_argument("--sentences", type=int, default=3, help="of Wikipedia")
+    arguments.add_argument("--items", type=int, default=16, help="LS07 sentences")
+    arguments.add_argument("--sentences", type=int, default=2, help="of Wikipedia")
     bench = Decoder(arguments.parse_args())
     ceilings = bench.products()
     header(

@@ -121,7 +121,12 @@ pub fn plain_punctuation(c: char) -> char {
 
 /// Whether `word` is among the space-separated words of `list`.
 pub fn is_listed(list: &str, word: &str) -> bool {
-    list.split(' ').any(|item| item == word)
+    let is_edge = |at: usize| list.as_bytes().get(at).is_none_or(|&byte| byte == b' ');
+    let is_whole = |at: usize| is_edge(at.wrapping_sub(1)) && is_edge(at + word.len());
+    // Most words are not there at all, which one vectorised search shows.
+    list.contains(word)
+        && !word.contains(' ')
+        && list.match_indices(word).any(|(at, _)| is_whole(at))
 }
 
 /// A word without one is an abbreviation, such as "kg".

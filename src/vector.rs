@@ -8,13 +8,52 @@ pub fn dot(a: &[f32], b: &[f32]) -> f32 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
     let mut sums = [0.0; 8];
     for (a, b) in a.iter().zip(b) {
-        for lane in 0..8 {
-            sums[lane] += a[lane] * b[lane];
-        }
+        add_products(&mut sums, a, b);
     }
-    let [a0, a1, a2, a3, b0, b1, b2, b3] = sums;
+    total(sums, a_rest, b_rest)
+}
+
+/// Four [`dot`]s with `a`, side by side, so that no sum waits for its own last addition.
+#[inline(always)]
+pub fn four_dots(a: &[f32], others: [&[f32]; 4]) -> [f32; 4] {
+    let (a, rest) = a.as_chunks::<8>();
+    let [b, c, d, e] = others.map(<[f32]>::as_chunks::<8>);
+    let [mut w, mut x, mut y, mut z] = [[0.0; 8]; 4];
+    for ((((a, b), c), d), e) in a.iter().zip(b.0).zip(c.0).zip(d.0).zip(e.0) {
+        add_products(&mut w, a, b);
+        add_products(&mut x, a, c);
+        add_products(&mut y, a, d);
+        add_products(&mut z, a, e);
+    }
+    [total(w, rest, b.1), total(x, rest, c.1), total(y, rest, d.1), total(z, rest, e.1)]
+}
+
+#[inline(always)]
+fn add_products(sums: &mut [f32; 8], a: &[f32; 8], b: &[f32; 8]) {
+    for lane in 0..8 {
+        sums[lane] += a[lane] * b[lane];
+    }
+}
+
+#[inline(always)]
+fn total([a0, a1, a2, a3, b0, b1, b2, b3]: [f32; 8], a_rest: &[f32], b_rest: &[f32]) -> f32 {
     let whole = ((a0 + b0) + (a2 + b2)) + ((a1 + b1) + (a3 + b3));
     whole + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
+}
+
+/// Runs `work` compiled for the widest vectors that the processor has. It must be `inline(always)`.
+#[inline(always)]
+pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+    struct Work<F>(F);
+    impl<T, F: FnOnce() -> T> rten_simd::SimdOp for Work<F> {
+        type Output = T;
+
+        #[inline(always)]
+        fn eval<I: rten_simd::Isa>(self, _: I) -> T {
+            self.0()
+        }
+    }
+    rten_simd::SimdOp::dispatch(Work(work))
 }
 
 pub fn sum_of<'a>(rows: impl Iterator<Item = &'a [f32]>, width: usize) -> Vec<f32> {

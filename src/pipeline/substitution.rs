@@ -53,7 +53,7 @@ impl Work<'_> {
     pub fn estimate(&self, workers: &[&Substituter]) -> Result<Duration> {
         let Some(part) = self.plan.pending().next() else { return Ok(Duration::ZERO) };
         // Without a model, most of the time of the first targets goes into filling caches.
-        let (substituter, batches) = (workers[0], if self.method.needs_model() { 1 } else { 32 });
+        let (substituter, batches) = (workers[0], if self.method.needs_model() { 1 } else { 8 });
         let (annotation, found) =
             (Annotation::stored(part.annotation), self.plan.targets_of(part)?);
         let (targets, start) = (targets_at(&found, &annotation, substituter)?, Instant::now());

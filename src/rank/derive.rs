@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::features::Row;
 use crate::text::Pos;
+use crate::vector::vectorised;
 
 /// A way to read a feature. Each is 0 where the feature is null.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -69,7 +70,7 @@ fn scaler(values: impl Iterator<Item = f32>) -> impl Fn(f32) -> f32 {
 pub fn derive(rows: &[Row], scales: &[Scale], copies: &[Transform]) -> Vec<f32> {
     let width = scales.len() * copies.len();
     let mut derived = vec![0.0; rows.len() * width];
-    let (mut places, mut values) = (Vec::new(), Vec::new());
+    let (mut places, mut values, mut made) = (Vec::new(), Vec::new(), Vec::new());
     for (feature, scale) in scales.iter().enumerate() {
         places.clear();
         values.clear();
@@ -79,24 +80,43 @@ pub fn derive(rows: &[Row], scales: &[Scale], copies: &[Transform]) -> Vec<f32> 
             values.push(value);
         }
         let scaled = scaler(values.iter().copied());
-        // Equal values all take the last of their ranks, so a tie at zero earns little.
-        let rank =
-            |value| values.iter().map(|&other| u32::from(other >= value)).sum::<u32>() as f32;
         for (offset, copy) in copies.iter().enumerate() {
-            for (&place, &value) in places.iter().zip(&values) {
-                derived[place + offset] = match copy {
-                    Transform::Present => 1.0,
-                    Transform::Raw => value / scale.size,
-                    Transform::Compressed => {
-                        ((compress(value) - scale.mean) / scale.deviation).clamp(-4.0, 4.0)
-                    }
-                    Transform::Scaled => scaled(value),
-                    Transform::Rank => rank(value).max(1.0).recip(),
-                };
+            made.clear();
+            let each = values.iter().copied();
+            match copy {
+                Transform::Present => made.resize(values.len(), 1.0),
+                Transform::Raw => made.extend(each.map(|value| value / scale.size)),
+                Transform::Compressed => {
+                    made.extend(each.map(compress));
+                    made.iter_mut().for_each(|value| {
+                        *value = ((*value - scale.mean) / scale.deviation).clamp(-4.0, 4.0)
+                    });
+                }
+                Transform::Scaled => made.extend(each.map(&scaled)),
+                Transform::Rank => vectorised(
+                    #[inline(always)]
+                    || reciprocal_ranks(&values, &mut made),
+                ),
             }
+            places.iter().zip(&made).for_each(|(place, &value)| derived[place + offset] = value);
         }
     }
     derived
+}
+
+/// Equal values all take the last of their ranks, so a tie at zero earns little.
+#[inline(always)]
+fn reciprocal_ranks(values: &[f32], ranks: &mut Vec<f32>) {
+    for group in values.chunks(8) {
+        let (mut own, mut counts) = ([0.0; 8], [0; 8]);
+        own[..group.len()].copy_from_slice(group);
+        for &other in values {
+            for lane in 0..8 {
+                counts[lane] += i32::from(other >= own[lane]);
+            }
+        }
+        ranks.extend(counts[..group.len()].iter().map(|&count| (count.max(1) as f32).recip()));
+    }
 }
 
 /// The columns that other rankers get: the part of speech, each feature, and its scaled copy.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::loss::Loss;
 use crate::text::Pos;
-use crate::vector::{dot, sum_of};
+use crate::vector::{dot, four_dots, sum_of, vectorised};
 
 /// Training takes two passes over the pools, or more until it has seen this many.
 const LEAST_POOLS_SEEN: usize = 10_000;
@@ -72,7 +72,18 @@ impl Network {
     }
 
     pub fn logit(&self, pos: Pos, row: &[f32]) -> f32 {
-        self.units.iter().fold(self.bias, |sum, unit| sum + unit.output * unit.activity(pos, row))
+        let (groups, rest) = self.units.as_chunks::<4>();
+        let mut sum = self.bias;
+        for group in groups {
+            let inputs = group.each_ref().map(|unit| unit.inputs.as_slice());
+            for (unit, product) in group.iter().zip(vectorised(
+                #[inline(always)]
+                || four_dots(row, inputs),
+            )) {
+                sum += unit.output * (product + unit.bias[pos as usize]).max(0.0);
+            }
+        }
+        rest.iter().fold(sum, |sum, unit| sum + unit.output * unit.activity(pos, row))
     }
 
     /// By AdamW, on the sum of the pointwise and the listwise loss.
