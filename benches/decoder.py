@@ -136,7 +136,9 @@ class Decoder(Bench):
 
         single = self.ours(precision, self.single_targets(), "parals")
         peer = self.best_peer(precision, single["slots"])
-        trials = {length: timed(partial(peer.propose, single["slots"], length)) for length in (2, 3, 4)}
+        trials = {
+            length: timed(partial(peer.propose, single["slots"], length)) for length in (2, 3, 4)
+        }
         shares = {length: agreement(single["slots"], trial[1]) for length, trial in trials.items()}
         length = min(length for length in trials if shares[length] >= shares[4] - TOLERATED_LOSS)
         seconds, words = trials[length]

@@ -23,6 +23,7 @@ pub enum Scrutiny {
     All,
     /// Those that were written to after this time, which keeps opening quick.
     Since(SystemTime),
+    #[cfg(feature = "sql")]
     None,
 }
 
@@ -46,6 +47,7 @@ impl FileFacts {
         let is_read = match scrutiny {
             Scrutiny::All => true,
             Scrutiny::Since(time) => !file.modified().is_ok_and(|modified| modified <= time),
+            #[cfg(feature = "sql")]
             Scrutiny::None => false,
         };
         if file.len() != self.bytes {
