@@ -12,7 +12,7 @@ use crate::corpus::{InputFormat, Source, split_in_groups};
 use crate::error::{At, Error, Result};
 use crate::progress::Progress;
 
-// Rounded from `docs/benchmarks.md`: English Wikipedia, on a core of 2021.
+// Rough rates for English Wikipedia on one CPU core. They can be off by a factor of two.
 const BYTES_PER_TOKEN: f64 = 5.3;
 const TARGETS_PER_TOKEN: f64 = 0.3;
 const COMPRESSION_RATIO: f64 = 3.0;
