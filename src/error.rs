@@ -27,7 +27,14 @@ pub enum Error {
     Model(String),
     #[error("{0}")]
     Device(String),
-    /// How a dry run stops at the first stage that has work to do.
+    /// A failure of the scheduler or of an executor, not of the job.
+    #[error("{0}")]
+    #[cfg(feature = "cluster")]
+    Cluster(String),
+    /// How one of several processes leaves a job once it has done its part.
+    #[error("stopped")]
+    Stopped,
+    /// A task that is not done, where it was only looked for.
     #[error("the stage \"{0}\" has not been run")]
     Pending(&'static str),
     /// A smaller batch may still fit.

@@ -1,12 +1,28 @@
 //! Lexical substitution over large corpora: ranked substitutes and their features, in Parquet.
 //!
-//! The product is the `lexsub` command. `docs/architecture.md` is the guide to this source; a module
-//! imports only those below it in the list here.
+//! The `lexsub` command does everything. A Rust program can also ask a [`Suggester`] about a sentence,
+//! run a [`Job`], and look into the [`Resources`] that it built.
+//!
+//! ```
+#![doc = include_str!("../examples/suggest.rs")]
+//! ```
+//!
+//! ```
+#![doc = include_str!("../examples/run.rs")]
+//! ```
 
+// `docs/architecture.md` is the guide to this source. A module imports only those below it here.
+
+mod api;
 mod cli;
+
+#[cfg(feature = "cluster")]
+mod cluster;
 
 #[cfg(feature = "sql")]
 mod query;
+
+mod report;
 
 mod eval;
 
@@ -37,11 +53,16 @@ mod cache;
 mod error;
 mod progress;
 mod text;
+mod threads;
 mod vector;
 
 #[cfg(test)]
 mod fuzz;
 
+pub use api::{Error, Job, Resources, Suggester, Summary};
+pub use pipeline::{Substitute, Suggestion};
+
+/// For our own binary; no part of the interface.
 #[doc(hidden)]
 pub use cli::main;
 

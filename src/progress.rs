@@ -34,7 +34,7 @@ pub fn describe_duration(duration: std::time::Duration) -> String {
     }
 }
 
-/// A meter that shows nothing.
+/// Shows nothing.
 pub struct Silent;
 
 impl Meter for Silent {
@@ -42,7 +42,6 @@ impl Meter for Silent {
     fn skip(&self, _: u64) {}
 }
 
-#[cfg(test)]
 impl Progress for Silent {
     fn note(&self, _: &str) {}
     fn warn(&self, _: &str) {}

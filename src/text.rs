@@ -30,6 +30,12 @@ impl Pos {
         Self::ALL.into_iter().find(|pos| pos.letter() == letter)
     }
 
+    /// Like [`Self::from_name`], for what a user asked for.
+    pub fn parse(name: &str) -> crate::error::Result<Self> {
+        Self::from_name(name)
+            .ok_or_else(|| crate::error::Error::Usage(format!("pos {name:?} is not n, v, a or r")))
+    }
+
     /// A letter in either case, CoInCo's J, or a universal tag.
     pub fn from_name(name: &str) -> Option<Self> {
         Self::from_upos(&name.to_uppercase())
@@ -169,6 +175,15 @@ pub fn is_between_words(text: &str, span: &Range<usize>) -> bool {
 pub fn stable_id(parent: &[u8], place: [u64; 2]) -> i64 {
     let seed = xxhash_rust::xxh3::xxh3_64(parent);
     (xxhash_rust::xxh3::xxh3_64_with_seed(bytemuck::bytes_of(&place), seed) >> 1) as i64
+}
+
+/// To three significant digits, or as a whole number.
+pub fn brief_number(value: f32) -> String {
+    match format!("{value:.2e}").parse::<f32>() {
+        _ if value.abs() >= 1e3 => format!("{value:.0}"),
+        Ok(small) if small != 0.0 && small.abs() < 1e-3 => format!("{small:e}"),
+        rounded => rounded.unwrap_or(value).to_string(),
+    }
 }
 
 #[cfg(test)]

@@ -95,6 +95,8 @@ static Status copy(void* to, const void* from, size_t bytes, bool allowed) {
 extern "C" {
 
 Status cuInit(unsigned) { return SUCCESS; }
+Status cuDriverGetVersion(int* version) { return give(version, 13000); }
+Status cuDeviceGetCount(int* count) { return give<int>(count, GPUS); }
 Status cuDeviceGet(int* device, int number) { return number < GPUS ? give(device, number) : INVALID_DEVICE; }
 Status cuDeviceGetName(char* name, int length, int) { return snprintf(name, length, "host shim"), SUCCESS; }
 Status cuDevicePrimaryCtxRetain(void** context, int number) { return give<void*>(context, contexts + number); }

@@ -55,7 +55,12 @@ impl Progress for Display {
 /// Unlike `eprintln!`, it does not panic when nobody is listening.
 pub fn say(line: &str) {
     use std::io::Write;
-    _ = writeln!(std::io::stderr(), "{line}");
+    _ = writeln!(std::io::stderr(), "{}", crate::store::remote::without_secrets(line));
+}
+
+/// A corpus must not be able to send the terminal commands.
+pub fn plain(text: &str) -> String {
+    text.replace(char::is_control, " ")
 }
 
 struct Stage {

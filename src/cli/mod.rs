@@ -1,13 +1,20 @@
 //! The command line. Data goes to standard output, and everything else to standard error.
 
+#[cfg(feature = "cluster")]
+mod cluster;
 mod display;
+mod doctor;
 mod eval;
+mod examples;
 mod export;
 mod input;
 mod ngrams;
 mod options;
 mod probe;
 mod run;
+mod setup;
+#[cfg(feature = "sql")]
+mod sql;
 mod stopping;
 mod suggest;
 mod thesaurus;
@@ -17,11 +24,11 @@ use std::io::{self, BufWriter, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::error::{Error, Result};
 use crate::pipeline::{annotate_to_conllu, rerank};
-use crate::store::{Verified, hold_off_stop, verify};
+use crate::store::{REPORT, Verified, hold_off_stop, verify};
 use options::Common;
 
 /// Lexical substitution over large corpora: ranked substitutes and their features, in Parquet.
@@ -40,29 +47,36 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Read a corpus and write ranked substitutes and features. A stopped run resumes
-    #[command(
-        after_help = "Example:\n  lexsub run --input corpus.txt.zst --out results --max-targets 500"
-    )]
     Run(Box<run::Run>),
-    /// Print substitutes for words of one sentence
-    #[command(after_help = "Example:\n  lexsub suggest \"He was a [bright] boy.\"")]
+    /// Print substitutes for the words of a sentence, or of each line of standard input
     Suggest(suggest::Suggest),
-    /// Query an output folder with SQL
+    /// Query output folders with SQL, in a shell or from the command line
     #[cfg(feature = "sql")]
-    #[command(
-        after_help = "Example:\n  lexsub sql results \"SELECT pos, count(*) FROM targets GROUP BY pos\""
-    )]
-    Sql {
+    Sql(sql::Sql),
+    /// Write a page of HTML about a run: sample sentences, plots, times, and what has changed
+    Report {
+        /// An output folder
         dir: PathBuf,
-        /// [default: list the tables]
-        query: Option<String>,
-        #[arg(long, value_enum, default_value = "table")]
-        format: crate::query::OutputFormat,
+        /// Another run to compare with [default: the figures of the run that this one replaced]
+        #[arg(long, value_name = "DIR")]
+        previous: Option<PathBuf>,
+        /// [default: DIR/report.html]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
     },
+    /// Write a job file with every setting explained
+    Init {
+        /// - prints it
+        #[arg(default_value = "job.toml")]
+        file: PathBuf,
+    },
+    /// Download the models of a method or a job ahead of time, as for a machine with no network
+    Fetch(setup::Fetch),
+    /// Report on the CPU, the GPU and the model cache, and what to do about anything missing
+    Doctor,
     /// Print the sentences, tags, lemmas and dependencies of text as CoNLL-U
     Annotate(input::Corpus),
     /// Check every file of an output folder against its checksum
-    #[command(after_help = "Example:\n  lexsub verify results")]
     Verify { dir: PathBuf },
     /// Build, query and exchange n-gram indexes
     #[command(subcommand)]
@@ -71,17 +85,10 @@ enum Command {
     #[command(subcommand)]
     Thesaurus(thesaurus::Thesaurus),
     /// Measure a method, or any system's answers, on labelled data
-    #[command(
-        after_help = "Example:\n  lexsub eval lst_all.xml --gold lst_test.gold --method fast --resources results"
-    )]
     Eval(eval::Eval),
     /// Write candidates and features as Parquet and SVMlight, to train a ranker elsewhere
-    #[command(
-        after_help = "Example:\n  lexsub export labels.jsonl --method fast --resources results --out table"
-    )]
     Export(export::Export),
     /// Order a run's stored candidates again with another ranker, without running any model
-    #[command(after_help = "Example:\n  lexsub rerank results --ranker lightgbm.txt")]
     Rerank {
         /// The output folder of a run with --features all. Its `substitutes` are replaced
         dir: PathBuf,
@@ -95,13 +102,21 @@ enum Command {
     /// Train a ranker, or make one of the other embedded files
     #[command(subcommand)]
     Train(train::Train),
+    /// Start the scheduler or an executor of a cluster
+    #[cfg(feature = "cluster")]
+    #[command(subcommand)]
+    Cluster(cluster::Cluster),
+    /// Print a script that has a shell complete lexsub's commands and flags
+    Completions { shell: clap_complete::Shell },
     #[command(subcommand, hide = true)]
     Probe(probe::Probe),
 }
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
-    let Cli { command, common } = Cli::parse();
+    let matches = examples::with_examples(Cli::command(), "").get_matches();
+    let Cli { command, common } =
+        Cli::from_arg_matches(&matches).unwrap_or_else(|fault| fault.exit());
     stopping::on_signals();
     let outcome = stopping::without_panic(|| execute(command, &common));
     // A stop takes the scratch files away, and what fails for want of them is no news.
@@ -126,15 +141,21 @@ fn execute(command: Command, common: &Common) -> Result<()> {
         Command::Run(run) => run.execute(common),
         Command::Suggest(suggest) => suggest.execute(common),
         #[cfg(feature = "sql")]
-        Command::Sql { dir, query, format } => {
-            let format = if common.json { crate::query::OutputFormat::Json } else { format };
-            crate::query::query(
-                &dir,
-                query.as_deref(),
-                format,
-                common.limits().threads(),
-                BufWriter::new(io::stdout()),
-            )
+        Command::Sql(sql) => sql.execute(common),
+        Command::Report { dir, previous, out } => {
+            let page = out.unwrap_or_else(|| dir.join(REPORT));
+            crate::report::write(&dir, previous.as_deref(), &page)?;
+            common.print(&page.to_string_lossy(), |page| format!("{page}\n"))
+        }
+        Command::Init { file } => setup::write_job_file(&file, common),
+        Command::Fetch(fetch) => fetch.execute(common),
+        Command::Doctor => doctor::examine(common),
+        #[cfg(feature = "cluster")]
+        Command::Cluster(command) => command.execute(common),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "lexsub", &mut script);
+            options::print(&String::from_utf8_lossy(&script))
         }
         Command::Verify { dir } => check(&dir, common),
         Command::Annotate(corpus) => {

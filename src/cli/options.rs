@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -15,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::features::{Group, Resources};
 use crate::lexicon::Lexicon;
 use crate::model::{DeviceChoice, Precision};
-use crate::pipeline::{ByteSize, Changes, Library, Limits, Runner, Variants, open_resources};
+use crate::pipeline::{ByteSize, Changes, Job, Library, Limits, Runner, Variants, open_resources};
 use crate::progress::Progress;
 use crate::store::{Memo, Publication};
 
@@ -116,6 +117,17 @@ pub struct MethodOptions {
 }
 
 impl MethodOptions {
+    /// The flags, and `job` for all else.
+    pub fn over(self, job: Job) -> Job {
+        Job {
+            method: self.method.unwrap_or(job.method),
+            model: self.model.or(job.model),
+            ranker: self.ranker.or(job.ranker),
+            set: [job.set, self.set].concat(),
+            ..job
+        }
+    }
+
     /// A method to compare with, which gets the same checkpoints but none of the other changes.
     pub fn load_rival(&self, name: &str) -> Result<Variants> {
         let names_model = |line: &&String| {
@@ -140,9 +152,8 @@ pub fn resources_for(
     methods: &[&Variants],
     folder: Option<&Path>,
     progress: &dyn Progress,
-) -> Result<Resources> {
-    let resources =
-        folder.map(open_resources).transpose()?.map(|opened| opened.0).unwrap_or_default();
+) -> Result<Arc<Resources>> {
+    let resources = folder.map(open_resources).transpose()?.unwrap_or_default();
     let counts =
         |method: &&&Variants| method.generating.uses(&[], &[Group::NgramSums, Group::DelexNgrams]);
     if let Some(method) = methods.iter().find(counts).filter(|_| resources.ngrams.is_none()) {
@@ -174,7 +185,7 @@ impl Cache {
     pub fn library(&self, methods: &[&Variants], common: &Common) -> Result<Library> {
         let mut library = common.library(methods)?;
         let folder =
-            self.cache.clone().or_else(|| Some(crate::model::cache_home()?.join("lexsub")));
+            self.cache.clone().or_else(|| Some(crate::store::cache_home()?.join("lexsub")));
         if let Some(folder) = folder.filter(|_| !self.no_cache && !library.is_empty()) {
             library.remember_in(Memo::open(&folder)?);
         }

@@ -7,23 +7,24 @@ use std::time::Duration;
 use clap::Args;
 use indicatif::{HumanBytes, HumanCount};
 
+use super::display::plain;
 use super::input::ReadingOptions;
 use super::options::{Common, MethodOptions, setting};
 use crate::error::Result;
-use crate::pipeline::{self, FeatureRows, Forecast, Job, Sample, Step, Summary};
+use crate::pipeline::{self, FeatureRows, Forecast, Job, Portion, Sample, Step, Summary};
 use crate::progress::describe_duration;
 
-const QUERY: &str = "SELECT t.form, s.form AS substitute, s.probability FROM targets t JOIN substitutes s USING (target_id) WHERE s.rank = 1 ORDER BY target_id LIMIT 20";
+const QUERY: &str = "SELECT word, substitute, probability FROM in_context WHERE rank = 1 LIMIT 20";
 
 #[derive(Args)]
 pub struct Run {
     /// A job file, whose settings the flags override
     #[arg(value_name = "JOB.toml")]
     job: Option<PathBuf>,
-    /// Text, JSON Lines, CSV, Parquet or CoNLL-U: files, folders, patterns in quotes, or - [default: a built-in sample]
+    /// Text, JSON Lines, CSV, Parquet or CoNLL-U: files, folders, patterns in quotes, s3:// addresses, or - [default: a built-in sample]
     #[arg(long, value_name = "PATH", num_args = 1..)]
     input: Vec<PathBuf>,
-    /// [default: lexsub-out]
+    /// A folder, or s3://BUCKET/PATH [default: lexsub-out]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     #[command(flatten)]
@@ -50,22 +51,69 @@ pub struct Run {
     #[arg(long)]
     keep_rankings: bool,
     /// Show what is done, what is left, and about how long and how much disk that takes
-    #[arg(long)]
+    #[arg(long, group = "mode")]
     dry_run: bool,
     #[command(flatten)]
     reading: ReadingOptions,
+    #[command(flatten)]
+    sharing: Sharing,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "On several machines")]
+struct Sharing {
+    /// Have a cluster do the tasks, as in df://host:50050
+    #[cfg(feature = "cluster")]
+    #[arg(long, value_name = "URL", group = "mode")]
+    cluster: Option<crate::cluster::Address>,
+    /// Print the stages that a job array must do, in their order
+    #[arg(long, group = "mode")]
+    list_stages: bool,
+    /// Do only this stage, and publish nothing
+    #[arg(long, value_name = "NAME", group = "mode")]
+    stage: Option<String>,
+    /// Do only one of N shares of the stage. I runs from 0 to N-1, or from 1 to N
+    #[arg(long, value_name = "I/N", requires = "stage")]
+    shard: Option<Portion>,
+    /// Publish what the stages did, and fail if any is unfinished
+    #[arg(long, group = "mode")]
+    finish: bool,
+}
+
+impl Sharing {
+    fn execute(self, job: &Job, common: &Common) -> Result<()> {
+        let progress = common.progress();
+        #[cfg(feature = "cluster")]
+        if let Some(address) = self.cluster {
+            let cluster = crate::cluster::Client::connect(address, &progress)?;
+            return common.print(&pipeline::remote::run_on(&cluster, job, &progress)?, describe);
+        }
+        if self.list_stages {
+            let names: Vec<_> = pipeline::stages_of(job).iter().map(|stage| stage.slug()).collect();
+            common.print(&names, |names| names.join("\n") + "\n")
+        } else if let Some(stage) = self.stage {
+            let facts =
+                pipeline::run_stage(job, &stage, self.shard.unwrap_or(Portion::WHOLE), &progress)?;
+            common.print(&facts, |facts| {
+                format!(
+                    "{stage}: this share has {} tasks, of which {} were done before.\n",
+                    facts.tasks, facts.reused
+                )
+            })
+        } else {
+            let run = if self.finish { pipeline::finish } else { pipeline::run };
+            common.print(&run(job, &progress)?, describe)
+        }
+    }
 }
 
 impl Run {
     pub fn execute(self, common: &Common) -> Result<()> {
-        let file = self.job.as_deref().map(Job::read).transpose()?.unwrap_or_default();
+        let file =
+            self.method.over(self.job.as_deref().map(Job::read).transpose()?.unwrap_or_default());
         let job = Job {
             input: if self.input.is_empty() { file.input } else { self.input },
             out: self.out.unwrap_or(file.out),
-            method: self.method.method.unwrap_or(file.method),
-            model: self.method.model.or(file.model),
-            ranker: self.method.ranker.or(file.ranker),
-            set: [file.set, self.method.set].concat(),
             spans: self.spans.or(file.spans),
             resources: self.resources.or(file.resources),
             max_targets: self.max_targets.or(file.max_targets),
@@ -86,7 +134,7 @@ impl Run {
         if self.dry_run {
             return common.print(&pipeline::dry_run(&job, &common.progress())?, describe_forecast);
         }
-        common.print(&pipeline::run(&job, &common.progress())?, describe)
+        self.sharing.execute(&job, common)
     }
 }
 
@@ -121,31 +169,33 @@ fn describe_forecast(Forecast { files, files_to_read, steps }: &Forecast) -> Str
     text + &format!("\nIn all, {all} of disk, at the rates of Wikipedia on a CPU.\n")
 }
 
-fn describe(summary: &Summary) -> String {
+fn describe(summary @ Summary { figures, .. }: &Summary) -> String {
     let [sentences, tokens, targets, substitutes] =
-        [summary.sentences, summary.tokens, summary.targets, summary.substitutes].map(HumanCount);
+        [figures.sentences, figures.tokens, figures.targets, figures.substitutes].map(HumanCount);
     let (time, out) = (
-        describe_duration(Duration::from_secs_f64(summary.seconds)),
+        describe_duration(Duration::from_secs_f64(figures.seconds)),
         summary.out.display().to_string(),
     );
     let mut text = format!(
         "\nRead {sentences} sentences ({tokens} tokens) and ranked {substitutes} substitutes for {targets} targets in {time}.\n"
     );
-    if summary.rejected > 0 {
+    if figures.rejected > 0 {
         text +=
-            &format!("Records set aside: {}; the table `rejects` says why.\n", summary.rejected);
+            &format!("Records set aside: {}; the table `rejects` says why.\n", figures.rejected);
     }
     text.push('\n');
     for Sample { before, form, after, substitutes } in &summary.samples {
-        // A corpus must not be able to send the terminal commands.
-        let context = format!("{before}[{form}]{after}").replace(char::is_control, " ");
+        let context = plain(&format!("{before}[{form}]{after}"));
         text += &format!("  {context}\n      {}\n", substitutes.join(", "));
     }
-    text += &format!("\nThe tables are in {out}.");
+    let is_plain = out.chars().all(|c| c.is_alphanumeric() || "/.:_-".contains(c));
+    let folder = if is_plain { out.clone() } else { format!("'{}'", out.replace('\'', r"'\''")) };
+    text += &format!("\nThe tables are in {out}. Try:\n");
     if cfg!(feature = "sql") {
-        let is_plain = out.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
-        let folder = if is_plain { out } else { format!("'{}'", out.replace('\'', r"'\''")) };
-        text += &format!(" Try:\n  lexsub sql {folder} \"{QUERY}\"");
+        text += &format!("  lexsub sql {folder} \"{QUERY}\"\n");
     }
-    text + "\n"
+    if !crate::store::remote::is_remote(&summary.out) {
+        text += &format!("  lexsub report {folder}\n");
+    }
+    text
 }

@@ -9,7 +9,7 @@ use indicatif::HumanCount;
 use super::input::Corpus;
 use super::options::{Common, Destination, setting};
 use crate::error::{Error, Result};
-use crate::pipeline::{open_thesaurus, thesaurus};
+use crate::pipeline::{jobimtext, open_thesaurus, thesaurus};
 use crate::text::{Pos, lookup_form};
 use crate::thesaurus::{Measure, ThesaurusSettings};
 
@@ -114,7 +114,7 @@ impl Thesaurus {
             } => {
                 let settings = ThesaurusSettings { contexts, neighbours, ..DEFAULT };
                 destination.fill(common, |runner, publication| {
-                    thesaurus::import(
+                    jobimtext::import(
                         runner,
                         &neighbours_file,
                         contexts_file.as_deref(),
@@ -123,7 +123,7 @@ impl Thesaurus {
                     )
                 })?
             }
-            Self::Export { dir, out } => return thesaurus::export(&dir, &out),
+            Self::Export { dir, out } => return jobimtext::export(&dir, &out),
             Self::Similar { dir, word, pos, top } => {
                 let thesaurus = open_thesaurus(&dir)?;
                 let missing = || {

@@ -39,9 +39,6 @@ pub enum Train {
         cache: Cache,
     },
     /// Train a method's MaxEnt ranker on labelled data
-    #[command(
-        after_help = "Example:\n  lexsub train ranker --method fast --data labels.jsonl --resources results --folds 5 --out my.json"
-    )]
     Ranker(Box<Ranker>),
 }
 

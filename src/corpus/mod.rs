@@ -2,8 +2,10 @@
 
 mod chunk;
 mod conllu;
+mod find;
 mod formats;
 mod lines;
+mod local;
 mod open;
 mod reading;
 mod source;
@@ -17,12 +19,13 @@ use chunk::CHUNK_BYTES;
 pub use chunk::{Chunk, ChunkFacts, Paragraph, Record};
 pub use conllu::write_sentence;
 pub use lines::{Fault, refuse_carriage_return};
+pub use local::LocalSource;
 use open::open;
-pub use open::open_raw;
 pub use reading::{InputFormat, Layout, Reading, RejectBudget};
 pub use source::Source;
 
 use crate::error::{At, Error, Result};
+use crate::store::{Scratch, remote};
 use crate::text::Sentence;
 
 /// Passes the chunks of `sources` to `emit`, `size` at a time, for as many threads to work on.
@@ -33,10 +36,16 @@ pub fn split_in_groups(
 ) -> Result<()> {
     let mut waiting = Vec::new();
     for source in sources {
-        formats::split(source, CHUNK_BYTES, &mut |chunk| {
-            waiting.push(chunk);
-            if waiting.len() < size { Ok(()) } else { emit(std::mem::take(&mut waiting)) }
-        })?;
+        let mut split = |source: &Source| {
+            formats::split(source, CHUNK_BYTES, &mut |chunk| {
+                waiting.push(chunk);
+                if waiting.len() < size { Ok(()) } else { emit(std::mem::take(&mut waiting)) }
+            })
+        };
+        match remote::is_remote(&source.path) {
+            true => LocalSource::of(source, Scratch::on_this_machine(None)?.path())?.read(split)?,
+            false => split(source)?,
+        }
     }
     emit(waiting)
 }
@@ -45,7 +54,7 @@ pub fn split_in_groups(
 pub fn read_treebank(path: &Path) -> Result<Vec<Sentence>> {
     let reading = Reading { format: Some(InputFormat::Conllu), ..Reading::default() };
     let (source, mut sentences) =
-        (Source { name: String::new(), path: path.to_owned(), reading }, Vec::new());
+        (Source { name: String::new(), path: path.to_owned(), reading, stamp: None }, Vec::new());
     formats::split(&source, CHUNK_BYTES, &mut |chunk| {
         for record in chunk.records() {
             match record {

@@ -1,27 +1,38 @@
-//! Finds the input files.
+//! The input files.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::open::STANDARD_INPUT;
+use serde::{Deserialize, Serialize};
+
+use super::find::find_files;
 use super::{InputFormat, Reading};
-use crate::error::{At, Error, Result};
-use crate::store::is_own_output;
+use crate::error::{Error, Result};
 use crate::text::is_listed;
 
 /// Formats that would be misread as prose, so are refused by name.
 const UNSUPPORTED: &str = "7z doc docx epub htm html odt pdf rtf tar tgz xls xlsx xml zip";
 const COMPRESSIONS: &str = "gz zst zstd bz2 xz";
-const WILDCARDS: [char; 3] = ['*', '?', '['];
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Source {
     /// The path below the input root. Ids are hashed from it, so moving a corpus changes none.
     pub name: String,
     pub path: PathBuf,
     /// With the format that the name tells, if it does.
     pub reading: Reading,
+    /// `None` if it can be read only once, as standard input and pipes can.
+    pub stamp: Option<Stamp>,
+}
+
+/// What changes whenever a file's content does, so that an unchanged file need not be read.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Stamp {
+    pub bytes: u64,
+    /// The time of the last write, or an object's version.
+    pub(super) written: String,
+    /// The time of the last change of any kind, which no program can set back.
+    pub(super) changed: Option<[i64; 2]>,
 }
 
 impl Source {
@@ -46,12 +57,20 @@ impl Source {
             }
             _ => None,
         };
-        Ok(Self { name, path, reading: Reading { format, ..reading.clone() } })
+        Ok(Self { name, path, reading: Reading { format, ..reading.clone() }, stamp: None })
     }
 
-    /// Whether it can be read only once, as standard input and pipes can.
     pub fn is_stream(&self) -> bool {
-        self.path == Path::new(STANDARD_INPUT) || !self.path.is_file()
+        self.stamp.is_none()
+    }
+
+    /// An error if it was written to since it was found.
+    pub fn require_unchanged(&self) -> Result<()> {
+        let Some(then) = &self.stamp else { return Ok(()) };
+        match Stamp::of(&self.path)? {
+            Some(now) if (now.bytes, &now.written) == (then.bytes, &then.written) => Ok(()),
+            _ => Err(Error::invalid(&self.path, "changed while it was being read; run again")),
+        }
     }
 
     /// Going by its name.
@@ -66,7 +85,9 @@ impl Source {
     /// Files of counts or scores. Within a folder, only those that are `wanted` are taken.
     pub fn lists(inputs: &[PathBuf], wanted: impl Fn(&Path) -> bool) -> Result<Vec<Self>> {
         let files = find_files(inputs, &wanted)?.into_iter();
-        Ok(files.map(|(name, path)| Self { name, path, reading: Reading::lines() }).collect())
+        Ok(files
+            .map(|(name, (path, stamp))| Self { name, path, reading: Reading::lines(), stamp })
+            .collect())
     }
 
     /// The corpus files that `inputs` name, in the order of their names. An input is a file, a
@@ -74,9 +95,9 @@ impl Source {
     pub fn discover(inputs: &[PathBuf], reading: &Reading) -> Result<Vec<Self>> {
         reading.encoding()?;
         let mut by_name = BTreeMap::new();
-        for (name, path) in find_files(inputs, &|_| true)? {
-            if let Some(other) =
-                by_name.insert(name.clone(), Self::new(name, path.clone(), reading)?)
+        for (name, (path, stamp)) in find_files(inputs, &|_| true)? {
+            if let Some(other) = by_name
+                .insert(name.clone(), Self { stamp, ..Self::new(name, path.clone(), reading)? })
             {
                 return Err(Error::Usage(format!(
                     "{} and {} would share the source name {:?}, and so their ids; give a folder \
@@ -89,80 +110,4 @@ impl Source {
         }
         Ok(by_name.into_values().collect())
     }
-}
-
-/// Each file's name below its input, and its path.
-fn find_files(
-    inputs: &[PathBuf],
-    wanted: &dyn Fn(&Path) -> bool,
-) -> Result<Vec<(String, PathBuf)>> {
-    let mut found = Vec::new();
-    for input in inputs {
-        let refuse =
-            |reason: &dyn std::fmt::Display| Error::Usage(format!("{}: {reason}", input.display()));
-        let (written, mut inside) = (input.to_string_lossy(), Vec::new());
-        let root = match fs::metadata(input) {
-            _ if written == STANDARD_INPUT => {
-                found.push(("stdin".into(), input.clone()));
-                continue;
-            }
-            Ok(metadata) if metadata.is_dir() => {
-                walk(input, &mut inside).map(|()| input.as_path())?
-            }
-            Ok(_) => {
-                found.push((
-                    input.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-                    input.clone(),
-                ));
-                continue;
-            }
-            Err(_) if written.contains(WILDCARDS) => {
-                let options =
-                    glob::MatchOptions { require_literal_leading_dot: true, ..<_>::default() };
-                for path in glob::glob_with(&written, options).map_err(|cause| refuse(&cause))? {
-                    take(path.map_err(|cause| refuse(&cause))?, &mut inside)?;
-                }
-                let is_plain = |folder: &&Path| !folder.to_string_lossy().contains(WILDCARDS);
-                input.ancestors().find(is_plain).unwrap_or(input)
-            }
-            Err(cause) => return Err(refuse(&cause)),
-        };
-        let name = |path: &Path| {
-            let below = path.strip_prefix(root).unwrap_or(path).iter();
-            below.map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
-        };
-        let inside: BTreeMap<_, _> = inside
-            .into_iter()
-            .filter(|path| wanted(path))
-            .map(|path| (name(&path), path))
-            .collect();
-        if inside.is_empty() {
-            return Err(refuse(&"holds no file that this command reads"));
-        }
-        found.extend(inside);
-    }
-    Ok(found)
-}
-
-fn walk(folder: &Path, found: &mut Vec<PathBuf>) -> Result<()> {
-    for entry in fs::read_dir(folder).at(folder)? {
-        let entry = entry.at(folder)?;
-        if !entry.file_name().as_encoded_bytes().starts_with(b".") {
-            take(entry.path(), found)?;
-        }
-    }
-    Ok(())
-}
-
-fn take(path: PathBuf, found: &mut Vec<PathBuf>) -> Result<()> {
-    if is_own_output(&path) {
-        return Ok(());
-    }
-    let metadata = fs::metadata(&path).at(&path)?;
-    if metadata.is_dir() {
-        walk(&path, found)?;
-    } else if metadata.is_file() {
-        found.push(path);
-    }
-    Ok(())
 }

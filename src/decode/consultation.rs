@@ -26,10 +26,10 @@ impl Models {
         if self.on_gpu { 1 << 15 } else { 1 << 12 }
     }
 
-    /// How many batches to have under way. On the CPU one keeps every thread busy; a GPU works on
-    /// one while the host tokenises, counts and writes for the others.
+    /// How many batches to have under way. A GPU works on one while the host tokenises, counts and
+    /// writes for the others. On the CPU, a second fills the gaps in which the first has one thread busy.
     pub fn batches_at_once(&self) -> usize {
-        if self.on_gpu { rayon::current_num_threads().min(8) } else { 1 }
+        rayon::current_num_threads().min(if self.on_gpu { 8 } else { 2 })
     }
 
     pub fn paraphraser(&self) -> Result<&Paraphraser> {

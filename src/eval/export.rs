@@ -80,7 +80,7 @@ impl Exporter {
     /// A run has no labels, so all are 0.
     pub fn add_stored(
         &mut self,
-        StoredTarget { id, lemma, pos, candidates, features }: &StoredTarget,
+        StoredTarget { id, lemma, pos, candidates, features, .. }: &StoredTarget,
     ) -> Result<()> {
         let (item, votes) = (&id.to_string(), &vec![0; candidates.len()]);
         let candidates = candidates.iter().map(|one| one.lemma.as_str()).collect();

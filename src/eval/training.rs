@@ -14,6 +14,7 @@ use crate::features::Resources;
 use crate::pipeline::{Method, Variants, open_resources};
 use crate::progress::{Progress, Unit};
 use crate::rank::{self, MaxEnt, Ranker, Scored};
+use std::sync::Arc;
 
 /// The letters that one sentence must have for its presence in another to be no accident.
 const LEAST_OVERLAP: usize = 20;
@@ -102,16 +103,21 @@ pub fn train_ranker(recipe: &Recipe, lab: &mut Lab) -> Result<(MaxEnt, Vec<Figur
             "one ranker cannot serve a method whose `given` changes its features".into(),
         ));
     }
-    let (datasets, mut resources) = (choose_items(recipe, lab)?, vec![Resources::default()]);
+    let (datasets, mut resources) = (choose_items(recipe, lab)?, vec![Arc::<Resources>::default()]);
     for folder in &recipe.resources {
-        resources.push(open_resources(folder)?.0);
+        resources.push(open_resources(folder)?);
     }
     let names = recipe.resources.iter().map(|folder| folder.display().to_string());
     let names: Vec<_> = ["none".into()].into_iter().chain(names).collect();
     let mut groups = Vec::new();
     for (dataset, pools) in &datasets {
         let method = if *pools == Pools::Given { given } else { generating };
-        let cases = lab.cases(method, dataset, *pools, &resources.iter().collect::<Vec<_>>())?;
+        let cases = lab.cases(
+            method,
+            dataset,
+            *pools,
+            &resources.iter().map(Arc::as_ref).collect::<Vec<_>>(),
+        )?;
         groups.extend(cases.into_iter().zip(&names).map(|(cases, name)| (dataset, name, cases)));
     }
     let cases: Vec<_> = groups.iter().flat_map(|group| &group.2).collect();

@@ -138,6 +138,28 @@ impl Placement {
         Ok(vec![Self { device: DeviceKind::Cpu, precision, gpu: 0 }])
     }
 
+    /// All that [`Self::choose`] may take on some machine.
+    pub fn possible(choice: &DeviceChoice, asked: Precision) -> Vec<Self> {
+        use DeviceKind::{Cpu, Cuda};
+        let all = [
+            (Cuda, Precision::Bf16),
+            (Cpu, Precision::Int8),
+            (Cpu, Precision::F32),
+            (Cuda, Precision::F32),
+        ];
+        let fits = |&(device, precision): &(DeviceKind, Precision)| {
+            [Precision::Auto, precision].contains(&asked)
+                && !matches!(
+                    (choice, device),
+                    (DeviceChoice::Cpu, Cuda) | (DeviceChoice::Cuda(_), Cpu)
+                )
+        };
+        all.into_iter()
+            .filter(fits)
+            .map(|(device, precision)| Self { device, precision, gpu: 0 })
+            .collect()
+    }
+
     fn on_gpu(gpu: u8, precision: Precision, progress: &dyn Progress) -> Result<Self> {
         let (precision, name) = match precision {
             Precision::F32 => (Precision::F32, "f32"),

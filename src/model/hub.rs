@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use super::download::{Client, is_plain_name};
 use crate::error::{At, Error, Result};
-use crate::progress::Progress;
+use crate::progress::{Progress, Silent};
 use crate::store::{Fingerprint, write_atomically};
 
 pub const CONFIG: &str = "config.json";
@@ -44,6 +44,15 @@ impl ModelFiles {
         Hub::from_environment()?.fetch(id, revision, progress)
     }
 
+    /// The hub model `id`, if all its files are in the cache.
+    pub fn cached(id: &str) -> Option<Self> {
+        Hub { offline: true, ..Hub::from_environment().ok()? }.fetch(id, "main", &Silent).ok()
+    }
+
+    pub fn cache() -> Result<PathBuf> {
+        Hub::from_environment().map(|hub| hub.cache)
+    }
+
     fn new(folder: PathBuf, revision: String) -> Result<Self> {
         let weights = folder.join(WEIGHTS);
         Ok(Self { weight_bytes: fs::metadata(&weights).at(&weights)?.len(), folder, revision })
@@ -52,13 +61,6 @@ impl ModelFiles {
 
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
-}
-
-/// The folder under which programs keep their caches.
-pub fn cache_home() -> Option<PathBuf> {
-    variable("XDG_CACHE_HOME")
-        .map(PathBuf::from)
-        .or_else(|| Some(std::env::home_dir()?.join(".cache")))
 }
 
 struct Hub {
@@ -72,7 +74,7 @@ impl Hub {
     fn from_environment() -> Result<Self> {
         let home = variable("HF_HOME")
             .map(PathBuf::from)
-            .or(cache_home().map(|caches| caches.join("huggingface")));
+            .or(crate::store::cache_home().map(|caches| caches.join("huggingface")));
         let saved_token =
             || Some(fs::read_to_string(home.as_ref()?.join("token")).ok()?.trim().to_owned());
         let cache = variable("HF_HUB_CACHE")

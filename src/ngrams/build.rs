@@ -65,7 +65,7 @@ impl Counts<'_> {
         let mut words = buckets
             .iter()
             .flat_map(|&bucket| (bucket..index.vocabulary().id_limit()).step_by(BUCKETS));
-        words.try_for_each(|word| index.for_each_from(word as WordId, order, &mut visit))
+        words.try_for_each(|word| index.for_each_from(&[word as WordId], order, &mut visit))
     }
 
     fn for_each_sentence(

@@ -7,9 +7,11 @@ use super::{MAX_ORDER, NgramSettings, SENTENCE_END, SENTENCE_START, sentence_has
 use crate::error::Result;
 use crate::store::{BUCKETS, Format, Interner, Tallies, pack_wide};
 
-pub(super) const WORDS_FILE: &str = "words";
+pub const WORDS_FILE: &str = "words";
 pub(super) const NGRAMS_FILE: &str = "ngrams";
 pub(super) const SENTENCES_FILE: &str = "sentences";
+/// Those of which a shard reads only its own buckets.
+pub const TALLY_FILES: [&str; 2] = [NGRAMS_FILE, SENTENCES_FILE];
 pub(super) const FORMAT: Format = Format { tag: b"ngcnts", name: "n-gram counts", version: 1 };
 
 /// Local ids plus one, padded with zeros; then whether the count is for this n-gram alone.

@@ -195,16 +195,17 @@ impl NgramIndex {
         (self.effort[0].load(Relaxed), Duration::from_nanos(self.effort[1].load(Relaxed)))
     }
 
-    /// Visits the n-grams that start with `word` and have at most `order` words, with their counts.
+    /// Visits the n-grams that start with `words` and have at most `order`, with their counts.
     pub fn for_each_from(
         &self,
-        word: WordId,
+        words: &[WordId],
         order: usize,
         visit: &mut impl FnMut(&[WordId], u64) -> Result<()>,
     ) -> Result<()> {
-        let (shard, _) = Shard::locate(word, self.shards.len());
-        let start = Cursor::root(&self.shards[shard].trie).step(word);
-        start.map_or(Ok(()), |start| walk(start, &mut vec![word], &[], order, visit))
+        let Some(&first) = words.first().filter(|_| words.len() <= order) else { return Ok(()) };
+        let root = Cursor::root(&self.shards[Shard::locate(first, self.shards.len()).0].trie);
+        let start = words.iter().try_fold(root, |cursor, &word| cursor.step(word));
+        start.map_or(Ok(()), |start| walk(start, &mut words.to_vec(), &[], order, visit))
     }
 }
 

@@ -17,7 +17,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use build::{Counts, ShardFacts, build_shard, merge_vocabulary};
-pub use count::ChunkCounts;
+pub use count::{ChunkCounts, TALLY_FILES, WORDS_FILE};
 pub use index::NgramIndex;
 pub use key::Ngram;
 

@@ -52,7 +52,7 @@ fn listing(index: &NgramIndex) -> Listing {
             );
             Ok(())
         };
-        index.for_each_from(word, MAX_ORDER, &mut add).unwrap();
+        index.for_each_from(&[word], MAX_ORDER, &mut add).unwrap();
     }
     listed
 }

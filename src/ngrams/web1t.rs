@@ -57,7 +57,7 @@ pub fn export_order(index: &NgramIndex, order: usize, budget: &Budget, root: &Pa
     let (mut lines, mut first_lines) = (0, String::new());
     for &first in &alphabetical {
         let mut sorter = Sorter::new(budget);
-        index.for_each_from(first, order, &mut |words, count| {
+        index.for_each_from(&[first], order, &mut |words, count| {
             let place = |at: usize| words.get(at).map_or(0, |&word| places[word as usize]);
             if words.len() < order {
                 Ok(())
@@ -93,7 +93,7 @@ fn export_vocabulary(index: &NgramIndex, budget: &Budget, folder: &Path) -> Resu
     let mut by_word = Listing::create(folder.join("vocab.gz"))?;
     let mut sorter = Sorter::new(budget);
     for word in vocabulary.alphabetical() {
-        index.for_each_from(word, 1, &mut |_, count| {
+        index.for_each_from(&[word], 1, &mut |_, count| {
             by_word.write([vocabulary.word(word)].into_iter(), count)?;
             sorter.push([pack_ids(vocabulary.ranks()[word as usize], word), count])
         })?;

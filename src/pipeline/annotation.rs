@@ -7,17 +7,18 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 
 use super::chunks::{ChunkFile, Rejected};
-use super::runner::{Limits, Piece, Runner, map_on_threads, record};
+use super::runner::{Limits, Piece, Runner};
 use crate::annotate::Annotator;
 use crate::corpus::{self, Fault, Source};
 use crate::error::{Error, Result};
 use crate::lexicon::Lexicon;
 use crate::progress::Progress;
 use crate::store::tables::{self, Cell, TableWriter};
-use crate::store::{Fingerprint, Stage, Task};
+use crate::store::{Fingerprint, Stage, Task, Tasks};
 use crate::text::Sentence;
+use crate::threads::map_on_threads;
 
-const ANNOTATE: Stage = Stage { name: "annotate", version: 2 };
+pub(super) const ANNOTATE: Stage = Stage { name: "annotate", version: 2 };
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct AnnotationFacts {
@@ -58,7 +59,7 @@ impl<'a> Annotation<'a> {
         if let Some(sentences) = self.sentences.get() {
             return Ok(sentences);
         }
-        let read = tables::read_annotation(self.task.folder())?;
+        let read = tables::read_annotation(self.task.fetch()?)?;
         Ok(self.sentences.get_or_init(|| read))
     }
 }
@@ -69,7 +70,7 @@ pub fn annotator_identity(lexicon: &Lexicon) -> [Fingerprint; 2] {
 }
 
 pub fn is_annotated(runner: &Runner, chunk: &ChunkFile, lexicon: &Lexicon) -> Result<bool> {
-    runner.workspace.is_done(ANNOTATE, &(chunk, annotator_identity(lexicon)))
+    runner.here().is_done(ANNOTATE, &(chunk, annotator_identity(lexicon)))
 }
 
 /// Annotates every chunk, and runs `then` on each while its sentences are at hand.
@@ -77,19 +78,19 @@ pub fn annotate_all<T: Send>(
     runner: &Runner,
     chunks: &[ChunkFile],
     lexicon: &Lexicon,
-    then: impl Fn(&Annotation) -> Result<T> + Sync,
+    then: impl Fn(&Annotation, Tasks) -> Result<T> + Sync,
 ) -> Result<(Vec<AnnotationTask>, Vec<T>)> {
     let annotator = Annotator::embedded(lexicon)?;
     let models = annotator_identity(lexicon);
     let meter = runner.meter(ANNOTATE.name, chunks);
-    let done = map_on_threads(runner.workers, chunks, |chunk| {
+    let done = runner.each(ANNOTATE, chunks, |chunk, tasks| {
         let sentences = OnceLock::new();
-        let task = runner.workspace.run(ANNOTATE, &(chunk, models), |out| {
+        let task = tasks.run(ANNOTATE, &(chunk, models), |out| {
             let (annotated, faults) = annotator.annotate_chunk(&chunk.read()?);
             write_annotated(out, chunk, sentences.get_or_init(|| annotated), &faults)
         })?;
-        let result = then(&Annotation { task: &task, sentences })?;
-        record(&*meter, task.reused, chunk.size());
+        let result = then(&Annotation { task: &task, sentences }, tasks)?;
+        runner.record(&*meter, task.reused, tasks, chunk.size());
         Ok((task, result))
     })?;
     drop(meter);

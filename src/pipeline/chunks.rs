@@ -1,17 +1,20 @@
 //! The first stage: one task per input file cuts it into chunks, which later tasks can read at will.
 
+use std::cell::OnceCell;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::runner::{Piece, Runner, map_on_threads, record};
-use crate::corpus::{self, Chunk, ChunkFacts, Fault, Paragraph, Record, Source};
+use super::runner::{Piece, Runner};
+use crate::corpus::{self, Chunk, ChunkFacts, Fault, LocalSource, Paragraph, Record, Source};
 use crate::error::{At, Blame, Error, Result};
 use crate::progress::Unit;
-use crate::store::{Fingerprint, Format, Stage, Task};
+use crate::store::{Fingerprint, Format, Stage, StoredFile, Task, Tasks, remote};
+use crate::threads::map_on_threads;
 
-const SPLIT: Stage = Stage { name: "split", version: 2 };
+const HASH: Stage = Stage { name: "hash files", version: 1 };
+pub(super) const SPLIT: Stage = Stage { name: "split", version: 2 };
 const FORMAT: Format = Format { tag: b"chunks", name: "chunk", version: 1 };
 /// Of zstd's quick levels, since a compressed file is split by one reader.
 const COMPRESSION_LEVEL: i32 = -1;
@@ -24,7 +27,7 @@ pub struct ChunkFile {
     content: Fingerprint,
     bytes: u64,
     #[serde(skip)]
-    file: PathBuf,
+    file: Option<StoredFile>,
     #[serde(skip)]
     source_path: PathBuf,
 }
@@ -55,17 +58,19 @@ impl ChunkFile {
             facts: *facts,
             content: Fingerprint::of_bytes(bytes),
             bytes: bytes.len() as u64,
-            file,
+            file: None,
             source_path: PathBuf::new(),
         })
     }
 
     pub fn read(&self) -> Result<Chunk> {
-        let stored = fs::read(&self.file).at(&self.file)?;
-        let packed = FORMAT.content(&stored, &self.file)?;
-        let bytes = zstd::bulk::decompress(packed, self.bytes as usize).blame(&self.file)?;
+        let file =
+            self.file.as_ref().ok_or_else(|| Error::internal("a chunk has no file"))?.fetch()?;
+        let stored = fs::read(file).at(file)?;
+        let packed = FORMAT.content(&stored, file)?;
+        let bytes = zstd::bulk::decompress(packed, self.bytes as usize).blame(file)?;
         if Fingerprint::of_bytes(&bytes) != self.content {
-            return Err(Error::invalid(&self.file, "damaged; delete it and run again"));
+            return Err(Error::invalid(file, "damaged; delete it and run again"));
         }
         Ok(Chunk { source: self.source.clone(), facts: self.facts, bytes })
     }
@@ -96,81 +101,73 @@ impl ChunkFile {
 }
 
 pub fn split_all(runner: &Runner, sources: &[Source]) -> Result<Vec<ChunkFile>> {
+    split_within(SPLIT, runner, sources)
+}
+
+/// As a part of `stage`, for a job array.
+pub fn split_within(stage: Stage, runner: &Runner, sources: &[Source]) -> Result<Vec<ChunkFile>> {
     let meter = runner.meter(SPLIT.name, sources);
     // With fewer files than threads, the spare ones help to compress.
     let threads_each = (runner.workers / sources.len().max(1)).max(1);
-    let by_source = map_on_threads(runner.workers, sources, |source| {
-        let task = match source.is_stream() {
-            true => split_stream(runner, source, threads_each)?,
-            false => split(runner, source, threads_each)?,
-        };
-        record(&*meter, task.reused, 1);
-        Ok(placed(&task, source))
+    let by_source = runner.each(stage, sources, |source, tasks| {
+        let task = split(tasks, source, threads_each)?;
+        runner.record(&*meter, task.reused, tasks, 1);
+        placed(&task, source)
     })?;
     Ok(by_source.concat())
 }
 
-/// The chunks of `source`, if an earlier run made them.
+/// For a dry run: the chunks of `source`, if an earlier run made them.
 pub fn find_chunks(runner: &Runner, source: &Source) -> Result<Option<Vec<ChunkFile>>> {
-    Ok(runner.workspace.find(SPLIT, &inputs(source)?)?.map(|task| placed(&task, source)))
-}
-
-fn inputs(source: &Source) -> Result<impl Serialize> {
-    Ok((&source.name, &source.reading, Fingerprint::of_file(&source.path)?))
+    // An object is not downloaded just to see whether it is new.
+    if remote::is_remote(&source.path)
+        && !runner.here().is_done(HASH, &(&source.name, &source.stamp))?
+    {
+        return Ok(None);
+    }
+    match split(runner.here(), source, 1) {
+        Err(Error::Pending(_)) => Ok(None),
+        task => placed(&task?, source).map(Some),
+    }
 }
 
 fn file_name(number: usize) -> String {
     format!("{number}.chunk")
 }
 
-fn placed(task: &Task<Vec<ChunkFile>>, source: &Source) -> Vec<ChunkFile> {
-    let placed = |(number, chunk): (usize, &ChunkFile)| ChunkFile {
-        file: task.path(&file_name(number)),
-        source_path: source.path.clone(),
-        ..chunk.clone()
+fn placed(task: &Task<Vec<ChunkFile>>, source: &Source) -> Result<Vec<ChunkFile>> {
+    let placed = |(number, chunk): (usize, &ChunkFile)| {
+        Ok(ChunkFile {
+            file: Some(task.file(&file_name(number))?),
+            source_path: source.path.clone(),
+            ..chunk.clone()
+        })
     };
     task.summary.iter().enumerate().map(placed).collect()
 }
 
-fn split(runner: &Runner, source: &Source, threads: usize) -> Result<Task<Vec<ChunkFile>>> {
-    let modified =
-        || fs::metadata(&source.path).and_then(|file| Ok((file.len(), file.modified()?))).ok();
-    let before = modified();
-    runner.workspace.run(SPLIT, &inputs(source)?, |out: &Path| {
+/// The task is named after the file's content, so touching or copying a file redoes nothing.
+fn split(tasks: Tasks, source: &Source, threads: usize) -> Result<Task<Vec<ChunkFile>>> {
+    let (scratch, copy) = (tasks.workspace.scratch(), OnceCell::new());
+    let local = || match copy.get() {
+        Some(local) => Ok(local),
+        None => LocalSource::of(source, &scratch).map(|local| copy.get_or_init(|| local)),
+    };
+    let hash = || local()?.read(|local| Fingerprint::of_file(&local.path));
+    let content = match &source.stamp {
+        Some(stamp) => tasks.remember(HASH, &(&source.name, stamp), hash)?,
+        None => hash()?,
+    };
+    tasks.run(SPLIT, &(&source.name, &source.reading, content), |out: &Path| {
         let mut chunks = Vec::new();
-        corpus::split_in_groups(std::slice::from_ref(source), threads, |group| {
-            chunks.extend(map_on_threads(
-                threads,
-                (chunks.len()..).zip(&group),
-                |(number, chunk)| ChunkFile::write(chunk, out.join(file_name(number))),
-            )?);
-            Ok(())
+        local()?.read(|local| {
+            corpus::split_in_groups(std::slice::from_ref(local), threads, |group| {
+                let write = |(number, chunk)| ChunkFile::write(chunk, out.join(file_name(number)));
+                chunks.extend(map_on_threads(threads, (chunks.len()..).zip(&group), write)?);
+                Ok(())
+            })
         })?;
-        // The chunks would be filed under the hash of other content.
-        if modified() != before {
-            return Err(Error::invalid(&source.path, "changed while it was being read; run again"));
-        }
         Ok(chunks)
-    })
-}
-
-/// A task is named after its input, so what can be read only once is first copied.
-fn split_stream(runner: &Runner, source: &Source, threads: usize) -> Result<Task<Vec<ChunkFile>>> {
-    let scratch = runner.workspace.scratch();
-    let folder = tempfile::tempdir_in(&scratch).at(&scratch)?;
-    let copy = Source { path: folder.path().join("stream"), ..source.clone() };
-    let mut stream = corpus::open_raw(&source.path)?;
-    fs::File::create(&copy.path)
-        .and_then(|mut file| std::io::copy(&mut stream, &mut file))
-        .at(&copy.path)?;
-    split(runner, &copy, threads).map_err(|error| match error {
-        Error::Input { path, line, reason } if path == copy.path => {
-            Error::input(source.name.as_ref(), line, reason)
-        }
-        Error::Usage(reason) => {
-            Error::Usage(reason.replace(&*copy.path.to_string_lossy(), &source.name))
-        }
-        error => error,
     })
 }
 

@@ -4,13 +4,15 @@ use serde::Serialize;
 
 use super::annotation::is_annotated;
 use super::chunks::find_chunks;
+use super::role::Role;
 use super::routes::{Routes, methods_of};
 use super::run::Checked;
 use super::targets::FIND;
 use super::{FeatureRows, Job, Method, Runner};
 use crate::corpus::{InputFormat, Source, split_in_groups};
-use crate::error::{At, Error, Result};
+use crate::error::{Error, Result};
 use crate::progress::Progress;
+use crate::store::remote::is_remote;
 
 // Rough rates for English Wikipedia on one CPU core. They can be off by a factor of two.
 const BYTES_PER_TOKEN: f64 = 5.3;
@@ -46,7 +48,7 @@ pub struct Step {
 
 pub fn dry_run(job: &Job, progress: &dyn Progress) -> Result<Forecast> {
     let (mut checked, methods) = (Checked::new(job)?, methods_of(job)?);
-    let runner = Runner::look_at(&job.out, &job.limits(), progress)?;
+    let runner = Runner::with_role(Role::Preview, &job.out, &job.limits(), progress)?;
     if job.spans.is_some()
         || checked.sources.is_empty()
         || checked.sources.iter().any(Source::is_stream)
@@ -75,13 +77,8 @@ pub fn dry_run(job: &Job, progress: &dyn Progress) -> Result<Forecast> {
         if files_to_read == 0 { checked.prepare(&runner) } else { Err(Error::Pending("split")) };
     let (is_merged, rankings): (_, Vec<_>) = match prepared {
         Ok(prepared) => {
-            let routes = Routes::new(job, progress)?;
-            let plans = routes.plan(
-                &runner,
-                prepared.text(),
-                &prepared.targets,
-                &prepared.usable_resources,
-            )?;
+            let routes = Routes::new(job, Role::Preview, progress)?;
+            let plans = routes.plan(&runner, &prepared)?;
             let counts = plans
                 .iter()
                 .map(|plan| [plan.targets(), plan.pending_targets()].map(|count| count as f64));
@@ -128,11 +125,13 @@ pub fn dry_run(job: &Job, progress: &dyn Progress) -> Result<Forecast> {
 fn tokens_of(runner: &Runner, source: &Source, checked: &Checked) -> Result<[f64; 2]> {
     let Some(chunks) = find_chunks(runner, source)? else {
         // A wrong field or format shows in the first chunk.
-        match split_in_groups(std::slice::from_ref(source), 1, |_| Err(Error::Pending("split"))) {
+        let local = [source].into_iter().filter(|source| !is_remote(&source.path));
+        match split_in_groups(&Vec::from_iter(local.cloned()), 1, |_| Err(Error::Pending("split")))
+        {
             Err(Error::Pending(_)) => {}
             other => other?,
         }
-        let mut bytes = source.path.metadata().at(&source.path)?.len().max(1) as f64;
+        let mut bytes = source.stamp.as_ref().map_or(0, |stamp| stamp.bytes).max(1) as f64;
         bytes *= if source.is_compressed() { COMPRESSION_RATIO } else { 1.0 };
         bytes /=
             if source.reading.format == Some(InputFormat::Conllu) { CONLLU_RATIO } else { 1.0 };

@@ -14,18 +14,19 @@ use crate::corpus::{Reading, RejectBudget};
 use crate::error::{Error, Result};
 use crate::model::{DeviceChoice, Precision};
 use crate::ngrams::NgramSettings;
+use crate::store::place;
 use crate::thesaurus::ThesaurusSettings;
 
 /// A job for `lexsub run`. Relative paths start at the job file's folder; flags override the file.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Job {
-    /// Files, folders or patterns, or `-` for standard input. If left out, a built-in sample.
-    #[serde(deserialize_with = "not_empty")]
+    /// Files, folders or patterns, here or under `s3://`, or `-` for standard input. If left out, a built-in sample.
+    #[serde(deserialize_with = "not_empty", skip_serializing_if = "Vec::is_empty")]
     pub input: Vec<PathBuf>,
     pub reading: Reading,
     pub max_rejects: RejectBudget,
-    /// The output folder.
+    /// The output folder, which may be `s3://BUCKET/PATH`.
     pub out: PathBuf,
     /// `fused`, `fast`, `ngram`, `delex`, `parals`, `parals-star`, or a method file ending in `.toml`.
     pub method: String,
@@ -142,29 +143,40 @@ impl Job {
                 path.display()
             )));
         }
-        let mut job: Self = read_toml(path)?;
-        let base = path.parent().unwrap_or(path);
+        Ok(read_toml::<Self>(path)?.starting_at(path.parent().unwrap_or(path)))
+    }
+
+    /// For processes with another working directory.
+    #[cfg(feature = "cluster")]
+    pub fn with_absolute_paths(self) -> Result<Self> {
+        use crate::error::At;
+        Ok(self.starting_at(&std::env::current_dir().at(Path::new("."))?))
+    }
+
+    fn starting_at(mut self, base: &Path) -> Self {
         let optional = [
-            &mut job.resources,
-            &mut job.temp_dir,
-            &mut job.wordnet,
-            &mut job.spans,
-            &mut job.targets.lemma_file,
+            &mut self.resources,
+            &mut self.temp_dir,
+            &mut self.wordnet,
+            &mut self.spans,
+            &mut self.targets.lemma_file,
         ]
         .into_iter()
-        .chain(job.refine.as_mut().map(|refine| &mut refine.targets.lemma_file))
+        .chain(self.refine.as_mut().map(|refine| &mut refine.targets.lemma_file))
         .flatten();
-        job.input
-            .iter_mut()
-            .filter(|path| path.as_os_str() != "-")
-            .chain([&mut job.out])
+        let inputs = self.input.iter_mut().filter(|path| path.as_os_str() != "-");
+        inputs
+            .chain([&mut self.out])
             .chain(optional)
-            .for_each(|path| *path = base.join(&path));
-        let second =
-            job.refine.iter_mut().flat_map(|one| one.ranker.iter_mut().chain([&mut one.method]));
-        let names = [&mut job.method].into_iter().chain(&mut job.model).chain(&mut job.ranker);
-        names.chain(second).for_each(|name| resolve_name(name, base));
-        Ok(job)
+            .for_each(|path| *path = place::relative_to(base, path));
+        let names = [&mut self.method].into_iter().chain(&mut self.model).chain(&mut self.ranker);
+        names.for_each(|name| resolve_name(name, base));
+        self.set.iter_mut().for_each(|setting| resolve_setting(setting, base));
+        if let Some(Refine { method, ranker, set, .. }) = &mut self.refine {
+            ranker.iter_mut().chain([method]).for_each(|name| resolve_name(name, base));
+            set.iter_mut().for_each(|setting| resolve_setting(setting, base));
+        }
+        self
     }
 
     pub fn limits(&self) -> Limits {
@@ -182,6 +194,17 @@ pub fn resolve_name(name: &mut String, base: &Path) {
     let path = base.join(&name);
     if path.is_file() && name.contains('.') || path.join("config.json").exists() {
         *name = path.to_string_lossy().into_owned();
+    }
+}
+
+/// Like [`resolve_name`], for a `key = value` that names a model or a ranker.
+fn resolve_setting(setting: &mut String, base: &Path) {
+    let Some((key, value)) = setting.split_once('=') else { return };
+    let mut name = value.trim().trim_matches(['"', '\'']).to_owned();
+    let written = name.clone();
+    resolve_name(&mut name, base);
+    if name != written && ["model", "ranker"].iter().any(|kind| key.trim().ends_with(kind)) {
+        *setting = format!("{key}={}", toml::Value::String(name));
     }
 }
 

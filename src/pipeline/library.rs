@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::Method;
+use super::{Method, Variants};
 use crate::candidates::Source;
 use crate::decode::{BartScore, Bleurt, Loaded, Masked, Models, Paraphraser, Similarity};
 use crate::error::{Error, Result};
@@ -59,12 +59,25 @@ impl Method {
     }
 }
 
+impl Variants {
+    /// Each once.
+    pub fn model_names(&self) -> indexmap::IndexSet<&String> {
+        roles(&self.generating).chain(roles(&self.given)).map(|(_, name)| name).collect()
+    }
+}
+
 /// What the answers of a method's models depend on.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct ModelIdentity {
     revisions: BTreeMap<Role, String>,
     #[serde(flatten)]
     placement: Placement,
+}
+
+impl ModelIdentity {
+    pub fn on(&self, placement: Placement) -> Self {
+        Self { placement, ..self.clone() }
+    }
 }
 
 pub struct Library {
@@ -85,12 +98,29 @@ impl Library {
         precision: Precision,
         progress: &dyn Progress,
     ) -> Result<Self> {
+        Self::place(methods, &|| Placement::choose(device, precision, progress), progress)
+    }
+
+    /// For a process that needs to know the models, but leaves running them to others.
+    pub fn for_others<'a>(
+        methods: impl IntoIterator<Item = &'a Method>,
+        placement: Placement,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        Self::place(methods, &|| Ok(vec![placement]), progress)
+    }
+
+    fn place<'a>(
+        methods: impl IntoIterator<Item = &'a Method>,
+        choose: &dyn Fn() -> Result<Vec<Placement>>,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
         let (mut placements, mut files, mut lacks_bleurt) = (Vec::new(), BTreeMap::new(), false);
         for method in methods {
             lacks_bleurt |= method.uses(&[], &[Group::Bleurt]) && method.bleurt.model.is_none();
             for (_, name) in roles(method) {
                 if placements.is_empty() {
-                    placements = Placement::choose(device, precision, progress)?;
+                    placements = choose()?;
                 }
                 if !files.contains_key(name) {
                     files.insert(name.clone(), ModelFiles::resolve(name, progress)?);
@@ -127,10 +157,10 @@ impl Library {
         })
     }
 
-    /// The weights, more copies of the embeddings, and a batch's keys, values and logits, for each device.
+    /// The weights, more copies of the embeddings, and two batches' keys, values and logits, for each device.
     pub fn memory_bytes(&self) -> u64 {
         let weights: u64 = self.files.values().map(|files| files.weight_bytes * 3 / 2).sum();
-        (weights + (512 << 20)) * self.placements.len() as u64
+        (weights + (1 << 30)) * self.placements.len() as u64
     }
 
     /// The method's models on the first device.

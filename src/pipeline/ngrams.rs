@@ -6,22 +6,23 @@ use serde::{Deserialize, Serialize};
 
 use super::chunks::{ChunkFile, Rejected, split_all};
 use super::resources::{NGRAMS, create_export_folder, open_ngrams};
-use super::runner::{Limits, Runner, map_on_threads};
+use super::runner::{Limits, Runner};
 use crate::annotate::segment_paragraph;
 use crate::corpus::{Paragraph, Record, Source};
 use crate::error::{Error, Result};
 use crate::ngrams::{
-    self, ChunkCounts, Counts, NgramIndex, NgramSettings, SHARD_FILE, ShardFacts, VOCABULARY_FILE,
-    web1t,
+    self, ChunkCounts, Counts, NgramIndex, NgramSettings, SHARD_FILE, ShardFacts, TALLY_FILES,
+    VOCABULARY_FILE, WORDS_FILE, web1t,
 };
 use crate::progress::{Progress, Unit};
-use crate::store::{Manifest, Publication, Shard, Stage, Task};
+use crate::store::{Manifest, Publication, Shard, Stage, Task, fetch_each};
+use crate::threads::map_on_threads;
 
-const COUNT: Stage = Stage { name: "count n-grams", version: 1 };
+pub(super) const COUNT: Stage = Stage { name: "count n-grams", version: 1 };
 const READ_LISTED: Stage = Stage { name: "read n-grams", version: 1 };
 const READ_INDEX: Stage = Stage { name: "read index", version: 1 };
-const VOCABULARY: Stage = Stage { name: "merge words", version: 1 };
-const BUILD: Stage = Stage { name: "index n-grams", version: 1 };
+pub(super) const VOCABULARY: Stage = Stage { name: "merge words", version: 1 };
+pub(super) const BUILD: Stage = Stage { name: "index n-grams", version: 1 };
 const RECORDS_PER_SHARD: u64 = 1 << 20;
 
 /// What the manifest says about the index.
@@ -148,7 +149,7 @@ pub fn merge(
         let records = details.map_or(index.facts().tokens, |details| details.records);
         let write =
             |out: &Path| index.write_words(out).map(|()| Counted { records, ..Counted::default() });
-        counted.push(runner.workspace.run(READ_INDEX, &(content, records), write)?);
+        counted.push(runner.here().run(READ_INDEX, &(content, records), write)?);
         if counted.iter().filter(|task| task.id == counted[indexes.len()].id).count() > 1 {
             runner
                 .progress
@@ -170,21 +171,27 @@ fn index(
     imported: bool,
     publication: &mut Publication,
 ) -> Result<NgramDetails> {
-    let counts: Vec<_> = counted
-        .iter()
-        .enumerate()
-        .map(|(at, task)| Counts { folder: task.folder(), index: indexes.get(at) })
-        .collect();
-    let merge = |out: &Path| ngrams::merge_vocabulary(&counts, settings, out);
-    let vocabulary =
-        runner.workspace.run(VOCABULARY, &(counted, settings.min_word_count), merge)?;
+    let vocabulary = runner.task(VOCABULARY, &(counted, settings.min_word_count), |out| {
+        let folders = fetch_each(counted, |task| task.fetch_only(&[WORDS_FILE]))?;
+        ngrams::merge_vocabulary(&counts_in(&folders, indexes), settings, out)
+    })?;
     let records = counted.iter().map(|task| task.summary.records).sum();
+    let tallies = if indexes.is_empty() { &TALLY_FILES[..] } else { &[] };
     let shards = runner.tasks(
         BUILD,
         &Shard::all_for(records, RECORDS_PER_SHARD),
         |&shard| (vocabulary.id, shard, settings),
         |&shard, out| {
-            ngrams::build_shard(&counts, vocabulary.folder(), shard, settings, &runner.budget, out)
+            runner.with_shard_of(counted, (tallies, shard), |folders| {
+                ngrams::build_shard(
+                    &counts_in(folders, indexes),
+                    vocabulary.fetch()?,
+                    shard,
+                    settings,
+                    &runner.budget,
+                    out,
+                )
+            })
         },
     )?;
     publication.add_index(NGRAMS, &vocabulary, VOCABULARY_FILE)?;
@@ -197,6 +204,14 @@ fn index(
     };
     publication.describe(NGRAMS, &details)?;
     Ok(details)
+}
+
+fn counts_in<'a>(folders: &[&'a Path], indexes: &'a [NgramIndex]) -> Vec<Counts<'a>> {
+    folders
+        .iter()
+        .enumerate()
+        .map(|(at, folder)| Counts { folder, index: indexes.get(at) })
+        .collect()
 }
 
 /// Writes the index of `folder` into `out` in the Web 1T layout.

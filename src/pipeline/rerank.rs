@@ -4,9 +4,10 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::explanations::Explanations;
 use super::output::Written;
+use super::resources::require_local;
 use super::run::RERANKING;
-use super::runner::map_on_threads;
 use super::stored::{StoredCandidate, StoredPart, StoredRun};
 use super::substituter::one_per_lemma;
 use super::{Limits, RankerChoice, Runner};
@@ -15,6 +16,7 @@ use crate::progress::Progress;
 use crate::rank::Ranker;
 use crate::store::tables::{self, TableWriter};
 use crate::store::{Fingerprint, Manifest, Publication, Stage};
+use crate::threads::map_on_threads;
 
 const RERANK: Stage = Stage { name: "rerank", version: 1 };
 
@@ -35,17 +37,21 @@ pub fn rerank(
     progress: &dyn Progress,
 ) -> Result<Reranked> {
     // Taking the lock would make the folder, so it is first seen to be one of ours.
+    require_local(folder)?;
     Manifest::read(folder)?;
     let runner = Runner::open(folder, limits, progress)?;
     let stored = StoredRun::open(folder, method)?;
     let (model, ranker_content) = RankerChoice::Trained(ranker.into()).load(&stored.features)?;
     let tasks = map_on_threads(runner.workers, &stored.parts, |part| {
-        let files = [part.targets.1, part.features.1, part.substitutes.1];
+        let files =
+            [&part.targets, &part.features, &part.substitutes].map(|file| file.facts.checksum);
         let inputs = (files, &stored.method, ranker_content, stored.substitutes);
-        runner.workspace.run(RERANK, &inputs, |out| rerank_part(&stored, part, &model, out))
+        runner.here().run(RERANK, &inputs, |out| rerank_part(&stored, part, &model, out))
     })?;
     let mut publication = Publication::default();
-    tasks.iter().try_for_each(|task| publication.add_table("substitutes", task))?;
+    for table in ["substitutes", "explanations"] {
+        tasks.iter().try_for_each(|task| publication.add_table(table, task))?;
+    }
     let targets = tasks.iter().map(|task| task.summary).sum();
     let reranked =
         Reranked { method: stored.method, ranker: ranker.into(), ranker_content, targets };
@@ -56,12 +62,15 @@ pub fn rerank(
 fn rerank_part(stored: &StoredRun, part: &StoredPart, ranker: &Ranker, out: &Path) -> Result<u64> {
     let (table, mut targets) = (tables::substitutes(), 0);
     let mut substitutes = TableWriter::create(out, &table)?;
+    let mut explanations = Explanations::create(out, ranker, &stored.features)?;
     let is_ours = stored.read(part, |target| {
         targets += 1;
         let order = ranker.rank(target.pos, &target.features);
-        let best = one_per_lemma(order, |at| &target.candidates[at].lemma)
-            .into_iter()
-            .take(stored.substitutes);
+        let mut best = one_per_lemma(order, |at| &target.candidates[at].lemma);
+        best.truncate(stored.substitutes);
+        if let Some(sentence) = target.explained_in {
+            explanations.push([target.id, sentence], target.pos, &target.features, &best)?;
+        }
         (1..).zip(best).try_for_each(|(rank, scored)| {
             let StoredCandidate { lemma, form, article, sources } = &target.candidates[scored.at];
             let sources: Vec<_> = sources.iter().map(|source| source.as_str()).collect();
@@ -70,8 +79,12 @@ fn rerank_part(stored: &StoredRun, part: &StoredPart, ranker: &Ranker, out: &Pat
         })
     })?;
     substitutes.finish()?;
-    if !is_ours {
-        std::fs::copy(&part.substitutes.0, out.join(table.file_name())).at(&part.substitutes.0)?;
+    explanations.finish()?;
+    for (old, table) in [(&part.substitutes, table), (&part.explanations, tables::explanations())]
+        .iter()
+        .filter(|_| !is_ours)
+    {
+        std::fs::copy(&old.home, out.join(table.file_name())).at(&old.home)?;
     }
     Ok(targets)
 }

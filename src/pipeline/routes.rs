@@ -5,15 +5,19 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::annotation::AnnotationTask;
+use super::library::ModelIdentity;
 use super::output::Layout;
-use super::plan::{Plan, Share};
-use super::selection::{TargetsTask, greatest_id};
+use super::plan::{Basis, Plan, Share};
+use super::resources::ListedResources;
+use super::role::Role;
+use super::run::Prepared;
+use super::sample::greatest_id;
 use super::substitution::{SubstitutionTask, Work, write_nothing};
 use super::{Changes, Job, Library, Method, Runner, Substituter, Variants};
 use crate::error::{Error, Result};
-use crate::features::{Resources, definitions};
+use crate::features::definitions;
 use crate::lexicon::Lexicon;
+use crate::model::Placement;
 use crate::progress::{Progress, describe_duration};
 use crate::rank::Ranker;
 use crate::store::Fingerprint;
@@ -33,6 +37,8 @@ pub struct Routes<'a> {
     routes: Vec<Route>,
     pub layout: Layout,
     library: Library,
+    /// Those of other machines, whose rankings will do as well.
+    other_placements: Vec<Placement>,
 }
 
 /// What the manifest says about a method that ranked some targets.
@@ -43,7 +49,11 @@ pub struct MethodDetails {
     pub features: Vec<String>,
     pub targets: u64,
     settings: serde_json::Value,
+    /// With the device and the precision.
     models: serde_json::Value,
+    /// The same, for the further kinds of machine that ranked some of the targets.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    other_models: Vec<serde_json::Value>,
     #[serde(default)]
     pub ranked_with: Vec<RankedWith>,
 }
@@ -75,7 +85,7 @@ pub fn methods_of(job: &Job) -> Result<Vec<Variants>> {
 }
 
 impl<'a> Routes<'a> {
-    pub fn new(job: &'a Job, progress: &dyn Progress) -> Result<Self> {
+    pub fn new(job: &'a Job, role: Role, progress: &dyn Progress) -> Result<Self> {
         let methods = methods_of(job)?;
         let mut routes = Vec::new();
         for (Variants { generating, given }, is_second) in methods.into_iter().zip([false, true]) {
@@ -97,41 +107,54 @@ impl<'a> Routes<'a> {
             features: job.features,
             columns: columns.into_iter().collect(),
         };
-        let library = Library::find(
-            routes.iter().map(|route| &route.method),
-            &job.device,
-            job.precision,
-            progress,
-        )?;
-        if !library.is_empty() {
+        let methods = routes.iter().map(|route| &route.method);
+        let possible = Placement::possible(&job.device, job.precision);
+        let library = match possible.first() {
+            Some(&any) if !role.ranks() => Library::for_others(methods, any, progress)?,
+            _ => Library::find(methods, &job.device, job.precision, progress)?,
+        };
+        if !library.is_empty() && role.ranks() {
             job.limits().require(library.memory_bytes(), "this method's models")?;
         }
-        Ok(Self { job, routes, layout, library })
+        let other_placements = if role.is_one_of_several() { possible } else { Vec::new() };
+        Ok(Self { job, routes, layout, library, other_placements })
     }
 
-    /// A plan for each route. `resources` are as for [`Plan::new`].
-    pub fn plan<'t>(
+    /// By their recipes, the models whose rankings will do. Those of this process come first.
+    fn recipes(
         &self,
-        runner: &Runner,
-        annotations: &'t [AnnotationTask],
-        targets: &'t [TargetsTask],
-        resources: &[Fingerprint],
-    ) -> Result<Vec<Plan<'t>>> {
+        Route { method, rankers, .. }: &Route,
+    ) -> Result<IndexMap<Fingerprint, Option<ModelIdentity>>> {
+        let own = self.library.identity(method);
+        let others = own
+            .iter()
+            .flat_map(|own| self.other_placements.iter().map(|&other| Some(own.on(other))));
+        let recipe = |models| {
+            Ok((Fingerprint::of_value(&(method, rankers, &models, &self.layout))?, models))
+        };
+        [own.clone()].into_iter().chain(others).map(recipe).collect()
+    }
+
+    /// A plan for each route.
+    pub fn plan<'t>(&self, runner: &Runner, prepared: &'t Prepared) -> Result<Vec<Plan<'t>>> {
+        let targets = &prepared.targets;
         let budget = self.job.refine.as_ref().and_then(|refine| refine.max_targets);
         let last = [
             greatest_id(runner, targets, self.job.max_targets, false)?,
             greatest_id(runner, targets, budget, true)?,
         ];
-        let chunks: Vec<_> = annotations.iter().zip(targets).collect();
-        let plan = |&Route { ref method, ref rankers, is_second, is_given, .. }| {
-            let recipe = Fingerprint::of_value(&(
-                method,
-                rankers,
-                self.library.identity(method),
-                &self.layout,
-            ))?;
-            let share = Share { last, is_second, is_given, needs_model: method.needs_model() };
-            Plan::new(runner, &chunks, share, recipe, resources)
+        let chunks: Vec<_> = prepared.text().iter().zip(targets).collect();
+        let plan = |route @ &Route { is_second, is_given, .. }| {
+            let recipes = self.recipes(route)?;
+            let with = |&resources| recipes.keys().map(move |&recipe| Basis { recipe, resources });
+            let share =
+                Share { last, is_second, is_given, needs_model: route.method.needs_model() };
+            Plan::new(
+                runner,
+                &chunks,
+                share,
+                prepared.usable_resources.iter().flat_map(with).collect(),
+            )
         };
         self.routes.iter().map(plan).collect()
     }
@@ -145,59 +168,82 @@ impl<'a> Routes<'a> {
         runner: &Runner,
         plans: &[Plan],
         lexicon: &Lexicon,
-        resources: &Resources,
+        resources: &ListedResources,
     ) -> Result<(Vec<SubstitutionTask>, Vec<MethodDetails>)> {
-        let Self { routes, layout, library, .. } = self;
-        let (mut tasks, mut details) = (Vec::new(), Vec::new());
-        for (Route { method, ranker, .. }, plan) in routes.iter().zip(plans) {
+        let (mut tasks, mut details, mut has_stopped) = (Vec::new(), Vec::new(), false);
+        for (at, plan) in plans.iter().enumerate() {
+            let Self { routes, layout, library, .. } = self;
+            let Route { method, ranker, .. } = &routes[at];
             let work = Work { runner, layout, method, ranker, plan };
-            if plan.pending_targets() > 0 {
-                let devices = library.load_everywhere(method)?;
-                let substituters = devices
-                    .iter()
-                    .map(|models| Substituter::new(method, lexicon, resources, models));
-                let substituters = substituters.collect::<Result<Vec<_>>>()?;
-                let each = if method.needs_model() {
-                    devices[0].batches_at_once()
-                } else {
-                    runner.workers
-                };
-                // The limits on threads and memory hold here too, but no GPU is left idle.
-                let at_once = (each * devices.len()).min(runner.workers).max(devices.len());
-                let side_by_side = if method.needs_model() { devices.len() } else { at_once };
-                let workers: Vec<_> = substituters.iter().cycle().take(at_once).collect();
-                runner.progress.note(&forecast(
-                    plan,
-                    work.estimate(&workers[..side_by_side])?,
-                    method,
-                ));
-                tasks.extend(work.run(&workers)?);
-            } else {
-                tasks.extend(work.run(&[])?);
+            let ranked = match plan.pending_targets() > 0 && runner.role.ranks() {
+                true => rank_here(&work, library, lexicon, resources),
+                false => work.run(&[]),
+            };
+            match ranked {
+                // Its share of the next route is still to come.
+                Err(Error::Stopped) if matches!(runner.role, Role::Member(..)) => {
+                    has_stopped = true
+                }
+                ranked => {
+                    let (ranked, bases): (Vec<_>, Vec<_>) = ranked?.into_iter().unzip();
+                    details.push(self.describe(&self.routes[at], plan, &bases)?);
+                    tasks.extend(ranked);
+                }
             }
-            details.push(MethodDetails {
-                name: method.name.clone(),
-                features: method.feature_names(),
-                targets: plan.targets(),
-                settings: serde_json::json!(method),
-                models: serde_json::json!(library.identity(method)),
-                ranked_with: provenance(plan),
-            });
         }
-        if tasks.is_empty() {
-            tasks.push(write_nothing(runner, layout)?);
+        if has_stopped {
+            return Err(Error::Stopped);
+        } else if tasks.is_empty() {
+            tasks.push(write_nothing(runner, &self.layout)?);
         }
         Ok((tasks, details))
     }
+
+    /// `bases` has that of each part of the plan.
+    fn describe(&self, route: &Route, plan: &Plan, bases: &[Basis]) -> Result<MethodDetails> {
+        let mut sources: IndexMap<Fingerprint, BTreeMap<String, u64>> = IndexMap::new();
+        for (part, basis) in plan.parts.iter().zip(bases) {
+            let own = sources.entry(basis.resources).or_default();
+            *own.entry(part.annotation.summary.source.clone()).or_default() += part.targets;
+        }
+        let is_used = |recipe| bases.iter().any(|basis| basis.recipe == recipe);
+        let used = self.recipes(route)?.into_iter().filter(|&(recipe, _)| is_used(recipe));
+        let mut models = used.map(|(_, models)| serde_json::json!(models));
+        Ok(MethodDetails {
+            name: route.method.name.clone(),
+            features: route.method.feature_names(),
+            targets: plan.targets(),
+            settings: serde_json::json!(route.method),
+            models: models.next().unwrap_or_default(),
+            other_models: models.collect(),
+            ranked_with: sources
+                .into_iter()
+                .map(|(resources, targets)| RankedWith { resources, targets })
+                .collect(),
+        })
+    }
 }
 
-fn provenance(plan: &Plan) -> Vec<RankedWith> {
-    let mut all: IndexMap<Fingerprint, BTreeMap<String, u64>> = IndexMap::new();
-    for part in &plan.parts {
-        let sources = all.entry(part.inputs.resources).or_default();
-        *sources.entry(part.annotation.summary.source.clone()).or_default() += part.targets;
+fn rank_here(
+    work: &Work,
+    library: &mut Library,
+    lexicon: &Lexicon,
+    resources: &ListedResources,
+) -> Result<Vec<(SubstitutionTask, Basis)>> {
+    let &Work { runner, method, plan, .. } = work;
+    let (devices, resources) = (library.load_everywhere(method)?, resources.open()?);
+    let substituters =
+        devices.iter().map(|models| Substituter::new(method, lexicon, &resources, models));
+    let substituters = substituters.collect::<Result<Vec<_>>>()?;
+    let each = if method.needs_model() { devices[0].batches_at_once() } else { runner.workers };
+    // The limits on threads and memory hold here too, but no GPU is left idle.
+    let at_once = (each * devices.len()).min(runner.workers).max(devices.len());
+    let side_by_side = if method.needs_model() { devices.len() } else { at_once };
+    let workers: Vec<_> = substituters.iter().cycle().take(at_once).collect();
+    if !runner.role.is_one_of_several() {
+        runner.progress.note(&forecast(plan, work.estimate(&workers[..side_by_side])?, method));
     }
-    all.into_iter().map(|(resources, targets)| RankedWith { resources, targets }).collect()
+    work.run(&workers)
 }
 
 fn forecast(plan: &Plan, time: std::time::Duration, method: &Method) -> String {

@@ -2,16 +2,17 @@
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::ByteSize;
+use super::role::{Batch, Role};
 use crate::corpus::RejectBudget;
 use crate::error::{At, Error, Result};
 use crate::progress::{Meter, Progress, Unit};
-use crate::store::{Budget, Shard, Stage, Task, Workspace};
+use crate::store::{Access, Budget, Shard, Stage, Task, Tasks, Workspace, fetch_each};
 
 /// What the process holds whatever it does: the lexicon, the annotator, and buffers.
 const FIXED_BYTES: u64 = 128 << 20;
@@ -88,39 +89,64 @@ pub struct Runner<'a> {
     pub progress: &'a dyn Progress,
     pub workers: usize,
     pub reject_budget: RejectBudget,
+    pub(super) role: Role<'a>,
+    batches: AtomicUsize,
 }
 
 impl<'a> Runner<'a> {
     pub fn open(out: &Path, limits: &Limits, progress: &'a dyn Progress) -> Result<Self> {
-        Self::with(Workspace::open, out, limits, progress)
+        Self::with_role(Role::Alone, out, limits, progress)
     }
 
-    /// For a dry run: it stops at the first task that is not done.
-    pub fn look_at(out: &Path, limits: &Limits, progress: &'a dyn Progress) -> Result<Self> {
-        Self::with(Workspace::look_at, out, limits, progress)
-    }
-
-    fn with(
-        workspace: fn(&Path) -> Result<Workspace>,
+    pub(super) fn with_role(
+        role: Role<'a>,
         out: &Path,
         limits: &Limits,
         progress: &'a dyn Progress,
     ) -> Result<Self> {
-        let (workers, budget) = limits.divide(Workspace::scratch_of(out))?;
-        Ok(Self {
-            workspace: workspace(out)?,
-            budget,
-            progress,
-            workers,
-            reject_budget: limits.rejects,
-        })
+        let (workers, mut budget) = limits.divide(PathBuf::new())?;
+        let workspace = Workspace::open(out, role.tenure(), limits.temp_dir.as_deref())?;
+        if limits.temp_dir.is_none() {
+            budget.temp_dir = workspace.scratch();
+        }
+        let (reject_budget, batches) = (limits.rejects, AtomicUsize::new(0));
+        Ok(Self { workspace, budget, progress, workers, reject_budget, role, batches })
+    }
+
+    /// For tasks that are never handed to another process.
+    pub fn here(&self) -> Tasks<'_> {
+        let access = if matches!(self.role, Role::Preview) { Access::Preview } else { Access::Run };
+        Tasks { workspace: &self.workspace, access }
     }
 
     pub fn meter<P: Piece>(&self, name: &str, pieces: &[P]) -> Box<dyn Meter> {
         self.progress.stage(name, pieces.iter().map(P::size).sum(), P::UNIT)
     }
 
-    /// One task for each piece. `inputs` gives what a piece's result depends on.
+    /// A batch: the results of `work` for all `pieces`, wherever it ran. All that is slow must be within
+    /// the tasks, since every process calls `work` to find them. Which batches there are must depend
+    /// on the job alone.
+    pub fn each<P: Sync, R: Send>(
+        &self,
+        stage: Stage,
+        pieces: &[P],
+        work: impl Fn(&P, Tasks) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        self.each_on(self.workers, stage, pieces, work)
+    }
+
+    pub fn each_on<P: Sync, R: Send>(
+        &self,
+        threads: usize,
+        stage: Stage,
+        pieces: &[P],
+        work: impl Fn(&P, Tasks) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let batch = Batch { number: self.batches.fetch_add(1, Relaxed), stage };
+        self.role.perform(&self.workspace, (batch, threads), pieces, work)
+    }
+
+    /// A batch with one task for each piece. `inputs` gives what a piece's result depends on.
     pub fn tasks<P: Piece, I: Serialize, S: Serialize + DeserializeOwned + Send>(
         &self,
         stage: Stage,
@@ -129,48 +155,45 @@ impl<'a> Runner<'a> {
         body: impl Fn(&P, &Path) -> Result<S> + Sync,
     ) -> Result<Vec<Task<S>>> {
         let meter = self.meter(stage.name, pieces);
-        map_on_threads(self.workers, pieces, |piece| {
-            let task = self.workspace.run(stage, &inputs(piece), |out| body(piece, out))?;
-            record(&*meter, task.reused, piece.size());
+        self.each(stage, pieces, |piece, tasks| {
+            let task = tasks.run(stage, &inputs(piece), |out| body(piece, out))?;
+            self.record(&*meter, task.reused, tasks, piece.size());
             Ok(task)
         })
     }
+
+    /// A batch of one task.
+    pub fn task<S: Serialize + DeserializeOwned + Send>(
+        &self,
+        stage: Stage,
+        inputs: &(impl Serialize + Sync),
+        body: impl Fn(&Path) -> Result<S> + Sync,
+    ) -> Result<Task<S>> {
+        let mut only = self.each(stage, &[()], |(), tasks| tasks.run(stage, inputs, &body))?;
+        only.pop().ok_or(Error::Pending(stage.name))
+    }
+
+    /// The rate that is shown is that of the work which this process has been waiting for.
+    pub fn record(&self, meter: &dyn Meter, reused: bool, tasks: Tasks, size: u64) {
+        let is_awaited = tasks.access == Access::Run || matches!(self.role, Role::Driver(_));
+        if is_awaited && !reused { meter.advance(size) } else { meter.skip(size) }
+    }
+
+    /// Calls `read` with a folder for each of `tasks`, in which the tallies `names` have the buckets of `shard`.
+    pub fn with_shard_of<S: Sync, T>(
+        &self,
+        tasks: &[Task<S>],
+        (names, shard): (&[&str], Shard),
+        read: impl FnOnce(&[&Path]) -> Result<T>,
+    ) -> Result<T> {
+        let scratch =
+            tempfile::tempdir_in(self.workspace.scratch()).at(&self.workspace.scratch())?;
+        let folders = fetch_each(tasks, |task| task.fetch_shard(names, shard, scratch.path()))?;
+        read(&folders.iter().map(PathBuf::as_path).collect::<Vec<_>>())
+    }
 }
 
-pub fn record(meter: &dyn Meter, reused: bool, size: u64) {
-    if reused { meter.skip(size) } else { meter.advance(size) }
-}
-
-pub fn folders<S>(tasks: &[Task<S>]) -> Vec<&Path> {
-    tasks.iter().map(Task::folder).collect()
-}
-
-/// Maps in order, and starts nothing new after an error. Unlike a work-stealing pool, it never has
-/// more than `threads` items under way, which is what bounds the memory.
-pub fn map_on_threads<T, R: Send>(
-    threads: usize,
-    items: impl IntoIterator<Item = T, IntoIter: Send>,
-    work: impl Fn(T) -> Result<R> + Sync,
-) -> Result<Vec<R>> {
-    let items = items.into_iter().enumerate().fuse();
-    let threads = threads.min(items.size_hint().1.unwrap_or(threads));
-    let queue = Mutex::new(Some(items));
-    let queue = || queue.lock().unwrap_or_else(PoisonError::into_inner);
-    let worker = || {
-        let items = std::iter::from_fn(|| queue().as_mut()?.next());
-        items
-            .map(|(at, item)| (at, work(item).inspect_err(|_| *queue() = None)))
-            .collect::<Vec<_>>()
-    };
-    let mut results: Vec<_> = std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(worker)).collect();
-        workers
-            .into_iter()
-            .flat_map(|worker| {
-                worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            })
-            .collect()
-    });
-    results.sort_by_key(|(at, _)| *at);
-    results.into_iter().map(|(_, result)| result).collect()
+/// A local folder for each of `tasks`, with all its files.
+pub fn folders<S: Sync>(tasks: &[Task<S>]) -> Result<Vec<&Path>> {
+    fetch_each(tasks, Task::fetch)
 }

@@ -34,6 +34,7 @@ fn schemas_are_current() {
         tables::neighbours,
         tables::contexts,
         tables::rejects,
+        tables::explanations,
     ];
     for table in others.map(|table| table()).iter().chain([&features]) {
         check(&format!("{}.json", table.name), table);

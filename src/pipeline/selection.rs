@@ -1,24 +1,21 @@
 //! Lists of targets, and choices among them.
 
-use std::collections::BinaryHeap;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Runner;
+use super::resources::ListedResources;
 use crate::candidates::Target;
 use crate::corpus::for_each_line;
 use crate::error::{Error, Result};
-use crate::features::Resources;
 use crate::lexicon::Lexicon;
 use crate::ngrams::NgramIndex;
-use crate::store::{Container, ContainerWriter, Fingerprint, Format, Stage, Task};
+use crate::store::{Container, ContainerWriter, Fingerprint, Format, Task};
 use crate::text::{Pos, Sentence, Word, lookup_form, stable_id};
 
 const FORMAT: Format = Format { tag: b"target", name: "target list", version: 1 };
-const SAMPLE: Stage = Stage { name: "sample targets", version: 1 };
 const FILE: &str = "targets";
 
 /// A choice among targets. A target must pass every test that is set.
@@ -45,11 +42,10 @@ pub struct Chooser {
 
 impl Choice {
     pub fn prepare(&self) -> Result<Chooser> {
-        let parse = |name: &String| {
-            Pos::from_name(name)
-                .ok_or_else(|| Error::Usage(format!("pos {name:?} is not n, v, a or r")))
-        };
-        let pos = self.pos.as_ref().map(|all| all.iter().map(parse).collect::<Result<Vec<_>>>());
+        let pos = self
+            .pos
+            .as_ref()
+            .map(|all| all.iter().map(|name| Pos::parse(name)).collect::<Result<Vec<_>>>());
         let mut lemmas = self.lemmas.clone();
         if let Some(path) = &self.lemma_file {
             let lemmas = lemmas.get_or_insert_default();
@@ -73,16 +69,16 @@ impl Choice {
 }
 
 impl Chooser {
-    /// What its verdicts depend on, given a hash of the resources.
-    pub fn inputs(
-        &self,
-        resources: &Resources,
-        content: Fingerprint,
-    ) -> Result<impl Serialize + use<>> {
-        if self.per_million.is_some() && resources.ngrams.is_none() {
+    pub fn needs_ngrams(&self) -> bool {
+        self.per_million.is_some()
+    }
+
+    /// What its verdicts depend on.
+    pub fn inputs(&self, resources: &ListedResources) -> Result<impl Serialize + use<>> {
+        if self.needs_ngrams() && !resources.has_ngrams() {
             return Err(Error::Usage("choosing targets by frequency needs n-grams".into()));
         }
-        Ok((self.content, self.per_million.map(|_| content)))
+        Ok((self.content, self.needs_ngrams().then_some(resources.content)))
     }
 
     pub fn takes(&self, found: &Found, ngrams: Option<&NgramIndex>) -> bool {
@@ -139,46 +135,22 @@ impl Found {
     }
 }
 
-/// Its summary is the number of targets.
-pub type TargetsTask = Task<u64>;
+#[derive(Serialize, Deserialize)]
+pub struct TargetCounts {
+    pub all: u64,
+    /// By the job's second method.
+    pub wanted: u64,
+}
 
-pub fn write_targets(folder: &Path, found: &[Found]) -> Result<u64> {
+pub type TargetsTask = Task<TargetCounts>;
+
+pub fn write_targets(folder: &Path, found: &[Found]) -> Result<TargetCounts> {
     let mut file = ContainerWriter::create(&folder.join(FILE), FORMAT)?;
     file.value(&found)?;
-    file.finish().map(|()| found.len() as u64)
+    let wanted = found.iter().filter(|found| found.is_wanted).count() as u64;
+    file.finish().map(|()| TargetCounts { all: found.len() as u64, wanted })
 }
 
-pub fn read_targets(folder: &Path) -> Result<Vec<Found>> {
-    Container::open(&folder.join(FILE), FORMAT)?.value(0)
-}
-
-/// The greatest id among the `most` smallest of all targets, or of those that the second method
-/// wants. Ids are hashes, so the targets up to it are an even sample.
-pub fn greatest_id(
-    runner: &Runner,
-    tasks: &[TargetsTask],
-    most: Option<usize>,
-    only_wanted: bool,
-) -> Result<i64> {
-    let Some(most) = most else { return Ok(i64::MAX) };
-    let find = || find_greatest_id(tasks, most, |found| found.is_wanted || !only_wanted);
-    runner.workspace.remember(SAMPLE, &(tasks, most, only_wanted), find)
-}
-
-fn find_greatest_id(
-    tasks: &[TargetsTask],
-    most: usize,
-    counts: impl Fn(&Found) -> bool,
-) -> Result<i64> {
-    let mut smallest = BinaryHeap::new();
-    for task in tasks {
-        for found in read_targets(task.folder())?.into_iter().filter(&counts) {
-            if smallest.len() < most {
-                smallest.push(found.id);
-            } else if let Some(mut greatest) = smallest.peek_mut().filter(|id| found.id < **id) {
-                *greatest = found.id;
-            }
-        }
-    }
-    Ok(smallest.pop().unwrap_or(-1))
+pub fn read_targets<S>(task: &Task<S>) -> Result<Vec<Found>> {
+    Container::open(&task.fetch_only(&[FILE])?.join(FILE), FORMAT)?.value(0)
 }

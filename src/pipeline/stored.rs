@@ -1,6 +1,6 @@
 //! Reads the candidates and features that a run stored, a target at a time.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float32Type, Int64Type};
@@ -8,11 +8,13 @@ use arrow_array::{Array, RecordBatch};
 use rustc_hash::FxHashMap;
 
 use super::FeatureRows;
-use super::run::{RunDetails, SUBSTITUTION};
+use super::explanations::last_explained;
+use super::resources::require_local;
+use super::run::{RANKED_TABLES, RunDetails, SUBSTITUTION};
 use crate::error::{Error, Result};
 use crate::features::Features;
 use crate::store::tables::{self, for_each_batch};
-use crate::store::{Fingerprint, Manifest};
+use crate::store::{Manifest, StoredFile};
 use crate::text::{Pos, Word};
 
 /// One method's share of a finished run.
@@ -23,15 +25,18 @@ pub struct StoredRun {
     pub parts: Vec<StoredPart>,
 }
 
-/// One task's files, each with its checksum. All its targets have one method.
+/// One task's files. All its targets have one method.
 pub struct StoredPart {
-    pub targets: (PathBuf, Fingerprint),
-    pub features: (PathBuf, Fingerprint),
-    pub substitutes: (PathBuf, Fingerprint),
+    pub targets: StoredFile,
+    pub features: StoredFile,
+    pub substitutes: StoredFile,
+    pub explanations: StoredFile,
 }
 
 pub struct StoredTarget {
     pub id: i64,
+    /// Its sentence, if that is among those that are explained.
+    pub explained_in: Option<i64>,
     pub lemma: Word,
     pub pos: Pos,
     pub candidates: Vec<StoredCandidate>,
@@ -48,6 +53,7 @@ pub struct StoredCandidate {
 impl StoredRun {
     /// `method` may be left out if only one ranked any targets.
     pub fn open(folder: &Path, method: Option<&str>) -> Result<Self> {
+        require_local(folder)?;
         let manifest = Manifest::read(folder)?;
         let RunDetails { mut methods, layout } = manifest
             .details(SUBSTITUTION)?
@@ -68,13 +74,14 @@ impl StoredRun {
             _ if names.is_empty() => return refuse("holds no targets".into()),
             _ => return refuse(format!("holds the targets of {names}; name one with --method")),
         };
-        let [targets, features, substitutes] =
-            ["targets", "features", "substitutes"].map(|table| manifest.table(table));
-        let parts = targets.into_iter().zip(features).zip(substitutes);
-        let parts = parts.map(|((targets, features), substitutes)| StoredPart {
+        let [targets, features, substitutes, explanations] =
+            RANKED_TABLES.map(|table| manifest.table(table));
+        let parts = targets?.into_iter().zip(features?).zip(substitutes?).zip(explanations?);
+        let parts = parts.map(|(((targets, features), substitutes), explanations)| StoredPart {
             targets,
             features,
             substitutes,
+            explanations,
         });
         Ok(Self {
             method: chosen.name,
@@ -90,13 +97,13 @@ impl StoredRun {
         part: &StoredPart,
         mut visit: impl FnMut(StoredTarget) -> Result<()>,
     ) -> Result<bool> {
-        let (mut words, path) = (FxHashMap::default(), &part.features.0);
-        for_each_batch(&part.targets.0, &tables::targets(), |batch| {
-            let ids = batch.column(0).as_primitive::<Int64Type>();
+        let (mut words, path) = (FxHashMap::default(), &part.features.home);
+        for_each_batch(&part.targets.home, &tables::targets(), |batch| {
+            let [ids, sentences] = [0, 1].map(|at| batch.column(at).as_primitive::<Int64Type>());
             let [lemmas, tags, methods] = [8, 9, 10].map(|at| batch.column(at).as_string::<i32>());
             for row in (0..batch.num_rows()).filter(|&row| methods.value(row) == self.method) {
                 let word = Pos::from_letter(tags.value(row))
-                    .map(|pos| (Word::new(lemmas.value(row)), pos));
+                    .map(|pos| (Word::new(lemmas.value(row)), pos, sentences.value(row)));
                 words.extend(word.map(|word| (ids.value(row), word)));
             }
             Ok(())
@@ -104,6 +111,7 @@ impl StoredRun {
         if words.is_empty() {
             return Ok(false);
         }
+        let last = last_explained(words.values().map(|word| word.2));
         let mut open: Option<StoredTarget> = None;
         for_each_batch(path, &tables::features(Vec::new()), |batch| {
             let column =
@@ -115,13 +123,19 @@ impl StoredRun {
                 batch.column(0).as_primitive::<Int64Type>().values().iter().enumerate()
             {
                 open.take_if(|target| target.id != id).map_or(Ok(()), &mut visit)?;
-                let (lemma, pos) = words
+                let (lemma, pos, sentence) = words
                     .get(&id)
                     .cloned()
                     .ok_or_else(|| Error::invalid(path, "names an unknown target"))?;
                 let (candidates, features) = Default::default();
-                let target =
-                    open.get_or_insert(StoredTarget { id, lemma, pos, candidates, features });
+                let target = open.get_or_insert(StoredTarget {
+                    id,
+                    explained_in: (sentence <= last).then_some(sentence),
+                    lemma,
+                    pos,
+                    candidates,
+                    features,
+                });
                 target.candidates.push(candidate(batch, row));
                 target.features.own_categories.push(list(batch, 5, row));
                 target.features.rows.push(

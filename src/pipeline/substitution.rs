@@ -1,23 +1,26 @@
 //! The last stage, which ranks the targets of one method.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
 use super::Method;
 use super::annotation::Annotation;
+use super::explanations::{Explanations, last_explained};
 use super::output::{Layout, Output};
-use super::plan::{Plan, SUBSTITUTE};
-use super::runner::{Runner, map_on_threads};
+use super::plan::{Basis, Plan, SUBSTITUTE};
+use super::runner::Runner;
 use super::selection::Found;
 use super::substituter::{Ranked, Substituter};
 use crate::candidates::Target;
 use crate::error::{Error, Result};
 use crate::progress::{Meter, Unit};
 use crate::rank::Ranker;
-use crate::store::Task;
+use crate::store::tables::{self, TableWriter};
+use crate::store::{Access, Task};
+use crate::threads::lock;
 
 const SAMPLES_PER_TASK: usize = 10;
 
@@ -65,32 +68,35 @@ impl Work<'_> {
         Ok(start.elapsed().mul_f64(self.plan.pending_targets() as f64 / (timed * at_once) as f64))
     }
 
-    /// A task takes whichever of the `workers` is idle. None is needed if nothing is pending.
-    pub fn run(&self, workers: &[&Substituter]) -> Result<Vec<SubstitutionTask>> {
-        let meter = self.runner.progress.stage(
-            SUBSTITUTE.name,
-            self.plan.targets(),
-            Unit::Items("targets"),
-        );
-        meter.skip(self.plan.targets() - self.plan.pending_targets());
-        let idle = Mutex::new(workers.to_vec());
-        let idle = || idle.lock().unwrap_or_else(PoisonError::into_inner);
-        // A chunk is read when its turn comes, and dropped with the last of its tasks.
-        let chunks = self.plan.parts.chunk_by(|a, b| a.annotation.id == b.annotation.id);
-        let parts = chunks.flat_map(|parts| {
-            std::iter::repeat(Arc::new(Annotation::stored(parts[0].annotation))).zip(parts)
-        });
-        map_on_threads(workers.len().max(1), parts, |(annotation, part)| {
-            self.runner.workspace.run(SUBSTITUTE, &part.inputs, |out| {
-                let found = self.plan.targets_of(part)?;
-                let substituter = idle()
-                    .pop()
-                    .ok_or_else(|| Error::internal("a finished task vanished during the run"))?;
+    /// A task takes whichever of the `workers` is idle. None is needed if no task runs here.
+    pub fn run(&self, workers: &[&Substituter]) -> Result<Vec<(SubstitutionTask, Basis)>> {
+        let Self { runner, plan, .. } = self;
+        let meter = runner.progress.stage(SUBSTITUTE.name, plan.targets(), Unit::Items("targets"));
+        // A chunk's tasks come in a row, and share one reading of it.
+        let (idle, latest) = (Mutex::new(workers.to_vec()), Mutex::new(None::<Arc<Annotation>>));
+        runner.each_on(workers.len().max(1), SUBSTITUTE, &plan.parts, |part, tasks| {
+            let basis = plan.basis_of(part, tasks)?;
+            let task = tasks.run(SUBSTITUTE, &part.inputs(basis), |out| {
+                let annotation = {
+                    let mut latest = lock(&latest);
+                    latest.take_if(|read| read.task.id != part.annotation.id);
+                    latest
+                        .get_or_insert_with(|| Arc::new(Annotation::stored(part.annotation)))
+                        .clone()
+                };
+                let found = plan.targets_of(part)?;
+                let vanished =
+                    || Error::Unusable("a finished task vanished during the run; run again".into());
+                let substituter = lock(&idle).pop().ok_or_else(vanished)?;
                 let facts = targets_at(&found, &annotation, substituter)
                     .and_then(|targets| self.substitute(&targets, substituter, &*meter, out));
-                idle().push(substituter);
+                lock(&idle).push(substituter);
                 facts
-            })
+            })?;
+            if task.reused || tasks.access != Access::Run {
+                runner.record(&*meter, task.reused, tasks, part.targets);
+            }
+            Ok((task, basis))
         })
     }
 
@@ -101,8 +107,10 @@ impl Work<'_> {
         meter: &dyn Meter,
         out: &Path,
     ) -> Result<SubstitutionFacts> {
-        let mut output =
-            Output::create(out, self.layout, &self.method.name, &self.method.feature_names())?;
+        let names = self.method.feature_names();
+        let mut output = Output::create(out, self.layout, &self.method.name, &names)?;
+        let mut explanations = Explanations::create(out, self.ranker, &names)?;
+        let last = last_explained(targets.iter().map(|target| target.sentence.id));
         let mut facts = SubstitutionFacts {
             targets: targets.len() as u64,
             substitutes: 0,
@@ -112,21 +120,32 @@ impl Work<'_> {
         for batch in substituter.batches(targets) {
             for (target, ranked) in batch.iter().zip(substituter.rank(self.ranker, batch)?) {
                 output.push(target, &ranked)?;
-                facts.substitutes += ranked.order.len().min(self.layout.substitutes) as u64;
+                let best = &ranked.order[..ranked.order.len().min(self.layout.substitutes)];
+                if target.sentence.id <= last {
+                    explanations.push(
+                        [target.id(), target.sentence.id],
+                        target.pos,
+                        &ranked.described.features,
+                        best,
+                    )?;
+                }
+                facts.substitutes += best.len() as u64;
                 if is_sampled.next() == Some(true) && !ranked.order.is_empty() {
                     facts.samples.push(sample(target, &ranked));
                 }
             }
             meter.advance(batch.len() as u64);
         }
+        explanations.finish()?;
         output.finish().map(|()| facts)
     }
 }
 
 /// Even with no targets at all, each table needs a file that shows its columns.
 pub fn write_nothing(runner: &Runner, layout: &Layout) -> Result<SubstitutionTask> {
-    runner.workspace.run(SUBSTITUTE, layout, |out| {
+    runner.here().run(SUBSTITUTE, layout, |out| {
         Output::create(out, layout, "", &[])?.finish()?;
+        TableWriter::create(out, &tables::explanations())?.finish()?;
         Ok(SubstitutionFacts { targets: 0, substitutes: 0, samples: Vec::new() })
     })
 }
@@ -140,7 +159,7 @@ fn targets_at<'a>(
     let targets = found.iter().map(|found| found.target(sentences, substituter.lexicon));
     targets.collect::<Option<_>>().ok_or_else(|| {
         Error::invalid(
-            annotation.task.folder(),
+            annotation.task.home(),
             "does not hold a listed target; delete it and run again",
         )
     })

@@ -8,19 +8,19 @@ use serde::Deserialize;
 use super::annotation::{
     Annotation, AnnotationFacts, AnnotationTask, annotator_identity, write_annotated,
 };
-use super::chunks::split_all;
-use super::runner::{Runner, map_on_threads};
+use super::chunks::split_within;
+use super::resources::ListedResources;
+use super::runner::Runner;
 use super::selection::{Chooser, Found, TargetsTask, read_targets, write_targets};
 use crate::annotate::{Annotator, Worker};
 use crate::candidates::{Target, TargetKind};
 use crate::corpus::{Fault, Paragraph, Record, Source};
 use crate::error::{Error, Result};
-use crate::features::Resources;
 use crate::lexicon::Lexicon;
 use crate::store::{Fingerprint, Stage};
 use crate::text::{Pos, Sentence, bytes_of, is_between_words};
 
-pub(super) const FIND: Stage = Stage { name: "find targets", version: 3 };
+pub(super) const FIND: Stage = Stage { name: "find targets", version: 4 };
 const READ_SPANS: Stage = Stage { name: "read spans", version: 2 };
 
 /// A target that a user marked, in a file of spans or of labels.
@@ -87,7 +87,7 @@ pub fn read_spans(runner: &Runner, path: &Path, lexicon: &Lexicon) -> Result<Vec
     }
     let annotator = Annotator::embedded(lexicon)?;
     let models = annotator_identity(lexicon);
-    let chunks = split_all(runner, &Source::lists(&[path.to_owned()], |_| true)?)?;
+    let chunks = split_within(READ_SPANS, runner, &Source::lists(&[path.to_owned()], |_| true)?)?;
     let tasks = runner.tasks(
         READ_SPANS,
         &chunks,
@@ -131,8 +131,7 @@ pub struct Finder<'a> {
     /// Among those, the ones for the second method.
     pub second: Option<&'a Chooser>,
     pub lexicon: &'a Lexicon,
-    pub resources: &'a Resources,
-    pub resources_content: Fingerprint,
+    pub resources: &'a ListedResources,
 }
 
 impl Finder<'_> {
@@ -141,13 +140,19 @@ impl Finder<'_> {
         runner: &Runner,
         annotations: &[AnnotationTask],
     ) -> Result<Vec<TargetsTask>> {
-        let choosers = [self.chooser].into_iter().chain(self.second);
-        let choices =
-            choosers.map(|chooser| chooser.inputs(self.resources, self.resources_content));
+        let choosers = || [self.chooser].into_iter().chain(self.second);
+        let choices = choosers().map(|chooser| chooser.inputs(self.resources));
         let choices = Fingerprint::of_value(&choices.collect::<Result<Vec<_>>>()?)?;
-        map_on_threads(runner.workers, annotations, |task| {
-            runner.workspace.run(FIND, &(task, self.include, choices), |out| {
-                let (mut found, ngrams) = (self.all_of(task)?, self.resources.ngrams.as_ref());
+        runner.each(FIND, annotations, |task, tasks| {
+            tasks.run(FIND, &(task, self.include, choices), |out| {
+                let resources = choosers()
+                    .any(Chooser::needs_ngrams)
+                    .then(|| self.resources.open())
+                    .transpose()?;
+                let (mut found, ngrams) = (
+                    self.all_of(task)?,
+                    resources.as_ref().and_then(|opened| opened.ngrams.as_ref()),
+                );
                 found.retain(|found| self.chooser.takes(found, ngrams));
                 for found in &mut found {
                     found.is_wanted = self.second.is_some_and(|second| second.takes(found, ngrams));
@@ -158,7 +163,7 @@ impl Finder<'_> {
     }
 
     fn all_of(&self, task: &AnnotationTask) -> Result<Vec<Found>> {
-        let Some(include) = self.include else { return read_targets(task.folder()) };
+        let Some(include) = self.include else { return read_targets(task) };
         let annotation = Annotation::stored(task);
         let of_sentence = |(number, sentence)| {
             Target::all_in(sentence, include, self.lexicon)

@@ -1,4 +1,4 @@
-//! The thesaurus stages, from parses or from JoBimText's files.
+//! The thesaurus stages, from parses.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -7,40 +7,37 @@ use serde::{Deserialize, Serialize};
 
 use super::annotation::{Annotation, annotate_all, annotator_identity};
 use super::chunks::{ChunkFile, Rejected, split_all};
-use super::resources::{THESAURUS, create_export_folder, open_thesaurus};
+use super::resources::THESAURUS;
 use super::runner::{Runner, folders};
 use crate::annotate::Annotator;
 use crate::corpus::Source;
 use crate::error::{Error, Result};
 use crate::lexicon::Lexicon;
-use crate::store::{Publication, Shard, Stage, Task};
-use crate::thesaurus::jobimtext::{self, ChunkLines, FileKind};
+use crate::store::{Publication, Shard, Stage, Task, Tasks, fetch_each};
 use crate::thesaurus::{
-    self, CONTEXTS_FILE, ChunkPairs, LabelScheme, NEIGHBOURS_FILE, Pairs, RELATIONS_FILE,
-    Thesaurus, ThesaurusSettings, WORDS_FILE,
+    self, CONTEXTS_FILE, ChunkPairs, LabelScheme, NEIGHBOURS_FILE, PAIRS_FILE, Pairs,
+    RELATIONS_FILE, Thesaurus, ThesaurusSettings, WORDS_FILE,
 };
 
 const COUNT: Stage = Stage { name: "count pairs", version: 1 };
-const VOCABULARY: Stage = Stage { name: "merge lemmas", version: 1 };
-const MERGE: Stage = Stage { name: "merge pairs", version: 1 };
-const SELECT: Stage = Stage { name: "prune contexts", version: 1 };
-const INVERT: Stage = Stage { name: "invert contexts", version: 1 };
-const JOIN: Stage = Stage { name: "find neighbours", version: 1 };
-const TABLES: Stage = Stage { name: "write thesaurus", version: 1 };
-const READ_LISTED: Stage = Stage { name: "read thesaurus", version: 1 };
-const IMPORT: Stage = Stage { name: "sort thesaurus", version: 1 };
-const PAIRS_PER_SHARD: u64 = 1 << 20;
+pub(super) const VOCABULARY: Stage = Stage { name: "merge lemmas", version: 1 };
+pub(super) const MERGE: Stage = Stage { name: "merge pairs", version: 1 };
+pub(super) const SELECT: Stage = Stage { name: "prune contexts", version: 1 };
+pub(super) const INVERT: Stage = Stage { name: "invert contexts", version: 1 };
+pub(super) const JOIN: Stage = Stage { name: "find neighbours", version: 1 };
+pub(super) const TABLES: Stage = Stage { name: "write thesaurus", version: 1 };
+pub(super) const PAIRS_PER_SHARD: u64 = 1 << 20;
 
 /// What the manifest says about the thesaurus.
 #[derive(Serialize)]
 pub struct ThesaurusDetails {
-    settings: ThesaurusSettings,
+    pub(super) settings: ThesaurusSettings,
     /// The words that have an entry.
     pub words: u64,
     /// The pairs counted, or the lines imported.
     pub pairs: u64,
     /// For each scheme of dependency labels, the first source that uses it.
-    label_schemes: BTreeMap<LabelScheme, String>,
+    pub(super) label_schemes: BTreeMap<LabelScheme, String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -63,8 +60,8 @@ fn write_counts(
     Ok(Counted { pairs, schemes, sentences, rejected })
 }
 
-pub(super) fn count_pairs(runner: &Runner, annotation: &Annotation) -> Result<PairsTask> {
-    runner.workspace.run(COUNT, annotation.task, |out| {
+pub(super) fn count_pairs(annotation: &Annotation, tasks: Tasks) -> Result<PairsTask> {
+    tasks.run(COUNT, annotation.task, |out| {
         let (mut pairs, facts) = (ChunkPairs::default(), &annotation.task.summary);
         annotation.sentences()?.iter().for_each(|sentence| pairs.add_sentence(&sentence.tokens));
         write_counts(pairs, facts.sentences, facts.rejected.clone(), out)
@@ -81,7 +78,7 @@ pub fn build(
     let chunks = split_all(runner, sources)?;
     // Our own parses are worth storing for a later run. CoNLL-U is quicker to read again.
     let counted = if chunks.iter().any(|chunk| !chunk.facts.is_annotated) {
-        annotate_all(runner, &chunks, lexicon, |annotation| count_pairs(runner, annotation))?.1
+        annotate_all(runner, &chunks, lexicon, count_pairs)?.1
     } else {
         let annotator = Annotator::embedded(lexicon)?;
         let models = annotator_identity(lexicon);
@@ -118,44 +115,40 @@ pub(super) fn from_counts(
     if total == 0 {
         runner.progress.warn("the input has no dependencies, so the thesaurus is empty");
     }
-    let (shards, counts) = (Shard::all_for(total, PAIRS_PER_SHARD), folders(counted));
-    let vocabulary = runner
-        .workspace
-        .run(VOCABULARY, &counted, |out| thesaurus::merge_vocabulary(&counts, out))?;
+    let (shards, vocabulary) =
+        (Shard::all_for(total, PAIRS_PER_SHARD), merge_lemmas(runner, counted)?);
     let merged = runner.tasks(
         MERGE,
         &shards,
         |&shard| (vocabulary.id, shard),
         |&shard, out| {
-            thesaurus::merge_pairs(&counts, vocabulary.folder(), shard, &runner.budget, out)
+            runner.with_shard_of(counted, (&[PAIRS_FILE], shard), |counts| {
+                thesaurus::merge_pairs(counts, vocabulary.fetch()?, shard, &runner.budget, out)
+            })
         },
     )?;
-    let pairs = Pairs::open(vocabulary.folder(), &folders(&merged))?;
+    let pairs = || Pairs::open(vocabulary.fetch()?, &folders(&merged)?);
     let selected = runner.tasks(
         SELECT,
         &shards,
         |&shard| (&merged, shard, settings),
-        |&shard, out| thesaurus::select_contexts(&pairs, shard, settings, out),
+        |&shard, out| thesaurus::select_contexts(&pairs()?, shard, settings, out),
     )?;
     let inverted = runner.tasks(
         INVERT,
         &shards,
         |&shard| (&selected, shard),
-        |&shard, out| thesaurus::invert_contexts(&pairs, &folders(&selected), shard, settings, out),
+        |&shard, out| {
+            thesaurus::invert_contexts(&pairs()?, &folders(&selected)?, shard, settings, out)
+        },
     )?;
     let joined = runner.tasks(
         JOIN,
         &shards,
         |&shard| (&inverted, shard),
         |&shard, out| {
-            thesaurus::find_neighbours(
-                &pairs,
-                selected[shard.index].folder(),
-                &folders(&inverted),
-                shard,
-                settings,
-                out,
-            )
+            let own = selected[shard.index].fetch()?;
+            thesaurus::find_neighbours(&pairs()?, own, &folders(&inverted)?, shard, settings, out)
         },
     )?;
     let details = ThesaurusDetails {
@@ -165,6 +158,13 @@ pub(super) fn from_counts(
         label_schemes,
     };
     publish(runner, &vocabulary, &selected, &joined, details, publication)
+}
+
+pub(super) fn merge_lemmas<S: Sync>(runner: &Runner, counted: &[Task<S>]) -> Result<Task<()>> {
+    runner.task(VOCABULARY, &counted, |out| {
+        let folders = fetch_each(counted, |task| task.fetch_only(&[WORDS_FILE, RELATIONS_FILE]))?;
+        thesaurus::merge_vocabulary(&folders, out)
+    })
 }
 
 fn label_schemes(
@@ -190,7 +190,7 @@ fn label_schemes(
 }
 
 /// Writes the two tables, and adds them and the index to the publication.
-fn publish<A, B>(
+pub(super) fn publish<A, B>(
     runner: &Runner,
     vocabulary: &Task<()>,
     contexts: &[Task<A>],
@@ -204,93 +204,19 @@ fn publish<A, B>(
         publication.add_index(THESAURUS, contexts, CONTEXTS_FILE)?;
         publication.add_index(THESAURUS, neighbours, NEIGHBOURS_FILE)?;
     }
-    let (files, content) =
-        publication.index(THESAURUS)?.ok_or_else(|| Error::internal("no thesaurus"))?;
-    let thesaurus = Thesaurus::open(&files)?;
+    let files = publication.index(runner.workspace.root(), THESAURUS)?;
+    let files = files.ok_or_else(|| Error::internal("no thesaurus"))?;
     let shards: Vec<_> =
         (0..contexts.len()).map(|index| Shard { index, count: contexts.len() }).collect();
     for task in runner.tasks(
         TABLES,
         &shards,
-        |&shard| (content, shard),
-        |&shard, out| thesaurus.write_tables(shard, out),
+        |&shard| (files.content, shard),
+        |&shard, out| Thesaurus::open(&files.fetch()?)?.write_tables(shard, out),
     )? {
         publication.add_table("neighbours", &task)?;
         publication.add_table("contexts", &task)?;
     }
     publication.describe(THESAURUS, &details)?;
     Ok(details)
-}
-
-pub fn import(
-    runner: &Runner,
-    neighbours: &Path,
-    contexts: Option<&Path>,
-    settings: &ThesaurusSettings,
-    publication: &mut Publication,
-) -> Result<ThesaurusDetails> {
-    let mut read = Vec::new();
-    for (path, kind) in [(neighbours, FileKind::Neighbours)]
-        .into_iter()
-        .chain(contexts.map(|path| (path, FileKind::Contexts)))
-    {
-        // A folder holds the parts of one file, as Hadoop and Spark write it.
-        let is_part = |path: &Path| {
-            path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("part-"))
-        };
-        let chunks = split_all(runner, &Source::lists(&[path.to_owned()], is_part)?)?;
-        read.extend(runner.tasks(
-            READ_LISTED,
-            &chunks,
-            |chunk| (chunk.clone(), kind),
-            |chunk, out| {
-                let mut lines = ChunkLines::default();
-                chunk.for_each_line(|line| lines.add(line, kind))?;
-                lines.write(out)
-            },
-        )?);
-    }
-    let [kept, skipped] = [0, 1].map(|at| read.iter().map(|task| task.summary[at]).sum::<u64>());
-    let left_out = "are not about a noun, verb, adjective or adverb, cross parts of speech, or have no positive score";
-    if kept == 0 {
-        let reason =
-            if skipped == 0 { "the input is empty".into() } else { format!("all {left_out}") };
-        return Err(Error::Unusable(format!("no lines to import: {reason}")));
-    } else if skipped > 0 {
-        runner.progress.warn(&format!("left out {skipped} lines that {left_out}"));
-    }
-    let vocabulary = runner
-        .workspace
-        .run(VOCABULARY, &read, |out| thesaurus::merge_vocabulary(&folders(&read), out))?;
-    let sorted = runner.tasks(
-        IMPORT,
-        &Shard::all_for(kept, PAIRS_PER_SHARD),
-        |&shard| (vocabulary.id, shard, settings),
-        |&shard, out| {
-            jobimtext::import_shard(
-                &folders(&read),
-                vocabulary.folder(),
-                shard,
-                settings,
-                &runner.budget,
-                out,
-            )
-        },
-    )?;
-    let words = sorted.iter().map(|task| task.summary).sum();
-    let details = ThesaurusDetails {
-        settings: settings.clone(),
-        words,
-        pairs: kept,
-        label_schemes: BTreeMap::new(),
-    };
-    publish(runner, &vocabulary, &sorted, &sorted, details, publication)
-}
-
-/// Writes the thesaurus of `folder` into `out`, as `neighbours.tsv` and `contexts.tsv`.
-pub fn export(folder: &Path, out: &Path) -> Result<()> {
-    let thesaurus = open_thesaurus(folder)?;
-    create_export_folder(out)?;
-    jobimtext::export(&thesaurus, FileKind::Neighbours, &out.join("neighbours.tsv"))?;
-    jobimtext::export(&thesaurus, FileKind::Contexts, &out.join("contexts.tsv"))
 }

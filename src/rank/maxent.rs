@@ -13,7 +13,7 @@ use crate::error::{Blame, Error, Result};
 use crate::features::Features;
 use crate::store::check_version;
 use crate::text::{Pos, Word};
-use crate::vector::dot;
+use crate::vector::{dot, sum_of};
 
 pub(super) const VERSION: u32 = 1;
 
@@ -132,6 +132,34 @@ impl MaxEnt {
             })
         };
         (0..features.rows.len()).map(logit).collect()
+    }
+
+    /// For each candidate, what each feature and then its categories add to the logit of the pool's mean row.
+    pub(super) fn effects(&self, pos: Pos, features: &Features) -> Vec<Vec<f32>> {
+        let Stored { copies, categories, networks, .. } = &self.stored;
+        let (weights, derived) =
+            (&self.weights[pos as usize], derive(&features.rows, &self.scales, copies));
+        let rows = || derived.chunks(weights.len().max(1));
+        let mean: Vec<_> = sum_of(rows(), weights.len())
+            .iter()
+            .map(|sum| sum / features.rows.len() as f32)
+            .collect();
+        let linear = if networks.is_empty() { 1.0 } else { 0.5 };
+        let effects = |at: usize| {
+            let (row, mut slopes) = (
+                &derived[at * weights.len()..][..weights.len()],
+                Vec::from_iter(weights.iter().map(|weight| linear * weight)),
+            );
+            networks.iter().for_each(|network| {
+                network.add_slopes(pos, [&mean, row], 0.5 / networks.len() as f32, &mut slopes)
+            });
+            let effect = |input: usize| slopes[input] * (row[input] - mean[input]);
+            let of_features = (0..self.scales.len())
+                .map(|feature| (feature * copies.len()..).take(copies.len()).map(effect).sum());
+            let own = features.own_categories_of(at).iter().filter_map(|name| categories.get(name));
+            of_features.chain([linear * own.sum::<f32>()]).collect()
+        };
+        (0..features.rows.len()).map(effects).collect()
     }
 
     /// Each candidate's score and probability.

@@ -2,6 +2,7 @@
 
 mod calibrate;
 mod derive;
+mod explain;
 mod lbfgs;
 mod lightgbm;
 mod loss;
@@ -16,6 +17,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use derive::{column_names, columns};
+pub use explain::Effect;
 use lightgbm::Trees;
 pub use maxent::MaxEnt;
 pub use train::{Example, TrainingSettings, train};

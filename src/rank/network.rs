@@ -86,6 +86,20 @@ impl Network {
         rest.iter().fold(sum, |sum, unit| sum + unit.output * unit.activity(pos, row))
     }
 
+    /// Adds to `slopes`, for each input, `weight` times what the logit gains for a unit of it on the way
+    /// from `start` to `row`. Each unit's gain is shared out in proportion, so the shares are exact in sum.
+    pub fn add_slopes(&self, pos: Pos, [start, row]: [&[f32]; 2], weight: f32, slopes: &mut [f32]) {
+        for unit in &self.units {
+            let [from, to] =
+                [start, row].map(|row| dot(&unit.inputs, row) + unit.bias[pos as usize]);
+            let passed = if from == to { 0.0 } else { (to.max(0.0) - from.max(0.0)) / (to - from) };
+            slopes
+                .iter_mut()
+                .zip(&unit.inputs)
+                .for_each(|(slope, input)| *slope += weight * unit.output * passed * input);
+        }
+    }
+
     /// By AdamW, on the sum of the pointwise and the listwise loss.
     pub fn train(mut lessons: Vec<Lesson>, width: usize, units: usize, seed: u64) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);

@@ -4,7 +4,7 @@
 //! their number. Opening reads only the two ends of the file.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::marker::PhantomData;
 use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
@@ -16,6 +16,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::format::{Format, HEADER_BYTES};
+use super::remote::Remote;
+use super::{BUCKETS, StoredFile};
 use crate::error::{At, Blame, Error, Result};
 
 /// Bytes go to the open section through [`Write`].
@@ -152,6 +154,34 @@ fn section_table(file: &[u8]) -> Option<Vec<Range<usize>>> {
     let ranges: Vec<_> =
         ranges.map(|range| file.get(range.clone()).map(|_| range)).collect::<Option<_>>()?;
     (ranges.first()?.start == HEADER_BYTES).then_some(ranges)
+}
+
+/// Copies an object that has a section for each bucket, with holes in place of those not `wanted`.
+pub(super) fn fetch_sections(
+    remote: &dyn Remote,
+    object: &StoredFile,
+    wanted: &[usize],
+    path: &Path,
+) -> Result<()> {
+    let (home, size) = (&object.home, object.facts.bytes);
+    let table_start = size.saturating_sub((2 * BUCKETS as u64 + 1) * 8);
+    let mut file = File::create(path).at(path)?;
+    let mut copy = |ranges: Vec<Range<u64>>| {
+        let parts = remote.read_ranges(home, ranges.clone())?;
+        for (range, bytes) in ranges.iter().zip(&parts) {
+            file.seek(SeekFrom::Start(range.start)).and_then(|_| file.write_all(bytes)).at(path)?;
+        }
+        Ok::<_, Error>(parts)
+    };
+    let ends = copy(vec![table_start..size, 0..HEADER_BYTES as u64])?;
+    let table: Vec<u64> =
+        ends[0].as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word)).collect();
+    let section = |&number: &usize| {
+        let &[start, end] = table.as_chunks().0.get(number)?;
+        (start < end && end <= table_start).then_some(start..end)
+    };
+    let sections = wanted.iter().map(section).collect::<Option<_>>();
+    copy(sections.ok_or_else(|| Error::invalid(home, "cut short or damaged"))?).map(drop)
 }
 
 /// A section, as a slice that keeps its file mapped.

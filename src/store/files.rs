@@ -2,12 +2,12 @@
 
 use std::fs::{self, File};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::Fingerprint;
+use super::{Fingerprint, remote};
 use crate::error::{At, Error, Result};
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -23,7 +23,6 @@ pub enum Scrutiny {
     All,
     /// Those that were written to after this time, which keeps opening quick.
     Since(SystemTime),
-    #[cfg(feature = "sql")]
     None,
 }
 
@@ -47,7 +46,6 @@ impl FileFacts {
         let is_read = match scrutiny {
             Scrutiny::All => true,
             Scrutiny::Since(time) => !file.modified().is_ok_and(|modified| modified <= time),
-            #[cfg(feature = "sql")]
             Scrutiny::None => false,
         };
         if file.len() != self.bytes {
@@ -60,6 +58,43 @@ impl FileFacts {
         } else {
             Ok(())
         }
+    }
+}
+
+/// A file of a task or of an output folder, which may be on object storage.
+#[derive(Clone, Debug)]
+pub struct StoredFile {
+    pub home: PathBuf,
+    /// Where the local copy of an object is, or will be.
+    pub(super) copy: Option<PathBuf>,
+    pub facts: FileFacts,
+}
+
+impl StoredFile {
+    /// A path that can be opened.
+    pub fn fetch(&self) -> Result<&Path> {
+        self.copy.as_deref().map_or(Ok(&self.home), |copy| self.copy_to(copy).map(|()| copy))
+    }
+
+    /// Copies it unless `path` is there already, and checks the copy.
+    pub(super) fn copy_to(&self, path: &Path) -> Result<()> {
+        let folder = path.parent().unwrap_or(path);
+        if self.facts.check(path, Scrutiny::None).is_ok() {
+            return Ok(());
+        }
+        let draft = fs::create_dir_all(folder)
+            .and_then(|()| tempfile::NamedTempFile::new_in(folder))
+            .at(folder)?;
+        match remote::of(&self.home)? {
+            Some(remote) => remote.download(&self.home, draft.path())?,
+            None => _ = fs::copy(&self.home, draft.path()).at(&self.home)?,
+        }
+        self.facts.check(draft.path(), Scrutiny::All).map_err(|fault| match fault {
+            Error::Invalid { reason, .. } => Error::invalid(&self.home, reason),
+            fault => fault,
+        })?;
+        draft.as_file().sync_all().at(path)?;
+        draft.persist(path).map(drop).map_err(|refused| refused.error).at(path)
     }
 }
 

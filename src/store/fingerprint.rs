@@ -37,6 +37,10 @@ impl Fingerprint {
         }
     }
 
+    pub(super) fn byte(self) -> u8 {
+        self.0 as u8
+    }
+
     /// Whether `name` has the shape of a fingerprint, as the names of our files do.
     pub fn is_spelled_by(name: &str) -> bool {
         name.len() == 32 && name.bytes().all(|byte| byte.is_ascii_hexdigit())

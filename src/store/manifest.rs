@@ -8,9 +8,10 @@ use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::files::{FileFacts, Scrutiny};
+use super::files::{FileFacts, Scrutiny, StoredFile};
+use super::remote::is_remote;
 use super::workspace::{LOCK, WORK};
-use super::{Fingerprint, StageFacts, check_version};
+use super::{Fingerprint, IndexFiles, StageFacts, check_version, place};
 use crate::error::{At, Blame, Error, Result};
 
 pub(super) const FILE: &str = "manifest.json";
@@ -24,12 +25,12 @@ pub(super) type Folders = BTreeMap<String, Vec<Entry>>;
 pub struct Manifest {
     pub(super) format: String,
     pub(super) version: u32,
-    pub(super) written_by: String,
+    pub written_by: String,
     /// What filled the folder: `ngrams`, `thesaurus`, `substitution`.
     pub(super) parts: BTreeMap<String, Part>,
     /// Of the command that wrote last, by stage.
     #[serde(default)]
-    pub(super) statistics: IndexMap<String, StageFacts>,
+    pub statistics: IndexMap<String, StageFacts>,
     pub(super) tables: Folders,
     pub(super) indexes: Folders,
     #[serde(skip)]
@@ -52,16 +53,26 @@ pub(super) struct Entry {
     pub facts: FileFacts,
 }
 
+/// Where a report goes by default.
+pub const REPORT: &str = "report.html";
 /// Marks a folder that an export filled.
 pub const EXPORT_MARKER: &str = ".lexsub-export";
 
 /// Whether lexsub made this file or folder, so that it is no part of a corpus around it.
 pub fn is_own_output(path: &Path) -> bool {
-    let is_output = |root: Option<&Path>| {
-        root.is_some_and(|root| root.join(WORK).join(LOCK).exists() || Manifest::read(root).is_ok())
-    };
-    path.join(EXPORT_MARKER).exists()
-        || path.ends_with(FILE) && is_output(path.parent())
+    let is_output =
+        |root: &Path| root.join(WORK).join(LOCK).exists() || Manifest::read(root).is_ok();
+    path.join(EXPORT_MARKER).exists() || belongs_to_output(path, is_output)
+}
+
+/// Like [`is_own_output`], for one of the objects `all`.
+pub fn is_among_own_output(path: &Path, all: &BTreeSet<&Path>) -> bool {
+    belongs_to_output(path, |root| all.contains(root.join(WORK).join(LOCK).as_path()))
+}
+
+fn belongs_to_output(path: &Path, is_output: impl Fn(&Path) -> bool) -> bool {
+    let is_output = |root: Option<&Path>| root.is_some_and(&is_output);
+    (path.ends_with(FILE) || path.ends_with(REPORT)) && is_output(path.parent())
         || path.ancestors().any(|folder| folder.ends_with(WORK) && is_output(folder.parent()))
         || has_published_name(path) && is_output(path.ancestors().nth(2))
 }
@@ -72,7 +83,9 @@ fn has_published_name(path: &Path) -> bool {
 
 impl Manifest {
     pub fn read(root: &Path) -> Result<Self> {
-        fs::metadata(root).at(root)?;
+        if !is_remote(root) {
+            fs::metadata(root).at(root)?;
+        }
         Self::read_if_present(root)?.ok_or_else(|| {
             Error::invalid(root, "no manifest.json: no lexsub command has finished here")
         })
@@ -80,16 +93,13 @@ impl Manifest {
 
     pub fn read_if_present(root: &Path) -> Result<Option<Self>> {
         let path = root.join(FILE);
-        if !path.exists() {
-            return Ok(None);
-        }
-        let json: serde_json::Value =
-            serde_json::from_slice(&fs::read(&path).at(&path)?).map_err(|cause| {
-                Error::invalid(
-                    &path,
-                    format!("{cause}; if it is lexsub's, delete it and run the job again"),
-                )
-            })?;
+        let Some(bytes) = place::read_if_present(&path)? else { return Ok(None) };
+        let json: serde_json::Value = serde_json::from_slice(&bytes).map_err(|cause| {
+            Error::invalid(
+                &path,
+                format!("{cause}; if it is lexsub's, delete it and run the job again"),
+            )
+        })?;
         let Some(version) = json["version"].as_u64().filter(|_| json["format"] == KIND) else {
             return Err(Error::invalid(&path, "not written by lexsub; choose another folder"));
         };
@@ -117,10 +127,18 @@ impl Manifest {
         self.tables.values().chain(self.indexes.values()).flatten()
     }
 
-    fn checked_paths(&self, entries: &[Entry], scrutiny: Scrutiny) -> Result<Vec<PathBuf>> {
-        let checked = |entry: &Entry| {
-            let path = self.root.join(&entry.path);
-            entry.facts.check(&path, scrutiny).map(|()| path)
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Objects are not looked at: they are checked when they are downloaded.
+    fn checked(&self, entries: &[Entry], scrutiny: Scrutiny) -> Result<Vec<StoredFile>> {
+        let checked = |&Entry { ref path, facts }: &Entry| {
+            let home = self.root.join(path);
+            if !is_remote(&home) {
+                facts.check(&home, scrutiny)?;
+            }
+            Ok(StoredFile { home, copy: None, facts })
         };
         entries.iter().map(checked).collect()
     }
@@ -132,32 +150,26 @@ impl Manifest {
     }
 
     #[cfg(feature = "sql")]
-    pub fn tables(&self) -> Result<Vec<(&str, Vec<PathBuf>)>> {
-        let tables = self.tables.iter();
-        tables
-            .map(|(name, entries)| {
-                Ok((name.as_str(), self.checked_paths(entries, Scrutiny::None)?))
-            })
-            .collect()
+    pub fn table_names(&self) -> impl Iterator<Item = &str> {
+        self.tables.keys().map(String::as_str)
     }
 
-    /// A table's files in the order in which they were published, each with its checksum.
-    pub fn table(&self, name: &str) -> Vec<(PathBuf, Fingerprint)> {
-        let entries = self.tables.get(name).into_iter().flatten();
-        entries.map(|entry| (self.root.join(&entry.path), entry.facts.checksum)).collect()
+    #[cfg(feature = "sql")]
+    pub fn has_index(&self, name: &str) -> bool {
+        self.indexes.contains_key(name)
     }
 
-    /// An index's files in the order in which they were published, and a hash of their content.
-    pub fn index(&self, name: &str) -> Result<Option<(Vec<PathBuf>, Fingerprint)>> {
+    /// A table's files in the order in which they were published.
+    pub fn table(&self, name: &str) -> Result<Vec<StoredFile>> {
+        self.checked(self.tables.get(name).map_or(&[], Vec::as_slice), Scrutiny::None)
+    }
+
+    pub fn index(&self, name: &str) -> Result<Option<IndexFiles>> {
         let Some(entries) = self.indexes.get(name) else { return Ok(None) };
         // Unlike Parquet, an index is trusted as it is mapped.
         let scrutiny = Scrutiny::since_writing_of(&self.root.join(FILE));
-        Ok(Some((self.checked_paths(entries, scrutiny)?, content_hash(entries)?)))
+        IndexFiles::new(self.root.join(name), self.checked(entries, scrutiny)?).map(Some)
     }
-}
-
-pub(super) fn content_hash(entries: &[Entry]) -> Result<Fingerprint> {
-    Fingerprint::of_value(&entries.iter().map(|entry| entry.facts.checksum).collect::<Vec<_>>())
 }
 
 pub(super) fn stays_inside(path: &str) -> bool {

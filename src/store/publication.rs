@@ -3,25 +3,29 @@
 //! It writes a journal of all files that may come or go, links the new ones beside the old, replaces
 //! the manifest, and then removes those in the journal that the manifest does not list. That last step
 //! also undoes a publication that failed or was killed, and never touches a file that is not ours.
-//! A reader of the manifest never sees a mixture; a glob can, briefly.
+//! A reader of the manifest never sees a mixture; a glob can, briefly. On object storage the server
+//! copies the files.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, TryLockError};
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use super::files::{replace_through, sync_folder};
+use super::files::sync_folder;
 use super::interrupt::hold_off_stop;
-use super::manifest::{Entry, FILE, Folders, KIND, Part, VERSION, content_hash, stays_inside};
+use super::manifest::{Entry, FILE, Folders, KIND, Part, VERSION, stays_inside};
+use super::remote::{Lease, Remote};
 use super::workspace::WORK;
-use super::{Fingerprint, Manifest, Task, Workspace, sealed};
+use super::{IndexFiles, Manifest, StoredFile, Task, Workspace, place, sealed};
 use crate::error::{At, Error, Result};
 use crate::progress::Progress;
+use crate::threads::{WAITING_THREADS, map_on_threads};
 
 const JOURNAL: &str = "publishing";
+/// S3 copies no larger object by itself.
+const MOST_COPIED_BYTES: u64 = 5_000_000_000;
 /// A query that someone left open must not hold up the night's run for ever.
 const PATIENCE: Duration = Duration::from_secs(600);
 
@@ -33,7 +37,7 @@ pub struct Publication {
     tables: Folders,
     indexes: Folders,
     /// The task's file for each published path.
-    sources: BTreeMap<String, PathBuf>,
+    sources: BTreeMap<String, StoredFile>,
 }
 
 impl Publication {
@@ -61,16 +65,18 @@ impl Publication {
         Ok(())
     }
 
-    /// Like [`Manifest::index`], for an index that is not published yet.
-    pub fn index(&self, name: &str) -> Result<Option<(Vec<PathBuf>, Fingerprint)>> {
+    /// Like [`Manifest::index`], for an index that is not published in `root` yet.
+    pub fn index(&self, root: &Path, name: &str) -> Result<Option<IndexFiles>> {
         let Some(entries) = self.indexes.get(name) else { return Ok(None) };
-        let paths = entries.iter().map(|entry| self.sources[&entry.path].clone()).collect();
-        Ok(Some((paths, content_hash(entries)?)))
+        let files = entries.iter().map(|entry| self.sources[&entry.path].clone()).collect();
+        IndexFiles::new(root.join(name), files).map(Some)
     }
 
     fn stage<S>(&mut self, path: String, task: &Task<S>, file: &str) -> Result<Entry> {
-        self.sources.insert(path.clone(), task.path(file));
-        Ok(Entry { path, facts: task.facts(file)? })
+        let source = task.file(file)?;
+        let facts = source.facts;
+        self.sources.insert(path.clone(), source);
+        Ok(Entry { path, facts })
     }
 
     /// Without `keep_tasks`, the intermediate files go too, and the next run starts afresh.
@@ -84,6 +90,10 @@ impl Publication {
         let mut manifest = Manifest::read_if_present(root)?.unwrap_or_default();
         let touched = manifest.entries().map(|entry| &entry.path).chain(self.sources.keys());
         let journal: String = touched.flat_map(|path| [path, "\n"]).collect();
+        let earlier: BTreeSet<_> = manifest
+            .entries()
+            .map(|entry| (entry.path.clone(), entry.facts.checksum.to_string()))
+            .collect();
         manifest.format = KIND.into();
         manifest.version = VERSION;
         manifest.written_by = concat!("lexsub ", env!("CARGO_PKG_VERSION")).into();
@@ -96,12 +106,21 @@ impl Publication {
             manifest.parts.insert(name, Part { details, tasks: tasks.clone() });
         }
 
-        let exclusive = (wait_for_readers(root, progress), hold_off_stop());
+        // Copying objects takes too long to put off a stop, which is safe at any moment.
+        let exclusive =
+            workspace.remote.is_none().then(|| (wait_for_readers(root, progress), hold_off_stop()));
         let draft = workspace.scratch().join("draft");
-        replace_through(&draft, &root.join(WORK).join(JOURNAL), journal.as_bytes())?;
-        let published = link_all(&self.sources, workspace)
-            .and_then(|()| replace_through(&draft, &root.join(FILE), &sealed::seal(&manifest)?))
-            .and_then(|()| sync_folder(root));
+        let is_still_ours = || workspace.lease.iter().try_for_each(Lease::confirm);
+        is_still_ours()?;
+        place::replace(&draft, &root.join(WORK).join(JOURNAL), journal.as_bytes())?;
+        let placed = match workspace.remote {
+            Some(remote) => copy_all(remote, &self.sources, &earlier, root),
+            None => link_all(&self.sources, workspace),
+        };
+        is_still_ours()?;
+        let published = placed
+            .and_then(|()| place::replace(&draft, &root.join(FILE), &sealed::seal(&manifest)?))
+            .and_then(|()| if workspace.remote.is_some() { Ok(()) } else { sync_folder(root) });
         published.and(settle(root))?;
         drop(exclusive);
         workspace.remove_tasks_except(|task| {
@@ -123,14 +142,36 @@ fn wait_for_readers(root: &Path, progress: &dyn Progress) -> Option<File> {
     Some(folder)
 }
 
-fn link_all(sources: &BTreeMap<String, PathBuf>, workspace: &Workspace) -> Result<()> {
+/// `earlier` has the path and the checksum of each object that is published already.
+fn copy_all(
+    remote: &dyn Remote,
+    sources: &BTreeMap<String, StoredFile>,
+    earlier: &BTreeSet<(String, String)>,
+    root: &Path,
+) -> Result<()> {
+    let copy = |(path, source): (&String, &StoredFile)| {
+        let public = root.join(path);
+        let is_listed = earlier.contains(&(path.clone(), source.facts.checksum.to_string()));
+        if is_listed && remote.head(&public)?.is_some_and(|found| found.bytes == source.facts.bytes)
+        {
+            Ok(())
+        } else if source.facts.bytes > MOST_COPIED_BYTES {
+            remote.upload(source.fetch()?, &public)
+        } else {
+            remote.copy(&source.home, &public)
+        }
+    };
+    map_on_threads(WAITING_THREADS, sources, copy).map(drop)
+}
+
+fn link_all(sources: &BTreeMap<String, StoredFile>, workspace: &Workspace) -> Result<()> {
     let public: Vec<_> = sources.keys().map(|path| workspace.root().join(path)).collect();
     let folders: BTreeSet<_> = public.iter().filter_map(|path| path.parent()).collect();
     folders.iter().try_for_each(|folder| fs::create_dir_all(folder).at(folder))?;
     sources
         .values()
         .zip(&public)
-        .try_for_each(|(source, public)| link(source, public, workspace))?;
+        .try_for_each(|(source, public)| link(&source.home, public, workspace))?;
     folders.into_iter().try_for_each(sync_folder)
 }
 
@@ -149,21 +190,11 @@ fn link(source: &Path, public: &Path, workspace: &Workspace) -> Result<()> {
 /// Finishes or undoes the last publication, so that the folders hold what the manifest lists.
 pub(super) fn settle(root: &Path) -> Result<()> {
     let path = root.join(WORK).join(JOURNAL);
-    if !path.exists() {
-        return Ok(());
-    }
+    let Some(journal) = place::read_if_present(&path)? else { return Ok(()) };
     let (journal, manifest) =
-        (fs::read(&path).at(&path)?, Manifest::read_if_present(root)?.unwrap_or_default());
+        (String::from_utf8_lossy(&journal), Manifest::read_if_present(root)?.unwrap_or_default());
     let listed: BTreeSet<_> = manifest.entries().map(|entry| entry.path.as_str()).collect();
-    for name in String::from_utf8_lossy(&journal)
-        .lines()
-        .filter(|name| stays_inside(name) && !listed.contains(name))
-    {
-        match fs::remove_file(root.join(name)) {
-            Err(cause)
-                if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {}
-            removed => removed.at(&root.join(name))?,
-        }
-    }
-    fs::remove_file(&path).at(&path)
+    let unlisted = journal.lines().filter(|name| stays_inside(name) && !listed.contains(name));
+    place::remove_if_present(&unlisted.map(|name| root.join(name)).collect::<Vec<_>>())?;
+    place::remove_if_present(&[path])
 }

@@ -1,17 +1,17 @@
 //! Reads every file of an output folder, and holds it against its checksum.
 
-use std::fs;
 use std::path::Path;
 
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::files::Scrutiny;
+use super::files::{FileFacts, Scrutiny};
 use super::manifest::FILE;
-use super::task::Receipt;
-use super::workspace::{TASKS, WORK};
-use super::{Manifest, sealed};
-use crate::error::{At, Error, Result};
+use super::remote::is_remote;
+use super::task::{RECEIPT, Receipt, home_of};
+use super::workspace::tasks_of;
+use super::{Manifest, Scratch, StoredFile, place, sealed};
+use crate::error::{Error, Result};
 use crate::progress::{Progress, Unit};
 
 #[derive(Serialize)]
@@ -26,24 +26,29 @@ pub struct Verified {
 pub fn verify(root: &Path, progress: &dyn Progress) -> Result<Verified> {
     let (manifest, path, mut faults) =
         (Manifest::read_and_hold(root)?, root.join(FILE), Vec::new());
-    if !sealed::is_intact(&fs::read(&path).at(&path)?) {
+    if !sealed::is_intact(&place::read_if_present(&path)?.unwrap_or_default()) {
         faults.push(Error::invalid(&path, "damaged or edited: it does not match its checksum"));
     }
     let mut files: Vec<_> =
         manifest.entries().map(|entry| (root.join(&entry.path), entry.facts)).collect();
-    let tasks = fs::read_dir(root.join(WORK).join(TASKS)).into_iter().flatten().flatten();
-    for folder in tasks.map(|task| task.path()).filter(|path| path.is_dir()) {
-        match Receipt::<serde_json::Value>::read(&folder) {
-            Ok(receipt) => {
-                files.extend(receipt.files.iter().map(|(name, &facts)| (folder.join(name), facts)))
+    let tasks = tasks_of(root);
+    for task in place::names_in(&tasks)?.iter().map(|name| tasks.join(name)) {
+        match Receipt::<serde_json::Value>::read(&task) {
+            Ok(Some(receipt)) => files.extend(
+                receipt.files.iter().map(|(name, &facts)| (home_of(&task, name, facts), facts)),
+            ),
+            Ok(None) if task.is_dir() => {
+                faults.push(Error::invalid(&task.join(RECEIPT), "missing"))
             }
+            // An upload that was cut short.
+            Ok(None) => {}
             Err(fault) => faults.push(fault),
         }
     }
     let bytes = files.iter().fold(0u64, |sum, (_, facts)| sum.saturating_add(facts.bytes));
     let meter = progress.stage("verify", bytes, Unit::Bytes);
     faults.par_extend(files.par_iter().filter_map(|(path, facts)| {
-        let fault = facts.check(path, Scrutiny::All).err();
+        let fault = check(path, *facts).err();
         meter.advance(facts.bytes);
         fault
     }));
@@ -52,4 +57,12 @@ pub fn verify(root: &Path, progress: &dyn Progress) -> Result<Verified> {
         bytes,
         faults: faults.iter().map(Error::to_string).collect(),
     })
+}
+
+fn check(path: &Path, facts: FileFacts) -> Result<()> {
+    if !is_remote(path) {
+        return facts.check(path, Scrutiny::All);
+    }
+    let scratch = Scratch::on_this_machine(None)?;
+    StoredFile { home: path.into(), copy: None, facts }.copy_to(&scratch.path().join("copy"))
 }

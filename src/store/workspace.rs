@@ -1,226 +1,210 @@
-//! Runs tasks under `DIR/_work/`, each at most once.
+//! `DIR/_work/`: who may write there, and how a task is committed.
 //!
-//! A task is a pure function of its stage and inputs, and its folder is named after their hash. It
-//! writes in a scratch folder, which one rename commits. So a task's folder is either whole or
-//! absent, and resuming a killed run is just running it again.
+//! A task writes in a scratch folder. In a file system one rename commits it. On object storage its
+//! files are uploaded and then its receipt, which commits it.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Instant;
 
 use indexmap::IndexMap;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
-use super::interrupt::{hold_off_stop, set_scratch};
+use super::interrupt::hold_off_stop;
 use super::publication::settle;
-use super::task::Receipt;
-use super::{Fingerprint, Manifest, Stage, Task};
+use super::remote::{self, Lease, Remote, is_remote};
+use super::task::{RECEIPT, Receipt, home_of};
+use super::tasks::Ledger;
+use super::{Fingerprint, Manifest, Scratch, StageFacts, place};
 use crate::error::{At, Error, Result};
+use crate::threads::lock;
 
 pub(super) const WORK: &str = "_work";
 pub(super) const LOCK: &str = "lexsub.lock";
-pub(super) const TASKS: &str = "tasks";
 
-/// What one command did in one stage.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct StageFacts {
-    pub tasks: u64,
-    /// Those of them that an earlier run had done.
-    pub reused: u64,
-    /// Summed over the threads.
-    pub seconds: f64,
-    /// Of the files of all its tasks.
-    pub bytes: u64,
-}
-
-/// The tasks that this process has asked for so far.
-#[derive(Default)]
-struct Ledger {
-    used: BTreeSet<String>,
-    stages: IndexMap<String, StageFacts>,
+/// What a process is to an output folder.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tenure {
+    /// It alone may publish. It clears what a killed process left half-done.
+    Owner,
+    /// One of a job array, which keeps an owner out while it adds tasks.
+    Member,
+    /// It adds tasks for the owner.
+    Executor,
+    /// It changes nothing.
+    Onlooker,
 }
 
 pub struct Workspace {
     root: PathBuf,
-    ledger: Mutex<Ledger>,
-    /// `None` if it is only looked at.
-    lock: Option<File>,
+    pub(super) remote: Option<&'static dyn Remote>,
+    pub(super) ledger: Mutex<Ledger>,
+    /// It must go before the lock does.
+    scratch: Option<Scratch>,
+    pub(super) lease: Option<Lease>,
+    _lock: Option<File>,
+}
+
+/// Objects have other names than files, so a copy of them in a file system must not pass for tasks.
+pub(super) fn tasks_of(root: &Path) -> PathBuf {
+    root.join(WORK).join(if is_remote(root) { "objects" } else { "tasks" })
+}
+
+fn shared_scratch(root: &Path) -> PathBuf {
+    root.join(WORK).join("scratch")
 }
 
 impl Workspace {
-    /// Takes `root` for this process alone, and clears what a killed one left half-done.
-    pub fn open(root: &Path) -> Result<Self> {
-        let mut workspace = Self::look_at(root)?;
-        let (work, scratch) = (root.join(WORK), workspace.scratch());
-        fs::create_dir_all(&work).at(root)?;
-        let lock_path = work.join(LOCK);
-        let lock = File::create(&lock_path).at(&lock_path)?;
-        match lock.try_lock() {
-            Ok(()) => workspace.lock = Some(lock),
-            Err(TryLockError::WouldBlock) => {
-                return Err(Error::invalid(root, "another lexsub is writing to this folder"));
-            }
-            Err(TryLockError::Error(cause)) => return Err(cause).at(&lock_path),
-        }
-        if scratch.exists() {
-            fs::remove_dir_all(&scratch).at(&scratch)?;
-        }
-        set_scratch(Some(scratch.clone()));
-        [workspace.tasks(), scratch]
-            .iter()
-            .try_for_each(|folder| fs::create_dir_all(folder).at(folder))?;
-        settle(root).map(|()| workspace)
-    }
-
-    /// A workspace that changes nothing: a task that is not done yet ends in [`Error::Pending`].
-    pub fn look_at(root: &Path) -> Result<Self> {
+    /// On object storage, files are written and read in a folder under `temp_dir`.
+    pub fn open(root: &Path, tenure: Tenure, temp_dir: Option<&Path>) -> Result<Self> {
         // What is someone else's is refused before any work is spent.
         Manifest::read_if_present(root)?;
-        let work = root.join(WORK);
-        if fs::read_dir(&work).is_ok_and(|mut files| files.next().is_some())
-            && !work.join(LOCK).exists()
-        {
+        let (work, remote) = (root.join(WORK), remote::of(root)?);
+        let lock_path = work.join(LOCK);
+        // A member that starts at the same moment makes the lock first.
+        let is_ours = || place::exists(&lock_path);
+        if !is_ours()? && !place::names_in(&work)?.is_empty() && !is_ours()? {
             return Err(Error::invalid(&work, "not made by lexsub; choose another folder"));
         }
-        Ok(Self { root: root.to_owned(), ledger: Mutex::default(), lock: None })
-    }
-
-    pub fn is_read_only(&self) -> bool {
-        self.lock.is_none()
+        let busy = || Error::invalid(root, "another lexsub is writing to this folder");
+        let (mut lease, mut lock) = (None, None);
+        match (tenure, remote) {
+            (Tenure::Owner, Some(remote)) => {
+                lease = Some(Lease::take(remote, &lock_path)?.ok_or_else(busy)?)
+            }
+            (Tenure::Member, Some(remote)) if !is_ours()? => {
+                _ = remote.swap(&lock_path, Vec::new(), None)?
+            }
+            (Tenure::Owner | Tenure::Member, None) => {
+                fs::create_dir_all(&work).at(root)?;
+                let file = File::options()
+                    .read(true)
+                    .append(true)
+                    .create(true)
+                    .open(&lock_path)
+                    .at(&lock_path)?;
+                match if tenure == Tenure::Owner { file.try_lock() } else { file.try_lock_shared() }
+                {
+                    Ok(()) => lock = Some(file),
+                    Err(TryLockError::WouldBlock) => return Err(busy()),
+                    Err(TryLockError::Error(cause)) => return Err(cause).at(&lock_path),
+                }
+                fs::create_dir_all(tasks_of(root)).at(&work)?;
+            }
+            _ => {}
+        }
+        let scratch = match tenure {
+            Tenure::Onlooker if remote.is_none() => None,
+            _ if remote.is_some() => Some(Scratch::on_this_machine(temp_dir)?),
+            Tenure::Owner => Some(Scratch::at(shared_scratch(root))?),
+            _ => Some(Scratch::inside(&shared_scratch(root))?),
+        };
+        if tenure == Tenure::Owner {
+            settle(root)?;
+        }
+        Ok(Self {
+            root: root.into(),
+            remote,
+            ledger: Mutex::default(),
+            scratch,
+            lease,
+            _lock: lock,
+        })
     }
 
     pub fn root(&self) -> &Path {
         &self.root
     }
 
+    /// A local folder for unfinished files.
     pub fn scratch(&self) -> PathBuf {
-        Self::scratch_of(&self.root)
+        self.scratch.as_ref().map_or_else(std::env::temp_dir, |scratch| scratch.path().into())
     }
 
-    pub fn scratch_of(root: &Path) -> PathBuf {
-        root.join(WORK).join("scratch")
+    /// Where an owner leaves word for its executors.
+    #[cfg(feature = "cluster")]
+    pub fn notice_board(root: &Path) -> PathBuf {
+        shared_scratch(root).join("notices")
     }
 
-    fn tasks(&self) -> PathBuf {
-        self.root.join(WORK).join(TASKS)
+    pub(super) fn home_of(&self, task: &str) -> PathBuf {
+        tasks_of(&self.root).join(task)
     }
 
-    fn place(&self, stage: Stage, inputs: &impl Serialize) -> Result<(Fingerprint, String)> {
-        let id = Fingerprint::of_value(&(stage, inputs))?;
-        Ok((id, format!("{}-{id}", stage.name.replace(' ', "-"))))
+    pub(super) fn folder_of(&self, task: &str) -> PathBuf {
+        if self.remote.is_some() { self.scratch().join(task) } else { self.home_of(task) }
     }
 
-    /// The task, if it was committed.
-    pub fn find<S: Serialize + DeserializeOwned>(
+    pub(super) fn commit<S: Serialize + DeserializeOwned>(
         &self,
-        stage: Stage,
-        inputs: &impl Serialize,
-    ) -> Result<Option<Task<S>>> {
-        let (id, name) = self.place(stage, inputs)?;
-        let folder = self.tasks().join(name);
-        let receipt = Receipt::read_if_whole(&folder);
-        Ok(receipt.map(|Receipt { files, summary }| Task {
-            id,
-            summary,
-            reused: true,
-            folder,
-            files,
-        }))
-    }
-
-    pub fn is_done(&self, stage: Stage, inputs: &impl Serialize) -> Result<bool> {
-        Ok(self.find::<serde_json::Value>(stage, inputs)?.is_some())
-    }
-
-    /// Returns the task, first running `body` in an empty folder if it was never committed.
-    /// `inputs` must cover everything that the files and the summary depend on.
-    pub fn run<S: Serialize + DeserializeOwned>(
-        &self,
-        stage: Stage,
-        inputs: &impl Serialize,
-        body: impl FnOnce(&Path) -> Result<S>,
-    ) -> Result<Task<S>> {
-        let (start, (id, name)) = (Instant::now(), self.place(stage, inputs)?);
-        let task = match self.find(stage, inputs)? {
-            Some(task) => task,
-            None if self.is_read_only() => return Err(Error::Pending(stage.name)),
-            None => {
-                let folder = self.tasks().join(&name);
-                let Receipt { files, summary } = self.commit(&folder, body)?;
-                Task { id, summary, reused: false, folder, files }
-            }
-        };
-        let Ledger { used, stages } = &mut *self.ledger();
-        if used.insert(name) {
-            let facts = stages.entry(stage.name.into()).or_default();
-            facts.tasks += 1;
-            facts.reused += u64::from(task.reused);
-            facts.seconds += start.elapsed().as_secs_f64();
-            facts.bytes += task.files.values().map(|file| file.bytes).sum::<u64>();
-        }
-        Ok(task)
-    }
-
-    /// A task with no files. It is quick enough to be worked out even if nothing may be written.
-    pub fn remember<S: Serialize + DeserializeOwned>(
-        &self,
-        stage: Stage,
-        inputs: &impl Serialize,
-        work_out: impl Fn() -> Result<S>,
-    ) -> Result<S> {
-        match self.run(stage, inputs, |_| work_out()) {
-            Err(Error::Pending(_)) => work_out(),
-            task => Ok(task?.summary),
-        }
-    }
-
-    fn commit<S: Serialize + DeserializeOwned>(
-        &self,
-        folder: &Path,
+        task: &str,
         body: impl FnOnce(&Path) -> Result<S>,
     ) -> Result<Receipt<S>> {
-        if folder.exists() {
-            self.discard(folder)?;
-        }
+        let (start, home, folder) = (Instant::now(), self.home_of(task), self.folder_of(task));
         let scratch = tempfile::tempdir_in(self.scratch()).at(&self.scratch())?;
         // A temporary folder is private to its owner; the one that we commit must not be.
         let draft = scratch.path().join("task");
         fs::create_dir(&draft).at(&draft)?;
-        let receipt = Receipt::write(&draft, body(&draft)?)?;
+        let receipt = Receipt::write(&draft, body(&draft)?, start.elapsed().as_secs_f64())?;
+        // Losing a race to the same task is as good as winning it.
+        let winner = || Receipt::read_if_whole(&home);
+        if let Some(remote) = self.remote {
+            for (name, &facts) in &receipt.files {
+                remote.upload(&draft.join(name), &home_of(&home, name, facts))?;
+            }
+            if let Some(receipt) = winner()? {
+                return Ok(receipt);
+            }
+            remote.upload(&draft.join(RECEIPT), &home.join(RECEIPT))?;
+        }
         let _stop = hold_off_stop();
-        // Losing a race to an identical task is as good as winning it.
-        fs::rename(&draft, folder)
-            .or_else(|cause| if folder.exists() { Ok(()) } else { Err(cause) })
-            .at(folder)?;
-        Ok(receipt)
-    }
-
-    fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+        if folder.exists() {
+            if let Some(receipt) = winner()? {
+                return Ok(receipt);
+            }
+            self.discard(&folder)?;
+        }
+        match fs::rename(&draft, &folder).at(&folder) {
+            Ok(()) => Ok(receipt),
+            Err(cause) => winner()?.ok_or(cause),
+        }
     }
 
     pub(super) fn used(&self) -> BTreeSet<String> {
-        self.ledger().used.clone()
+        lock(&self.ledger).used.clone()
     }
 
     /// By stage, in the order in which they came.
     pub fn statistics(&self) -> IndexMap<String, StageFacts> {
-        self.ledger().stages.clone()
+        lock(&self.ledger).stages.clone()
     }
 
     pub(super) fn remove_tasks_except(&self, keep: impl Fn(&str) -> bool) -> Result<()> {
-        let tasks = self.tasks();
-        for entry in fs::read_dir(&tasks).at(&tasks)? {
-            let entry = entry.at(&tasks)?;
-            let name = entry.file_name().to_string_lossy().into_owned();
-            if name.rsplit('-').next().is_some_and(Fingerprint::is_spelled_by) && !keep(&name) {
-                self.discard(&entry.path())?;
-            }
-        }
-        Ok(())
+        let tasks = tasks_of(&self.root);
+        let goes = |name: &str| {
+            name.rsplit('-').next().is_some_and(Fingerprint::is_spelled_by) && !keep(name)
+        };
+        let Some(remote) = self.remote else {
+            let names = place::names_in(&tasks)?;
+            return names
+                .iter()
+                .filter(|name| goes(name))
+                .try_for_each(|name| self.discard(&tasks.join(name)));
+        };
+        let is_unwanted = |path: &PathBuf| {
+            path.parent()
+                .and_then(|task| task.strip_prefix(&tasks).ok()?.to_str())
+                .is_some_and(goes)
+        };
+        let unwanted =
+            remote.list(&tasks)?.into_iter().map(|object| object.path).filter(is_unwanted);
+        // Without its receipt a task is absent, so none is ever seen in part.
+        let (receipts, files): (Vec<_>, Vec<_>) =
+            unwanted.partition(|path| path.ends_with(RECEIPT));
+        remote.remove(&receipts).and_then(|()| remote.remove(&files))
     }
 
     /// Moves a task away before deleting it, so that it is never seen in part.
@@ -230,54 +214,23 @@ impl Workspace {
     }
 }
 
-impl Drop for Workspace {
-    fn drop(&mut self) {
-        if !self.is_read_only() {
-            set_scratch(None);
-            _ = fs::remove_dir_all(self.scratch());
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
-
     use super::*;
 
-    const STAGE: Stage = Stage { name: "test", version: 1 };
-
     #[test]
-    fn a_task_runs_until_it_has_committed_and_is_intact() {
+    fn an_owner_is_alone_and_members_share() {
         let root = tempfile::tempdir().unwrap();
-        let workspace = Workspace::open(root.path()).unwrap();
-        let run = |input: u8, outcome: Result<u8>| {
-            workspace.run(STAGE, &input, |folder| {
-                fs::write(folder.join("a"), "x").at(folder).and(outcome)
-            })
-        };
-        assert!(run(1, Err(Error::internal("failed midway"))).is_err());
-        assert_eq!(run(1, Ok(10)).unwrap().summary, 10);
-        assert_eq!(run(2, Ok(20)).unwrap().summary, 20);
-        let again = run(1, Ok(30)).unwrap();
-        assert_eq!((again.summary, again.reused), (10, true));
-        fs::remove_file(again.path("a")).unwrap();
-        assert_eq!(run(1, Ok(40)).unwrap().summary, 40);
-
-        let mut edited = File::options().write(true).open(again.path("a")).unwrap();
-        edited.write_all(b"y").unwrap();
-        edited
-            .set_modified(std::time::SystemTime::now() + std::time::Duration::from_secs(1))
-            .unwrap();
-        assert!(!workspace.is_done(STAGE, &1).unwrap());
-        assert_eq!(run(1, Ok(50)).unwrap().summary, 50);
-    }
-
-    #[test]
-    fn a_second_writer_is_refused() {
-        let root = tempfile::tempdir().unwrap();
-        let _first = Workspace::open(root.path()).unwrap();
-        let error = Workspace::open(root.path()).err().unwrap();
-        assert!(error.to_string().ends_with("another lexsub is writing to this folder"));
+        let open = |tenure| Workspace::open(root.path(), tenure, None);
+        for (first, second) in [
+            (Tenure::Owner, Tenure::Owner),
+            (Tenure::Owner, Tenure::Member),
+            (Tenure::Member, Tenure::Owner),
+        ] {
+            let _first = open(first).unwrap();
+            let error = open(second).err().unwrap();
+            assert!(error.to_string().ends_with("another lexsub is writing to this folder"));
+        }
+        assert!([open(Tenure::Member), open(Tenure::Member)].iter().all(Result::is_ok));
     }
 }

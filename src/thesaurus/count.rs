@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::store::{Format, Interner, Tallies, pack_wide};
 use crate::text::Token;
 
-pub(super) const PAIRS_FILE: &str = "pairs";
+pub const PAIRS_FILE: &str = "pairs";
 pub(super) const FORMAT: Format = Format { tag: b"prcnts", name: "pair counts", version: 1 };
 
 /// A word, a relation, and the word at its other end.

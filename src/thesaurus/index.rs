@@ -96,6 +96,12 @@ impl Thesaurus {
         self.shards[shard].1.row(row)
     }
 
+    /// The lemmas of its neighbours, with their scores.
+    pub fn similar(&self, lemma: &str, pos: Pos) -> impl Iterator<Item = (&str, f32)> + use<'_> {
+        let found = self.id(lemma, pos).into_iter().flat_map(|word| self.neighbours(word));
+        found.map(|neighbour| (self.lemma(neighbour.word), neighbour.score))
+    }
+
     pub fn has_entry(&self, word: WordId) -> bool {
         !self.contexts(word).is_empty() || !self.neighbours(word).is_empty()
     }

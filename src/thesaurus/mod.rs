@@ -25,7 +25,7 @@ pub mod testing;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use count::ChunkPairs;
+pub use count::{ChunkPairs, PAIRS_FILE};
 pub use dependencies::{LabelScheme, for_each_dependency, inverse, word_key};
 pub use index::{Context, Neighbour, Thesaurus};
 pub use neighbours::{find_neighbours, invert_contexts};

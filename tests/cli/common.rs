@@ -42,6 +42,15 @@ impl Sandbox {
         Self { folder: tempfile::tempdir().unwrap(), environment: Vec::new() }
     }
 
+    /// With each of the sample's four paragraphs three times over in a file of `corpus`.
+    pub fn with_sample_files() -> Self {
+        let sandbox = Self::new();
+        for (number, paragraph) in SAMPLE.split("\n\n").enumerate() {
+            sandbox.write(&format!("corpus/{number}.txt"), format!("{paragraph}\n").repeat(3));
+        }
+        sandbox
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -106,6 +115,7 @@ impl Sandbox {
         command
             .env("HF_HUB_OFFLINE", "1")
             .env("HF_HOME", self.path("hf"))
+            .env("XDG_CACHE_HOME", self.path("caches"))
             .env_remove("HF_HUB_CACHE")
             .env_remove("HF_TOKEN")
             .env_remove("RUST_BACKTRACE");

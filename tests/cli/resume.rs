@@ -14,11 +14,8 @@ const RUN: &str = "run --input corpus --model tiny-t5 --set masked.model=tiny-ro
 const MINE: &str = "targets/d41d8cd98f00b204e9800998ecf8427e.parquet";
 
 fn with_corpus() -> Sandbox {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::with_sample_files();
     sandbox.tiny_fused("tiny-t5");
-    for (number, paragraph) in SAMPLE.split("\n\n").enumerate() {
-        sandbox.write(&format!("corpus/{number}.txt"), format!("{paragraph}\n").repeat(3));
-    }
     sandbox
 }
 

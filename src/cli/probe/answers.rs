@@ -10,7 +10,8 @@ use crate::cli::options::Common;
 use crate::decode::{Models, Slot};
 use crate::error::{At, Blame, Error, Result};
 use crate::model::Expectation;
-use crate::pipeline::{Library, Method, map_on_threads};
+use crate::pipeline::{Library, Method};
+use crate::threads::map_on_threads;
 
 /// About what a slot takes of a batch's budget.
 const ROWS_PER_SLOT: usize = 256;

@@ -9,12 +9,12 @@ use super::Stopwatch;
 use crate::annotate::Annotator;
 use crate::cli::options::{Common, MethodOptions, resources_for};
 use crate::corpus::read_to_string;
-use crate::decode::Models;
 use crate::error::Result;
 use crate::ngrams::NgramIndex;
 use crate::pipeline::{
-    Changes, Passage, Substituter, Variants, map_on_threads, open_resources, suggest,
+    Changes, Passage, Question, Substituter, Suggester, Variants, open_resources,
 };
+use crate::threads::map_on_threads;
 
 #[derive(Args)]
 pub struct Speed {
@@ -69,13 +69,21 @@ impl Speed {
 }
 
 pub fn lookups(resources: &Path, text: &Path, common: &Common) -> Result<Value> {
-    let (method, lexicon) =
-        (Variants::load("fast", &Changes::default())?.generating, common.lexicon()?);
-    let (ranker, text) = (method.load_ranker()?.0, read_to_string(text)?.replace(['[', ']'], ""));
-    let (resources, models) = (open_resources(resources)?.0, Models::default());
+    let variants = Variants::load("fast", &Changes::default())?;
+    let method = &variants.generating;
+    let (text, resources) =
+        (read_to_string(text)?.replace(['[', ']'], ""), open_resources(resources)?);
     let effort = || resources.ngrams.as_ref().map(NgramIndex::effort).unwrap_or_default();
+    let question = Question { given: None, most: 0, explain: false };
+    // Each has fresh caches, so that the second makes the same lookups in a warm index.
     let run = || {
-        suggest(&text, None, &Substituter::new(&method, &lexicon, &resources, &models)?, &ranker, 0)
+        Suggester::new(
+            method,
+            common.lexicon()?,
+            resources.clone(),
+            &mut common.library(&[&variants])?,
+        )?
+        .suggest(&text, question)
     };
     run()?;
     let (cold, targets, both) = (effort(), run()?.len(), effort());

@@ -27,7 +27,7 @@ pub(super) fn split(
     prose_bytes: usize,
     emit: &mut dyn FnMut(Chunk) -> Result<()>,
 ) -> Result<()> {
-    let Source { name, path, reading } = source;
+    let Source { name, path, reading, .. } = source;
     let out = &mut Chunker {
         chunk: Chunk { source: name.clone(), ..Chunk::default() },
         prose_bytes,

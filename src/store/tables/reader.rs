@@ -11,6 +11,34 @@ use super::schema::{VERSION, VERSION_KEY};
 use crate::error::{At, Blame, Error, Result};
 use crate::store::check_version;
 
+pub fn check_schema_version(schema: &arrow_schema::Schema, path: &Path) -> Result<()> {
+    let version = schema.metadata().get(VERSION_KEY);
+    version.map_or(Ok(()), |version| {
+        check_version(path, "table", version.parse().blame(path)?, VERSION)
+    })
+}
+
+/// Reads only the columns `names`, which `visit` finds by name.
+pub fn for_each_batch_of(
+    path: &Path,
+    names: &[&str],
+    mut visit: impl FnMut(&RecordBatch) -> Result<()>,
+) -> Result<()> {
+    let file = ParquetRecordBatchReaderBuilder::try_new(File::open(path).at(path)?).blame(path)?;
+    check_schema_version(file.schema(), path)?;
+    let places = names
+        .iter()
+        .map(|name| file.schema().index_of(name))
+        .collect::<Result<Vec<_>, _>>()
+        .blame(path)?;
+    let columns = parquet::arrow::ProjectionMask::roots(file.parquet_schema(), places);
+    file.with_projection(columns)
+        .with_batch_size(1 << 13)
+        .build()
+        .blame(path)?
+        .try_for_each(|batch| visit(&batch.blame(path)?))
+}
+
 /// The file must start with the columns of `table`, so `visit` can take those for granted.
 pub fn for_each_batch(
     path: &Path,
@@ -19,9 +47,7 @@ pub fn for_each_batch(
 ) -> Result<()> {
     let schema = table.arrow_schema();
     let file = ParquetRecordBatchReaderBuilder::try_new(File::open(path).at(path)?).blame(path)?;
-    if let Some(version) = file.schema().metadata().get(VERSION_KEY) {
-        check_version(path, "table", version.parse().blame(path)?, VERSION)?;
-    }
+    check_schema_version(file.schema(), path)?;
     for batch in file.with_batch_size(1 << 13).build().blame(path)? {
         let batch = batch.blame(path)?;
         if !batch.schema().fields().starts_with(schema.fields()) {

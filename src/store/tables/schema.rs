@@ -181,6 +181,27 @@ pub fn features(numeric: Vec<(String, String)>) -> Table {
     Table::new("features", "candidate", &columns).with_nulls_in(&["article"]).with_features(numeric)
 }
 
+pub fn explanations() -> Table {
+    let columns = [
+        TARGET,
+        SENTENCE,
+        ("rank", Int32, "The substitute's"),
+        ("feature", Text, "A column of `features`"),
+        ("value", Float32, "The substitute's value there"),
+        (
+            "effect",
+            Float32,
+            "What it adds to the substitute's score against the average candidate; for our rankers, in log-odds",
+        ),
+    ];
+    Table::new(
+        "explanations",
+        "feature that moves a substitute most, in a sample of the sentences",
+        &columns,
+    )
+    .with_nulls_in(&["value"])
+}
+
 /// What `lexsub export` writes.
 pub fn export(numeric: Vec<String>) -> Table {
     let columns = [

@@ -6,11 +6,11 @@ use rten_vecmath::Softmax;
 
 use super::{Cpu, Matrix};
 use crate::model::backend::{Attention, Sight};
-use crate::vector::dot;
+use crate::vector::{dot, four_dots};
 
 pub fn attend(queries: &Matrix, memory: &Matrix, attention: &Attention<Cpu>) -> Matrix {
     let sights: &[Sight] = bytemuck::cast_slice(&attention.sights.queries);
-    let mut output = Matrix::zeros(queries.height(), queries.columns);
+    let mut output = Matrix::unwritten(queries.height(), queries.columns);
     output.rows_mut().zip(queries.rows()).zip(sights).for_each(|((output, query), sight)| {
         let scattered = &attention.sights.scattered[sight.first_scattered as usize..]
             [..sight.scattered as usize];
@@ -40,7 +40,18 @@ impl SimdOp for AttendRow<'_> {
         // Each row of the memory is read from end to end, for all heads. Head by head, the reads
         // would be a row apart, and would fall on the same few lines of the cache.
         let mut weights = vec![0.0; attention.heads * seen.len()];
-        for (key, row) in seen.iter().enumerate() {
+        let (groups, rest) = seen.as_chunks::<4>();
+        for (first, rows) in (0..).step_by(4).zip(groups) {
+            for (head, weights) in weights.chunks_exact_mut(seen.len()).enumerate() {
+                let own = head * width..(head + 1) * width;
+                let [a, b, c, d] = rows;
+                let products = four_dots(&query[own.clone()], [&a[own.clone()], &b[own.clone()], &c[own.clone()], &d[own]]);
+                for (weight, product) in weights[first..first + 4].iter_mut().zip(products) {
+                    *weight = product * attention.scale;
+                }
+            }
+        }
+        for (key, row) in (4 * groups.len()..).zip(rest) {
             let heads = query.chunks_exact(width).zip(row.chunks_exact(width));
             for (weights, (query, own)) in weights.chunks_exact_mut(seen.len()).zip(heads) {
                 weights[key] = dot(query, own) * attention.scale;
@@ -56,7 +67,7 @@ impl SimdOp for AttendRow<'_> {
             }
             Softmax::new_mut(weights).eval(isa);
         }
-        let (groups, rest) = seen.as_chunks::<4>();
+        output.fill(0.0);
         for (first, rows) in (0..).step_by(4).zip(groups) {
             mix(output, width, &weights, first, rows);
         }

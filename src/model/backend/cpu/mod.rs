@@ -3,6 +3,7 @@
 //! A row's result depends on neither the other rows nor the number of threads.
 
 mod attention;
+mod matrix;
 mod quantized;
 #[cfg(test)]
 mod tests;
@@ -13,6 +14,7 @@ use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_tensor::NdTensorView;
 use rten_vecmath::{ApproxGelu, Exp, Gelu, MaxNum, Sum, SumSquareSub};
 
+pub use matrix::Matrix;
 use quantized::Quantized;
 pub use quantized::is_fast as has_fast_int8;
 
@@ -41,34 +43,6 @@ impl Cpu {
     }
 }
 
-pub struct Matrix {
-    values: Vec<f32>,
-    columns: usize,
-}
-
-impl Matrix {
-    fn zeros(rows: usize, columns: usize) -> Self {
-        Self { values: vec![0.0; rows * columns], columns }
-    }
-
-    fn height(&self) -> usize {
-        self.values.len() / self.columns
-    }
-
-    #[inline(always)]
-    fn row(&self, row: usize) -> &[f32] {
-        &self.values[row * self.columns..][..self.columns]
-    }
-
-    fn rows(&self) -> impl IndexedParallelIterator<Item = &[f32]> {
-        self.values.par_chunks_exact(self.columns).with_min_len(8)
-    }
-
-    fn rows_mut(&mut self) -> impl IndexedParallelIterator<Item = &mut [f32]> {
-        self.values.par_chunks_exact_mut(self.columns).with_min_len(8)
-    }
-}
-
 pub enum Linear {
     Float { weights: PackedBMatrix<f32>, outputs: usize, bias: Option<Vec<f32>> },
     Int8(Quantized),
@@ -82,11 +56,11 @@ impl Backend for Cpu {
     const LOGIT_ROWS: usize = 144;
 
     fn upload(&self, values: &[f32], columns: usize) -> Result<Matrix> {
-        Ok(Matrix { values: values.to_vec(), columns })
+        Ok(Matrix::of(values, columns))
     }
 
     fn download(&self, matrix: &Matrix) -> Result<Vec<f32>> {
-        Ok(matrix.values.clone())
+        Ok(matrix.values().to_vec())
     }
 
     fn upload_indices(&self, indices: &[u32]) -> Result<Vec<u32>> {
@@ -109,12 +83,12 @@ impl Backend for Cpu {
     }
 
     fn append(&self, matrix: &mut Matrix, more: &Matrix) -> Result<()> {
-        matrix.values.extend_from_slice(&more.values);
+        matrix.append(more);
         Ok(())
     }
 
     fn gather(&self, table: &Matrix, rows: &Vec<u32>, scale: f32) -> Result<Matrix> {
-        let mut output = Matrix::zeros(rows.len(), table.columns);
+        let mut output = Matrix::unwritten(rows.len(), table.columns);
         output.rows_mut().zip(rows).for_each(|(output, &row)| {
             output
                 .iter_mut()
@@ -129,23 +103,23 @@ impl Backend for Cpu {
             Linear::Float { outputs, .. } => (*outputs, 4),
             Linear::Int8(layer) => (layer.outputs(), 1),
         };
-        let mut output = Matrix::zeros(input.height(), outputs);
+        let mut output = Matrix::unwritten(input.height(), outputs);
         let bytes =
-            4 * (input.values.len() + output.values.len()) + weight_bytes * outputs * input.columns;
+            4 * (input.values().len() + output.values().len()) + weight_bytes * outputs * input.columns;
         effort::record([input.height(), outputs], input.columns, bytes);
         let (weights, bias) = match layer {
             Linear::Float { weights, bias, .. } => (weights, bias),
             Linear::Int8(layer) => {
-                layer.apply(&input.values, &mut output.values);
+                layer.apply(input.values(), output.values_mut());
                 return Ok(output);
             }
         };
         let input =
-            NdTensorView::from_data([input.height(), input.columns], input.values.as_slice());
+            NdTensorView::from_data([input.height(), input.columns], input.values());
         let options =
             GemmOptions { bias: bias.as_deref().map(BiasVector::Row), ..GemmOptions::default() };
         let (input, weights) = (GemmInputA::Unpacked(input), GemmInputB::Packed(weights));
-        GEMM.with(|gemm| gemm.gemm(&mut output.values, input, weights, options))
+        GEMM.with(|gemm| gemm.gemm(output.values_mut(), input, weights, options))
             .map_err(Error::internal)?;
         Ok(output)
     }
@@ -156,7 +130,7 @@ impl Backend for Cpu {
         change: Option<&Matrix>,
         norm: &Norm<Self>,
     ) -> Result<Matrix> {
-        let mut output = Matrix::zeros(residual.height(), residual.columns);
+        let mut output = Matrix::unwritten(residual.height(), residual.columns);
         output.rows_mut().zip(residual.rows_mut()).enumerate().for_each(|(row, (output, sum))| {
             if let Some(change) = change {
                 add(sum, change.row(row));
@@ -165,11 +139,11 @@ impl Backend for Cpu {
             let mean = if norm.bias.is_some() { Sum::new(sum).dispatch() / width } else { 0.0 };
             let scale =
                 (SumSquareSub::new(sum, mean).dispatch() / width + norm.epsilon).sqrt().recip();
-            for ((output, value), weight) in output.iter_mut().zip(&*sum).zip(&norm.weight.values) {
+            for ((output, value), weight) in output.iter_mut().zip(&*sum).zip(norm.weight.values()) {
                 *output = (value - mean) * scale * weight;
             }
             if let Some(bias) = &norm.bias {
-                add(output, &bias.values);
+                add(output, bias.values());
             }
             if norm.replaces_residual {
                 sum.copy_from_slice(output);
@@ -188,7 +162,7 @@ impl Backend for Cpu {
             input.rows_mut().for_each(apply);
             return Ok(input);
         }
-        let mut output = Matrix::zeros(input.height(), input.columns / 2);
+        let mut output = Matrix::unwritten(input.height(), input.columns / 2);
         output.rows_mut().zip(input.rows_mut()).for_each(|(output, input)| {
             let (gates, values) = input.split_at_mut(output.len());
             apply(gates);

@@ -10,6 +10,7 @@ mod blas;
 mod driver;
 mod kernels;
 mod matrix;
+pub mod survey;
 
 use std::sync::{Arc, Mutex, PoisonError};
 

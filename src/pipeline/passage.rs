@@ -1,35 +1,12 @@
-//! Substitutes for the words of one piece of text.
+//! A piece of text with its targets.
 
 use std::ops::Range;
 
-use serde::Serialize;
-
-use super::Substituter;
-use crate::annotate::{Annotator, Worker};
+use crate::annotate::Worker;
 use crate::candidates::Target;
 use crate::error::{Error, Result};
 use crate::lexicon::Lexicon;
-use crate::rank::Ranker;
-use crate::text::{Sentence, Word, is_between_words};
-
-#[derive(Serialize)]
-pub struct Suggestion {
-    pub form: Word,
-    pub lemma: Word,
-    pub pos: &'static str,
-    pub substitutes: Vec<Substitute>,
-}
-
-#[derive(Serialize)]
-pub struct Substitute {
-    pub form: Word,
-    /// What the "a" or "an" before it must become.
-    pub article: Option<String>,
-    pub lemma: Word,
-    pub score: f32,
-    pub probability: Option<f32>,
-    pub sources: Vec<&'static str>,
-}
+use crate::text::{Sentence, is_between_words};
 
 /// Text whose targets are the words in square brackets, or with no brackets those that `run` would take.
 pub struct Passage {
@@ -64,47 +41,6 @@ impl Passage {
             self.unmarked.iter().flat_map(|(_, sentence)| Target::all_in(sentence, &[], lexicon));
         marked.chain(found.map(Ok)).collect()
     }
-}
-
-/// For the targets of a [`Passage`]. With `given`, those candidates are ranked for each.
-pub fn suggest(
-    marked: &str,
-    given: Option<&[String]>,
-    substituter: &Substituter,
-    ranker: &Ranker,
-    most: usize,
-) -> Result<Vec<Suggestion>> {
-    let passage = Passage::read(marked, &mut Annotator::embedded(substituter.lexicon)?.worker())?;
-    let mut targets = passage.targets(substituter.lexicon)?;
-    targets.iter_mut().for_each(|target| target.given = given);
-    if targets.is_empty() {
-        return Err(Error::Usage(
-            "found no word to replace; mark one as in \"He was a [bright] boy.\"".into(),
-        ));
-    }
-
-    let mut suggestions = Vec::new();
-    for batch in substituter.batches(&targets) {
-        for (target, ranked) in batch.iter().zip(substituter.rank(ranker, batch)?) {
-            let substitutes =
-                ranked.best_first().take(most).map(|(candidate, scored)| Substitute {
-                    form: candidate.form.clone(),
-                    lemma: candidate.lemma.clone(),
-                    article: target.article_for(&candidate.form),
-                    score: scored.score,
-                    probability: scored.probability,
-                    sources: candidate.sources.names(),
-                });
-            let (form, lemma) = (target.token().form.clone(), target.lemma.clone());
-            suggestions.push(Suggestion {
-                form,
-                lemma,
-                pos: target.pos.letter(),
-                substitutes: substitutes.collect(),
-            });
-        }
-    }
-    Ok(suggestions)
 }
 
 /// The text without its brackets, and the spans that they enclosed.

@@ -1,0 +1,131 @@
+//! Starts Ballista's scheduler and executor.
+//!
+//! Executors ask for their work, so each needs just one port, takes tasks at its own pace, and
+//! finds a restarted scheduler by itself.
+
+use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
+use std::sync::Arc;
+
+use ballista_core::config::TaskSchedulingPolicy::PullStaged;
+use ballista_core::registry::BallistaFunctionRegistry;
+use ballista_core::utils::default_session_builder;
+use ballista_executor::executor_process::{ExecutorProcessConfig, start_executor_process};
+use ballista_scheduler::cluster::BallistaCluster;
+use ballista_scheduler::config::SchedulerConfig;
+use ballista_scheduler::scheduler_process::start_server;
+use datafusion::execution::SessionStateBuilder;
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+
+use super::Address;
+use super::codec::{LogicalCodec, PhysicalCodec};
+use crate::error::{At, Error, Result};
+use crate::pipeline::remote::{Crew, Machine};
+use crate::progress::Progress;
+use crate::query::{self, with_object_stores};
+use crate::store::{Scratch, copy_all_indexes_to};
+
+pub const SCHEDULER_PORT: u16 = 50050;
+pub const EXECUTOR_PORT: u16 = 50051;
+
+/// An error unless we can listen there, which Ballista would find out late or not say.
+fn free_address(host: &str, port: u16, progress: &dyn Progress) -> Result<SocketAddr> {
+    let refuse = |cause| {
+        Error::Usage(format!(
+            "cannot listen on {host}:{port}: {cause}; choose another --host or --port"
+        ))
+    };
+    let found: Vec<_> = (host, port).to_socket_addrs().map_err(refuse)?.collect();
+    let address =
+        TcpListener::bind(&found[..]).and_then(|listener| listener.local_addr()).map_err(refuse)?;
+    if !address.ip().is_loopback() {
+        progress.warn(&format!("Ballista has no authentication: whoever reaches {address} can read and write files as this user"));
+    }
+    Ok(address)
+}
+
+fn failed(cause: impl std::fmt::Display) -> Error {
+    Error::Cluster(cause.to_string())
+}
+
+/// An executor that has not been heard from for `executor_timeout` seconds loses its tasks.
+pub fn run_scheduler(
+    host: &str,
+    port: u16,
+    executor_timeout: u64,
+    progress: &dyn Progress,
+) -> Result<()> {
+    let address = free_address(host, port, progress)?;
+    let session = |config| {
+        let builder = SessionStateBuilder::new_from_existing(default_session_builder(config)?);
+        Ok(builder
+            .with_runtime_env(with_object_stores(RuntimeEnvBuilder::new()).build_arc()?)
+            .build())
+    };
+    let config = SchedulerConfig {
+        bind_host: address.ip().to_string(),
+        bind_port: address.port(),
+        scheduling_policy: PullStaged,
+        executor_timeout_seconds: executor_timeout,
+        expire_dead_executor_interval_seconds: 1,
+        no_executors_grace_period_seconds: executor_timeout
+            .max(SchedulerConfig::default().no_executors_grace_period_seconds),
+        override_session_builder: Some(Arc::new(session)),
+        override_logical_codec: Some(Arc::new(LogicalCodec::default())),
+        override_physical_codec: Some(Arc::new(PhysicalCodec::new(None))),
+        ..SchedulerConfig::default()
+    };
+    progress.note(&format!("The scheduler listens at df://{address}"));
+    let serve = async {
+        let cluster = BallistaCluster::new_from_config(&config).await?;
+        start_server(cluster, address, Arc::new(config)).await
+    };
+    query::runtime(2)?.block_on(serve).map_err(failed)
+}
+
+pub struct ExecutorSettings {
+    pub scheduler: Address,
+    pub host: String,
+    pub port: u16,
+    pub machine: Machine,
+}
+
+pub fn run_executor(
+    ExecutorSettings { scheduler, host, port, machine }: ExecutorSettings,
+) -> Result<()> {
+    let (address, limits) =
+        (free_address(&host, port, &*machine.progress)?, machine.limits.clone());
+    let scratch = Scratch::on_this_machine(limits.temp_dir.as_deref())?;
+    let shuffles = scratch.path().join("shuffles");
+    std::fs::create_dir(&shuffles).at(&shuffles)?;
+    copy_all_indexes_to(scratch.path().join("indexes"));
+    limits.start_threads();
+    machine
+        .progress
+        .note(&format!("The executor listens at {address}, and takes tasks from {scheduler}"));
+    let host =
+        if address.is_ipv6() { format!("[{}]", address.ip()) } else { address.ip().to_string() };
+    let spills = shuffles.clone();
+    let environment = move |_: &_| {
+        with_object_stores(RuntimeEnvBuilder::new()).with_temp_file_path(&spills).build_arc()
+    };
+    let functions = default_session_builder(Default::default()).map_err(Error::internal)?;
+    let config = ExecutorProcessConfig {
+        // Without one, the scheduler takes the address that the executor's calls come from.
+        external_host: (!address.ip().is_unspecified()).then(|| host.clone()),
+        bind_host: host,
+        port: address.port(),
+        scheduler_host: scheduler.host,
+        scheduler_port: scheduler.port,
+        scheduler_connect_timeout_seconds: u16::MAX,
+        task_scheduling_policy: PullStaged,
+        vcores: limits.threads(),
+        memory_pool_size: limits.memory.map(|limit| limit.0),
+        work_dir: Some(shuffles.to_string_lossy().into_owned()),
+        override_function_registry: Some(Arc::new(BallistaFunctionRegistry::from(&functions))),
+        override_runtime_producer: Some(Arc::new(environment)),
+        override_logical_codec: Some(Arc::new(LogicalCodec::default())),
+        override_physical_codec: Some(Arc::new(PhysicalCodec::new(Some(Crew::new(machine))))),
+        ..ExecutorProcessConfig::default()
+    };
+    query::runtime(2)?.block_on(start_executor_process(Arc::new(config))).map_err(failed)
+}

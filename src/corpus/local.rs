@@ -1,0 +1,60 @@
+//! An input as a file that can be read twice and in any order.
+
+use std::fs::File;
+use std::path::Path;
+
+use tempfile::TempDir;
+
+use super::Source;
+use super::open::open_raw;
+use crate::error::{At, Error, Result};
+use crate::store::remote;
+
+pub struct LocalSource<'a> {
+    source: &'a Source,
+    local: Source,
+    /// Holds the copy of a stream or an object.
+    folder: Option<TempDir>,
+}
+
+impl<'a> LocalSource<'a> {
+    pub fn of(source: &'a Source, scratch: &Path) -> Result<Self> {
+        let remote = remote::of(&source.path)?;
+        if remote.is_none() && !source.is_stream() {
+            return Ok(Self { source, local: source.clone(), folder: None });
+        }
+        let folder = tempfile::tempdir_in(scratch).at(scratch)?;
+        let path = folder.path().join("input");
+        match remote {
+            Some(remote) => remote.download(&source.path, &path)?,
+            None => {
+                let mut stream = open_raw(&source.path)?;
+                File::create(&path)
+                    .and_then(|mut file| std::io::copy(&mut stream, &mut file))
+                    .at(&path)?;
+            }
+        }
+        Ok(Self { source, local: Source { path, ..source.clone() }, folder: Some(folder) })
+    }
+
+    /// Errors name the input itself. It is one if the input changed meanwhile, since what was read
+    /// would be filed under the hash of other content.
+    pub fn read<T>(&self, read: impl FnOnce(&Source) -> Result<T>) -> Result<T> {
+        let Self { source, local, folder } = self;
+        let name = if source.is_stream() { source.name.as_ref() } else { source.path.as_path() };
+        let result = read(local).map_err(|error| match error {
+            Error::Input { path, line, reason } if path == local.path => {
+                Error::input(name, line, reason)
+            }
+            Error::Invalid { path, reason } if path == local.path => Error::invalid(name, reason),
+            Error::Io { path, source } if path == local.path => {
+                Error::Io { path: name.into(), source }
+            }
+            Error::Usage(reason) if folder.is_some() => Error::Usage(
+                reason.replace(&*local.path.to_string_lossy(), &name.to_string_lossy()),
+            ),
+            error => error,
+        })?;
+        source.require_unchanged().map(|()| result)
+    }
+}

@@ -1,0 +1,20 @@
+-- Each substitute in its sentence. A change of article takes the place of the "a" or "an" before it.
+SELECT
+    t.target_id,
+    t.sentence_id,
+    n.source,
+    t.form AS word,
+    t.lemma,
+    t.pos,
+    s.rank,
+    s.form AS substitute,
+    s.score,
+    s.probability,
+    n.text,
+    CASE
+        WHEN s.article IS NULL THEN left(n.text, t.char_start)
+        ELSE regexp_replace(left(n.text, t.char_start), '(?i)\ban?(\W*)$', s.article || '${1}')
+    END || s.form || substr(n.text, t.char_end + 1) AS rewritten
+FROM RUN.targets t
+JOIN RUN.sentences n USING (sentence_id)
+JOIN RUN.substitutes s USING (target_id)

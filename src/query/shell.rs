@@ -1,0 +1,143 @@
+//! The interactive shell.
+
+use std::io::{self, Write};
+
+use clap::ValueEnum;
+use rustyline::completion::{Completer, extract_word};
+use rustyline::error::ReadlineError;
+use rustyline::history::FileHistory;
+use rustyline::{CompletionType, Config, Context, Editor};
+
+use super::{Database, OutputFormat};
+use crate::error::{Error, Result};
+use crate::progress::Progress;
+use crate::store::cache_home;
+
+const HELP: &str = "End a query with a semicolon. Tab completes a name.
+  .tables          list the tables
+  .columns TABLE   list a table's columns
+  .format NAME     table, csv, spreadsheet or json
+  .quit            leave, as Ctrl-D does
+";
+const KEYWORDS: &str = "AND ASC BY CASE COPY CREATE DESC DESCRIBE DISTINCT EXPLAIN FROM GROUP HAVING JOIN LIKE LIMIT NOT NULL ORDER SELECT USING VIEW WHERE WITH";
+
+struct Names(Vec<String>);
+
+impl Names {
+    /// Where the word at the end of `line` starts, and what it may become.
+    fn completions(&self, line: &str) -> (usize, Vec<String>) {
+        let starting = |breaks: fn(char) -> bool| {
+            let (start, word) = extract_word(line, line.len(), None, breaks);
+            let fits = |name: &&String| {
+                !word.is_empty() && name.to_lowercase().starts_with(&word.to_lowercase())
+            };
+            (start, self.0.iter().filter(fits).cloned().collect::<Vec<_>>())
+        };
+        // A dot is part of an attached table's name, but also follows an alias.
+        let with_dots = starting(|c| !c.is_alphanumeric() && !"_.".contains(c));
+        if with_dots.1.is_empty() {
+            starting(|c| !c.is_alphanumeric() && c != '_')
+        } else {
+            with_dots
+        }
+    }
+}
+
+impl Completer for Names {
+    type Candidate = String;
+
+    fn complete(
+        &self,
+        line: &str,
+        at: usize,
+        _: &Context,
+    ) -> rustyline::Result<(usize, Vec<String>)> {
+        Ok(self.completions(&line[..at]))
+    }
+}
+
+impl rustyline::hint::Hinter for Names {
+    type Hint = String;
+}
+impl rustyline::highlight::Highlighter for Names {}
+impl rustyline::validate::Validator for Names {}
+impl rustyline::Helper for Names {}
+
+/// Reads and runs queries until the user leaves. One that fails ends nothing.
+pub fn converse(
+    database: &Database,
+    mut format: OutputFormat,
+    progress: &dyn Progress,
+) -> Result<()> {
+    let failed =
+        |cause: ReadlineError| Error::Unusable(format!("cannot use the terminal: {cause}"));
+    let config = Config::builder().completion_type(CompletionType::List).build();
+    let mut editor = Editor::<Names, FileHistory>::with_config(config).map_err(failed)?;
+    let mut names = database.words();
+    names.extend(
+        KEYWORDS
+            .split(' ')
+            .chain([".tables", ".columns", ".format", ".help", ".quit"])
+            .map(String::from),
+    );
+    names.sort();
+    names.dedup();
+    editor.set_helper(Some(Names(names)));
+    // The shell is of use without a history too.
+    let history = cache_home()
+        .map(|home| home.join("lexsub"))
+        .filter(|own| std::fs::create_dir_all(own).is_ok());
+    let history =
+        history.map(|own| own.join("sql-history")).inspect(|file| _ = editor.load_history(file));
+    let (mut out, mut entry) = (io::stdout(), String::new());
+    write!(out, "Tables: {}.\n{HELP}", database.table_names().join(", ")).map_err(Error::Stdout)?;
+    loop {
+        match editor.readline(if entry.is_empty() { "lexsub> " } else { "   ...> " }) {
+            Ok(line) => entry += &(line + "\n"),
+            Err(ReadlineError::Interrupted) => entry.clear(),
+            Err(ReadlineError::Eof) => return Ok(()),
+            Err(cause) => return Err(failed(cause)),
+        }
+        let text = entry.trim();
+        let words: Vec<_> = text.trim_end_matches(';').split_whitespace().collect();
+        let outcome = match words[..] {
+            [] => Ok(()),
+            [".quit" | ".exit" | "quit" | "exit" | "\\q"] => return Ok(()),
+            [".tables" | "\\d"] => {
+                database.listing().and_then(|sql| database.execute(&sql, format, &mut out))
+            }
+            [".columns" | "\\d", table] => {
+                database.execute(&format!("DESCRIBE {table}"), format, &mut out)
+            }
+            [".format", name] => match OutputFormat::from_str(name, true) {
+                Ok(OutputFormat::Parquet) | Err(_) => {
+                    Err(Error::Usage("the formats are table, csv, spreadsheet and json".into()))
+                }
+                Ok(chosen) => {
+                    format = chosen;
+                    Ok(())
+                }
+            },
+            [first, ..] if first.starts_with(['.', '\\']) || first == "help" => {
+                out.write_all(HELP.as_bytes()).map_err(Error::Stdout)
+            }
+            _ if text.ends_with(';') => database.execute(text, format, &mut out),
+            _ => continue,
+        };
+        outcome.unwrap_or_else(|error| progress.note(&format!("error: {error}")));
+        _ = editor.add_history_entry(text);
+        history.iter().for_each(|file| _ = editor.append_history(file));
+        entry.clear();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_name_is_completed_after_an_alias_and_within_an_attached_run() {
+        let names = super::Names(["SELECT", "old.targets", "target_id"].map(String::from).into());
+        assert_eq!(names.completions("sel"), (0, vec!["SELECT".into()]));
+        assert_eq!(names.completions("FROM old.t"), (5, vec!["old.targets".into()]));
+        assert_eq!(names.completions("ON (t.tar"), (6, vec!["target_id".into()]));
+    }
+}

@@ -1,0 +1,34 @@
+//! Lets DataFusion read `s3://` addresses, through the clients that the rest of lexsub uses.
+
+use std::sync::Arc;
+
+use datafusion::error::Result;
+use datafusion::execution::object_store::{DefaultObjectStoreRegistry, ObjectStoreRegistry};
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use datafusion::object_store::ObjectStore;
+use url::Url;
+
+#[derive(Debug, Default)]
+struct Stores(DefaultObjectStoreRegistry);
+
+impl ObjectStoreRegistry for Stores {
+    fn register_store(
+        &self,
+        url: &Url,
+        store: Arc<dyn ObjectStore>,
+    ) -> Option<Arc<dyn ObjectStore>> {
+        self.0.register_store(url, store)
+    }
+
+    fn get_store(&self, url: &Url) -> Result<Arc<dyn ObjectStore>> {
+        #[cfg(feature = "s3")]
+        if let ("s3", Some(bucket)) = (url.scheme(), url.host_str()) {
+            return crate::store::remote::client(bucket).map_err(super::external);
+        }
+        self.0.get_store(url)
+    }
+}
+
+pub fn with_object_stores(builder: RuntimeEnvBuilder) -> RuntimeEnvBuilder {
+    builder.with_object_store_registry(Arc::new(Stores::default()))
+}

@@ -1,0 +1,144 @@
+//! Why a candidate stands where it does: what each feature adds to its score, against the pool's average.
+
+use super::Ranker;
+use crate::features::Features;
+use crate::text::Pos;
+
+/// What stands for the categorical features, which have no column each.
+const CATEGORIES: &str = "categories";
+
+pub struct Effect<'a> {
+    pub feature: &'a str,
+    pub value: Option<f32>,
+    /// For our own rankers in log-odds, and else in the units of the score.
+    pub effect: f32,
+}
+
+pub struct Explanation<'a> {
+    names: &'a [String],
+    features: &'a Features,
+    /// For each candidate, one for each feature and then one for the categories.
+    effects: Vec<Vec<f32>>,
+}
+
+impl Ranker {
+    pub fn explain<'a>(
+        &self,
+        pos: Pos,
+        features: &'a Features,
+        names: &'a [String],
+    ) -> Explanation<'a> {
+        let mut effects = match self {
+            Self::MaxEnt(model) => model.effects(pos, features),
+            _ => self.effects_of_levelling(pos, features, names.len()),
+        };
+        let means = column_means(&effects);
+        effects
+            .iter_mut()
+            .for_each(|row| row.iter_mut().zip(&means).for_each(|(effect, mean)| *effect -= mean));
+        Explanation { names, features, effects }
+    }
+
+    /// What each candidate loses when all get the pool's mean of a feature.
+    fn effects_of_levelling(&self, pos: Pos, features: &Features, width: usize) -> Vec<Vec<f32>> {
+        let scores = |features: &Features| {
+            let mut ranked = self.rank(pos, features);
+            ranked.sort_by_key(|scored| scored.at);
+            ranked.into_iter().map(|scored| scored.score).collect::<Vec<_>>()
+        };
+        let (whole, mut effects) = (scores(features), vec![vec![0.0; width]; features.rows.len()]);
+        for column in 0..width {
+            let values: Vec<_> = features.rows.iter().filter_map(|row| row[column]).collect();
+            let mean =
+                (!values.is_empty()).then(|| values.iter().sum::<f32>() / values.len() as f32);
+            let mut levelled = features.clone();
+            levelled.rows.iter_mut().for_each(|row| row[column] = mean);
+            for ((row, whole), without) in effects.iter_mut().zip(&whole).zip(scores(&levelled)) {
+                row[column] = whole - without;
+            }
+        }
+        effects
+    }
+}
+
+fn column_means(rows: &[Vec<f32>]) -> Vec<f32> {
+    let sums =
+        crate::vector::sum_of(rows.iter().map(Vec::as_slice), rows.first().map_or(0, Vec::len));
+    sums.into_iter().map(|sum| sum / rows.len() as f32).collect()
+}
+
+impl<'a> Explanation<'a> {
+    /// The `most` features that move the candidate `at` furthest, either way.
+    pub fn strongest(&self, at: usize, most: usize) -> Vec<Effect<'a>> {
+        let effect = |(column, &effect): (usize, &f32)| Effect {
+            feature: self.names.get(column).map_or(CATEGORIES, String::as_str),
+            value: self.features.rows[at].get(column).copied().flatten(),
+            effect,
+        };
+        let mut all: Vec<_> = self.effects[at]
+            .iter()
+            .enumerate()
+            .map(effect)
+            .filter(|one| one.effect.abs() > 1e-6)
+            .collect();
+        all.sort_by(|a, b| b.effect.abs().total_cmp(&a.effect.abs()));
+        all.truncate(most);
+        all
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rank::Formula;
+
+    #[test]
+    fn the_effects_of_a_sum_are_its_terms_less_their_means() {
+        let names = ["a", "b"].map(String::from);
+        let features = Features {
+            rows: vec![vec![Some(1.0), Some(5.0)], vec![Some(3.0), Some(4.0)]],
+            ..Features::default()
+        };
+        let formula: Formula = toml::from_str("sum = { a = 2, b = -1 }").unwrap();
+        let explanation =
+            Ranker::of_formula(&formula, &names).unwrap().explain(Pos::Noun, &features, &names);
+        let found: Vec<_> = explanation
+            .strongest(1, 9)
+            .iter()
+            .map(|one| (one.feature, one.value, one.effect))
+            .collect();
+        assert_eq!(found, [("a", Some(3.0), 2.0), ("b", Some(4.0), 0.5)]);
+    }
+
+    #[test]
+    fn the_effects_of_a_trained_ranker_sum_to_the_gaps_between_its_scores() {
+        let json = include_str!("../../assets/fast.json");
+        let stored: serde_json::Value = serde_json::from_str(json).unwrap();
+        assert!(stored["networks"].is_array());
+        let names: Vec<String> = stored["features"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|one| one["name"].as_str().unwrap().into())
+            .collect();
+        let (ranker, mut random) = (
+            Ranker::parse(json.as_bytes(), "fast".as_ref(), &names).unwrap(),
+            fastrand::Rng::with_seed(7),
+        );
+        let rows = (0..6)
+            .map(|_| names.iter().map(|_| random.bool().then(|| random.f32() / 4.0)).collect());
+        let features = Features { rows: rows.collect(), ..Features::default() };
+        let Ranker::MaxEnt(model) = &ranker else { unreachable!() };
+        let (logits, explanation) =
+            (model.logits(Pos::Verb, &features), ranker.explain(Pos::Verb, &features, &names));
+        let mean = logits.iter().sum::<f64>() / 6.0;
+        for (at, logit) in logits.iter().enumerate() {
+            let sum: f32 = explanation.strongest(at, usize::MAX).iter().map(|one| one.effect).sum();
+            assert!(
+                (f64::from(sum) - (logit - mean)).abs() < 1e-3,
+                "{sum} is not {}",
+                logit - mean
+            );
+        }
+    }
+}
