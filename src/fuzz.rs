@@ -192,3 +192,41 @@ fn datasets_and_answers() {
         Ok(())
     });
 }
+
+#[test]
+fn labels_and_rankers() {
+    let files = [
+        (
+            "a.json",
+            r#"{"contexts":{"c":{"context":"A bright boy."}},"targets":{"t":{"context_id":"c","target":"bright","offset":2,"pos":"ADJ"}},"substitutes":{"s":{"target_id":"t","substitute":"smart"}},"substitute_labels":{"s":["TRUE","FALSE"]}}"#,
+        ),
+        (
+            "a.csv",
+            "context_id\ttarget\ttarget_pos\ttarget_position\tgolden_related\tcontext\n1\tboy\tn\t2,5\tlad:2, kid:1\tA boy.\n",
+        ),
+        (
+            "a.jsonl",
+            r#"{"text":"A bright boy.","char_start":2,"char_end":8,"pos":"a","substitutes":["smart"],"votes":[3],"candidates":["dim"]}"#,
+        ),
+        (
+            "ranker",
+            r#"{"version":1,"copies":["raw","rank"],"bias":0,"calibration":null,"features":[{"name":"a","scale":{"mean":0,"deviation":1,"size":1},"all":[1,2],"by_pos":[[0,1],[0,0],[0,0],[0,0]]}],"categories":{"x":1},"networks":[{"bias":0,"units":[{"inputs":[1,2],"bias":[0,0,0,0],"output":1}]}]}"#,
+        ),
+    ];
+    let (annotator, names) = (Annotator::embedded(lexicon::for_tests()).unwrap(), ["a".into()]);
+    let features = Features { rows: vec![vec![Some(1.0)], vec![None]], ..Features::default() };
+    fuzz(&files, |folder| {
+        for name in ["a.json", "a.csv", "a.jsonl"] {
+            let files = DatasetFiles { items: folder.join(name), gold: None, candidates: None };
+            let dataset = Dataset::read(&files, lexicon::for_tests(), &mut annotator.worker())?;
+            dataset
+                .items
+                .iter()
+                .try_for_each(|item| item.annotate(&mut annotator.worker()).map(drop))?;
+        }
+        let ranker = Ranker::parse(&std::fs::read(folder.join("ranker")).unwrap(), folder, &names)?;
+        assert_eq!(ranker.rank(Pos::Noun, &features).len(), 2);
+        assert!(ranker.explain(Pos::Noun, &features, &names).strongest(1, 1).len() <= 1);
+        Ok(())
+    });
+}

@@ -14,6 +14,7 @@ mod word;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -27,7 +28,7 @@ use tagger::{Tag, Tagger};
 use word::{TagClasses, WordInfo};
 
 use crate::corpus::{Chunk, Fault, Record};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::lexicon::{Inflection, Lexicon};
 use crate::progress::Progress;
 use crate::store::{Fingerprint, Format};
@@ -46,15 +47,27 @@ struct Model {
     parser: Parser,
 }
 
+fn embedded_model() -> Result<Arc<Model>> {
+    static UNPACKED: OnceLock<Result<Arc<Model>>> = OnceLock::new();
+    let model = UNPACKED
+        .get_or_init(|| FORMAT.unpack(EMBEDDED, Path::new("embedded annotator")).map(Arc::new));
+    model.as_ref().cloned().map_err(Error::internal)
+}
+
 pub struct Annotator<'a> {
-    model: Model,
+    model: Arc<Model>,
     tag_classes: TagClasses,
     lexicon: &'a Lexicon,
 }
 
 impl<'a> Annotator<'a> {
     pub fn embedded(lexicon: &'a Lexicon) -> Result<Self> {
-        Ok(Self::new(FORMAT.unpack(EMBEDDED, Path::new("embedded annotator"))?, lexicon))
+        Ok(Self::new(embedded_model()?, lexicon))
+    }
+
+    /// Unpacks the embedded model ahead of its first use.
+    pub fn preload() {
+        _ = embedded_model();
     }
 
     pub fn embedded_fingerprint() -> Fingerprint {
@@ -66,16 +79,16 @@ impl<'a> Annotator<'a> {
         lexicon: &'a Lexicon,
         progress: &dyn Progress,
     ) -> Result<Self> {
-        Ok(Self::new(train::train(treebank, lexicon, progress)?, lexicon))
+        Ok(Self::new(train::train(treebank, lexicon, progress)?.into(), lexicon))
     }
 
-    fn new(model: Model, lexicon: &'a Lexicon) -> Self {
+    fn new(model: Arc<Model>, lexicon: &'a Lexicon) -> Self {
         Self { tag_classes: model.tag_classes.clone().into_iter().collect(), model, lexicon }
     }
 
     /// The file that a build embeds.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        FORMAT.pack(&self.model)
+        FORMAT.pack(&*self.model)
     }
 
     pub fn worker(&self) -> Worker<'_> {

@@ -150,16 +150,18 @@ impl From<Stored> for Weights {
         for (gap, &length) in stored.key_gaps.iter().zip(&stored.lengths) {
             key += gap;
             let mut slot = Slot { key, ..Slot::default() };
-            let row: Vec<_> = cells.by_ref().take(length.into()).collect();
+            let row = cells.by_ref().take(length.into());
             let start = dense.len();
-            if row.len() > INLINE
+            if usize::from(length) > INLINE
                 && let Ok(number) = u16::try_from(start / classes + 1)
             {
                 slot.dense = number;
                 dense.resize(start + classes, 0);
-                row.iter().for_each(|&(class, weight)| dense[start + usize::from(class)] = weight);
+                row.for_each(|(class, weight)| dense[start + usize::from(class)] = weight);
             } else {
-                slot.cells.iter_mut().zip(row).for_each(|(cell, value)| *cell = value);
+                row.enumerate()
+                    .filter(|(at, _)| *at < INLINE)
+                    .for_each(|(at, cell)| slot.cells[at] = cell);
             }
             let at = find(&slots, key);
             slots[at] = slot;
@@ -174,11 +176,17 @@ impl From<Weights> for Stored {
     }
 }
 
+/// By the top bits, so that the sorted keys of a stored model fill the table from one end to the other.
+#[inline(always)]
+fn home(slots: &[Slot], key: u32) -> usize {
+    ((u64::from(key) * slots.len() as u64) >> 32) as usize
+}
+
 /// The slot that holds `key`, or the free one where it would go.
 #[inline(always)]
 fn find(slots: &[Slot], key: u32) -> usize {
     let mask = slots.len() - 1;
-    let mut at = key as usize & mask;
+    let mut at = home(slots, key);
     while slots[at].key != key && slots[at].key != 0 {
         at = (at + 1) & mask;
     }
@@ -188,9 +196,8 @@ fn find(slots: &[Slot], key: u32) -> usize {
 impl Weights {
     pub fn score(&self, features: &Features) -> Scores {
         // Touching every home slot first lets the cache misses overlap.
-        let mask = self.slots.len() - 1;
         let touched =
-            features.0.iter().fold(0, |all, &key| all | self.slots[key as usize & mask].key);
+            features.0.iter().fold(0, |all, &key| all | self.slots[home(&self.slots, key)].key);
         std::hint::black_box(touched);
 
         let mut scores = [0; 256];

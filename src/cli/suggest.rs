@@ -1,13 +1,16 @@
 //! `lexsub suggest`
 
 use std::io::{BufRead, IsTerminal};
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use clap::Args;
 
 use super::display::plain;
 use super::options::{Common, MethodOptions, resources_for};
+use crate::annotate::Annotator;
 use crate::error::{At, Error, Result};
+use crate::lexicon::SimilarWords;
 use crate::pipeline::{Question, Reason, Suggester, Suggestion};
 use crate::progress::Progress;
 
@@ -35,11 +38,17 @@ pub struct Suggest {
 
 impl Suggest {
     pub fn execute(self, common: &Common) -> Result<()> {
+        // Most of the time of one answer goes into unpacking these and the lexicon, and into freeing them.
+        std::thread::spawn(|| (Annotator::preload(), SimilarWords::embedded()));
         let (variants, lexicon) = (self.method.load()?, common.lexicon()?);
         let method = if self.candidates.is_some() { &variants.given } else { &variants.generating };
         let resources = resources_for(&[&variants], self.resources.as_deref(), &common.progress())?;
-        let suggester =
-            Suggester::new(method, lexicon, resources, &mut common.library(&[&variants])?)?;
+        let suggester = ManuallyDrop::new(Suggester::new(
+            method,
+            lexicon,
+            resources,
+            &mut common.library(&[&variants])?,
+        )?);
         let question =
             Question { given: self.candidates.as_deref(), most: self.top, explain: self.explain };
         let Some(text) = self.text.filter(|text| text != "-") else {

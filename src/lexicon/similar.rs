@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::store::Format;
 use crate::text::{Pos, Word};
 
@@ -75,16 +75,17 @@ impl SimilarWords {
 
     /// By part of speech.
     pub fn embedded() -> Result<&'static [Self]> {
-        static TABLES: OnceLock<Vec<SimilarWords>> = OnceLock::new();
-        if let Some(tables) = TABLES.get() {
-            return Ok(tables);
-        }
-        let mut tables: Vec<Self> = FORMAT.unpack(EMBEDDED, Path::new("embedded similar words"))?;
-        tables.resize_with(Pos::ALL.len(), Self::default);
-        tables
-            .iter_mut()
-            .for_each(|table| table.ids = table.words.iter().cloned().zip(0..).collect());
-        Ok(TABLES.get_or_init(|| tables))
+        static TABLES: OnceLock<Result<Vec<SimilarWords>>> = OnceLock::new();
+        let unpack = || {
+            let mut tables: Vec<Self> =
+                FORMAT.unpack(EMBEDDED, Path::new("embedded similar words"))?;
+            tables.resize_with(Pos::ALL.len(), Self::default);
+            tables
+                .iter_mut()
+                .for_each(|table| table.ids = table.words.iter().cloned().zip(0..).collect());
+            Ok(tables)
+        };
+        TABLES.get_or_init(unpack).as_deref().map_err(Error::internal)
     }
 
     pub fn id(&self, lemma: &str) -> Option<u16> {

@@ -176,15 +176,19 @@ impl Database {
         }
         let frame =
             self.context.execute_logical_plan(plan).await.map_err(reported(Error::Usage))?;
+        let planned = frame.schema().inner().clone();
         let mut batches = frame.execute_stream().await.map_err(reported(Error::Unusable))?;
-        if batches.schema().fields().is_empty() {
+        // A cluster gives no columns for a result that is empty from the start.
+        let schema =
+            Some(batches.schema()).filter(|schema| !schema.fields().is_empty()).unwrap_or(planned);
+        if schema.fields().is_empty() {
             return Ok(());
         }
         *results += 1;
         if format == OutputFormat::Parquet && *results > 1 {
             return Err(Error::Usage("a Parquet file holds the result of one query".into()));
         }
-        let mut sink = output::Sink::new(format, batches.schema(), out)?;
+        let mut sink = output::Sink::new(format, schema, out)?;
         while let Some(batch) = batches.try_next().await.map_err(reported(Error::Unusable))? {
             sink.write(batch)?;
         }

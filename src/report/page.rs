@@ -215,13 +215,14 @@ fn change(Report { figures, previous, .. }: &Report) -> Markup {
 }
 
 fn stages(figures: &Figures) -> Markup {
-    let longest = figures.stages.values().map(|facts| facts.seconds).fold(0.0, f64::max);
+    let stages: Vec<_> = figures.stages.clone().sorted_by(|_, a, _, b| b.seconds.total_cmp(&a.seconds)).collect();
+    let longest = stages.first().map_or(0.0, |(_, facts)| facts.seconds);
     html! {
         h2 { "Stages" }
         p.note { "Times are summed over threads and machines. Tasks that an earlier run had done take none." }
         table {
             tr { td {} @for name in ["tasks", "reused", "disk", "time"] { th.number { (name) } } td {} }
-            @for (name, facts) in &figures.stages {
+            @for (name, facts) in &stages {
                 tr {
                     th { (name) }
                     td.number { (HumanCount(facts.tasks)) } td.number { (HumanCount(facts.reused)) }
@@ -237,7 +238,7 @@ fn rejects(Rejects { by_source, first }: &Rejects, all: u64) -> Markup {
         h2 { "Rejects" }
         @if first.is_empty() { p { "Every record was read." } } @else {
             (shares(by_source.iter().map(|(source, count)| (source.as_str(), *count, all))))
-            h3 { "The first " (first.len()) }
+            h3 { "The first of them" }
             table { @for [place, reason] in first { tr { th { (clipped(place)) } td { (clipped(reason)) } } } }
         }
     }

@@ -27,7 +27,7 @@ impl Scratch {
 
     /// Inside a folder that others use too.
     pub fn inside(folder: &Path) -> Result<Self> {
-        Self::at(folder.join(format!("{PREFIX}{:016x}", fastrand::u64(..))))
+        Self::at(folder.join(format!("{PREFIX}{}-{:016x}", std::process::id(), fastrand::u64(..))))
     }
 
     /// Like [`Self::inside`], on this machine's own disk, where a lock tells those of dead processes.

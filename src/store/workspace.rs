@@ -144,7 +144,8 @@ impl Workspace {
         body: impl FnOnce(&Path) -> Result<S>,
     ) -> Result<Receipt<S>> {
         let (start, home, folder) = (Instant::now(), self.home_of(task), self.folder_of(task));
-        let scratch = tempfile::tempdir_in(self.scratch()).at(&self.scratch())?;
+        // The name shows an onlooker what is under way.
+        let scratch = tempfile::TempDir::with_prefix_in(format!("{task}-"), self.scratch()).at(&self.scratch())?;
         // A temporary folder is private to its owner; the one that we commit must not be.
         let draft = scratch.path().join("task");
         fs::create_dir(&draft).at(&draft)?;

@@ -7,8 +7,17 @@ use crate::common::Sandbox;
 /// Three members at once for each stage, and then the finishing step.
 pub fn run_as_array(sandbox: &Sandbox, run: &str) {
     for stage in sandbox.run(&format!("{run} --list-stages")).lines() {
-        let start = |index| sandbox.command(&format!("{run} --stage {stage} --shard {index}/3")).stdout(Stdio::null()).spawn().unwrap();
-        assert!([0, 1, 2].map(start).iter_mut().all(|member| member.wait().unwrap().success()), "{stage}");
+        let start = |index| {
+            sandbox
+                .command(&format!("{run} --stage {stage} --shard {index}/3"))
+                .stdout(Stdio::null())
+                .spawn()
+                .unwrap()
+        };
+        assert!(
+            [0, 1, 2].map(start).iter_mut().all(|member| member.wait().unwrap().success()),
+            "{stage}"
+        );
     }
     sandbox.run(&format!("{run} --finish"));
 }
@@ -31,9 +40,14 @@ fn three_members_give_the_bytes_of_one_process() {
 
 #[test]
 fn a_missing_share_is_named_and_nothing_is_published() {
-    let (sandbox, run) = (Sandbox::with_sample_files(), "run --input corpus --method fast --out out");
+    let (sandbox, run) =
+        (Sandbox::with_sample_files(), "run --input corpus --method fast --out out");
     assert_eq!(sandbox.json(&format!("{run} --stage split --shard 0/2"))["tasks"], 2);
-    sandbox.says(&format!("{run} --stage annotate --shard 0/2"), 1, "the stage split is not finished");
+    sandbox.says(
+        &format!("{run} --stage annotate --shard 0/2"),
+        1,
+        "the stage split is not finished",
+    );
     sandbox.run(&format!("{run} --stage split --shard 1/2"));
     sandbox.says(&format!("{run} --finish"), 1, "the stage annotate is not finished");
     assert!(!sandbox.path("out/manifest.json").exists());

@@ -12,7 +12,12 @@ impl Server {
     /// Also returns the last word of the first line that it says.
     fn start(sandbox: &Sandbox, line: &str) -> (Self, String) {
         // Elsewhere, so that no relative path of a run can work by chance.
-        let mut child = sandbox.command(line).current_dir(sandbox.path("elsewhere")).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = sandbox
+            .command(line)
+            .current_dir(sandbox.path("elsewhere"))
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
         let first = lines.next().unwrap();
         assert!(first.contains("listens"), "{first}");
@@ -37,7 +42,8 @@ pub struct Cluster {
 impl Cluster {
     pub fn start(sandbox: &Sandbox) -> Self {
         sandbox.write("elsewhere/empty", "");
-        let (scheduler, url) = Server::start(sandbox, "cluster scheduler --port 0 --executor-timeout 8");
+        let (scheduler, url) =
+            Server::start(sandbox, "cluster scheduler --port 0 --executor-timeout 8");
         let line = format!("cluster executor --scheduler {url} --port 0 --threads 1 --temp-dir .");
         let executors = (0..2).map(|_| Server::start(sandbox, &line).0).collect();
         Self { url, scheduler: Some(scheduler), executors }
@@ -47,7 +53,8 @@ impl Cluster {
 /// Calls `strike` once the run has committed a task of `stage`.
 fn run_and(sandbox: &Sandbox, line: &str, stage: &str, strike: impl FnOnce()) -> Outcome {
     let run = sandbox.command(line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let tasks = || std::fs::read_dir(sandbox.path("out/_work/tasks")).into_iter().flatten().flatten();
+    let tasks =
+        || std::fs::read_dir(sandbox.path("out/_work/tasks")).into_iter().flatten().flatten();
     let start = Instant::now();
     while !tasks().any(|task| task.file_name().to_string_lossy().starts_with(stage)) {
         assert!(start.elapsed() < Duration::from_secs(300), "no task of {stage}");
@@ -67,25 +74,38 @@ fn a_cluster_gives_the_bytes_and_the_answers_of_one_machine() {
     let stages = &sandbox.json(&format!("{run} --out out {on_cluster}"))["stages"];
     assert!(sandbox.published("out") == sandbox.published("local"));
     assert!(stages["annotate"]["tasks"] == 4 && stages["annotate"]["reused"] == 0);
-    let models = |out| sandbox.manifest(out)["parts"]["substitution"]["details"]["methods"][0]["models"].clone();
+    let models = |out| {
+        sandbox.manifest(out)["parts"]["substitution"]["details"]["methods"][0]["models"].clone()
+    };
     assert_eq!(models("out"), models("local"));
     // Each executor has copied the indexes that it mapped.
-    assert!(glob::glob(sandbox.path("elsewhere/*/indexes/*/*").to_str().unwrap()).unwrap().count() >= 6);
+    assert!(
+        glob::glob(sandbox.path("elsewhere/*/indexes/*/*").to_str().unwrap()).unwrap().count() >= 6
+    );
 
     for query in [
         "SELECT word, substitute, rewritten FROM in_context WHERE rank = 1 ORDER BY target_id",
         "SELECT n, count(*), sum(count) FROM ngrams GROUP BY n ORDER BY n",
         "SELECT ngram FROM ngrams WHERE w1 = 'the' AND n = 2 ORDER BY 1",
         "SELECT ngram_count(form), neighbours_of(lemma, pos) FROM targets ORDER BY target_id",
-        "SELECT count(*) FROM neighbours_of('be', 'v')",
+        "SELECT * FROM neighbours_of('repair', 'v')",
+        "SELECT * FROM neighbours_of('unseen', 'v')",
     ] {
         let line = format!("sql out `{query}` --format csv");
         assert_eq!(sandbox.run(&format!("{line} {on_cluster}")), sandbox.run(&line));
     }
 
     sandbox.write("bad/a.csv", "one,two\n1,2\n");
-    sandbox.says(&format!("run --input bad --method fast --out other {on_cluster}"), 2, "--text-field");
-    sandbox.says(&format!("run --input - --method fast --out other {on_cluster}"), 2, "only by one process");
+    sandbox.says(
+        &format!("run --input bad --method fast --out other {on_cluster}"),
+        2,
+        "--text-field",
+    );
+    sandbox.says(
+        &format!("run --input - --method fast --out other {on_cluster}"),
+        2,
+        "only by one process",
+    );
     let port = cluster.url.rsplit(':').next().unwrap();
     sandbox.says(&format!("cluster scheduler --port {port}"), 2, "choose another --host or --port");
 }
@@ -98,10 +118,17 @@ fn a_run_outlives_an_executor_and_resumes_after_the_scheduler() {
     let line = format!("{run} --out out --cluster {}", cluster.url);
 
     let outcome = run_and(&sandbox, &line, "annotate", || cluster.scheduler = None);
-    assert!(outcome.code == Some(1) && outcome.stderr.contains("no scheduler at"), "{}", outcome.stderr);
+    assert!(
+        outcome.code == Some(1) && outcome.stderr.contains("no scheduler at"),
+        "{}",
+        outcome.stderr
+    );
     assert!(!sandbox.path("out/manifest.json").exists());
 
-    let again = format!("cluster scheduler --port {} --executor-timeout 8", cluster.url.rsplit(':').next().unwrap());
+    let again = format!(
+        "cluster scheduler --port {} --executor-timeout 8",
+        cluster.url.rsplit(':').next().unwrap()
+    );
     cluster.scheduler = Some(Server::start(&sandbox, &again).0);
     let outcome = run_and(&sandbox, &line, "find-targets", || drop(cluster.executors.pop()));
     assert_eq!(outcome.code, Some(0), "{}", outcome.stderr);

@@ -13,7 +13,10 @@ fn with_corpus_on_s3() -> (Sandbox, String) {
     let folder = format!("s3://lexsub/{:08x} é", fastrand::u32(..));
     let sandbox = Sandbox::with_sample_files();
     SAMPLE.split("\n\n").enumerate().for_each(|(number, _)| {
-        put(&format!("{folder}/corpus/{number}.txt"), &std::fs::read(sandbox.path(&format!("corpus/{number}.txt"))).unwrap())
+        put(
+            &format!("{folder}/corpus/{number}.txt"),
+            &std::fs::read(sandbox.path(&format!("corpus/{number}.txt"))).unwrap(),
+        )
     });
     (sandbox, folder)
 }
@@ -21,9 +24,22 @@ fn with_corpus_on_s3() -> (Sandbox, String) {
 /// By another client than the one under test.
 fn curl(address: &str, arguments: &[&str]) -> Vec<u8> {
     let variable = |name| std::env::var(name).expect("run this under scripts/with-s3");
-    let url = address.replace("s3:/", &variable("AWS_ENDPOINT_URL")).replace(' ', "%20").replace('é', "%C3%A9");
+    let url = address
+        .replace("s3:/", &variable("AWS_ENDPOINT_URL"))
+        .replace(' ', "%20")
+        .replace('é', "%C3%A9");
     let user = format!("{}:{}", variable("AWS_ACCESS_KEY_ID"), variable("AWS_SECRET_ACCESS_KEY"));
-    let signed = ["-sS", "--fail", "--aws-sigv4", "aws:amz:us-east-1:s3", "-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD", "--user", &user, &url];
+    let signed = [
+        "-sS",
+        "--fail",
+        "--aws-sigv4",
+        "aws:amz:us-east-1:s3",
+        "-H",
+        "x-amz-content-sha256: UNSIGNED-PAYLOAD",
+        "--user",
+        &user,
+        &url,
+    ];
     let output = std::process::Command::new("curl").args(signed).args(arguments).output().unwrap();
     assert!(output.status.success(), "{url}: {}", String::from_utf8_lossy(&output.stderr));
     output.stdout
@@ -37,7 +53,8 @@ fn put(address: &str, content: &[u8]) {
 
 #[track_caller]
 fn assert_same(sandbox: &Sandbox, local: &str, remote: &str) {
-    let manifest: Value = serde_json::from_slice(&curl(&format!("{remote}/manifest.json"), &[])).unwrap();
+    let manifest: Value =
+        serde_json::from_slice(&curl(&format!("{remote}/manifest.json"), &[])).unwrap();
     for kind in ["tables", "indexes"] {
         assert_eq!(manifest[kind], sandbox.manifest(local)[kind]);
     }
@@ -52,7 +69,8 @@ fn assert_same(sandbox: &Sandbox, local: &str, remote: &str) {
 fn a_run_from_and_to_s3_gives_the_same_bytes_night_after_night() {
     let (sandbox, folder) = with_corpus_on_s3();
     // The output lies inside the input, and must not be read as text the second time.
-    let (out, local) = (format!("{folder}/corpus/out"), "run --input corpus --method fast --out local");
+    let (out, local) =
+        (format!("{folder}/corpus/out"), "run --input corpus --method fast --out local");
     let run = format!("run --input `{folder}/corpus` --method fast --out `{out}`");
     sandbox.run(local);
     sandbox.run(&run);
@@ -64,13 +82,25 @@ fn a_run_from_and_to_s3_gives_the_same_bytes_night_after_night() {
     assert_eq!(sandbox.json(&format!("{run} --dry-run"))["files_to_read"], 1);
     assert_eq!(sandbox.json(&run)["stages"]["annotate"]["reused"], 3);
     assert_same(&sandbox, "local", &out);
-    let [ours, theirs] = ["local", &out].map(|folder| sandbox.json(&format!("verify `{folder}`"))["files"].clone());
+    let [ours, theirs] =
+        ["local", &out].map(|folder| sandbox.json(&format!("verify `{folder}`"))["files"].clone());
     assert_eq!(ours, theirs, "what the first run left is gone");
 
-    for command in ["sql `DIR`", "sql `DIR` `SELECT max(rewritten) FROM in_context`", "ngrams get `DIR` the", "suggest `A [big] dog` --method fast --resources `DIR`"] {
-        assert_eq!(sandbox.run(&command.replace("DIR", &out)), sandbox.run(&command.replace("DIR", "local")));
+    for command in [
+        "sql `DIR`",
+        "sql `DIR` `SELECT max(rewritten) FROM in_context`",
+        "ngrams get `DIR` the",
+        "suggest `A [big] dog` --method fast --resources `DIR`",
+    ] {
+        assert_eq!(
+            sandbox.run(&command.replace("DIR", &out)),
+            sandbox.run(&command.replace("DIR", "local"))
+        );
     }
-    assert_eq!(sandbox.run(&format!("annotate `{folder}/corpus/[01].txt`")), sandbox.run("annotate `corpus/[01].txt`"));
+    assert_eq!(
+        sandbox.run(&format!("annotate `{folder}/corpus/[01].txt`")),
+        sandbox.run("annotate `corpus/[01].txt`")
+    );
 }
 
 #[test]
@@ -87,7 +117,8 @@ fn an_array_and_a_cluster_share_nothing_but_the_bucket() {
         sandbox.run(&format!("{run} --out `{folder}/cluster` --cluster {}", cluster.url));
         assert_same(&sandbox, "local", &format!("{folder}/cluster"));
         let query = "`SELECT sum(ngram_count(word)) FROM in_context`";
-        let there = sandbox.run(&format!("sql `{folder}/cluster` {query} --cluster {}", cluster.url));
+        let there =
+            sandbox.run(&format!("sql `{folder}/cluster` {query} --cluster {}", cluster.url));
         assert_eq!(there, sandbox.run(&format!("sql local {query}")));
     }
 }
@@ -98,8 +129,10 @@ fn a_live_run_keeps_another_out_and_a_killed_one_does_not() {
     let (sandbox, folder) = with_corpus_on_s3();
     let out = format!("--method fast --out `{folder}/out`");
     // It holds the folder for as long as it waits for its input.
-    let mut first = sandbox.command(&format!("run --input - {out}")).stdin(Stdio::piped()).spawn().unwrap();
-    let listing = format!("s3://lexsub?list-type=2&prefix={}", &folder["s3://lexsub/".len()..][..8]);
+    let mut first =
+        sandbox.command(&format!("run --input - {out}")).stdin(Stdio::piped()).spawn().unwrap();
+    let listing =
+        format!("s3://lexsub?list-type=2&prefix={}", &folder["s3://lexsub/".len()..][..8]);
     while !String::from_utf8_lossy(&curl(&listing, &[])).contains("lexsub.lock") {
         assert!(first.try_wait().unwrap().is_none());
     }
@@ -113,9 +146,21 @@ fn a_live_run_keeps_another_out_and_a_killed_one_does_not() {
 fn a_refusal_shows_no_credential() {
     let (mut sandbox, folder) = with_corpus_on_s3();
     sandbox.environment.push(("AWS_SECRET_ACCESS_KEY", "a-wrong-secret".into()));
-    let outcome = sandbox.attempt(&format!("run --input corpus --method fast --out `{folder}/out`"));
-    assert!(outcome.code == Some(1) && outcome.stderr.contains("check AWS_ACCESS_KEY_ID"), "{}", outcome.stderr);
-    assert!(!outcome.stderr.contains("a-wrong-secret") && !outcome.stderr.contains(&std::env::var("AWS_ACCESS_KEY_ID").unwrap()));
+    let outcome =
+        sandbox.attempt(&format!("run --input corpus --method fast --out `{folder}/out`"));
+    assert!(
+        outcome.code == Some(1) && outcome.stderr.contains("check AWS_ACCESS_KEY_ID"),
+        "{}",
+        outcome.stderr
+    );
+    assert!(
+        !outcome.stderr.contains("a-wrong-secret")
+            && !outcome.stderr.contains(&std::env::var("AWS_ACCESS_KEY_ID").unwrap())
+    );
     let outcome = sandbox.attempt("verify s3://me:a-password@lexsub/out");
-    assert!(outcome.code == Some(2) && !outcome.stderr.contains("a-password"), "{}", outcome.stderr);
+    assert!(
+        outcome.code == Some(2) && !outcome.stderr.contains("a-password"),
+        "{}",
+        outcome.stderr
+    );
 }

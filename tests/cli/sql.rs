@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use crate::common::Sandbox;
 
-const LINES: [&str; 4] = ["the big dog barked", "the large dog barked", "the big cat slept", "he had a large idea"];
+const LINES: [&str; 4] =
+    ["the big dog barked", "the large dog barked", "the big cat slept", "he had a large idea"];
 
 /// Each line five times, in `out`.
 fn with_run() -> Sandbox {
@@ -19,30 +20,44 @@ fn filters_on_the_ngrams_give_what_counting_by_hand_does() {
     let (sandbox, mut counts) = (with_run(), BTreeMap::<Vec<_>, u64>::new());
     for line in LINES {
         let words: Vec<_> = ["<S>"].into_iter().chain(line.split(' ')).chain(["</S>"]).collect();
-        (1..=5).flat_map(|n| words.windows(n)).for_each(|ngram| *counts.entry(ngram.into()).or_default() += 5);
+        (1..=5)
+            .flat_map(|n| words.windows(n))
+            .for_each(|ngram| *counts.entry(ngram.into()).or_default() += 5);
     }
     type Test = fn(&[&str]) -> bool;
     let filters: [(&str, Test); 10] = [
         ("true", |_| true),
         ("ngram = 'the big'", |words| words == ["the", "big"]),
-        ("ngram IN ('the', 'the big dog', 'no such', 'dog', 'The')", |words| matches!(words, ["the"] | ["the", "big", "dog"] | ["dog"])),
+        ("ngram IN ('the', 'the big dog', 'no such', 'dog', 'The')", |words| {
+            matches!(words, ["the"] | ["the", "big", "dog"] | ["dog"])
+        }),
         ("ngram LIKE 'the b%'", |words| matches!(words, ["the", "big", ..])),
         ("ngram LIKE 'b%' AND n < 2", |words| matches!(words, ["big"] | ["barked"])),
         ("w1 = 'the' AND w3 = 'dog'", |words| matches!(words, ["the", _, "dog", ..])),
-        ("w1 IN ('the', 'a') AND w2 = 'large' AND n <= 3", |words| matches!(words, ["the" | "a", "large"] | ["the" | "a", "large", _])),
-        ("(w1 = 'the' AND n <= 2) OR ngram LIKE 'the big %' OR ngram = 'the big'", |words| matches!(words, ["the"] | ["the", _] | ["the", "big", ..])),
+        ("w1 IN ('the', 'a') AND w2 = 'large' AND n <= 3", |words| {
+            matches!(words, ["the" | "a", "large"] | ["the" | "a", "large", _])
+        }),
+        ("(w1 = 'the' AND n <= 2) OR ngram LIKE 'the big %' OR ngram = 'the big'", |words| {
+            matches!(words, ["the"] | ["the", _] | ["the", "big", ..])
+        }),
         ("w2 = 'dog' OR w1 = 'cat'", |words| matches!(words, [_, "dog", ..] | ["cat", ..])),
         ("NOT ngram = 'the' AND 2 > n", |words| words.len() == 1 && words != ["the"]),
     ];
     for (filter, test) in filters {
-        let mut expected: Vec<_> = counts.iter().filter(|(words, _)| test(words)).map(|(words, count)| format!("{},{count}", words.join(" "))).collect();
-        let mut found = sandbox.sql("out", &format!("SELECT ngram, count FROM ngrams WHERE {filter}"));
+        let mut expected: Vec<_> = counts
+            .iter()
+            .filter(|(words, _)| test(words))
+            .map(|(words, count)| format!("{},{count}", words.join(" ")))
+            .collect();
+        let mut found =
+            sandbox.sql("out", &format!("SELECT ngram, count FROM ngrams WHERE {filter}"));
         expected.sort();
         found.sort();
         assert_eq!(found, expected, "{filter}");
     }
     assert!(sandbox.run("sql out --format csv").contains(&format!("ngrams,{}\n", counts.len())));
-    let plan = sandbox.run("sql out `EXPLAIN FORMAT INDENT SELECT count FROM ngrams WHERE ngram = 'the big'`");
+    let plan = sandbox
+        .run("sql out `EXPLAIN FORMAT INDENT SELECT count FROM ngrams WHERE ngram = 'the big'`");
     assert!(plan.contains(r#"words: ["the", "big"]"#), "{plan}");
 }
 
@@ -51,9 +66,18 @@ fn functions_look_into_the_resources() {
     let sandbox = with_run();
     let counts = "SELECT ngram_count('The big'), ngram_count('big the'), ngram_count(NULL), ngram_count('a b c d e f')";
     assert_eq!(sandbox.sql("out", counts), ["10,0,,"]);
-    assert_eq!(sandbox.sql("out", "SELECT neighbour, rank FROM neighbours_of('Big', 'a')"), ["large,1"]);
+    assert_eq!(
+        sandbox.sql("out", "SELECT neighbour, rank FROM neighbours_of('Big', 'a')"),
+        ["large,1"]
+    );
     assert_eq!(sandbox.sql("out", "SELECT count(*) FROM neighbours_of('unseen', 'a')"), ["0"]);
-    assert_eq!(sandbox.sql("out", "SELECT DISTINCT neighbours_of(lemma, pos) FROM targets WHERE lemma = 'large'"), ["[big]"]);
+    assert_eq!(
+        sandbox.sql(
+            "out",
+            "SELECT DISTINCT neighbours_of(lemma, pos) FROM targets WHERE lemma = 'large'"
+        ),
+        ["[big]"]
+    );
     sandbox.says("sql out `SELECT neighbours_of('big', 'x')`", 1, "is not n, v, a or r");
 }
 
@@ -63,13 +87,17 @@ fn the_view_rewrites_the_sentence_and_its_article() {
     let span = r#"{"text": "Zoë had a large idea.", "char_start": 10, "char_end": 15, "candidates": ["enormous", "big"]}"#;
     sandbox.write("spans.jsonl", span);
     sandbox.run("run --spans spans.jsonl --method fast --out out");
-    assert_eq!(sandbox.sql("out", "SELECT rewritten FROM in_context ORDER BY 1"), ["Zoë had a big idea.", "Zoë had an enormous idea."]);
+    assert_eq!(
+        sandbox.sql("out", "SELECT rewritten FROM in_context ORDER BY 1"),
+        ["Zoë had a big idea.", "Zoë had an enormous idea."]
+    );
 }
 
 #[test]
 fn a_file_of_statements_compares_two_runs() {
     let sandbox = with_run();
-    sandbox.run("run --input corpus.txt --layout sentences --method fast --max-targets 7 --out few");
+    sandbox
+        .run("run --input corpus.txt --layout sentences --method fast --max-targets 7 --out few");
     let statements = "\u{feff}-- a note; with a semicolon\r\nCREATE VIEW shared AS SELECT target_id FROM targets JOIN old.targets USING (target_id);\r\nSELECT count(*) AS n FROM shared;\r\nSELECT count(DISTINCT target_id) AS m FROM old.in_context";
     sandbox.write("q.sql", statements);
     assert_eq!(sandbox.run("sql out --attach old=few --file q.sql --format csv"), "n\n7\nm\n7\n");
@@ -89,6 +117,9 @@ fn every_query_of_the_cookbook_gives_rows() {
     assert!(queries.len() >= 10);
     for query in queries {
         sandbox.write("query.sql", query);
-        assert!(!sandbox.run("sql results --attach old=old --file query.sql --json").is_empty(), "{query}");
+        assert!(
+            !sandbox.run("sql results --attach old=old --file query.sql --json").is_empty(),
+            "{query}"
+        );
     }
 }

@@ -11,13 +11,31 @@ use crate::common::{Outcome, Sandbox};
 fn each_line_of_standard_input_gets_one_line_of_json() {
     let sandbox = Sandbox::new();
     let mut command = sandbox.command("suggest --method fast --json --top 2 --explain");
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    child.stdin.take().unwrap().write_all(b"\xef\xbb\xbfA [big] dog.\r\n\nOne [ too many.\n\xff\nIt was [cold].").unwrap();
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(b"\xef\xbb\xbfA [big] dog.\r\n\nOne [ too many.\n\xff\nIt was [cold].")
+        .unwrap();
     let outcome = Outcome::from(child.wait_with_output().unwrap());
-    let answers: Vec<Vec<Value>> = outcome.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let answers: Vec<Vec<Value>> =
+        outcome.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert_eq!(answers.iter().map(Vec::len).collect::<Vec<_>>(), [1, 0, 0, 0, 1]);
-    assert!(outcome.code == Some(1) && outcome.stderr.contains("standard input:3:") && outcome.stderr.contains("standard input:4: not UTF-8"));
-    assert_eq!(answers[0][0], sandbox.json("suggest `A [big] dog.` --method fast --top 2 --explain")[0]);
+    assert!(
+        outcome.code == Some(1)
+            && outcome.stderr.contains("standard input:3:")
+            && outcome.stderr.contains("standard input:4: not UTF-8")
+    );
+    assert_eq!(
+        answers[0][0],
+        sandbox.json("suggest `A [big] dog.` --method fast --top 2 --explain")[0]
+    );
     assert_eq!(answers[4][0]["byte_start"], 7);
     assert_eq!(answers[4][0]["substitutes"][0]["explanation"].as_array().unwrap().len(), 4);
 }
@@ -35,7 +53,12 @@ fn a_new_job_file_runs_as_it_is_and_replaces_nothing() {
 #[test]
 fn the_doctor_names_the_remedy_for_a_missing_model() {
     let findings = Sandbox::new().json("doctor");
-    let models: Vec<_> = findings.as_array().unwrap().iter().filter(|finding| finding["subject"] == "model").collect();
+    let models: Vec<_> = findings
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|finding| finding["subject"] == "model")
+        .collect();
     assert_eq!(models.len(), 3);
     assert!(models.iter().all(|model| model["remedy"].as_str().unwrap().contains("lexsub fetch")));
 }
@@ -43,14 +66,21 @@ fn the_doctor_names_the_remedy_for_a_missing_model() {
 #[test]
 fn a_report_keeps_corpus_text_as_text_and_is_not_read_back() {
     let sandbox = Sandbox::new();
-    sandbox.write("corpus/<b>.jsonl", "{\"text\": \"The <script>alert(1)</script> tag is a bright idea.\"}\n{<i>\n");
+    sandbox.write(
+        "corpus/<b>.jsonl",
+        "{\"text\": \"The <script>alert(1)</script> tag is a bright idea.\"}\n{<i>\n",
+    );
     let run = "run --input corpus --method fast --out corpus/out";
     sandbox.run(run);
     assert_eq!(sandbox.run("report corpus/out"), "corpus/out/report.html\n");
     assert_eq!(sandbox.json(run)["files"], 1);
     sandbox.run("report corpus/out");
     let page = std::fs::read_to_string(sandbox.path("corpus/out/report.html")).unwrap();
-    assert!(page.contains("&lt;/script&gt;") && page.contains("&lt;b&gt;.jsonl:2") && page.contains("Change against"));
+    assert!(
+        page.contains("&lt;/script&gt;")
+            && page.contains("&lt;b&gt;.jsonl:2")
+            && page.contains("Change against")
+    );
     assert_eq!(page.matches("<script").count(), 1);
     sandbox.write("mine.html", "mine");
     sandbox.says("report corpus/out --out mine.html", 2, "is no report of lexsub's");
@@ -59,12 +89,26 @@ fn a_report_keeps_corpus_text_as_text_and_is_not_read_back() {
 #[test]
 fn the_library_gives_what_the_command_does() {
     let sandbox = Sandbox::with_sample_files();
-    let job = lexsub::Job::from_toml("method = 'fast'").unwrap().input(sandbox.path("corpus")).out(sandbox.path("ours"));
-    assert_eq!(sandbox.json("run --input corpus --method fast --out theirs")["targets"], job.run().unwrap().targets);
+    let job = lexsub::Job::from_toml("method = 'fast'")
+        .unwrap()
+        .input(sandbox.path("corpus"))
+        .out(sandbox.path("ours"));
+    assert_eq!(
+        sandbox.json("run --input corpus --method fast --out theirs")["targets"],
+        job.run().unwrap().targets
+    );
     assert!(sandbox.published("ours") == sandbox.published("theirs"));
 
-    let suggester = lexsub::Suggester::new("fast", &lexsub::Resources::open(sandbox.path("ours")).unwrap()).unwrap();
-    let found = std::thread::scope(|scope| scope.spawn(|| suggester.suggest("A [big] dog.", 10)).join()).unwrap().unwrap();
-    assert_eq!(serde_json::to_string(&found).unwrap() + "\n", sandbox.run("suggest `A [big] dog.` --method fast --resources theirs --json"));
+    let suggester =
+        lexsub::Suggester::new("fast", &lexsub::Resources::open(sandbox.path("ours")).unwrap())
+            .unwrap();
+    let found =
+        std::thread::scope(|scope| scope.spawn(|| suggester.suggest("A [big] dog.", 10)).join())
+            .unwrap()
+            .unwrap();
+    assert_eq!(
+        serde_json::to_string(&found).unwrap() + "\n",
+        sandbox.run("suggest `A [big] dog.` --method fast --resources theirs --json")
+    );
     assert!(lexsub::Job::from_toml("metod = 'fast'").unwrap_err().is_usage());
 }

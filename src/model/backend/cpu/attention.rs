@@ -45,7 +45,10 @@ impl SimdOp for AttendRow<'_> {
             for (head, weights) in weights.chunks_exact_mut(seen.len()).enumerate() {
                 let own = head * width..(head + 1) * width;
                 let [a, b, c, d] = rows;
-                let products = four_dots(&query[own.clone()], [&a[own.clone()], &b[own.clone()], &c[own.clone()], &d[own]]);
+                let products = four_dots(
+                    &query[own.clone()],
+                    [&a[own.clone()], &b[own.clone()], &c[own.clone()], &d[own]],
+                );
                 for (weight, product) in weights[first..first + 4].iter_mut().zip(products) {
                     *weight = product * attention.scale;
                 }

@@ -34,10 +34,14 @@ impl Matrix {
         let length = rows * columns;
         let spare = || {
             let mut spare = lock(&SPARE);
-            let at = spare.iter().position(|buffer| (length..4 * length).contains(&buffer.len()))?;
+            let at =
+                spare.iter().position(|buffer| (length..4 * length).contains(&buffer.len()))?;
             Some(spare.remove(at))
         };
-        let buffer = (length >= LEAST_SPARE_VALUES).then(spare).flatten().unwrap_or_else(|| vec![0.0; length]);
+        let buffer = (length >= LEAST_SPARE_VALUES)
+            .then(spare)
+            .flatten()
+            .unwrap_or_else(|| vec![0.0; length]);
         Self { buffer, length, columns, is_result: true }
     }
 

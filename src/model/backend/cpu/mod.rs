@@ -104,8 +104,8 @@ impl Backend for Cpu {
             Linear::Int8(layer) => (layer.outputs(), 1),
         };
         let mut output = Matrix::unwritten(input.height(), outputs);
-        let bytes =
-            4 * (input.values().len() + output.values().len()) + weight_bytes * outputs * input.columns;
+        let bytes = 4 * (input.values().len() + output.values().len())
+            + weight_bytes * outputs * input.columns;
         effort::record([input.height(), outputs], input.columns, bytes);
         let (weights, bias) = match layer {
             Linear::Float { weights, bias, .. } => (weights, bias),
@@ -114,8 +114,7 @@ impl Backend for Cpu {
                 return Ok(output);
             }
         };
-        let input =
-            NdTensorView::from_data([input.height(), input.columns], input.values());
+        let input = NdTensorView::from_data([input.height(), input.columns], input.values());
         let options =
             GemmOptions { bias: bias.as_deref().map(BiasVector::Row), ..GemmOptions::default() };
         let (input, weights) = (GemmInputA::Unpacked(input), GemmInputB::Packed(weights));
@@ -139,7 +138,8 @@ impl Backend for Cpu {
             let mean = if norm.bias.is_some() { Sum::new(sum).dispatch() / width } else { 0.0 };
             let scale =
                 (SumSquareSub::new(sum, mean).dispatch() / width + norm.epsilon).sqrt().recip();
-            for ((output, value), weight) in output.iter_mut().zip(&*sum).zip(norm.weight.values()) {
+            for ((output, value), weight) in output.iter_mut().zip(&*sum).zip(norm.weight.values())
+            {
                 *output = (value - mean) * scale * weight;
             }
             if let Some(bias) = &norm.bias {

@@ -1,0 +1,44 @@
+"""What the benchmarks of whole jobs share: running one, and comparing two outputs."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+from evaluation import Bench, Json
+from measure import Measured, measure
+
+
+class Jobs(Bench):
+    def shards(self) -> list[Path]:
+        return sorted(self.data.resolve().glob("wikipedia/*.txt.zst"))
+
+    def fresh(self, name: str) -> Path:
+        shutil.rmtree(self.work / name, ignore_errors=True)
+        return self.work.resolve() / name
+
+    def tenth(self, files: int) -> Path:
+        """A tenth of the first shard, in so many files."""
+        folder, lines = self.fresh("tenth"), self.wikipedia(0, sys.maxsize).splitlines(True)
+        folder.mkdir()
+        size = len(lines) // 10 // files
+        for at in range(files):
+            (folder / f"{at}.txt").write_text("".join(lines[at * size : (at + 1) * size]))
+        return folder
+
+    def command(self, *arguments: str | Path) -> list[str | Path]:
+        return [self.options.lexsub, "--quiet", "--json", *arguments]
+
+    def run(self, *arguments: str | Path) -> tuple[Measured, Json]:
+        measured = measure(*self.command("run", *arguments))
+        return measured, json.loads(measured.output)
+
+    def published(self, folder: Path) -> Json:
+        """Every file of the tables and indexes, with its checksum, which `verify` has confirmed."""
+        self.lexsub("verify", folder)
+        manifest = json.loads((folder / "manifest.json").read_text())
+        return {kind: manifest[kind] for kind in ["tables", "indexes"]}
+
+
+def verdict(ours: object, expected: object) -> str:
+    return "the same bytes" if ours == expected else "DIFFERENT"

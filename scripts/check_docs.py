@@ -1,0 +1,178 @@
+#!/usr/bin/env python3
+"""Runs the commands of the README, the manual and every --help as they are written.
+
+Each block gets a folder with small files under the names that it uses, and the tiny models of the
+tests stand in the cache for the real ones. Run it under scripts/with-s3.
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow
+
+ROOT = Path(__file__).resolve().parent.parent
+FIXTURES = ROOT / "tests/fixtures"
+MODELS = {
+    "google/flan-t5-base": "tiny-t5",
+    "facebook/bart-large-cnn": "tiny-bart",
+    "FacebookAI/roberta-base": "tiny-roberta",
+    "sentence-transformers/all-MiniLM-L6-v2": "tiny-bert",
+}
+FOLDERS = {"paraphraser": "tiny-bart", "bartscore": "tiny-bart", "bleurt": "tiny-bleurt"}
+# What needs a build, real data or PyTorch, and what runs it instead.
+ELSEWHERE = {
+    "cargo ": "scripts/check-install and .ci/run",
+    "scripts/check-install": "itself",
+    "benches/": "itself, on the benchmark data",
+    "scripts/gpu-check": "itself",
+    "python3 gpu-bundle/": "scripts/gpu-check --cpu",
+    "scripts/convert_checkpoint.py": "scripts/check_conversion.py",
+    "scripts/tune_paraphraser.py": "itself, with PyTorch",
+    "lexsub train lexicon": "scripts/train-assets",
+    "lexsub train similar": "scripts/train-assets",
+}
+WORDS = {"bright": "smart", "big": "large", "quick": "fast", "happy": "glad", "odd": "strange"}
+WORDS |= {"cold": "chilly", "sad": "unhappy", "rich": "wealthy", "thin": "slim", "old": "aged"}
+PREPARATION = """
+lexsub annotate corpus.txt | tee train.conllu > dev.conllu
+lexsub run --input corpus.txt --method fast --features all --out results
+for copy in last-week 2024 2025; do cp -r results $copy; done
+lexsub export labels.jsonl --method fast --resources results --out trained
+scripts/train_trees.py trained model.txt
+lexsub init && sed -i 's|^#input = .*|input = ["corpus/"]|' job.toml
+curl -sS --fail -T corpus.txt --aws-sigv4 aws:amz:us-east-1:s3 -H "x-amz-content-sha256: UNSIGNED-PAYLOAD" \\
+    --user "$AWS_ACCESS_KEY_ID:$AWS_SECRET_ACCESS_KEY" "$AWS_ENDPOINT_URL/lexsub/corpus/a.txt"
+"""
+
+
+def user_files() -> dict[str, str]:
+    sentences = [f"The {word} dog barked." for word in WORDS]
+    corpus = "\n".join([*sentences, "The large dog barked."] * 5) + "\n"
+    labels = [
+        {"text": text, "char_start": 4, "char_end": 4 + len(word), "substitutes": [substitute]}
+        for text, (word, substitute) in zip(sentences, WORDS.items(), strict=True)
+    ]
+    items = list(enumerate(WORDS.items(), 1))
+    instances = "".join(
+        f'<lexelt item="{word}.a"><instance id="{id}"><context>The <head>{word}</head> dog .'
+        "</context></instance></lexelt>"
+        for id, (word, _) in items
+    )
+
+    def answers(mark: str, votes: str = "") -> str:
+        return "".join(f"{word}.a {id} {mark} {other}{votes}\n" for id, (word, other) in items)
+
+    return {
+        **dict.fromkeys(["corpus.txt", "corpus/a.txt", "new.txt"], corpus),
+        **dict.fromkeys(["labels.jsonl", "spans.jsonl"], "\n".join(map(json.dumps, labels))),
+        **dict.fromkeys(["lst_all.gold", "lst_test.gold"], answers("::", " 2;")),
+        "lst_all.xml": f"<corpus>{instances}</corpus>",
+        "theirs.best": answers("::"),
+        "theirs.oot": answers(":::"),
+        "sentences.txt": "\n".join(sentences),
+        "queries.sql": "SELECT count(*) FROM targets;",
+    }
+
+
+def prepare(scratch: Path, lexsub: Path) -> Path:
+    """Returns the folder that each block gets a copy of, and sets the environment."""
+    folder, programs = scratch / "start", scratch / "bin"
+    for name, text in user_files().items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    with pyarrow.output_stream(folder / "corpus.txt.zst") as packed:
+        packed.write((folder / "corpus.txt").read_bytes())
+    for name, tiny in FOLDERS.items():
+        (folder / name).symlink_to(FIXTURES / tiny)
+    (folder / "scripts").symlink_to(ROOT / "scripts")
+    (folder / "assets").mkdir()
+    shutil.copytree(ROOT / "pipelines", folder / "pipelines")
+    for name, tiny in MODELS.items():
+        cached = scratch / "huggingface/hub" / f"models--{name.replace('/', '--')}"
+        shutil.copytree(FIXTURES / tiny, cached / "snapshots/main")
+    programs.mkdir()
+    (programs / "lexsub").symlink_to(lexsub.resolve())
+    for name in ["sbatch", "kubectl", "systemd"]:
+        (programs / name).symlink_to(ROOT / "scripts/stand_ins.py")
+    os.environ["PATH"] = f"{programs}:{Path(sys.executable).parent}:{os.environ['PATH']}"
+    os.environ |= {"XDG_CACHE_HOME": str(scratch), "HF_HUB_OFFLINE": "1"}
+    os.environ |= {"HF_HUB_CACHE": str(scratch / "huggingface/hub"), "CUDA_VISIBLE_DEVICES": ""}
+    if fault := run(["bash", "-euo", "pipefail", "-c", PREPARATION], folder):
+        sys.exit(fault)
+    return folder
+
+
+def run(command: list[str], folder: Path) -> str | None:
+    """What it said, if it failed. Whatever it leaves in the background is stopped."""
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        process = subprocess.Popen(
+            command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0
+        )
+        try:
+            code = process.wait(900)
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGTERM)
+        log.seek(0)
+        return f"ended with {code}:\n{log.read()[-1500:]}" if code else None
+
+
+def help_examples(*command: str) -> Iterator[str]:
+    text = subprocess.check_output(["lexsub", *command, "--help"], text=True)
+    listed = re.search(r"^Commands:\n((?:  .*\n)+)", text, re.M)
+    for name in re.findall(r"^  (\S+)", listed[1] if listed else "", re.M):
+        yield from help_examples(*command, name) if name != "help" else []
+    examples = text.split("Examples:\n")[1].split("\n\n")[0]
+    yield from (
+        " ".join(line.split()) for line in re.split(r"^(?=  lexsub )", examples, flags=re.M) if line
+    )
+
+
+def blocks() -> Iterator[tuple[str, str, str]]:
+    """Each with where it is, and its language."""
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
+        found = re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.M | re.S)
+        yield from ((f"{page.name}, block {at}", *block) for at, block in enumerate(found, 1))
+    # Some take what others have made, so they run in the order in which the source has them.
+    source = (ROOT / "src/cli/examples.rs").read_text()
+    lines = sorted(set(help_examples()), key=lambda line: source.index("\n" + line[7:] + "\n"))
+    # A server has worked if it is still there a moment later.
+    lines = [f"{line} & sleep 2; kill -0 $!" if " cluster " in line else line for line in lines]
+    yield "--help", "sh", "\n".join(["rm job.toml", *lines])
+    yield "the timer", "sh", "systemd pipelines/schedulers/lexsub.service"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--lexsub", type=Path, required=True)
+    parser.add_argument("--only", default="", help="the start of a page's name")
+    options, ran, faults = parser.parse_args(), 0, 0
+    with tempfile.TemporaryDirectory() as scratch:
+        start, copy = prepare(Path(scratch), options.lexsub), Path(scratch) / "copy"
+        for place, language, code in blocks():
+            lines = code.replace("\\\n", " ").splitlines()
+            kept = [line for line in lines if not line.startswith(tuple(ELSEWHERE))]
+            if not kept or not place.startswith(options.only):
+                continue
+            shutil.rmtree(copy, ignore_errors=True)
+            shutil.copytree(start, copy, symlinks=True)
+            shell = ["bash", "-euxo", "pipefail"] if language == "sh" else [sys.executable]
+            fault = run([*shell, "-c", "\n".join(kept)], copy)
+            print(place, fault or "works", flush=True)
+            ran, faults = ran + len(kept) * (language == "sh"), faults + bool(fault)
+    print(f"{ran} lines of shell were run.")
+    sys.exit(f"{faults} blocks failed" if faults else 0)
+
+
+if __name__ == "__main__":
+    main()
