@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Holds runs on a cluster, in a job array and on S3 against local ones. Run it under scripts/with-s3."""
+"""Holds runs on a cluster, in a job array and on S3 against local ones. Needs scripts/with-s3."""
 
 import contextlib
 import json

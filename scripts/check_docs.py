@@ -24,7 +24,6 @@ ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "tests/fixtures"
 MODELS = {
     "google/flan-t5-base": "tiny-t5",
-    "facebook/bart-large-cnn": "tiny-bart",
     "FacebookAI/roberta-base": "tiny-roberta",
     "sentence-transformers/all-MiniLM-L6-v2": "tiny-bert",
 }
@@ -50,7 +49,8 @@ for copy in last-week 2024 2025; do cp -r results $copy; done
 lexsub export labels.jsonl --method fast --resources results --out trained
 scripts/train_trees.py trained model.txt
 lexsub init && sed -i 's|^#input = .*|input = ["corpus/"]|' job.toml
-curl -sS --fail -T corpus.txt --aws-sigv4 aws:amz:us-east-1:s3 -H "x-amz-content-sha256: UNSIGNED-PAYLOAD" \\
+curl -sS --fail -T corpus.txt --aws-sigv4 aws:amz:us-east-1:s3 \\
+    -H "x-amz-content-sha256: UNSIGNED-PAYLOAD" \\
     --user "$AWS_ACCESS_KEY_ID:$AWS_SECRET_ACCESS_KEY" "$AWS_ENDPOINT_URL/lexsub/corpus/a.txt"
 """
 
@@ -142,7 +142,8 @@ def blocks() -> Iterator[tuple[str, str, str]]:
     """Each with where it is, and its language."""
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
         found = re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.M | re.S)
-        yield from ((f"{page.name}, block {at}", *block) for at, block in enumerate(found, 1))
+        for number, (language, code) in enumerate(found, 1):
+            yield f"{page.name}, block {number}", language, code
     # Some take what others have made, so they run in the order in which the source has them.
     source = (ROOT / "src/cli/examples.rs").read_text()
     lines = sorted(set(help_examples()), key=lambda line: source.index("\n" + line[7:] + "\n"))

@@ -36,12 +36,13 @@ def main() -> None:
     parser.add_argument("--screenshot", type=Path)
     options = parser.parse_args()
     complaints: list[str] = []
+    requested: list[str] = []
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         address = make_report(options.lexsub, Path(folder)).as_uri()
         page = playwright.chromium.launch(executable_path=options.chromium).new_page()
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", lambda error: complaints.append(str(error)))
-        page.on("request", lambda one: one.url == address or complaints.append(one.url))
+        page.on("request", lambda request: requested.append(request.url))
         page.goto(address)
 
         expect(page).to_have_title("lexsub: <u>new")
@@ -60,6 +61,7 @@ def main() -> None:
             complaints.append("a feature has no meaning")
         if options.screenshot:
             page.screenshot(path=options.screenshot, full_page=True)
+    complaints += [f"requested {url}" for url in requested if url != address]
     if complaints:
         sys.exit("\n".join(complaints))
     print("The report made no request, logged nothing, and shows the corpus as text.")

@@ -2,12 +2,13 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use crate::lexicon::Lexicon;
 use crate::pipeline::{self, Changes, Library, Question, Suggestion, Variants};
-use crate::progress::Silent;
+use crate::progress::{Meter, Progress, Silent, Unit};
 use crate::text::{Pos, lookup_form};
+use crate::threads::lock;
 use crate::{error, features};
 
 /// Any failure. Its message names the file, line or setting at fault.
@@ -55,15 +56,28 @@ impl Resources {
         index.count_of(ngram).map_err(Error)
     }
 
-    /// The words most like `lemma`, each with its score. `pos` is `n`, `v`, `a` or `r`.
-    pub fn neighbours(&self, lemma: &str, pos: &str) -> Result<Vec<(&str, f32)>, Error> {
+    /// The words most like `lemma`, the likest first. `pos` is `n`, `v`, `a` or `r`.
+    pub fn neighbours(&self, lemma: &str, pos: &str) -> Result<Vec<Neighbour>, Error> {
         let thesaurus = self
             .0
             .thesaurus
             .as_ref()
             .ok_or_else(|| usage("these resources hold no thesaurus".into()))?;
-        Ok(thesaurus.similar(&lookup_form(lemma), Pos::parse(pos).map_err(Error)?).collect())
+        Ok(thesaurus
+            .similar(&lookup_form(lemma), Pos::parse(pos).map_err(Error)?)
+            .map(|(lemma, score)| Neighbour { lemma: lemma.into(), score })
+            .collect())
     }
+}
+
+/// A word of the thesaurus that is like another.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Neighbour {
+    /// Its dictionary form, in lowercase.
+    pub lemma: String,
+    /// As in the table `neighbours`.
+    pub score: f32,
 }
 
 /// Finds substitutes for the words of a text. It can be shared between threads.
@@ -112,6 +126,8 @@ pub struct Summary {
     pub targets: u64,
     /// The rows of `substitutes`.
     pub substitutes: u64,
+    /// What the command would have warned of.
+    pub warnings: Vec<String>,
 }
 
 impl Job {
@@ -126,7 +142,7 @@ impl Job {
     }
 
     /// Adds a file, a folder or a pattern to the input.
-    pub fn input(mut self, path: impl Into<PathBuf>) -> Self {
+    pub fn add_input(mut self, path: impl Into<PathBuf>) -> Self {
         self.0.input.push(path.into());
         self
     }
@@ -140,9 +156,37 @@ impl Job {
     /// Runs it, or resumes it, and prints nothing. Models and features run on rayon's global pool, which
     /// `threads` sizes unless the program has started it already.
     pub fn run(&self) -> Result<Summary, Error> {
+        // A program that found no files must not have the sample replace its tables.
+        if self.0.input.is_empty() && self.0.spans.is_none() {
+            return Err(usage("the job has no input".into()));
+        }
+        let warnings = Warnings::default();
         let pipeline::Summary { out, figures, .. } =
-            pipeline::run(&self.0, &Silent).map_err(Error)?;
+            pipeline::run(&self.0, &warnings).map_err(Error)?;
         let pipeline::Figures { sentences, tokens, rejected, targets, substitutes, .. } = figures;
-        Ok(Summary { out, sentences, tokens, rejected, targets, substitutes })
+        Ok(Summary {
+            out,
+            sentences,
+            tokens,
+            rejected,
+            targets,
+            substitutes,
+            warnings: lock(&warnings.0).clone(),
+        })
+    }
+}
+
+#[derive(Default)]
+struct Warnings(Mutex<Vec<String>>);
+
+impl Progress for Warnings {
+    fn note(&self, _: &str) {}
+
+    fn warn(&self, message: &str) {
+        lock(&self.0).push(message.into());
+    }
+
+    fn stage(&self, _: &str, _: u64, _: Unit) -> Box<dyn Meter> {
+        Box::new(Silent)
     }
 }

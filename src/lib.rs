@@ -59,7 +59,7 @@ mod vector;
 #[cfg(test)]
 mod fuzz;
 
-pub use api::{Error, Job, Resources, Suggester, Summary};
+pub use api::{Error, Job, Neighbour, Resources, Suggester, Summary};
 pub use pipeline::{Substitute, Suggestion};
 
 /// For our own binary; no part of the interface.

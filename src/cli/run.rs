@@ -85,7 +85,7 @@ impl Sharing {
         let progress = common.progress();
         #[cfg(feature = "cluster")]
         if let Some(address) = self.cluster {
-            let cluster = crate::cluster::Client::connect(address, &progress)?;
+            let cluster = crate::cluster::Client::connect(address)?;
             return common.print(&pipeline::remote::run_on(&cluster, job, &progress)?, describe);
         }
         if self.list_stages {
@@ -191,11 +191,11 @@ fn describe(summary @ Summary { figures, .. }: &Summary) -> String {
     let is_plain = out.chars().all(|c| c.is_alphanumeric() || "/.:_-".contains(c));
     let folder = if is_plain { out.clone() } else { format!("'{}'", out.replace('\'', r"'\''")) };
     text += &format!("\nThe tables are in {out}. Try:\n");
-    if cfg!(feature = "sql") {
-        text += &format!("  lexsub sql {folder} \"{QUERY}\"\n");
-    }
     if !crate::store::remote::is_remote(&summary.out) {
         text += &format!("  lexsub report {folder}\n");
+    }
+    if cfg!(feature = "sql") {
+        text += &format!("  lexsub sql {folder} \"{QUERY}\"\n");
     }
     text
 }

@@ -50,15 +50,28 @@ impl Sql {
                 "Parquet is no text; send it to a file with > result.parquet".into(),
             ));
         }
-        let engine = |state| {
-            #[cfg(feature = "cluster")]
-            if let Some(cluster) = &self.cluster {
-                return cluster.greet(&common.progress()).and_then(|()| cluster.session(state));
+        let open = |engine| Database::open(&self.dir, &self.attach, &common.limits(), engine);
+        #[cfg(feature = "cluster")]
+        let database = match &self.cluster {
+            Some(cluster) => {
+                cluster.greet(&common.progress())?;
+                Database::open(
+                    &self.dir,
+                    &self.attach,
+                    &common.limits(),
+                    Some(&|state| cluster.session(state)),
+                )?
             }
-            Ok(state)
+            None => open(None)?,
         };
-        let database = Database::open(&self.dir, &self.attach, &common.limits(), engine)?;
+        #[cfg(not(feature = "cluster"))]
+        let database = open(None)?;
         let sql = match (self.query, self.file) {
+            (Some(name), _) if name.ends_with(".sql") && !name.contains(' ') => {
+                return Err(Error::Usage(format!(
+                    "a file of queries goes after --file, as in --file {name}"
+                )));
+            }
             (Some(query), _) => query,
             (_, Some(file)) => read_to_string(&file)?,
             _ if io::stdin().is_terminal() && io::stdout().is_terminal() => {

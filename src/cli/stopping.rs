@@ -12,7 +12,11 @@ pub fn on_signals() {
     use signal_hook::consts::{SIGINT, SIGTERM};
     let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM]) else { return };
     std::thread::spawn(move || {
-        let Some(signal) = signals.forever().next() else { return };
+        #[cfg(feature = "sql")]
+        let ends = |&signal: &i32| signal != SIGINT || !crate::query::cancel_query();
+        #[cfg(not(feature = "sql"))]
+        let ends = |_: &i32| true;
+        let Some(signal) = signals.forever().find(ends) else { return };
         if crate::store::prepare_to_stop() {
             say("\nStopped. The same command goes on from the last finished task.");
         }

@@ -101,14 +101,15 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn connect(address: Address, progress: &dyn Progress) -> Result<Self> {
-        address.greet(progress)?;
+    pub fn connect(address: Address) -> Result<Self> {
+        address.has_executors().map_err(|cause| address.unreachable(cause))?;
         Ok(Self { address, runtime: query::runtime(1)? })
     }
 }
 
 impl Cluster for Client {
-    fn dispatch(&self, order: &Order, pieces: &[usize]) -> Result<()> {
+    fn dispatch(&self, order: &Order, pieces: &[usize], progress: &dyn Progress) -> Result<()> {
+        self.address.greet(progress)?;
         let config = SessionConfig::new_with_ballista().with_ballista_job_name(&order.stage);
         let context = SessionContext::new_with_state(
             self.address.session(SessionStateBuilder::new().with_config(config).build())?,

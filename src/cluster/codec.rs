@@ -18,15 +18,15 @@ use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalProtoConve
 use serde::{Deserialize, Serialize};
 
 use super::pieces::{Performance, Pieces};
-use crate::error::At;
+use crate::error::{At, Error};
 use crate::pipeline::remote::{Crew, Order};
 use crate::query::external;
 use crate::query::functions::Lookup;
 use crate::query::generated::{GeneratedExec, Generator};
 use crate::query::indexes::Indexes;
 use crate::query::ngrams::{NgramScan, NgramTable, Selection};
-use crate::store::Manifest;
 use crate::store::remote::is_remote;
+use crate::store::{Fingerprint, Manifest};
 
 /// No protocol buffer starts with a zero.
 const MARK: &[u8] = b"\0lexsub";
@@ -36,8 +36,8 @@ enum Ours {
     Pieces(Pieces),
     Performance(Order),
     /// For the table of n-grams, or for a function.
-    Indexes(PathBuf),
-    NgramScan(PathBuf, Selection, Vec<usize>),
+    Indexes(Located),
+    NgramScan(Located, Selection, Vec<usize>),
 }
 
 impl Ours {
@@ -52,22 +52,29 @@ impl Ours {
     }
 }
 
-fn folder_of(indexes: &Indexes) -> Result<PathBuf> {
+/// A folder, and a hash of the indexes that the query found there.
+type Located = (PathBuf, Fingerprint);
+
+fn locate(indexes: &Indexes) -> Result<Located> {
     let folder = indexes.folder();
-    if is_remote(folder) {
-        Ok(folder.into())
-    } else {
-        folder.canonicalize().at(folder).map_err(external)
-    }
+    let folder =
+        if is_remote(folder) { Ok(folder.into()) } else { folder.canonicalize().at(folder) };
+    folder.and_then(|folder| Ok((folder, indexes.content()?))).map_err(external)
 }
 
-fn indexes_in(folder: PathBuf) -> Result<Arc<Indexes>> {
-    Manifest::read(&folder).map(Indexes::of).map_err(external)
+fn indexes_in((folder, expected): Located) -> Result<Arc<Indexes>> {
+    let indexes = Manifest::read(&folder).map(Indexes::of).map_err(external)?;
+    match indexes.content().map_err(external)? == expected {
+        true => Ok(indexes),
+        false => {
+            Err(external(Error::invalid(&folder, "a run replaced it during the query; ask again")))
+        }
+    }
 }
 
 fn write_function(function: &ScalarUDF, bytes: &mut Vec<u8>) -> Result<()> {
     let ours = function.inner().downcast_ref::<Lookup>();
-    ours.map_or(Ok(()), |lookup| Ours::Indexes(folder_of(&lookup.indexes)?).write(bytes))
+    ours.map_or(Ok(()), |lookup| Ours::Indexes(locate(&lookup.indexes)?).write(bytes))
 }
 
 fn read_function(name: &str, bytes: &[u8]) -> Result<Arc<ScalarUDF>> {
@@ -117,7 +124,7 @@ impl LogicalExtensionCodec for LogicalCodec {
         if let Some(pieces) = table.downcast_ref::<Pieces>() {
             Ours::Pieces(pieces.clone()).write(bytes)
         } else if let Some(NgramTable(indexes)) = table.downcast_ref() {
-            Ours::Indexes(folder_of(indexes)?).write(bytes)
+            Ours::Indexes(locate(indexes)?).write(bytes)
         } else {
             self.0.try_encode_table_provider(name, table, bytes)
         }
@@ -198,7 +205,7 @@ impl PhysicalExtensionCodec for PhysicalCodec {
         } else if let Some(NgramScan { indexes, selection, columns }) =
             generator.and_then(<dyn Any>::downcast_ref)
         {
-            Ours::NgramScan(folder_of(indexes)?, selection.clone(), columns.clone()).write(bytes)
+            Ours::NgramScan(locate(indexes)?, selection.clone(), columns.clone()).write(bytes)
         } else {
             self.inner.try_encode(node, bytes, converter)
         }

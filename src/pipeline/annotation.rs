@@ -156,5 +156,8 @@ pub fn annotate_to_conllu(
         }
         out.flush().map_err(Error::Stdout)
     })?;
+    if document.is_none() && rejected == 0 {
+        progress.warn("the input holds no text");
+    }
     Ok(rejected)
 }

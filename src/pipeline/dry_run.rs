@@ -53,7 +53,10 @@ pub fn dry_run(job: &Job, progress: &dyn Progress) -> Result<Forecast> {
         || checked.sources.is_empty()
         || checked.sources.iter().any(Source::is_stream)
     {
-        return Err(Error::Usage("--dry-run needs files as --input, and no --spans".into()));
+        return Err(Error::Usage(
+            "--dry-run needs a job whose input is files: not the sample, standard input or --spans"
+                .into(),
+        ));
     }
     let (mut tokens, mut files_to_read) = ([0.0; 2], 0);
     for source in &checked.sources {

@@ -75,6 +75,10 @@ pub struct ModelIdentity {
 }
 
 impl ModelIdentity {
+    pub fn revisions(self) -> Vec<String> {
+        self.revisions.into_values().collect()
+    }
+
     pub fn on(&self, placement: Placement) -> Self {
         Self { placement, ..self.clone() }
     }

@@ -1,6 +1,5 @@
 //! A method is data: candidate sources, feature groups and a ranker.
 
-use std::borrow::Cow;
 use std::num::NonZeroUsize;
 use std::path::Path;
 
@@ -8,14 +7,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::RankerChoice;
 use super::job::{parse_toml, read_toml, resolve_name, with_suggestion};
 use crate::candidates::{CandidateSettings, Source};
 use crate::decode::{
     BartScoreSettings, BleurtSettings, DecodeSettings, MaskedSettings, SimilaritySettings,
 };
-use crate::error::{At, Error, Result};
+use crate::error::{Error, Result};
 use crate::features::{self, Group};
-use crate::rank::{Formula, Ranker, TrainingSettings};
+use crate::rank::{Ranker, TrainingSettings};
 use crate::store::Fingerprint;
 
 const METHODS: [(&str, &str); 6] = [
@@ -25,14 +25,6 @@ const METHODS: [(&str, &str); 6] = [
     ("delex", include_str!("../../pipelines/delex.toml")),
     ("parals", include_str!("../../pipelines/parals.toml")),
     ("parals-star", include_str!("../../pipelines/parals-star.toml")),
-];
-const RANKERS: [(&str, &[u8]); 6] = [
-    ("fused", include_bytes!("../../assets/fused.json")),
-    ("fused-shortlist", include_bytes!("../../assets/fused-shortlist.json")),
-    ("fused-given", include_bytes!("../../assets/fused-given.json")),
-    ("fast-given", include_bytes!("../../assets/fast-given.json")),
-    ("fast", include_bytes!("../../assets/fast.json")),
-    ("delex", include_bytes!("../../assets/delex.json")),
 ];
 
 /// A method of finding and ranking substitutes.
@@ -71,14 +63,6 @@ pub struct Shortlist {
     pub size: NonZeroUsize,
     pub features: Vec<Group>,
     pub ranker: RankerChoice,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected a name, a file, { sum = { ... } } or { order_by = [...] }")]
-pub enum RankerChoice {
-    /// The name of a built-in ranker, a file from `lexsub train ranker`, or a LightGBM text model.
-    Trained(String),
-    Formula(Formula),
 }
 
 /// What flags or a job file change about a method.
@@ -164,25 +148,45 @@ fn merge(into: &mut Value, change: &Value) {
 }
 
 impl Method {
-    fn with_paths_from(mut self, folder: &Path) -> Self {
-        let Self { shortlist, ranker, paraphraser, masked, similarity, bartscore, bleurt, .. } =
-            &mut self;
+    /// The names of its rankers and models, any of which may be a path.
+    fn names(&mut self) -> impl Iterator<Item = &mut String> {
+        let Self {
+            shortlist,
+            ranker,
+            paraphraser,
+            masked,
+            similarity,
+            bartscore,
+            bleurt,
+            given,
+            ..
+        } = self;
         let rankers = shortlist.iter_mut().map(|first| &mut first.ranker).chain([ranker]);
         let rankers = rankers.filter_map(|choice| match choice {
             RankerChoice::Trained(name) => Some(name),
             RankerChoice::Formula(_) => None,
         });
-
+        let for_given = match given.get_mut("ranker") {
+            Some(Value::String(name)) => Some(name),
+            _ => None,
+        };
         let models = [
             &mut paraphraser.model,
             &mut masked.model,
             &mut similarity.model,
             &mut bartscore.model,
         ];
-        rankers.chain(models).chain(&mut bleurt.model).for_each(|name| resolve_name(name, folder));
-        if let Some(Value::String(name)) = self.given.get_mut("ranker") {
-            resolve_name(name, folder);
-        }
+        rankers.chain(for_given).chain(models).chain(&mut bleurt.model)
+    }
+
+    fn with_paths_from(mut self, folder: &Path) -> Self {
+        self.names().for_each(|name| resolve_name(name, folder));
+        self
+    }
+
+    /// For a task's inputs, which have the content of the rankers and models, wherever those lie.
+    pub fn without_names(mut self) -> Self {
+        self.names().for_each(String::clear);
         self
     }
 
@@ -242,24 +246,6 @@ fn feature_names(groups: &[Group]) -> Vec<String> {
 impl Shortlist {
     pub fn load_ranker(&self) -> Result<(Ranker, Fingerprint)> {
         self.ranker.load(&feature_names(&self.features))
-    }
-}
-
-impl RankerChoice {
-    /// The ranker for the features `names`, and a hash of it.
-    pub fn load(&self, names: &[String]) -> Result<(Ranker, Fingerprint)> {
-        let name = match self {
-            Self::Trained(name) => name,
-            Self::Formula(formula) => {
-                return Ok((Ranker::of_formula(formula, names)?, Fingerprint::of_value(formula)?));
-            }
-        };
-        let path = Path::new(name);
-        let bytes = match RANKERS.iter().find(|embedded| embedded.0 == name) {
-            Some(&(_, bytes)) => Cow::Borrowed(bytes),
-            None => Cow::Owned(std::fs::read(path).at(path)?),
-        };
-        Ok((Ranker::parse(&bytes, path, names)?, Fingerprint::of_bytes(&bytes)))
     }
 }
 

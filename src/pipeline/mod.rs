@@ -16,6 +16,7 @@ pub mod ngrams;
 mod output;
 mod passage;
 mod plan;
+mod rankers;
 #[cfg(feature = "cluster")]
 pub mod remote;
 mod rerank;
@@ -44,9 +45,12 @@ pub use explanations::EXPLAINED_SENTENCES;
 pub use figures::{Figures, History};
 pub use job::{FeatureRows, Job, parse_toml};
 pub use library::Library;
-pub use method::{Changes, Method, RankerChoice, Variants};
+pub use method::{Changes, Method, Variants};
 pub use passage::Passage;
+use rankers::RankerChoice;
 pub use rerank::rerank;
+#[cfg(feature = "cluster")]
+pub use resources::ListedResources;
 #[cfg(feature = "sql")]
 pub use resources::index_files;
 pub use resources::{

@@ -120,6 +120,18 @@ impl<'a> Routes<'a> {
         Ok(Self { job, routes, layout, library, other_placements })
     }
 
+    /// A hash of `resources` and of all that the routes have read, which is the same on any device.
+    pub fn content(&self, resources: Option<Fingerprint>) -> Result<Fingerprint> {
+        let own = |Route { method, rankers, .. }: &Route| {
+            (
+                method.clone().without_names(),
+                rankers.clone(),
+                self.library.identity(method).map(ModelIdentity::revisions),
+            )
+        };
+        Fingerprint::of_value(&(self.routes.iter().map(own).collect::<Vec<_>>(), resources))
+    }
+
     /// By their recipes, the models whose rankings will do. Those of this process come first.
     fn recipes(
         &self,
@@ -130,7 +142,15 @@ impl<'a> Routes<'a> {
             .iter()
             .flat_map(|own| self.other_placements.iter().map(|&other| Some(own.on(other))));
         let recipe = |models| {
-            Ok((Fingerprint::of_value(&(method, rankers, &models, &self.layout))?, models))
+            Ok((
+                Fingerprint::of_value(&(
+                    method.clone().without_names(),
+                    rankers,
+                    &models,
+                    &self.layout,
+                ))?,
+                models,
+            ))
         };
         [own.clone()].into_iter().chain(others).map(recipe).collect()
     }

@@ -90,6 +90,10 @@ impl<'a> Checked<'a> {
         })
     }
 
+    fn given_content(&self) -> Option<Fingerprint> {
+        self.given_resources.as_ref().map(|given| given.content)
+    }
+
     fn open<'r>(&self, role: Role<'r>, progress: &'r dyn Progress) -> Result<Runner<'r>> {
         if let Some(stream) =
             self.sources.iter().find(|source| source.is_stream() && role.is_one_of_several())
@@ -158,12 +162,12 @@ impl Prepared {
 }
 
 pub fn run(job: &Job, progress: &dyn Progress) -> Result<Summary> {
-    run_as(job, Role::Alone, progress, &|_, _| Ok(()))
+    run_as(job, Role::Alone, progress, &|_, _, _| Ok(()))
 }
 
 /// Publishes what the members of a job array did.
 pub fn finish(job: &Job, progress: &dyn Progress) -> Result<Summary> {
-    run_as(job, Role::Finisher, progress, &|_, _| Ok(()))
+    run_as(job, Role::Finisher, progress, &|_, _, _| Ok(()))
 }
 
 /// Does a share of one stage, as a member of a job array.
@@ -182,7 +186,7 @@ pub fn run_stage(
         )));
     };
     methods_of(job)?;
-    let facts = contribute(Checked::new(job)?, Role::Member(stage, portion), progress)?;
+    let facts = contribute(Checked::new(job)?, Role::Member(stage, portion), None, progress)?;
     Ok(facts.get(stage.name).copied().unwrap_or_default())
 }
 
@@ -191,11 +195,17 @@ pub fn run_stage(
 pub(super) fn contribute(
     mut checked: Checked,
     role: Role,
+    expected: Option<Fingerprint>,
     progress: &dyn Progress,
 ) -> Result<IndexMap<String, StageFacts>> {
     let runner = checked.open(role, progress)?;
+    let given = checked.given_content();
     let outcome = checked.prepare(&runner).and_then(|prepared| {
         let mut routes = Routes::new(checked.job, role, progress)?;
+        if expected.is_some() && expected != Some(routes.content(given)?) {
+            let reason = "an executor has other models, rankers or resources than the run; a model's revision can be named as ID@COMMIT";
+            return Err(Error::Usage(reason.into()));
+        }
         let plans = routes.plan(&runner, &prepared)?;
         routes.rank(&runner, &plans, &checked.lexicon, &prepared.resources)
     });
@@ -205,17 +215,17 @@ pub(super) fn contribute(
     }
 }
 
-/// `opened` is called once the output folder is ours.
+/// `opened` is called once the output folder is ours, with [`Routes::content`].
 pub(super) fn run_as(
     job: &Job,
     role: Role,
     progress: &dyn Progress,
-    opened: &dyn Fn(&Runner, &Checked) -> Result<()>,
+    opened: &dyn Fn(&Runner, &Checked, Fingerprint) -> Result<()>,
 ) -> Result<Summary> {
     let (start, mut checked) = (Instant::now(), Checked::new(job)?);
     let mut routes = Routes::new(job, role, progress)?;
     let runner = checked.open(role, progress)?;
-    opened(&runner, &checked)?;
+    opened(&runner, &checked, routes.content(checked.given_content())?)?;
     let prepared = checked.prepare(&runner)?;
     let plans = routes.plan(&runner, &prepared)?;
     let is_all_new = plans.iter().all(|plan| plan.pending_targets() == plan.targets());

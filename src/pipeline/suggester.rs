@@ -24,7 +24,7 @@ pub struct Suggestion {
     /// Its dictionary form, in lowercase.
     pub lemma: String,
     /// `n`, `v`, `a` (adjective) or `r` (adverb).
-    pub pos: &'static str,
+    pub pos: String,
     /// The sentence that it is in, without brackets.
     pub sentence: String,
     /// Where it starts in `sentence`, in bytes.
@@ -50,7 +50,7 @@ pub struct Substitute {
     /// That someone asked for substitutes gives this one. Only lexsub's own rankers have it.
     pub probability: Option<f32>,
     /// The candidate sources that proposed it.
-    pub sources: Vec<&'static str>,
+    pub sources: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) explanation: Option<Vec<Reason>>,
 }
@@ -143,7 +143,7 @@ impl Parts {
                 article: target.article_for(&candidate.form),
                 score: scored.score,
                 probability: scored.probability,
-                sources: candidate.sources.names(),
+                sources: candidate.sources.names().into_iter().map(String::from).collect(),
                 explanation: explanation.as_ref().map(|all| {
                     all.strongest(scored.at, FEATURES_NAMED).into_iter().map(reason).collect()
                 }),
@@ -151,7 +151,7 @@ impl Parts {
         Suggestion {
             form: target.token().form.to_string(),
             lemma: target.lemma.to_string(),
-            pos: target.pos.letter(),
+            pos: target.pos.letter().into(),
             sentence: target.sentence.text.clone(),
             byte_start: target.token().span.start,
             byte_end: target.token().span.end,

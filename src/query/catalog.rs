@@ -49,7 +49,7 @@ impl Run {
         Ok(Self { schema: schema.into(), indexes, known: MemorySchemaProvider::new(), session })
     }
 
-    fn own_names(&self) -> Vec<&str> {
+    pub fn own_names(&self) -> Vec<&str> {
         let mut names: Vec<_> = self.indexes.manifest.table_names().collect();
         if names.contains(&"substitutes") {
             names.push(IN_CONTEXT);

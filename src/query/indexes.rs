@@ -30,6 +30,12 @@ impl Indexes {
         self.manifest.root()
     }
 
+    #[cfg(feature = "cluster")]
+    pub fn content(&self) -> Result<crate::store::Fingerprint> {
+        crate::pipeline::ListedResources::new(|name| self.manifest.index(name))
+            .map(|listed| listed.content)
+    }
+
     pub fn ngrams(&self) -> Result<&NgramIndex> {
         opened(&self.ngrams, || NgramIndex::open(&index_files(&self.manifest, NGRAMS)?.fetch()?))
     }

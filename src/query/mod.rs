@@ -7,6 +7,7 @@ pub mod generated;
 pub mod indexes;
 pub mod ngrams;
 mod output;
+mod permission;
 mod shell;
 mod stores;
 
@@ -23,7 +24,7 @@ use datafusion::sql::parser::{DFParser, Statement};
 use futures::TryStreamExt;
 
 pub use output::OutputFormat;
-pub use shell::converse;
+pub use shell::{cancel_query, converse};
 #[cfg(feature = "cluster")]
 pub use stores::with_object_stores;
 
@@ -39,6 +40,7 @@ pub struct Database {
     context: SessionContext,
     /// By the name of their schema.
     runs: Vec<(String, Arc<Run>)>,
+    is_elsewhere: bool,
 }
 
 /// DataFusion's planner is unoptimised, and so takes more stack than threads have by default.
@@ -71,7 +73,7 @@ impl Database {
         folder: &Path,
         attached: &[(String, PathBuf)],
         limits: &Limits,
-        engine: impl FnOnce(SessionState) -> Result<SessionState>,
+        engine: Option<&dyn Fn(SessionState) -> Result<SessionState>>,
     ) -> Result<Self> {
         let mut environment = stores::with_object_stores(RuntimeEnvBuilder::new());
         if let Some(limit) = limits.memory {
@@ -88,7 +90,7 @@ impl Database {
                     .with_target_partitions(limits.threads()),
             )
             .with_runtime_env(environment.build_arc().map_err(reported(Error::Usage))?);
-        let context = SessionContext::new_with_state(engine(state.build())?);
+        let context = SessionContext::new_with_state(engine.unwrap_or(&Ok)(state.build())?);
         let catalog = context.catalog("datafusion").ok_or_else(|| Error::internal("no catalog"))?;
         let mut runs: Vec<(String, _)> = Vec::new();
         for (name, folder) in [(MAIN, folder)]
@@ -110,7 +112,12 @@ impl Database {
             runs.push((name.into(), run));
         }
         functions::register(&context, &runs[0].1.indexes);
-        Ok(Self { runtime: runtime(limits.threads())?, context, runs })
+        Ok(Self {
+            runtime: runtime(limits.threads())?,
+            context,
+            runs,
+            is_elsewhere: engine.is_some(),
+        })
     }
 
     /// As a query would name them.
@@ -145,14 +152,31 @@ impl Database {
         format: OutputFormat,
         out: &mut (impl Write + Send),
     ) -> Result<()> {
+        self.runtime.block_on(self.answer_all(sql, format, out))
+    }
+
+    async fn answer_all(
+        &self,
+        sql: &str,
+        format: OutputFormat,
+        out: &mut (impl Write + Send),
+    ) -> Result<()> {
         let statements = DFParser::parse_sql(sql).map_err(reported(Error::Usage))?;
         if statements.is_empty() {
             return Err(Error::Usage("there is no query to run".into()));
         }
-        let mut results = 0;
-        statements.into_iter().try_for_each(|statement| {
-            self.runtime.block_on(self.answer(statement, format, &mut results, out))
-        })
+        let (mut results, several) = (0, statements.len() > 1);
+        for (number, statement) in (1..).zip(statements) {
+            self.answer(statement, format, &mut results, out).await.map_err(
+                |error| match error {
+                    Error::Usage(reason) if several => {
+                        Error::Usage(format!("statement {number}: {reason}"))
+                    }
+                    error => error,
+                },
+            )?;
+        }
+        Ok(())
     }
 
     async fn answer(
@@ -168,12 +192,7 @@ impl Database {
             .statement_to_plan(statement)
             .await
             .map_err(reported(Error::Usage))?;
-        // A folder's files have checksums, and must stay as the run left them.
-        if matches!(plan, datafusion::logical_expr::LogicalPlan::Dml(_)) {
-            return Err(Error::Usage(
-                "the tables cannot be changed; COPY writes a result to a file".into(),
-            ));
-        }
+        self.permit(&plan)?;
         let frame =
             self.context.execute_logical_plan(plan).await.map_err(reported(Error::Usage))?;
         let planned = frame.schema().inner().clone();

@@ -1,9 +1,10 @@
 //! Writes a query's result. All formats but the table are streamed.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 
 use arrow_array::RecordBatch;
-use arrow_schema::{ArrowError, SchemaRef};
+use arrow_schema::{ArrowError, Schema, SchemaRef};
 use datafusion::arrow::json::writer::{LineDelimited, WriterBuilder};
 use datafusion::arrow::util::display::{ArrayFormatter, FormatOptions};
 use datafusion::arrow::util::pretty::pretty_format_batches_with_schema;
@@ -27,8 +28,8 @@ pub enum OutputFormat {
 pub enum Sink<W: Write + Send> {
     Table(W, SchemaRef, Vec<RecordBatch>),
     Csv(W, OutputFormat),
-    Json(W),
-    Parquet(Box<ArrowWriter<W>>),
+    Json(W, SchemaRef),
+    Parquet(Box<ArrowWriter<W>>, SchemaRef),
 }
 
 fn failed(cause: ArrowError) -> Error {
@@ -40,12 +41,17 @@ fn failed(cause: ArrowError) -> Error {
 
 impl<W: Write + Send> Sink<W> {
     pub fn new(format: OutputFormat, schema: SchemaRef, mut out: W) -> Result<Self> {
+        let distinct = with_distinct_names(&schema);
         Ok(match format {
             OutputFormat::Table => Self::Table(out, schema, Vec::new()),
-            OutputFormat::Json => Self::Json(out),
-            OutputFormat::Parquet => Self::Parquet(Box::new(
-                ArrowWriter::try_new(out, schema, None).map_err(|cause| failed(cause.into()))?,
-            )),
+            OutputFormat::Json => Self::Json(out, distinct),
+            OutputFormat::Parquet => Self::Parquet(
+                Box::new(
+                    ArrowWriter::try_new(out, distinct.clone(), None)
+                        .map_err(|cause| failed(cause.into()))?,
+                ),
+                distinct,
+            ),
             OutputFormat::Csv | OutputFormat::Spreadsheet => {
                 let guarded = format == OutputFormat::Spreadsheet;
                 let names = schema.fields().iter().map(|field| (field.name().clone(), guarded));
@@ -60,12 +66,14 @@ impl<W: Write + Send> Sink<W> {
     pub fn write(&mut self, batch: RecordBatch) -> Result<()> {
         match self {
             Self::Table(.., batches) => batches.push(batch),
-            Self::Json(out) => WriterBuilder::new()
+            Self::Json(out, schema) => WriterBuilder::new()
                 .with_explicit_nulls(true)
                 .build::<_, LineDelimited>(out)
-                .write(&batch)
+                .write(&renamed(&batch, schema)?)
                 .map_err(failed)?,
-            Self::Parquet(writer) => writer.write(&batch).map_err(|cause| failed(cause.into()))?,
+            Self::Parquet(writer, schema) => {
+                writer.write(&renamed(&batch, schema)?).map_err(|cause| failed(cause.into()))?
+            }
             // Arrow's own CSV writer refuses lists, and has no guard against formulas.
             Self::Csv(out, format) => {
                 let options = FormatOptions::default();
@@ -97,11 +105,31 @@ impl<W: Write + Send> Sink<W> {
                 .map_err(Error::Stdout)?;
                 out
             }
-            Self::Csv(out, _) | Self::Json(out) => out,
-            Self::Parquet(writer) => writer.into_inner().map_err(|cause| failed(cause.into()))?,
+            Self::Csv(out, _) | Self::Json(out, _) => out,
+            Self::Parquet(writer, _) => {
+                writer.into_inner().map_err(|cause| failed(cause.into()))?
+            }
         };
         out.flush().map_err(Error::Stdout)
     }
+}
+
+/// A join often gives two columns one name, and a reader of JSON would keep only one of them.
+fn with_distinct_names(schema: &Schema) -> SchemaRef {
+    let mut taken = HashSet::new();
+    let fields = schema.fields().iter().map(|field| {
+        let mut names = [field.name().clone()]
+            .into_iter()
+            .chain((2..).map(|number| format!("{}_{number}", field.name())));
+        (**field)
+            .clone()
+            .with_name(names.find(|name| taken.insert(name.clone())).unwrap_or_default())
+    });
+    Schema::new(fields.collect::<Vec<_>>()).into()
+}
+
+fn renamed(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
+    RecordBatch::try_new(schema.clone(), batch.columns().into()).map_err(failed)
 }
 
 /// Each cell comes with whether it must be kept from being read as a formula.

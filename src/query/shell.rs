@@ -1,8 +1,12 @@
 //! The interactive shell.
 
 use std::io::{self, Write};
+use std::sync::Mutex;
 
 use clap::ValueEnum;
+use datafusion::sql::sqlparser::dialect::GenericDialect;
+use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
+use futures::future::{AbortHandle, abortable};
 use rustyline::completion::{Completer, extract_word};
 use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
@@ -12,8 +16,9 @@ use super::{Database, OutputFormat};
 use crate::error::{Error, Result};
 use crate::progress::Progress;
 use crate::store::cache_home;
+use crate::threads::lock;
 
-const HELP: &str = "End a query with a semicolon. Tab completes a name.
+const HELP: &str = "End a query with a semicolon. Tab completes a name, and Ctrl-C stops a query.
   .tables          list the tables
   .columns TABLE   list a table's columns
   .format NAME     table, csv, spreadsheet or json
@@ -63,6 +68,28 @@ impl rustyline::highlight::Highlighter for Names {}
 impl rustyline::validate::Validator for Names {}
 impl rustyline::Helper for Names {}
 
+/// Whether it ends in a semicolon that is in no string or comment.
+fn is_complete(sql: &str) -> bool {
+    let tokens = Tokenizer::new(&GenericDialect, sql).tokenize().unwrap_or_default();
+    tokens.iter().rfind(|token| !matches!(token, Token::Whitespace(_))) == Some(&Token::SemiColon)
+}
+
+static RUNNING: Mutex<Option<AbortHandle>> = Mutex::new(None);
+
+/// False if the shell is running none.
+pub fn cancel_query() -> bool {
+    lock(&RUNNING).take().inspect(AbortHandle::abort).is_some()
+}
+
+fn until_cancelled(database: &Database, sql: &str, format: OutputFormat) -> Result<()> {
+    let mut out = io::stdout();
+    let (query, handle) = abortable(database.answer_all(sql, format, &mut out));
+    *lock(&RUNNING) = Some(handle);
+    let outcome = database.runtime.block_on(query);
+    *lock(&RUNNING) = None;
+    outcome.unwrap_or(Err(Error::Stopped))
+}
+
 /// Reads and runs queries until the user leaves. One that fails ends nothing.
 pub fn converse(
     database: &Database,
@@ -94,7 +121,7 @@ pub fn converse(
     loop {
         match editor.readline(if entry.is_empty() { "lexsub> " } else { "   ...> " }) {
             Ok(line) => entry += &(line + "\n"),
-            Err(ReadlineError::Interrupted) => entry.clear(),
+            Err(ReadlineError::Interrupted | ReadlineError::Signal(_)) => entry.clear(),
             Err(ReadlineError::Eof) => return Ok(()),
             Err(cause) => return Err(failed(cause)),
         }
@@ -121,7 +148,7 @@ pub fn converse(
             [first, ..] if first.starts_with(['.', '\\']) || first == "help" => {
                 out.write_all(HELP.as_bytes()).map_err(Error::Stdout)
             }
-            _ if text.ends_with(';') => database.execute(text, format, &mut out),
+            _ if is_complete(text) => until_cancelled(database, text, format),
             _ => continue,
         };
         outcome.unwrap_or_else(|error| progress.note(&format!("error: {error}")));
@@ -133,6 +160,12 @@ pub fn converse(
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn only_a_bare_semicolon_ends_a_query() {
+        assert!(super::is_complete("SELECT 1; -- a note"));
+        assert!(!super::is_complete("SELECT 1, -- a note;") && !super::is_complete("SELECT 'a;"));
+    }
+
     #[test]
     fn a_name_is_completed_after_an_alias_and_within_an_attached_run() {
         let names = super::Names(["SELECT", "old.targets", "target_id"].map(String::from).into());

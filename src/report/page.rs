@@ -215,7 +215,8 @@ fn change(Report { figures, previous, .. }: &Report) -> Markup {
 }
 
 fn stages(figures: &Figures) -> Markup {
-    let stages: Vec<_> = figures.stages.clone().sorted_by(|_, a, _, b| b.seconds.total_cmp(&a.seconds)).collect();
+    let stages: Vec<_> =
+        figures.stages.clone().sorted_by(|_, a, _, b| b.seconds.total_cmp(&a.seconds)).collect();
     let longest = stages.first().map_or(0.0, |(_, facts)| facts.seconds);
     html! {
         h2 { "Stages" }

@@ -1,9 +1,22 @@
 //! Stopping on a signal. A kill at any moment is safe, so all that is left to do is to let a commit
 //! that is under way finish, and to remove the scratch files.
 
-use std::sync::{PoisonError, RwLock, RwLockReadGuard};
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard, mpsc};
+use std::time::Duration;
+
+use crate::threads::lock;
 
 static COMMITS: RwLock<()> = RwLock::new(());
+static UNWANTED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+/// With a server that does not answer.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// For what lies outside the scratch folders, as on object storage.
+#[cfg(feature = "cluster")]
+pub fn remove_on_stop(path: PathBuf) {
+    lock(&UNWANTED).push(path);
+}
 
 /// Puts off a stop while the guard lives. Once a stop has begun, this never returns.
 pub fn hold_off_stop() -> RwLockReadGuard<'static, ()> {
@@ -13,5 +26,10 @@ pub fn hold_off_stop() -> RwLockReadGuard<'static, ()> {
 /// After this nothing is committed, and the process must exit. True if a folder was being written.
 pub fn prepare_to_stop() -> bool {
     std::mem::forget(COMMITS.write());
+    let (done, ended) = mpsc::channel();
+    std::thread::spawn(move || {
+        done.send(super::place::remove_if_present(&lock(&UNWANTED))).is_ok()
+    });
+    _ = ended.recv_timeout(PATIENCE);
     super::scratch::remove_all()
 }

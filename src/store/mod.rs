@@ -32,6 +32,8 @@ pub use copies::{IndexFiles, cache_home};
 pub use files::{StoredFile, write_atomically};
 pub use fingerprint::Fingerprint;
 pub use format::{Format, check_version};
+#[cfg(feature = "cluster")]
+pub use interrupt::remove_on_stop;
 pub use interrupt::{hold_off_stop, prepare_to_stop};
 pub use manifest::{EXPORT_MARKER, Manifest, REPORT, is_among_own_output, is_own_output};
 pub use memo::{Key, Memo};

@@ -30,7 +30,7 @@ pub(super) const LOCK: &str = "lexsub.lock";
 pub enum Tenure {
     /// It alone may publish. It clears what a killed process left half-done.
     Owner,
-    /// One of a job array, which keeps an owner out while it adds tasks.
+    /// One of a job array. It gives way to an owner, and in a file system also keeps one out.
     Member,
     /// It adds tasks for the owner.
     Executor,
@@ -77,6 +77,9 @@ impl Workspace {
             }
             (Tenure::Member, Some(remote)) if !is_ours()? => {
                 _ = remote.swap(&lock_path, Vec::new(), None)?
+            }
+            (Tenure::Member, Some(remote)) if Lease::is_held(remote, &lock_path)? => {
+                return Err(busy());
             }
             (Tenure::Owner | Tenure::Member, None) => {
                 fs::create_dir_all(&work).at(root)?;
@@ -145,7 +148,8 @@ impl Workspace {
     ) -> Result<Receipt<S>> {
         let (start, home, folder) = (Instant::now(), self.home_of(task), self.folder_of(task));
         // The name shows an onlooker what is under way.
-        let scratch = tempfile::TempDir::with_prefix_in(format!("{task}-"), self.scratch()).at(&self.scratch())?;
+        let scratch = tempfile::TempDir::with_prefix_in(format!("{task}-"), self.scratch())
+            .at(&self.scratch())?;
         // A temporary folder is private to its owner; the one that we commit must not be.
         let draft = scratch.path().join("task");
         fs::create_dir(&draft).at(&draft)?;

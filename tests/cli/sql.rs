@@ -102,6 +102,16 @@ fn a_file_of_statements_compares_two_runs() {
     sandbox.write("q.sql", statements);
     assert_eq!(sandbox.run("sql out --attach old=few --file q.sql --format csv"), "n\n7\nm\n7\n");
     sandbox.says("sql out --attach public=few", 2, "is taken");
+    sandbox.says(
+        "sql out `COPY (SELECT 1) TO 'few/../out/targets/x.parquet'`",
+        2,
+        "must not write into",
+    );
+    sandbox.run("sql out `COPY (SELECT 1 AS a) TO 'one.csv'`");
+    assert_eq!(std::fs::read_to_string(sandbox.path("one.csv")).unwrap(), "a\n1\n");
+    let both = sandbox.json("sql out `SELECT t.form, s.form FROM targets t JOIN substitutes s USING (target_id) LIMIT 1`");
+    assert_ne!(both["form"].as_str().unwrap(), both["form_2"].as_str().unwrap());
+    sandbox.says("sql out `DROP TABLE targets`", 2, "cannot be changed");
     sandbox.says("sql out `DELETE FROM targets`", 2, "cannot be changed");
 }
 

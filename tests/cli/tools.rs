@@ -45,6 +45,7 @@ fn a_new_job_file_runs_as_it_is_and_replaces_nothing() {
     let sandbox = Sandbox::new();
     sandbox.run("init");
     assert!(sandbox.json("run job.toml")["targets"].as_u64() > Some(50));
+    sandbox.says("run job.toml --out gs://bucket/out", 2, "only s3://");
     sandbox.says("init", 2, "exists already");
     assert_eq!(sandbox.run("fetch job.toml"), "This job needs no model.\n");
     sandbox.says("fetch", 1, "HF_HUB_OFFLINE is set");
@@ -77,7 +78,7 @@ fn a_report_keeps_corpus_text_as_text_and_is_not_read_back() {
     sandbox.run("report corpus/out");
     let page = std::fs::read_to_string(sandbox.path("corpus/out/report.html")).unwrap();
     assert!(
-        page.contains("&lt;/script&gt;")
+        page.contains("&gt;alert(1)&lt;/")
             && page.contains("&lt;b&gt;.jsonl:2")
             && page.contains("Change against")
     );
@@ -91,7 +92,7 @@ fn the_library_gives_what_the_command_does() {
     let sandbox = Sandbox::with_sample_files();
     let job = lexsub::Job::from_toml("method = 'fast'")
         .unwrap()
-        .input(sandbox.path("corpus"))
+        .add_input(sandbox.path("corpus"))
         .out(sandbox.path("ours"));
     assert_eq!(
         sandbox.json("run --input corpus --method fast --out theirs")["targets"],
@@ -110,5 +111,6 @@ fn the_library_gives_what_the_command_does() {
         serde_json::to_string(&found).unwrap() + "\n",
         sandbox.run("suggest `A [big] dog.` --method fast --resources theirs --json")
     );
+    assert!(lexsub::Job::from_toml("").unwrap().run().unwrap_err().is_usage());
     assert!(lexsub::Job::from_toml("metod = 'fast'").unwrap_err().is_usage());
 }

@@ -47,7 +47,9 @@ pub fn read(Source { path, reading, .. }: &Source, out: &mut Chunker) -> Result<
     };
     let rivals: Vec<_> =
         (0..names.len()).map(|at| if is_rival(at) { names[at] } else { "" }).collect();
-    let (text, id) = fields::choose(&rivals, reading, path)?;
+    // If it is the only one so named, its type is what the user needs to hear about.
+    let (text, id) = fields::choose(&rivals, reading, path)
+        .or_else(|_| fields::choose(&names, reading, path))?;
     let wrong_type = |at: usize| {
         Error::invalid(
             path,

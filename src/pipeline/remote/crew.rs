@@ -91,7 +91,7 @@ impl Crew {
     fn follow(&self, order: &Order, inbox: &Inbox) -> Result<()> {
         let (path, Machine { limits, device, progress }) = (order.notice(), &self.machine);
         let json = place::read_if_present(&path)?.ok_or_else(|| not_posted(order))?;
-        let Notice { job, sources } = serde_json::from_slice(&json).blame(&path)?;
+        let Notice { job, sources, basis } = serde_json::from_slice(&json).blame(&path)?;
         // It may name its own GPUs, but not overrule a job that asks for a kind of device.
         let device = match (&job.device, device) {
             (DeviceChoice::Auto, Some(own))
@@ -101,12 +101,17 @@ impl Crew {
         let job = Job {
             device,
             threads: limits.threads,
-            memory_limit: limits.memory.or(job.memory_limit),
+            memory_limit: limits.memory,
             temp_dir: limits.temp_dir.clone(),
             ..job
         };
-        contribute(Checked::with_sources(&job, sources)?, Role::Follower(inbox), &**progress)
-            .map(drop)
+        contribute(
+            Checked::with_sources(&job, sources)?,
+            Role::Follower(inbox),
+            Some(basis),
+            &**progress,
+        )
+        .map(drop)
     }
 }
 

@@ -9,7 +9,7 @@ use crate::pipeline::role::{Batch, Delegate, Role};
 use crate::pipeline::run::{Checked, Summary, run_as};
 use crate::pipeline::{Job, Runner};
 use crate::progress::Progress;
-use crate::store::{Workspace, place};
+use crate::store::{Fingerprint, Workspace, place, remove_on_stop};
 
 /// In a row that finish no task.
 const MOST_ATTEMPTS: u32 = 4;
@@ -32,8 +32,8 @@ pub fn run_on(cluster: &dyn Cluster, job: &Job, progress: &dyn Progress) -> Resu
     let shared = job.clone().with_absolute_paths()?;
     let driver =
         Driver { cluster, job: &shared, run: format!("{:032x}", fastrand::u128(..)), progress };
-    let summary = run_as(&shared, Role::Driver(&driver), progress, &|runner, checked| {
-        driver.post(runner, checked)
+    let summary = run_as(&shared, Role::Driver(&driver), progress, &|runner, checked, basis| {
+        driver.post(runner, checked, basis)
     });
     // Without it, the executors drop what is left of the run.
     _ = place::remove_if_present(&[notice(&shared.out, &driver.run)]);
@@ -41,17 +41,18 @@ pub fn run_on(cluster: &dyn Cluster, job: &Job, progress: &dyn Progress) -> Resu
 }
 
 impl Driver<'_> {
-    fn post(&self, runner: &Runner, checked: &Checked) -> Result<()> {
+    fn post(&self, runner: &Runner, checked: &Checked, basis: Fingerprint) -> Result<()> {
         let (board, scratch) = (Workspace::notice_board(&self.job.out), runner.workspace.scratch());
         let stale: Vec<_> = place::names_in(&board)?.iter().map(|name| board.join(name)).collect();
         place::remove_if_present(&stale)?;
         if board.starts_with(&scratch) {
             std::fs::create_dir_all(&board).at(&board)?;
         }
-        let content = Notice { job: self.job.clone(), sources: checked.sources.clone() };
+        let content = Notice { job: self.job.clone(), sources: checked.sources.clone(), basis };
         let json = serde_json::to_vec(&content).map_err(|cause| {
             Error::Usage(format!("this job cannot be sent to a cluster: {cause}"))
         })?;
+        remove_on_stop(notice(&self.job.out, &self.run));
         place::replace(&scratch.join("draft"), &notice(&self.job.out, &self.run), &json)
     }
 
@@ -64,8 +65,8 @@ impl Driver<'_> {
     ) -> Result<(Vec<usize>, Result<()>)> {
         let (given, (done, ended)) = (pieces.clone(), mpsc::channel::<()>());
         let outcome = std::thread::scope(|scope| {
-            let dispatch =
-                scope.spawn(move || (self.cluster.dispatch(order, &given), drop(done)).0);
+            let dispatch = scope
+                .spawn(move || (self.cluster.dispatch(order, &given, self.progress), drop(done)).0);
             while ended.recv_timeout(LOOK_INTERVAL) == Err(RecvTimeoutError::Timeout) {
                 let mut looked_at = 0;
                 // It goes on for as long as it finds tasks done. A fault will show again below.

@@ -13,14 +13,15 @@ pub use driver::run_on;
 use super::Job;
 use crate::corpus::Source;
 use crate::error::Result;
-use crate::store::Workspace;
+use crate::progress::Progress;
+use crate::store::{Fingerprint, Workspace};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub trait Cluster: Sync {
     /// Has [`Crew::perform`] called somewhere for each of `pieces`, once or more.
     /// [`crate::error::Error::Cluster`] is a failure that another attempt may get past.
-    fn dispatch(&self, order: &Order, pieces: &[usize]) -> Result<()>;
+    fn dispatch(&self, order: &Order, pieces: &[usize], progress: &dyn Progress) -> Result<()>;
 }
 
 /// A batch of one run.
@@ -46,6 +47,8 @@ struct Notice {
     job: Job,
     /// As the driver found them, so that a file that arrives later confuses nobody.
     sources: Vec<Source>,
+    /// A hash of the methods, models and given resources, which every machine reads for itself.
+    basis: Fingerprint,
 }
 
 fn notice(out: &Path, run: &str) -> PathBuf {

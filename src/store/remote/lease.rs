@@ -38,23 +38,46 @@ impl Holder {
         // It is read afresh, since a write whose answer was lost may have succeeded.
         match self.remote.read(&self.path)? {
             Some((held, version)) if held.starts_with(self.name.as_bytes()) => {
-                self.remote.swap(&self.path, content.into(), Some(&version)).map(|_| true)
+                let is_written =
+                    self.remote.swap(&self.path, content.into(), Some(&version))?.is_some();
+                // Our own write is refused too, when the client repeats it.
+                Ok(is_written
+                    || self
+                        .remote
+                        .read(&self.path)?
+                        .is_some_and(|(held, _)| held.starts_with(self.name.as_bytes())))
             }
             _ => Ok(false),
         }
     }
 }
 
+fn has_changed(
+    remote: &dyn Remote,
+    path: &Path,
+    found: &Option<(Vec<u8>, String)>,
+) -> Result<bool> {
+    let start = Instant::now();
+    while found.as_ref().is_some_and(|(held, _)| !held.is_empty()) && start.elapsed() < PATIENCE {
+        std::thread::sleep(RENEWAL / 3);
+        if remote.read(path)? != *found {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 impl Lease {
+    /// Whether a live process holds it. It takes a while to tell that a holder is dead.
+    pub fn is_held(remote: &dyn Remote, path: &Path) -> Result<bool> {
+        has_changed(remote, path, &remote.read(path)?)
+    }
+
     /// `None` if a live process holds it.
     pub fn take(remote: &'static dyn Remote, path: &Path) -> Result<Option<Self>> {
-        let (found, start) = (remote.read(path)?, Instant::now());
-        while found.as_ref().is_some_and(|(held, _)| !held.is_empty()) && start.elapsed() < PATIENCE
-        {
-            std::thread::sleep(RENEWAL / 3);
-            if remote.read(path)? != found {
-                return Ok(None);
-            }
+        let found = remote.read(path)?;
+        if has_changed(remote, path, &found)? {
+            return Ok(None);
         }
         let name = format!("{:032x}", fastrand::u128(..));
         let expected = found.as_ref().map(|(_, version)| version.as_str());

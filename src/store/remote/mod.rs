@@ -11,7 +11,7 @@ pub(super) use lease::Lease;
 #[cfg(all(feature = "s3", feature = "sql"))]
 pub use s3::client;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 const SCHEME: &str = "s3://";
 const SECRETS: [&str; 4] =
@@ -43,19 +43,26 @@ pub trait Remote: Sync {
     fn remove(&self, paths: &[PathBuf]) -> Result<()>;
 }
 
+/// Any address counts, so that one which we cannot reach is refused, not taken for a local folder.
 pub fn is_remote(path: &Path) -> bool {
-    path.as_os_str().as_encoded_bytes().starts_with(SCHEME.as_bytes())
+    let bytes = path.as_os_str().as_encoded_bytes();
+    let scheme = bytes.iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+    scheme > 1 && bytes[scheme..].starts_with(b"://")
 }
 
 /// `None` for a path of the file system.
 pub fn of(path: &Path) -> Result<Option<&'static dyn Remote>> {
     if !is_remote(path) {
         return Ok(None);
+    } else if !path.to_string_lossy().starts_with(SCHEME) {
+        return Err(Error::Usage(format!(
+            "of addresses, only {SCHEME} is known; give that, or a path"
+        )));
     }
     #[cfg(feature = "s3")]
     return s3::locate(path).map(|_| Some(&s3::S3 as &dyn Remote));
     #[cfg(not(feature = "s3"))]
-    Err(crate::error::Error::Usage("this lexsub was built without the feature `s3`".into()))
+    Err(Error::Usage("this lexsub was built without the feature `s3`".into()))
 }
 
 /// A server that refuses a request may quote it, credentials and all. Of its answer only the code

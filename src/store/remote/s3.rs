@@ -41,12 +41,16 @@ pub fn client(bucket: &str) -> Result<Store> {
     let mut builder = AmazonS3Builder::from_env().with_bucket_name(bucket);
     let endpoint = builder.get_config_value(&AmazonS3ConfigKey::Endpoint);
     if let Some(endpoint) = endpoint {
-        match url::Url::parse(&endpoint).as_ref().map(url::Url::scheme) {
-            Ok("https") => {}
-            Ok("http") => builder = builder.with_allow_http(true),
+        let url = url::Url::parse(&endpoint)
+            .ok()
+            .filter(|url| url.username().is_empty() && url.password().is_none());
+        match url.as_ref().map(url::Url::scheme) {
+            Some("https") => {}
+            Some("http") => builder = builder.with_allow_http(true),
             _ => {
                 return Err(Error::Usage(
-                    "AWS_ENDPOINT_URL must start with http:// or https://".into(),
+                    "AWS_ENDPOINT_URL must be http://HOST or https://HOST, with no credentials"
+                        .into(),
                 ));
             }
         }
