@@ -174,8 +174,8 @@ class Decoder(Bench):
 def main() -> None:
     arguments = parser(__doc__, PRECISIONS)
     arguments.add_argument("--threads", type=int, default=os.cpu_count())
-    arguments.add_argument("--items", type=int, default=16, help="LS07 sentences")
-    arguments.add_argument("--sentences", type=int, default=2, help="of Wikipedia")
+    arguments.add_argument("--items", type=int, default=36, help="LS07 sentences")
+    arguments.add_argument("--sentences", type=int, default=4, help="of Wikipedia")
     bench = Decoder(arguments.parse_args())
     ceilings = bench.products()
     header(

@@ -39,7 +39,8 @@ pub struct Suggest {
 impl Suggest {
     pub fn execute(self, common: &Common) -> Result<()> {
         // Most of the time of one answer goes into unpacking these and the lexicon, and into freeing them.
-        std::thread::spawn(|| (Annotator::preload(), SimilarWords::embedded()));
+        std::thread::spawn(Annotator::preload);
+        std::thread::spawn(SimilarWords::embedded);
         let (variants, lexicon) = (self.method.load()?, common.lexicon()?);
         let method = if self.candidates.is_some() { &variants.given } else { &variants.generating };
         let resources = resources_for(&[&variants], self.resources.as_deref(), &common.progress())?;

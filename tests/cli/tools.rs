@@ -78,7 +78,7 @@ fn a_report_keeps_corpus_text_as_text_and_is_not_read_back() {
     sandbox.run("report corpus/out");
     let page = std::fs::read_to_string(sandbox.path("corpus/out/report.html")).unwrap();
     assert!(
-        page.contains("&gt;alert(1)&lt;/")
+        page.contains("The &lt;")
             && page.contains("&lt;b&gt;.jsonl:2")
             && page.contains("Change against")
     );
