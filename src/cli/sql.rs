@@ -1,7 +1,7 @@
 //! `lexsub sql`
 
 use std::io::{self, BufWriter, IsTerminal};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
@@ -15,7 +15,7 @@ use crate::query::{Database, OutputFormat, converse};
 pub struct Sql {
     /// An output folder
     dir: PathBuf,
-    /// [default: a shell on a terminal, and else a list of the tables]
+    /// [default: a shell on a terminal, else the statements on standard input, else a list of the tables]
     query: Option<String>,
     /// Run the statements of a file, or of standard input with -
     #[arg(long, short, conflicts_with = "query")]
@@ -74,7 +74,11 @@ impl Sql {
             }
             (Some(query), _) => query,
             (_, Some(file)) => read_to_string(&file)?,
-            _ if io::stdin().is_terminal() && io::stdout().is_terminal() => {
+            _ if !io::stdin().is_terminal() => match read_to_string(Path::new("-"))? {
+                piped if piped.trim().is_empty() => database.listing()?,
+                piped => piped,
+            },
+            _ if io::stdout().is_terminal() => {
                 return converse(&database, format, &Display { quiet: false });
             }
             _ => database.listing()?,

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use ring::digest;
 use ureq::http::Response;
@@ -119,9 +119,8 @@ impl Client {
         let meaning = match status.as_u16() {
             ..=399 | 416 => return Ok(response),
             408 | 429 | 500.. => {
-                let seconds =
-                    header(&response, "retry-after").and_then(|seconds| seconds.parse().ok());
-                let wait = seconds.map(Duration::from_secs);
+                let wait = header(&response, "retry-after")
+                    .and_then(|when| asked_wait(&when, SystemTime::now()));
                 return Err(Failure::Passing { cause: status.to_string(), wait, advanced: false });
             }
             401 if self.token.is_some() => "the token is not valid, or the model does not exist",
@@ -227,6 +226,12 @@ impl Client {
     }
 }
 
+/// Retry-After holds seconds or a date. A date that has passed leaves the wait to us.
+fn asked_wait(when: &str, now: SystemTime) -> Option<Duration> {
+    let until_date = || httpdate::parse_http_date(when).ok()?.duration_since(now).ok();
+    when.parse().ok().map(Duration::from_secs).or_else(until_date)
+}
+
 /// Large files are named by their SHA-256, and small ones by git's hash. A mirror may use neither.
 fn has_hash(file: &mut File, etag: &str) -> io::Result<bool> {
     let (algorithm, start) = match etag.len() {
@@ -241,4 +246,18 @@ fn has_hash(file: &mut File, etag: &str) -> io::Result<bool> {
         hash.update(&buffer[..read]);
     }
     Ok(hash.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect::<String>() == etag)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wait_is_asked_for_in_seconds_or_as_a_date() {
+        let start_of_2000 = SystemTime::UNIX_EPOCH + Duration::from_secs(946_684_800);
+        let asked =
+            ["7", "Sat, 01 Jan 2000 00:01:30 GMT", "Fri, 31 Dec 1999 23:59:59 GMT", "later"];
+        let waits = asked.map(|when| Some(asked_wait(when, start_of_2000)?.as_secs()));
+        assert_eq!(waits, [Some(7), Some(90), None, None]);
+    }
 }

@@ -4,9 +4,9 @@ use serde::Serialize;
 
 use super::annotation::is_annotated;
 use super::chunks::find_chunks;
+use super::preparation::Checked;
 use super::role::Role;
 use super::routes::{Routes, methods_of};
-use super::run::Checked;
 use super::targets::FIND;
 use super::{FeatureRows, Job, Method, Runner};
 use crate::corpus::{InputFormat, Source, split_in_groups};

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::run::SUBSTITUTION;
+use super::details::SUBSTITUTION;
 use crate::error::Result;
 use crate::store::{Manifest, StageFacts};
 

@@ -5,17 +5,20 @@
 
 mod annotation;
 mod chunks;
+mod details;
 mod dry_run;
 mod explanations;
 mod figures;
 mod job;
 pub mod jobimtext;
 mod library;
+mod member;
 mod method;
 pub mod ngrams;
 mod output;
 mod passage;
 mod plan;
+mod preparation;
 mod rankers;
 #[cfg(feature = "cluster")]
 pub mod remote;
@@ -45,6 +48,7 @@ pub use explanations::EXPLAINED_SENTENCES;
 pub use figures::{Figures, History};
 pub use job::{FeatureRows, Job, parse_toml};
 pub use library::Library;
+pub use member::run_stage;
 pub use method::{Changes, Method, Variants};
 pub use passage::Passage;
 use rankers::RankerChoice;
@@ -59,7 +63,7 @@ pub use resources::{
 };
 pub use role::Portion;
 pub use routes::methods_of;
-pub use run::{Summary, finish, run, run_stage};
+pub use run::{Summary, finish, run};
 pub use runner::{Limits, Runner};
 pub use similar::find_similar_words;
 pub use size::ByteSize;

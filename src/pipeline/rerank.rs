@@ -4,10 +4,10 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::details::RERANKING;
 use super::explanations::Explanations;
 use super::output::Written;
 use super::resources::require_local;
-use super::run::RERANKING;
 use super::stored::{StoredCandidate, StoredPart, StoredRun};
 use super::substituter::one_per_lemma;
 use super::{Limits, RankerChoice, Runner};

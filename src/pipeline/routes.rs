@@ -1,16 +1,17 @@
 //! Which of a job's methods ranks which target.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
 
+use super::details::{MethodDetails, RankedWith};
 use super::library::ModelIdentity;
 use super::output::Layout;
 use super::plan::{Basis, Plan, Share};
+use super::preparation::Prepared;
 use super::resources::ListedResources;
 use super::role::Role;
-use super::run::Prepared;
 use super::sample::greatest_id;
 use super::substitution::{SubstitutionTask, Work, write_nothing};
 use super::{Changes, Job, Library, Method, Runner, Substituter, Variants};
@@ -21,6 +22,8 @@ use crate::model::Placement;
 use crate::progress::{Progress, describe_duration};
 use crate::rank::Ranker;
 use crate::store::Fingerprint;
+
+const WORTH_A_FORECAST: Duration = Duration::from_secs(5);
 
 struct Route {
     method: Method,
@@ -39,32 +42,6 @@ pub struct Routes<'a> {
     library: Library,
     /// Those of other machines, whose rankings will do as well.
     other_placements: Vec<Placement>,
-}
-
-/// What the manifest says about a method that ranked some targets.
-#[derive(Serialize, Deserialize)]
-pub struct MethodDetails {
-    pub name: String,
-    /// Its columns of `features`.
-    pub features: Vec<String>,
-    pub targets: u64,
-    settings: serde_json::Value,
-    /// With the device and the precision.
-    models: serde_json::Value,
-    /// The same, for the further kinds of machine that ranked some of the targets.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    other_models: Vec<serde_json::Value>,
-    #[serde(default)]
-    pub ranked_with: Vec<RankedWith>,
-}
-
-/// What some resources ranked.
-#[derive(Serialize, Deserialize)]
-pub struct RankedWith {
-    /// A hash of their content.
-    pub resources: Fingerprint,
-    /// By source.
-    targets: BTreeMap<String, u64>,
 }
 
 /// The job's method, and its second one if it has one.
@@ -261,12 +238,15 @@ fn rank_here(
     let side_by_side = if method.needs_model() { devices.len() } else { at_once };
     let workers: Vec<_> = substituters.iter().cycle().take(at_once).collect();
     if !runner.role.is_one_of_several() {
-        runner.progress.note(&forecast(plan, work.estimate(&workers[..side_by_side])?, method));
+        let time = work.estimate(&workers[..side_by_side])?;
+        if time >= WORTH_A_FORECAST {
+            runner.progress.note(&forecast(plan, time, method));
+        }
     }
     work.run(&workers)
 }
 
-fn forecast(plan: &Plan, time: std::time::Duration, method: &Method) -> String {
+fn forecast(plan: &Plan, time: Duration, method: &Method) -> String {
     let done = match plan.targets() - plan.pending_targets() {
         0 => String::new(),
         done => format!(" ({done} more were done by an earlier run)"),

@@ -8,9 +8,9 @@ use arrow_array::{Array, RecordBatch};
 use rustc_hash::FxHashMap;
 
 use super::FeatureRows;
+use super::details::{RANKED_TABLES, RunDetails, SUBSTITUTION};
 use super::explanations::last_explained;
 use super::resources::require_local;
-use super::run::{RANKED_TABLES, RunDetails, SUBSTITUTION};
 use crate::error::{Error, Result};
 use crate::features::Features;
 use crate::store::tables::{self, for_each_batch};

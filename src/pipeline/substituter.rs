@@ -1,5 +1,6 @@
 //! From targets to ranked candidates. `run`, `suggest`, `eval` and training all go through here.
 
+use std::ops::Range;
 use std::sync::{PoisonError, RwLock};
 
 use rustc_hash::FxHashSet;
@@ -96,25 +97,20 @@ impl<'a> Substituter<'a> {
     }
 
     pub fn describe(&self, targets: &[Target]) -> Result<Vec<Described>> {
+        self.within_device(targets.len(), &|part| self.describe_at_once(&targets[part]))
+    }
+
+    /// A batch that the device has no room for is done in parts, while no other is under way.
+    fn within_device(&self, count: usize, describe: Describe) -> Result<Vec<Described>> {
         let shared = self.device.read().unwrap_or_else(PoisonError::into_inner);
-        match self.describe_at_once(targets) {
+        match describe(0..count) {
             Err(Error::DeviceFull) => {
                 drop(shared);
                 let _alone = self.device.write().unwrap_or_else(PoisonError::into_inner);
-                self.describe_in_halves(targets)
+                in_halves(0..count, describe)
             }
             described => described,
         }
-    }
-
-    fn describe_in_halves(&self, targets: &[Target]) -> Result<Vec<Described>> {
-        let halves = targets.chunks(targets.len().div_ceil(2).max(1)).map(|half| {
-            match self.describe_at_once(half) {
-                Err(Error::DeviceFull) if half.len() > 1 => self.describe_in_halves(half),
-                described => described,
-            }
-        });
-        Ok(halves.collect::<Result<Vec<_>>>()?.concat())
     }
 
     fn describe_at_once(&self, targets: &[Target]) -> Result<Vec<Described>> {
@@ -129,23 +125,26 @@ impl<'a> Substituter<'a> {
                 *pool = best.map(|scored| pool[scored.at].clone()).collect();
             }
         }
-        let features = self.extract(&self.method.features, targets, &pools, &mut consultation)?;
-        Ok(pools
-            .into_iter()
-            .zip(features)
-            .map(|(pool, features)| Described { pool, features })
-            .collect())
+        self.describe_pools(targets, pools, &mut consultation)
     }
 
     /// Describes pools that were drawn with other resources.
     pub fn describe_again(&self, targets: &[Target], pools: Vec<Pool>) -> Result<Vec<Described>> {
-        let features =
-            self.extract(&self.method.features, targets, &pools, &mut self.consult(targets))?;
-        Ok(pools
-            .into_iter()
-            .zip(features)
-            .map(|(pool, features)| Described { pool, features })
-            .collect())
+        self.within_device(targets.len(), &|part| {
+            let (targets, pools) = (&targets[part.clone()], pools[part].to_vec());
+            self.describe_pools(targets, pools, &mut self.consult(targets))
+        })
+    }
+
+    fn describe_pools(
+        &self,
+        targets: &[Target],
+        pools: Vec<Pool>,
+        consultation: &mut Consultation,
+    ) -> Result<Vec<Described>> {
+        let features = self.extract(&self.method.features, targets, &pools, consultation)?;
+        let described = pools.into_iter().zip(features);
+        Ok(described.map(|(pool, features)| Described { pool, features }).collect())
     }
 
     pub fn rank(&self, ranker: &Ranker, targets: &[Target]) -> Result<Vec<Ranked>> {
@@ -172,6 +171,19 @@ impl<'a> Substituter<'a> {
     ) -> Result<Vec<Features>> {
         self.extractor.extract(groups, targets, pools, &self.generator.wordnet, consultation)
     }
+}
+
+/// Describes the targets at these places of a batch.
+type Describe<'a> = &'a dyn Fn(Range<usize>) -> Result<Vec<Described>>;
+
+fn in_halves(whole: Range<usize>, describe: Describe) -> Result<Vec<Described>> {
+    let middle = whole.start + whole.len().div_ceil(2);
+    let halves = [whole.start..middle, middle..whole.end].into_iter();
+    let halves = halves.filter(|half| !half.is_empty()).map(|half| match describe(half.clone()) {
+        Err(Error::DeviceFull) if half.len() > 1 => in_halves(half, describe),
+        described => described,
+    });
+    Ok(halves.collect::<Result<Vec<_>>>()?.concat())
 }
 
 /// How many of `targets` fit in so many rows. A sentence that is cut is encoded twice, so only one

@@ -204,9 +204,7 @@ impl Database {
             return Ok(());
         }
         *results += 1;
-        if format == OutputFormat::Parquet && *results > 1 {
-            return Err(Error::Usage("a Parquet file holds the result of one query".into()));
-        }
+        output::introduce(format, *results, out)?;
         let mut sink = output::Sink::new(format, schema, out)?;
         while let Some(batch) = batches.try_next().await.map_err(reported(Error::Unusable))? {
             sink.write(batch)?;

@@ -39,6 +39,17 @@ fn failed(cause: ArrowError) -> Error {
     }
 }
 
+/// Writes what must stand before a result, of which the first has the `number` 1.
+pub fn introduce(format: OutputFormat, number: usize, out: &mut impl Write) -> Result<()> {
+    match (format, number) {
+        (OutputFormat::Spreadsheet, 1) => write!(out, "\u{feff}").map_err(Error::Stdout),
+        (OutputFormat::Parquet, 2..) => {
+            Err(Error::Usage("a Parquet file holds the result of one query".into()))
+        }
+        _ => Ok(()),
+    }
+}
+
 impl<W: Write + Send> Sink<W> {
     pub fn new(format: OutputFormat, schema: SchemaRef, mut out: W) -> Result<Self> {
         let distinct = with_distinct_names(&schema);
@@ -55,9 +66,7 @@ impl<W: Write + Send> Sink<W> {
             OutputFormat::Csv | OutputFormat::Spreadsheet => {
                 let guarded = format == OutputFormat::Spreadsheet;
                 let names = schema.fields().iter().map(|field| (field.name().clone(), guarded));
-                write!(out, "{}", if guarded { "\u{feff}" } else { "" })
-                    .and_then(|()| write_record(&mut out, names))
-                    .map_err(Error::Stdout)?;
+                write_record(&mut out, names).map_err(Error::Stdout)?;
                 Self::Csv(out, format)
             }
         })

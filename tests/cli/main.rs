@@ -28,3 +28,5 @@ mod stored;
 mod targets;
 mod thesaurus;
 mod tools;
+#[cfg(feature = "sql")]
+mod training;

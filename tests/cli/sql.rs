@@ -101,6 +101,9 @@ fn a_file_of_statements_compares_two_runs() {
     let statements = "\u{feff}-- a note; with a semicolon\r\nCREATE VIEW shared AS SELECT target_id FROM targets JOIN old.targets USING (target_id);\r\nSELECT count(*) AS n FROM shared;\r\nSELECT count(DISTINCT target_id) AS m FROM old.in_context";
     sandbox.write("q.sql", statements);
     assert_eq!(sandbox.run("sql out --attach old=few --file q.sql --format csv"), "n\n7\nm\n7\n");
+    let mut piped = sandbox.command("sql out --attach old=few --format spreadsheet");
+    let piped = piped.stdin(std::fs::File::open(sandbox.path("q.sql")).unwrap()).output().unwrap();
+    assert_eq!(String::from_utf8(piped.stdout).unwrap(), "\u{feff}n\n7\nm\n7\n");
     sandbox.says("sql out --attach public=few", 2, "is taken");
     sandbox.says(
         "sql out `COPY (SELECT 1) TO 'few/../out/targets/x.parquet'`",

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use super::{Cluster, Notice, Order, VERSION, notice};
 use crate::error::{At, Error, Result};
+use crate::pipeline::preparation::Checked;
 use crate::pipeline::role::{Batch, Delegate, Role};
-use crate::pipeline::run::{Checked, Summary, run_as};
+use crate::pipeline::run::{Summary, run_as};
 use crate::pipeline::{Job, Runner};
 use crate::progress::Progress;
 use crate::store::{Fingerprint, Workspace, place, remove_on_stop};

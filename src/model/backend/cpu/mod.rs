@@ -15,8 +15,8 @@ use rten_tensor::NdTensorView;
 use rten_vecmath::{ApproxGelu, Exp, Gelu, MaxNum, Sum, SumSquareSub};
 
 pub use matrix::Matrix;
-use quantized::Quantized;
 pub use quantized::is_fast as has_fast_int8;
+use quantized::{Kernel, Quantized};
 
 use super::{Activation, Attention, Backend, Function, Norm, Readout, effort};
 use crate::error::{Error, Result};
@@ -36,7 +36,7 @@ impl Cpu {
         let threads = rayon::current_num_threads();
         let plural = if threads == 1 { "" } else { "s" };
         let kernel = match self.int8 {
-            true => "int8".into(),
+            true => format!("int8-{}", Kernel::best().name),
             false => GEMM.with(|gemm| gemm.kernel_name().to_owned()),
         };
         format!("{threads} thread{plural}, {kernel} kernel")
@@ -110,7 +110,7 @@ impl Backend for Cpu {
         let (weights, bias) = match layer {
             Linear::Float { weights, bias, .. } => (weights, bias),
             Linear::Int8(layer) => {
-                layer.apply(input.values(), output.values_mut());
+                layer.apply(Kernel::best(), input.values(), output.values_mut());
                 return Ok(output);
             }
         };
