@@ -59,7 +59,7 @@ pub enum Case {
 pub fn all(full_size: bool) -> Vec<Case> {
     // Kernels take a width that four divides in packs, and any other one value at a time.
     let sizes: &[_] =
-        if full_size { &[[37, 12, 64, 50_265]] } else { &[[5, 3, 44, 50_265], [4, 3, 15, 1031]] };
+        if full_size { &[[37, 12, 64, 50_265]] } else { &[[5, 2, 84, 50_265], [4, 3, 15, 1031]] };
     sizes.iter().copied().flat_map(of_size).collect()
 }
 

@@ -1,12 +1,12 @@
 //! Attention on the CPU, one query row at a time.
 
 use rayon::prelude::*;
+use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, SimdOp};
 use rten_vecmath::Softmax;
 
 use super::{Cpu, Matrix};
 use crate::model::backend::{Attention, Sight};
-use crate::vector::{dot, four_dots};
 
 pub fn attend(queries: &Matrix, memory: &Matrix, attention: &Attention<Cpu>) -> Matrix {
     let sights: &[Sight] = bytemuck::cast_slice(&attention.sights.queries);
@@ -21,7 +21,8 @@ pub fn attend(queries: &Matrix, memory: &Matrix, attention: &Attention<Cpu>) -> 
     output
 }
 
-/// As a [`SimdOp`], the loops are compiled for each instruction set and chosen at run time.
+/// As a [`SimdOp`], it is compiled for each instruction set and chosen at run time. The vectors are
+/// spelled out, since the compiler leaves loops as short as a head's scalar.
 struct AttendRow<'a> {
     query: &'a [f32],
     seen: &'a [&'a [f32]],
@@ -36,31 +37,16 @@ impl SimdOp for AttendRow<'_> {
     #[inline(always)]
     fn eval<I: Isa>(self, isa: I) {
         let Self { query, seen, position, attention, output } = self;
-        let width = query.len() / attention.heads;
-        // Each row of the memory is read from end to end, for all heads. Head by head, the reads
-        // would be a row apart, and would fall on the same few lines of the cache.
+        let (columns, width) = (query.len(), query.len() / attention.heads);
         let mut weights = vec![0.0; attention.heads * seen.len()];
-        let (groups, rest) = seen.as_chunks::<4>();
-        for (first, rows) in (0..).step_by(4).zip(groups) {
-            for (head, weights) in weights.chunks_exact_mut(seen.len()).enumerate() {
-                let own = head * width..(head + 1) * width;
-                let [a, b, c, d] = rows;
-                let products = four_dots(
-                    &query[own.clone()],
-                    [&a[own.clone()], &b[own.clone()], &c[own.clone()], &d[own]],
-                );
-                for (weight, product) in weights[first..first + 4].iter_mut().zip(products) {
-                    *weight = product * attention.scale;
-                }
-            }
-        }
-        for (key, row) in (4 * groups.len()..).zip(rest) {
+        for (key, row) in seen.iter().enumerate() {
             let heads = query.chunks_exact(width).zip(row.chunks_exact(width));
-            for (weights, (query, own)) in weights.chunks_exact_mut(seen.len()).zip(heads) {
-                weights[key] = dot(query, own) * attention.scale;
+            for (head, (query, own)) in heads.enumerate() {
+                weights[head * seen.len() + key] = dot(isa, query, own) * attention.scale;
             }
         }
-        for (head, weights) in weights.chunks_exact_mut(seen.len()).enumerate() {
+        let heads = weights.chunks_exact_mut(seen.len()).zip(output.chunks_exact_mut(width));
+        for (head, (weights, output)) in heads.enumerate() {
             if let Some(bias) = attention.position_bias {
                 let (bias, middle) = (bias.row(head), bias.columns / 2);
                 for (key, weight) in weights.iter_mut().enumerate() {
@@ -69,32 +55,52 @@ impl SimdOp for AttendRow<'_> {
                 }
             }
             Softmax::new_mut(weights).eval(isa);
-        }
-        output.fill(0.0);
-        for (first, rows) in (0..).step_by(4).zip(groups) {
-            mix(output, width, &weights, first, rows);
-        }
-        for (first, row) in (4 * groups.len()..).zip(rest) {
-            mix(output, width, &weights, first, &[row]);
+            let end = columns + (head + 1) * width;
+            let output = mix::<I, 4>(isa, output, end, weights, seen);
+            let output = mix::<I, 1>(isa, output, end, weights, seen);
+            for (column, sum) in (end - output.len()..).zip(output) {
+                *sum = weights.iter().zip(seen).map(|(weight, row)| weight * row[column]).sum();
+            }
         }
     }
 }
 
-/// Adds the weighted values of the keys from `first` on. `weights` has a row for each head.
 #[inline(always)]
-fn mix<const N: usize>(
-    output: &mut [f32],
-    width: usize,
-    weights: &[f32],
-    first: usize,
-    rows: &[&[f32]; N],
-) {
-    let (columns, keys) = (output.len(), weights.len() / (output.len() / width));
-    for (head, output) in output.chunks_exact_mut(width).enumerate() {
-        let weights: [f32; N] = std::array::from_fn(|at| weights[head * keys + first + at]);
-        let values = rows.map(|row| &row[columns + head * width..][..output.len()]);
-        for (column, sum) in output.iter_mut().enumerate() {
-            *sum = (0..N).fold(*sum, |sum, at| sum + weights[at] * values[at][column]);
-        }
+fn dot<I: Isa>(isa: I, a: &[f32], b: &[f32]) -> f32 {
+    let ops = isa.f32();
+    let (a, b) = (a.chunks_exact(ops.len()), b.chunks_exact(ops.len()));
+    let rest: f32 = a.remainder().iter().zip(b.remainder()).map(|(a, b)| a * b).sum();
+    let mut sums = ops.zero();
+    for (a, b) in a.zip(b) {
+        sums = ops.mul_add(ops.load(a), ops.load(b), sums);
     }
+    ops.sum(sums) + rest
+}
+
+/// Writes the weighted sum of the columns of `rows` that end at `end`, `N` vectors at a time.
+/// Returns the end of `output` that is too short for that.
+#[inline(always)]
+fn mix<'a, I: Isa, const N: usize>(
+    isa: I,
+    output: &'a mut [f32],
+    end: usize,
+    weights: &[f32],
+    rows: &[&[f32]],
+) -> &'a mut [f32] {
+    let (ops, mut first) = (isa.f32(), end - output.len());
+    let mut strips = output.chunks_exact_mut(N * ops.len());
+    for strip in &mut strips {
+        let mut sums = [ops.zero(); N];
+        for (&weight, row) in weights.iter().zip(rows) {
+            let values = row[first..][..N * ops.len()].chunks_exact(ops.len());
+            for (sum, values) in sums.iter_mut().zip(values) {
+                *sum = ops.mul_add(ops.splat(weight), ops.load(values), *sum);
+            }
+        }
+        for (sum, part) in sums.into_iter().zip(strip.chunks_exact_mut(ops.len())) {
+            ops.store(sum, part);
+        }
+        first += strip.len();
+    }
+    strips.into_remainder()
 }

@@ -1,51 +1,39 @@
-//! The CPU backend: prepacked matrix products from rten, and vectorised rows on rayon's threads.
+//! The CPU backend: prepacked matrix products, and vectorised rows on rayon's threads.
 //!
 //! A row's result depends on neither the other rows nor the number of threads.
 
 mod attention;
+mod blocks;
+mod linear;
 mod matrix;
 mod quantized;
 #[cfg(test)]
 mod tests;
+#[cfg(target_arch = "x86_64")]
+mod wide;
 
 use rayon::prelude::*;
-use rten_gemm::{BiasVector, GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix};
 use rten_simd::{SimdOp, SimdUnaryOp};
-use rten_tensor::NdTensorView;
 use rten_vecmath::{ApproxGelu, Exp, Gelu, MaxNum, Sum, SumSquareSub};
 
+use linear::{Linear, kernel_name};
 pub use matrix::Matrix;
 pub use quantized::is_fast as has_fast_int8;
-use quantized::{Kernel, Quantized};
 
-use super::{Activation, Attention, Backend, Function, Norm, Readout, effort};
-use crate::error::{Error, Result};
+use super::{Activation, Attention, Backend, Function, Norm, Readout};
+use crate::error::Result;
 
 pub struct Cpu {
     /// Whether the weights of dense layers are rounded to 8 bits.
     pub int8: bool,
 }
 
-thread_local! {
-    /// Holds the kernel chosen for this processor. It cannot be shared among threads.
-    static GEMM: GemmExecutor = GemmExecutor::new();
-}
-
 impl Cpu {
     pub fn describe(&self) -> String {
         let threads = rayon::current_num_threads();
         let plural = if threads == 1 { "" } else { "s" };
-        let kernel = match self.int8 {
-            true => format!("int8-{}", Kernel::best().name),
-            false => GEMM.with(|gemm| gemm.kernel_name().to_owned()),
-        };
-        format!("{threads} thread{plural}, {kernel} kernel")
+        format!("{threads} thread{plural}, {} kernel", kernel_name(self.int8))
     }
-}
-
-pub enum Linear {
-    Float { weights: PackedBMatrix<f32>, outputs: usize, bias: Option<Vec<f32>> },
-    Int8(Quantized),
 }
 
 impl Backend for Cpu {
@@ -73,13 +61,7 @@ impl Backend for Cpu {
         inputs: usize,
         bias: Option<&[f32]>,
     ) -> Result<Linear> {
-        if self.int8 {
-            return Ok(Linear::Int8(Quantized::new(weights, inputs, bias)));
-        }
-        let outputs = weights.len() / inputs;
-        let weights = NdTensorView::from_data([outputs, inputs], weights);
-        let weights = GEMM.with(|gemm| gemm.prepack_b(weights.transposed()));
-        Ok(Linear::Float { weights, outputs, bias: bias.map(<[f32]>::to_vec) })
+        Ok(Linear::new(weights, inputs, bias, self.int8))
     }
 
     fn append(&self, matrix: &mut Matrix, more: &Matrix) -> Result<()> {
@@ -99,28 +81,7 @@ impl Backend for Cpu {
     }
 
     fn linear(&self, input: &Matrix, layer: &Linear) -> Result<Matrix> {
-        let (outputs, weight_bytes) = match layer {
-            Linear::Float { outputs, .. } => (*outputs, 4),
-            Linear::Int8(layer) => (layer.outputs(), 1),
-        };
-        let mut output = Matrix::unwritten(input.height(), outputs);
-        let bytes = 4 * (input.values().len() + output.values().len())
-            + weight_bytes * outputs * input.columns;
-        effort::record([input.height(), outputs], input.columns, bytes);
-        let (weights, bias) = match layer {
-            Linear::Float { weights, bias, .. } => (weights, bias),
-            Linear::Int8(layer) => {
-                layer.apply(Kernel::best(), input.values(), output.values_mut());
-                return Ok(output);
-            }
-        };
-        let input = NdTensorView::from_data([input.height(), input.columns], input.values());
-        let options =
-            GemmOptions { bias: bias.as_deref().map(BiasVector::Row), ..GemmOptions::default() };
-        let (input, weights) = (GemmInputA::Unpacked(input), GemmInputB::Packed(weights));
-        GEMM.with(|gemm| gemm.gemm(output.values_mut(), input, weights, options))
-            .map_err(Error::internal)?;
-        Ok(output)
+        layer.apply(input)
     }
 
     fn add_norm(

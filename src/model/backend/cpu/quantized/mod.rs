@@ -8,12 +8,11 @@
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-use rayon::prelude::*;
+use super::blocks::for_each_block;
 
 /// The outputs whose weights lie together.
 const PANEL: usize = 16;
-/// Every kernel's tile divides one of so many rows and panels.
-const MOST_ROWS: usize = 12;
+/// In the tile of any kernel.
 const MOST_PANELS: usize = 2;
 /// The part of the input that one thread keeps in its second-level cache.
 const BLOCK_BYTES: usize = 192 << 10;
@@ -95,20 +94,12 @@ impl Quantized {
         layer
     }
 
-    pub fn outputs(&self) -> usize {
-        self.outputs
-    }
-
     pub fn apply(&self, kernel: Kernel, input: &[f32], output: &mut [f32]) {
-        let (tiles, threads) =
-            ((input.len() / self.inputs).div_ceil(MOST_ROWS), rayon::current_num_threads());
-        let most_tiles = (BLOCK_BYTES / (2 * MOST_ROWS * self.inputs)).max(1);
-        let blocks = tiles.div_ceil(most_tiles).max(1).next_multiple_of(threads);
-        let rows = tiles.div_ceil(blocks).max(1) * MOST_ROWS;
-        let blocks =
-            input.par_chunks(rows * self.inputs).zip(output.par_chunks_mut(rows * self.outputs));
-        // SAFETY: a `Kernel` exists only if the processor has the instructions that it needs.
-        blocks.for_each(|(input, output)| unsafe { (kernel.apply)(self, input, output) });
+        let most_rows = BLOCK_BYTES / (2 * self.inputs);
+        for_each_block((input, self.inputs), (output, self.outputs), most_rows, |input, output| {
+            // SAFETY: a `Kernel` exists only if the processor has the instructions that it needs.
+            unsafe { (kernel.apply)(self, input, output) }
+        });
     }
 
     #[inline(always)]
