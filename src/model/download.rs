@@ -120,7 +120,7 @@ impl Client {
             ..=399 | 416 => return Ok(response),
             408 | 429 | 500.. => {
                 let wait = header(&response, "retry-after")
-                    .and_then(|when| asked_wait(&when, SystemTime::now()));
+                    .and_then(|when| asked_wait(when, SystemTime::now()));
                 return Err(Failure::Passing { cause: status.to_string(), wait, advanced: false });
             }
             401 if self.token.is_some() => "the token is not valid, or the model does not exist",

@@ -56,10 +56,9 @@ pub use rerank::rerank;
 #[cfg(feature = "cluster")]
 pub use resources::ListedResources;
 #[cfg(feature = "sql")]
-pub use resources::index_files;
+pub use resources::{NGRAMS, THESAURUS, index_files};
 pub use resources::{
-    NGRAMS, THESAURUS, create_export_folder, open_ngrams, open_resources, open_thesaurus,
-    require_local,
+    create_export_folder, open_ngrams, open_resources, open_thesaurus, require_local,
 };
 pub use role::Portion;
 pub use routes::methods_of;
