@@ -239,7 +239,7 @@ fn rank_here(
     let workers: Vec<_> = substituters.iter().cycle().take(at_once).collect();
     if !runner.role.is_one_of_several() {
         let time = work.estimate(&workers[..side_by_side])?;
-        if time >= WORTH_A_FORECAST {
+        if method.needs_model() || time >= WORTH_A_FORECAST {
             runner.progress.note(&forecast(plan, time, method));
         }
     }
