@@ -14,7 +14,7 @@ ENDLESS = "SELECT count(DISTINCT value % 7) FROM range(1000000000000);"
 # Keys, all sent at once, and what must then appear, in order.
 DIALOGUE = [
     ("", [PROMPT]),
-    ("SELECT 40 + 2 AS n FROM substit\t LIMIT 1;\r", ["| 42 |", PROMPT]),
+    ("SELECT 40 + 2 AS n FROM explan\t LIMIT 1;\r", ["| 42 |", PROMPT]),
     ("\x1b[A\r", ["| 42 |", PROMPT]),
     (f"SELECT 6 * 9; {ENDLESS}\r", ["| 54 "]),
     ("\x03", ["stopped", PROMPT]),

@@ -98,8 +98,6 @@ pub fn converse(
 ) -> Result<()> {
     let failed =
         |cause: ReadlineError| Error::Unusable(format!("cannot use the terminal: {cause}"));
-    let config = Config::builder().completion_type(CompletionType::List).build();
-    let mut editor = Editor::<Names, FileHistory>::with_config(config).map_err(failed)?;
     let mut names = database.words();
     names.extend(
         KEYWORDS
@@ -109,7 +107,13 @@ pub fn converse(
     );
     names.sort();
     names.dedup();
-    editor.set_helper(Some(Names(names)));
+    let open_editor = |history| {
+        let config = Config::builder().completion_type(CompletionType::List).build();
+        let mut editor = Editor::<Names, FileHistory>::with_history(config, history)?;
+        editor.set_helper(Some(Names(names.clone())));
+        Ok(editor)
+    };
+    let mut editor = open_editor(FileHistory::new()).map_err(failed)?;
     // The shell is of use without a history too.
     let history = cache_home()
         .map(|home| home.join("lexsub"))
@@ -148,7 +152,14 @@ pub fn converse(
             [first, ..] if first.starts_with(['.', '\\']) || first == "help" => {
                 out.write_all(HELP.as_bytes()).map_err(Error::Stdout)
             }
-            _ if is_complete(text) => until_cancelled(database, text, format),
+            _ if is_complete(text) => {
+                // An editor keeps SIGINT to itself for as long as it lives.
+                let entries = std::mem::take(editor.history_mut());
+                drop(editor);
+                let outcome = until_cancelled(database, text, format);
+                editor = open_editor(entries).map_err(failed)?;
+                outcome
+            }
             _ => continue,
         };
         outcome.unwrap_or_else(|error| progress.note(&format!("error: {error}")));
