@@ -1,9 +1,12 @@
-//! The one error type. Every message names the file, setting or device at fault.
+//! The crate's error type. Every variant is a failure, and its message names the file, setting or
+//! device at fault. The command line exits with 2 for [`Error::Usage`], and with 1 for the others.
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -18,11 +21,11 @@ pub enum Error {
     Unusable(String),
     /// A file that does not hold what it should: damaged, foreign, or of another version.
     #[error("{}: {reason}", path.display())]
-    Invalid { path: PathBuf, reason: String },
+    Invalid { path: PathBuf, reason: String, source: Option<Cause> },
     #[error("{}: {source}", path.display())]
     Io { path: PathBuf, source: std::io::Error },
     #[error("cannot write to standard output: {0}")]
-    Stdout(std::io::Error),
+    Stdout(#[source] std::io::Error),
     #[error("{0}")]
     Model(String),
     #[error("{0}")]
@@ -31,17 +34,12 @@ pub enum Error {
     #[error("{0}")]
     #[cfg(feature = "cluster")]
     Cluster(String),
-    /// How one of several processes leaves a job once it has done its part.
-    #[error("stopped")]
-    Stopped,
-    /// A task that is not done, where it was only looked for.
-    #[error("the stage \"{0}\" has not been run")]
-    Pending(&'static str),
-    /// A smaller batch may still fit.
+
+    /// The engine retries with a smaller batch before it reports this.
     #[error(
         "the GPU is out of memory; free some, choose another with --device, or use --device cpu"
     )]
-    DeviceFull,
+    OutOfDeviceMemory,
     #[error("internal error, please report it: {0}")]
     Internal(String),
 }
@@ -52,7 +50,7 @@ impl Error {
     }
 
     pub fn invalid(path: &Path, reason: impl Display) -> Self {
-        Self::Invalid { path: path.to_owned(), reason: reason.to_string() }
+        Self::Invalid { path: path.to_owned(), reason: reason.to_string(), source: None }
     }
 
     pub fn internal(cause: impl Display) -> Self {
@@ -61,23 +59,26 @@ impl Error {
 }
 
 /// Attaches the path that an I/O error lacks.
-pub trait At<T> {
+pub trait IoContext<T> {
     fn at(self, path: &Path) -> Result<T>;
 }
 
-impl<T> At<T> for std::io::Result<T> {
+impl<T> IoContext<T> for std::io::Result<T> {
     fn at(self, path: &Path) -> Result<T> {
         self.map_err(|source| Error::Io { path: path.to_owned(), source })
     }
 }
 
-/// Blames a file for a parser's or decoder's error.
-pub trait Blame<T> {
-    fn blame(self, path: &Path) -> Result<T>;
+/// Turns a parser's or decoder's error into [`Error::Invalid`] for the file that it was reading.
+pub trait ParseContext<T> {
+    fn or_invalid(self, path: &Path) -> Result<T>;
 }
 
-impl<T, E: Display> Blame<T> for Result<T, E> {
-    fn blame(self, path: &Path) -> Result<T> {
-        self.map_err(|cause| Error::invalid(path, cause))
+impl<T, E: Into<Cause>> ParseContext<T> for Result<T, E> {
+    fn or_invalid(self, path: &Path) -> Result<T> {
+        self.map_err(|cause| {
+            let cause = cause.into();
+            Error::Invalid { path: path.to_owned(), reason: cause.to_string(), source: Some(cause) }
+        })
     }
 }

@@ -18,49 +18,45 @@ mod cli;
 
 #[cfg(feature = "cluster")]
 mod cluster;
-
+mod eval;
 #[cfg(feature = "sql")]
 mod query;
-
 mod report;
 
-mod eval;
+mod commands;
 
-mod pipeline;
+mod stages;
 
-mod rank;
+mod engine;
 
-mod features;
+mod exec;
+
+mod config;
 
 mod candidates;
-
 mod decode;
-
+mod features;
 mod model;
+mod rank;
 
 mod ngrams;
 mod thesaurus;
 
 mod annotate;
-
-mod lexicon;
-
 mod corpus;
+mod lexicon;
 
 mod store;
 
-mod cache;
 mod error;
-mod progress;
 mod text;
-mod threads;
-mod vector;
+mod util;
 
 #[cfg(test)]
-mod fuzz;
+mod tests;
 
 pub use api::{Error, Job, Neighbour, Resources, Suggester, Summary};
-pub use pipeline::{Substitute, Suggestion};
+pub use engine::{Substitute, Suggestion};
 
 /// For our own binary; no part of the interface.
 #[doc(hidden)]

@@ -3,7 +3,8 @@
 
 use serde::Serialize;
 
-use super::{Annotator, tokenize::tokenize};
+use super::Annotator;
+use super::tokenize::tokenize;
 use crate::text::{Sentence, Token};
 
 /// Percentages. All but `token_f1` are measured on the treebank's own tokens.

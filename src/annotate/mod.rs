@@ -27,12 +27,12 @@ pub use segment::segment_paragraph;
 use tagger::{Tag, Tagger};
 use word::{TagClasses, WordInfo};
 
-use crate::corpus::{Chunk, Fault, Record};
+use crate::corpus::{BadRecord, Chunk, Record};
 use crate::error::{Error, Result};
 use crate::lexicon::{Inflection, Lexicon};
-use crate::progress::Progress;
-use crate::store::{Fingerprint, Format};
+use crate::store::io::{Fingerprint, Format};
 use crate::text::{Pos, Sentence, Token, Word, lookup_form, match_case};
+use crate::util::progress::Progress;
 
 const FORMAT: Format = Format { tag: b"annotr", name: "annotator", version: 1 };
 static EMBEDDED: &[u8] = include_bytes!("../../assets/annotator.bin");
@@ -91,12 +91,16 @@ impl<'a> Annotator<'a> {
         FORMAT.pack(&*self.model)
     }
 
-    pub fn worker(&self) -> Worker<'_> {
-        Worker { annotator: self, words: FxHashMap::default(), lemmas: FxHashMap::default() }
+    pub fn worker(&self) -> AnnotatorWorker<'_> {
+        AnnotatorWorker {
+            annotator: self,
+            words: FxHashMap::default(),
+            lemmas: FxHashMap::default(),
+        }
     }
 
     /// The sentences of a chunk, and the records that had to be set aside.
-    pub fn annotate_chunk(&self, chunk: &Chunk) -> (Vec<Sentence>, Vec<Fault>) {
+    pub fn annotate_chunk(&self, chunk: &Chunk) -> (Vec<Sentence>, Vec<BadRecord>) {
         let mut sentences = Vec::new();
         let faults = self.for_each_sentence(chunk, |sentence| sentences.push(sentence));
         (sentences, faults)
@@ -104,7 +108,11 @@ impl<'a> Annotator<'a> {
 
     /// Like [`Self::annotate_chunk`] for a caller that needs each sentence only once, and so can have
     /// it while it is in the processor's cache.
-    pub fn for_each_sentence(&self, chunk: &Chunk, mut visit: impl FnMut(Sentence)) -> Vec<Fault> {
+    pub fn for_each_sentence(
+        &self,
+        chunk: &Chunk,
+        mut visit: impl FnMut(Sentence),
+    ) -> Vec<BadRecord> {
         let (mut worker, mut faults) = (self.worker(), Vec::new());
         for record in chunk.records() {
             match record {
@@ -129,13 +137,13 @@ impl<'a> Annotator<'a> {
 }
 
 /// One thread's annotator, which remembers the words that it has met.
-pub struct Worker<'a> {
+pub struct AnnotatorWorker<'a> {
     annotator: &'a Annotator<'a>,
     words: FxHashMap<Word, WordInfo>,
     lemmas: FxHashMap<(Word, Tag), Word>,
 }
 
-impl Worker<'_> {
+impl AnnotatorWorker<'_> {
     /// The sentences of a paragraph, each with the byte at which it starts.
     pub fn annotate(&mut self, paragraph: &str) -> Vec<(usize, Sentence)> {
         let mut sentences = Vec::new();

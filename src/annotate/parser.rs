@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::parser_features::{Node, label_features, move_features};
 use super::perceptron::{Features, Learner, Scores, Weights, best};
 use super::transitions::State;
-use crate::progress::Meter;
+use crate::util::progress::Meter;
 
 const MOVE_MARGIN: i32 = 40;
 const LABEL_MARGIN: i32 = 12;

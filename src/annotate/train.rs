@@ -12,8 +12,8 @@ use super::word::{TagClasses, WordInfo, hash};
 use super::{Model, lemma_by_rule};
 use crate::error::{Error, Result};
 use crate::lexicon::Lexicon;
-use crate::progress::{Progress, Unit};
 use crate::text::{Sentence, Token, Word, lookup_form};
+use crate::util::progress::{Progress, Unit};
 
 /// The parser trains on tags from taggers that did not see the sentence, as it will meet them.
 const FOLDS: usize = 5;

@@ -6,14 +6,18 @@ use rust_stemmers::{Algorithm, Stemmer};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Offer, Source, Sources, Target, Wordnet};
-use crate::lexicon::{Entry, Inflection, Kinship, Lexicon, Relatives};
+use super::pool::SourceSet;
+use super::raw_candidate::RawCandidate;
+use super::sources::SourceId;
+use super::target::Target;
+use super::wordnet::CachedWordnet;
+use crate::lexicon::{Entry, Inflection, Lexicon, RelativeKind, Relatives};
 use crate::text::{Pos, Word, has_vowel, is_listed, lookup_form};
 
 /// A reason to drop a candidate.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Rule {
+#[serde(rename = "Rule", rename_all = "kebab-case")]
+pub enum FilterRule {
     /// It has the target's lemma.
     Target,
     /// It has the target's stem.
@@ -50,10 +54,10 @@ pub enum Rule {
     Unconfirmed,
 }
 
-impl Rule {
+impl FilterRule {
     #[rustfmt::skip]
     pub fn defaults() -> Vec<Self> {
-        use Rule::*;
+        use FilterRule::*;
         vec![
             Target, Preposition, Grammar, Abbreviation, Antonym, Offensive, Uninflectable, Variant,
             Repeat, Unconfirmed,
@@ -72,39 +76,41 @@ const CUT_NEGATIONS: &str =
 const LONGEST_PHRASE: usize = 3;
 
 /// Applies the rules that do not depend on the sentence.
-pub struct Judge<'t, 'a> {
+pub struct CandidateFilter<'t, 'a> {
     target: &'t Target<'t>,
     form: Word,
     lexicon: &'a Lexicon,
     relatives: Arc<Relatives<'a>>,
 }
 
-impl<'t, 'a> Judge<'t, 'a> {
-    pub fn new(target: &'t Target, wordnet: &Wordnet<'a>) -> Self {
+impl<'t, 'a> CandidateFilter<'t, 'a> {
+    pub fn new(target: &'t Target, wordnet: &CachedWordnet<'a>) -> Self {
         let (form, relatives) = (lookup_form(&target.token().form), wordnet.relatives(target));
         Self { target, form, lexicon: wordnet.lexicon, relatives }
     }
 
-    pub fn breaks(&self, rule: Rule, Offer { lemma, form }: &Offer) -> bool {
+    pub fn breaks(&self, rule: FilterRule, RawCandidate { lemma, form }: &RawCandidate) -> bool {
         let (Self { target, lexicon, .. }, written) = (self, lookup_form(form));
         let entry = || lexicon.entry(lemma, target.pos);
         match rule {
-            Rule::Target => *lemma == target.lemma,
-            Rule::Stem => {
+            FilterRule::Target => *lemma == target.lemma,
+            FilterRule::Stem => {
                 let stemmer = Stemmer::create(Algorithm::English);
                 stemmer.stem(&written) == stemmer.stem(&self.form)
             }
-            Rule::Contains => written.contains(self.form.as_str()),
-            Rule::Variant => {
+            FilterRule::Contains => written.contains(self.form.as_str()),
+            FilterRule::Variant => {
                 is_same_word(lemma, target, lexicon)
                     || is_part(&target.lemma, lemma)
                     || is_part(lemma, &target.lemma)
             }
-            Rule::Preposition => is_listed(PREPOSITIONS, &written),
-            Rule::Grammar => is_listed(GRAMMAR_WORDS, lemma) || is_listed(CUT_NEGATIONS, lemma),
-            Rule::OneLetter => form.chars().nth(1).is_none(),
-            Rule::Punctuation => form.trim_matches(|c: char| !c.is_alphanumeric()) != form,
-            Rule::Abbreviation => {
+            FilterRule::Preposition => is_listed(PREPOSITIONS, &written),
+            FilterRule::Grammar => {
+                is_listed(GRAMMAR_WORDS, lemma) || is_listed(CUT_NEGATIONS, lemma)
+            }
+            FilterRule::OneLetter => form.chars().nth(1).is_none(),
+            FilterRule::Punctuation => form.trim_matches(|c: char| !c.is_alphanumeric()) != form,
+            FilterRule::Abbreviation => {
                 let is_word = |part: &str| {
                     (part.len() > 1 || lemma.contains(' ') && part == "a")
                         && part.chars().all(char::is_alphabetic)
@@ -113,54 +119,54 @@ impl<'t, 'a> Judge<'t, 'a> {
                     || !has_vowel(lemma)
                     || entry().map_or(lemma.len() < 3, |entry| is_clipping(entry, target))
             }
-            Rule::Multiword => lemma.contains(' '),
-            Rule::Antonym => self.relatives.get(lemma.as_str()).is_some_and(|relative| {
-                let share = |kinship: Kinship| relative.shares[kinship as usize];
-                share(Kinship::Antonym) > share(Kinship::Synonym)
+            FilterRule::Multiword => lemma.contains(' '),
+            FilterRule::Antonym => self.relatives.get(lemma.as_str()).is_some_and(|relative| {
+                let share = |kinship: RelativeKind| relative.shares[kinship as usize];
+                share(RelativeKind::Antonym) > share(RelativeKind::Synonym)
             }),
-            Rule::Offensive => match entry() {
+            FilterRule::Offensive => match entry() {
                 Some(entry) => !entry.is_proposable(),
                 None => Pos::ALL
                     .iter()
                     .filter_map(|&pos| lexicon.entry(lemma, pos))
                     .any(|entry| !entry.is_proposable()),
             },
-            Rule::Uninflectable => {
+            FilterRule::Uninflectable => {
                 !lexicon.can_inflect(lemma, target.pos, target.inflection)
                     || lemma.split(' ').count() > LONGEST_PHRASE
             }
-            Rule::Unknown => entry().is_none(),
-            Rule::Neighbour | Rule::Repeat | Rule::Unconfirmed => false,
+            FilterRule::Unknown => entry().is_none(),
+            FilterRule::Neighbour | FilterRule::Repeat | FilterRule::Unconfirmed => false,
         }
     }
 }
 
 /// Applies the rules that depend on the sentence, or on all the sources together.
 pub fn breaks_here(
-    rule: Rule,
-    Offer { lemma, form }: &Offer,
-    sources: Sources,
+    rule: FilterRule,
+    RawCandidate { lemma, form }: &RawCandidate,
+    sources: SourceSet,
     target: &Target,
-    wordnet: &Wordnet,
+    wordnet: &CachedWordnet,
 ) -> bool {
     let tokens = &target.sentence.tokens;
     let near = |reach: usize| {
         &tokens[target.index.saturating_sub(reach)..tokens.len().min(target.index + reach + 1)]
     };
     match rule {
-        Rule::Neighbour => near(1).iter().any(|token| token.form.eq_ignore_ascii_case(form)),
+        FilterRule::Neighbour => near(1).iter().any(|token| token.form.eq_ignore_ascii_case(form)),
         // "A big and large house" says nothing new, and "look at at" is no English.
-        Rule::Repeat => {
+        FilterRule::Repeat => {
             let last =
                 lemma.rsplit_once(' ').map(|(_, last)| last).zip(tokens.get(target.index + 1));
             near(2).iter().any(|token| token.lemma.eq_ignore_ascii_case(lemma))
                 || last.is_some_and(|(last, next)| next.form.eq_ignore_ascii_case(last))
         }
-        Rule::Unconfirmed => {
+        FilterRule::Unconfirmed => {
             let both_models =
-                sources.contains(Source::Paraphraser) && sources.contains(Source::Masked);
-            !(sources.contains(Source::Wordnet)
-                || sources.contains(Source::Thesaurus)
+                sources.contains(SourceId::Paraphraser) && sources.contains(SourceId::Masked);
+            !(sources.contains(SourceId::Wordnet)
+                || sources.contains(SourceId::Thesaurus)
                 || both_models
                 || wordnet.lexicon.entry(lemma, target.pos).is_some())
         }
@@ -221,16 +227,16 @@ pub fn spelling_key(lemma: &str) -> Word {
 mod tests {
     use super::*;
 
-    fn accepted(rules: &[Rule], text: &str, index: usize, lemmas: &str) -> String {
-        let wordnet = Wordnet::new(crate::lexicon::for_tests());
+    fn accepted(rules: &[FilterRule], text: &str, index: usize, lemmas: &str) -> String {
+        let wordnet = CachedWordnet::new(crate::lexicon::for_tests());
         let sentence = crate::annotate::for_tests(text);
         let target = Target::at(&sentence, index, wordnet.lexicon).unwrap();
-        let judge = Judge::new(&target, &wordnet);
+        let judge = CandidateFilter::new(&target, &wordnet);
         let kept = lemmas.split(' ').filter(|word| {
-            let offer = Offer { lemma: word.replace('_', " ").into(), form: (*word).into() };
+            let offer = RawCandidate { lemma: word.replace('_', " ").into(), form: (*word).into() };
             !rules.iter().any(|&rule| {
                 judge.breaks(rule, &offer)
-                    || breaks_here(rule, &offer, Sources::default(), &target, &wordnet)
+                    || breaks_here(rule, &offer, SourceSet::default(), &target, &wordnet)
             })
         });
         kept.collect::<Vec<_>>().join(" ")
@@ -238,7 +244,7 @@ mod tests {
 
     #[test]
     fn variants_opposites_fragments_and_repeats_are_refused() {
-        let accepted = |text, index, lemmas| accepted(&Rule::defaults(), text, index, lemmas);
+        let accepted = |text, index, lemmas| accepted(&FilterRule::defaults(), text, index, lemmas);
         assert_eq!(accepted("I like the colors.", 3, "colour colors hue paris a pigm"), "hue");
         assert_eq!(accepted("He is happy and glad.", 2, "unhappy glad cheerful"), "cheerful");
         assert_eq!(accepted("It took a year.", 3, "yr period leap_year"), "period");
@@ -254,7 +260,7 @@ mod tests {
 
     #[test]
     fn the_rules_of_parals() {
-        use Rule::*;
+        use FilterRule::*;
         let rules = [Target, Stem, Contains, Neighbour, Preposition, OneLetter, Punctuation];
         let words = "adapt adaptation readapted were into of x well- made well-made";
         assert_eq!(accepted(&rules, "Books were adapted into films.", 2, words), "made well-made");

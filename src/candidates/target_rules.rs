@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Target;
+use super::target::Target;
 use crate::lexicon::Lexicon;
 use crate::text::{Pos, Sentence, Token, Word, has_vowel, is_capitalized, is_listed, lookup_form};
 

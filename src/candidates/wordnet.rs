@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
-use super::Target;
-use crate::cache::Cache;
-use crate::lexicon::{Lexicon, Relation, Relatives, SynsetId};
+use super::target::Target;
+use crate::lexicon::{Lexicon, Relatives};
 use crate::text::{Pos, Word};
+use crate::util::cache::Cache;
 
 const CACHED_WORDS: usize = 1 << 12;
 
 /// The lexicon, and the relatives of the words met lately.
-pub struct Wordnet<'a> {
+pub struct CachedWordnet<'a> {
     pub lexicon: &'a Lexicon,
     relatives: Cache<(Word, Pos), Relatives<'a>>,
 }
 
-impl<'a> Wordnet<'a> {
+impl<'a> CachedWordnet<'a> {
     pub fn new(lexicon: &'a Lexicon) -> Self {
         Self { lexicon, relatives: Cache::new(CACHED_WORDS) }
     }
@@ -26,15 +26,4 @@ impl<'a> Wordnet<'a> {
             entry.map(|entry| self.lexicon.relatives(entry)).unwrap_or_default()
         })
     }
-}
-
-/// The synsets from which Szarvas et al. (2013) take candidates: the target's own in the order of
-/// its senses, then those linked to them.
-pub(super) fn paper_synsets(target: &Target, lexicon: &Lexicon) -> Vec<SynsetId> {
-    let senses = lexicon.entry(&target.lemma, target.pos).map_or(&[][..], |entry| &entry.senses);
-    let own = senses.iter().map(|sense| sense.synset);
-    let linked = own.clone().flat_map(|synset| lexicon.links(synset)).filter(|(relation, _)| {
-        matches!(relation, Relation::Similar | Relation::Entailment | Relation::AlsoSee)
-    });
-    own.chain(linked.map(|link| link.1)).collect()
 }

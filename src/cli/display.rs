@@ -1,12 +1,13 @@
 //! Progress on standard error: bars on a terminal, and plain lines now and then in a log.
 
 use std::io::IsTerminal;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanBytes, HumanCount, ProgressBar, ProgressStyle};
 
-use crate::progress::{Meter, Progress, Silent, Unit, describe_duration};
+use crate::util::progress::{Meter, Progress, Silent, Unit, describe_duration};
 
 const LOG_INTERVAL_SECONDS: u64 = 15;
 
@@ -55,7 +56,7 @@ impl Progress for Display {
 /// Unlike `eprintln!`, it does not panic when nobody is listening.
 pub fn say(line: &str) {
     use std::io::Write;
-    _ = writeln!(std::io::stderr(), "{}", crate::store::remote::without_secrets(line));
+    _ = writeln!(std::io::stderr(), "{}", crate::store::io::redact_secrets(line));
 }
 
 /// A corpus must not be able to send the terminal commands.

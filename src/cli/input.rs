@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::options::setting;
-use crate::corpus::{InputFormat, Layout, Reading, Source};
+use crate::corpus::{InputFile, InputFormat, LineLayout, ReadOptions};
 use crate::error::Result;
 
 #[derive(Args)]
@@ -15,8 +15,8 @@ pub struct ReadingOptions {
     #[arg(long, value_name = "FORMAT", value_parser = setting::<InputFormat>(&["text", "jsonl", "csv", "parquet", "conllu"]))]
     input_format: Option<InputFormat>,
     /// What a line of text is [default: paragraphs, unless the text is plainly wrapped]
-    #[arg(long, value_parser = setting::<Layout>(&["paragraphs", "documents", "sentences", "wrapped"]))]
-    pub layout: Option<Layout>,
+    #[arg(long, value_parser = setting::<LineLayout>(&["paragraphs", "documents", "sentences", "wrapped"]))]
+    pub layout: Option<LineLayout>,
     /// The field or column with the text [default: the one named text, content, body or the like]
     #[arg(long, value_name = "NAME")]
     text_field: Option<String>,
@@ -30,8 +30,8 @@ pub struct ReadingOptions {
 
 impl ReadingOptions {
     /// The flags, and `rest` for those that were left out.
-    pub fn over(self, rest: Reading) -> Reading {
-        Reading {
+    pub fn over(self, rest: ReadOptions) -> ReadOptions {
+        ReadOptions {
             format: self.input_format.or(rest.format),
             layout: self.layout.or(rest.layout),
             text_field: self.text_field.or(rest.text_field),
@@ -51,7 +51,7 @@ pub struct Corpus {
 }
 
 impl Corpus {
-    pub fn sources(self) -> Result<Vec<Source>> {
-        Source::discover(&self.input, &self.reading.over(Reading::default()))
+    pub fn sources(self) -> Result<Vec<InputFile>> {
+        InputFile::discover(&self.input, &self.reading.over(ReadOptions::default()))
     }
 }

@@ -1,24 +1,12 @@
 //! The command line. Data goes to standard output, and everything else to standard error.
 
-#[cfg(feature = "cluster")]
-mod cluster;
 mod display;
-mod doctor;
-mod eval;
 mod examples;
-mod export;
 mod input;
-mod ngrams;
+mod logger;
 mod options;
-mod probe;
-mod run;
-mod setup;
-#[cfg(feature = "sql")]
-mod sql;
 mod stopping;
-mod suggest;
-mod thesaurus;
-mod train;
+mod subcommands;
 
 use std::io::{self, BufWriter, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -26,10 +14,18 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use options::CommonOptions;
+#[cfg(feature = "cluster")]
+use subcommands::cluster;
+#[cfg(feature = "sql")]
+use subcommands::sql;
+use subcommands::{doctor, eval, export, ngrams, probe, run, setup, suggest, thesaurus, train};
+
+use crate::commands::annotate::annotate_to_conllu;
+use crate::commands::rerank::rerank;
 use crate::error::{Error, Result};
-use crate::pipeline::{annotate_to_conllu, rerank};
-use crate::store::{REPORT, Verified, hold_off_stop, verify};
-use options::Common;
+use crate::store::io::defer_shutdown;
+use crate::store::publish::{REPORT, Verified, verify};
 
 /// Lexical substitution over large corpora: ranked substitutes and their features, in Parquet.
 #[derive(Parser)]
@@ -41,7 +37,7 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    common: Common,
+    common: CommonOptions,
 }
 
 #[derive(Subcommand)]
@@ -83,7 +79,7 @@ enum Command {
     Ngrams(ngrams::Ngrams),
     /// Build, query and exchange thesauri
     #[command(subcommand)]
-    Thesaurus(thesaurus::Thesaurus),
+    Thesaurus(thesaurus::ThesaurusCommand),
     /// Measure a method, or any system's answers, on labelled data
     Eval(eval::Eval),
     /// Write candidates and features as Parquet and SVMlight, to train a ranker elsewhere
@@ -117,10 +113,11 @@ pub fn main() -> ExitCode {
     let matches = examples::with_examples(Cli::command(), "").get_matches();
     let Cli { command, common } =
         Cli::from_arg_matches(&matches).unwrap_or_else(|fault| fault.exit());
+    logger::install(matches.subcommand_name() == Some("cluster"));
     stopping::on_signals();
     let outcome = stopping::without_panic(|| execute(command, &common));
     // A stop takes the scratch files away, and what fails for want of them is no news.
-    let _stop = hold_off_stop();
+    let _stop = defer_shutdown();
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         // The reader has seen enough, as `head` does.
@@ -132,7 +129,7 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn execute(command: Command, common: &Common) -> Result<()> {
+fn execute(command: Command, common: &CommonOptions) -> Result<()> {
     // A job file has its own say in the number of threads.
     if !matches!(command, Command::Run(_)) {
         common.limits().start_threads();
@@ -190,7 +187,7 @@ fn execute(command: Command, common: &Common) -> Result<()> {
     }
 }
 
-fn check(dir: &Path, common: &Common) -> Result<()> {
+fn check(dir: &Path, common: &CommonOptions) -> Result<()> {
     let verified = verify(dir, &common.progress())?;
     common.print(&verified, |Verified { files, bytes, faults }| match faults.is_empty() {
         true => format!("All {files} files ({}) are whole.\n", indicatif::HumanBytes(*bytes)),

@@ -11,14 +11,19 @@ use serde::Serialize;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
 use super::display::Display;
+use crate::config::{ByteSize, JobConfig, Limits, MethodOverrides, MethodVariants};
 use crate::corpus::RejectBudget;
+use crate::engine::ModelLoader;
 use crate::error::{Error, Result};
-use crate::features::{Group, Resources};
+use crate::exec::Runner;
+use crate::features::{CorpusResources, GroupId};
 use crate::lexicon::Lexicon;
 use crate::model::{DeviceChoice, Precision};
-use crate::pipeline::{ByteSize, Changes, Job, Library, Limits, Runner, Variants, open_resources};
-use crate::progress::Progress;
-use crate::store::{Memo, Publication};
+use crate::stages::resources::open_resources;
+use crate::store::io::ModelCache;
+use crate::store::publish::Publication;
+use crate::store::tasks::{EarlyExit, TaskResult};
+use crate::util::progress::Progress;
 
 /// Parses one of `names` into a setting, spelled as in a job file.
 pub fn setting<T: DeserializeOwned + Clone + Send + Sync + 'static>(
@@ -31,7 +36,7 @@ pub fn setting<T: DeserializeOwned + Clone + Send + Sync + 'static>(
 
 #[derive(Args)]
 #[command(next_help_heading = "Common options")]
-pub struct Common {
+pub struct CommonOptions {
     /// Where a model runs: auto, cpu, cuda, or GPUs by number as in cuda:0,1 [default: auto]
     #[arg(long, global = true)]
     pub device: Option<DeviceChoice>,
@@ -61,7 +66,7 @@ pub struct Common {
     pub quiet: bool,
 }
 
-impl Common {
+impl CommonOptions {
     pub fn limits(&self) -> Limits {
         Limits {
             threads: self.threads,
@@ -79,11 +84,11 @@ impl Common {
         Lexicon::load(self.wordnet.as_deref())
     }
 
-    pub fn library(&self, methods: &[&Variants]) -> Result<Library> {
+    pub fn loader(&self, methods: &[&MethodVariants]) -> Result<ModelLoader> {
         let methods = methods.iter().flat_map(|method| [&method.generating, &method.given]);
         let (device, precision) =
             (&self.device.clone().unwrap_or_default(), self.precision.unwrap_or_default());
-        Library::find(methods, device, precision, &self.progress())
+        ModelLoader::find(methods, device, precision, &self.progress())
     }
 
     /// Prints a result: as JSON, or else as `text` puts it.
@@ -118,8 +123,8 @@ pub struct MethodOptions {
 
 impl MethodOptions {
     /// The flags, and `job` for all else.
-    pub fn over(self, job: Job) -> Job {
-        Job {
+    pub fn over(self, job: JobConfig) -> JobConfig {
+        JobConfig {
             method: self.method.unwrap_or(job.method),
             model: self.model.or(job.model),
             ranker: self.ranker.or(job.ranker),
@@ -129,33 +134,40 @@ impl MethodOptions {
     }
 
     /// A method to compare with, which gets the same checkpoints but none of the other changes.
-    pub fn load_rival(&self, name: &str) -> Result<Variants> {
+    pub fn load_rival(&self, name: &str) -> Result<MethodVariants> {
         let names_model = |line: &&String| {
             line.split('=').next().is_some_and(|key| key.trim().ends_with(".model"))
         };
         let settings = self.set.iter().filter(names_model).cloned().collect();
-        Variants::load(name, &Changes { model: self.model.clone(), ranker: None, settings })
+        MethodVariants::load(
+            name,
+            &MethodOverrides { model: self.model.clone(), ranker: None, settings },
+        )
     }
 
-    pub fn load(&self) -> Result<Variants> {
-        let changes = Changes {
+    pub fn load(&self) -> Result<MethodVariants> {
+        let changes = MethodOverrides {
             model: self.model.clone(),
             ranker: self.ranker.clone(),
             settings: self.set.clone(),
         };
-        Variants::load(self.method.as_deref().unwrap_or("fused"), &changes)
+        MethodVariants::load(self.method.as_deref().unwrap_or("fused"), &changes)
     }
 }
 
 /// The resources in `folder`, or none.
 pub fn resources_for(
-    methods: &[&Variants],
+    methods: &[&MethodVariants],
     folder: Option<&Path>,
     progress: &dyn Progress,
-) -> Result<Arc<Resources>> {
+) -> Result<Arc<CorpusResources>> {
     let resources = folder.map(open_resources).transpose()?.unwrap_or_default();
-    let counts =
-        |method: &&&Variants| method.generating.uses(&[], &[Group::NgramSums, Group::DelexNgrams]);
+    let counts = |method: &&&MethodVariants| {
+        method
+            .generating
+            .all_groups()
+            .any(|group| matches!(group, GroupId::NgramSums | GroupId::DelexNgrams))
+    };
     if let Some(method) = methods.iter().find(counts).filter(|_| resources.ngrams.is_none()) {
         let name = &method.generating.name;
         progress.warn(&format!("{name} ranks by n-gram counts, and has none without --resources"));
@@ -172,7 +184,7 @@ pub fn require_folder_of(file: &Path) -> Result<()> {
 }
 
 #[derive(Args)]
-pub struct Cache {
+pub struct CacheOptions {
     /// Where the models' answers are kept for the next experiment [default: ~/.cache/lexsub]
     #[arg(long, value_name = "DIR")]
     cache: Option<PathBuf>,
@@ -181,15 +193,19 @@ pub struct Cache {
     no_cache: bool,
 }
 
-impl Cache {
-    pub fn library(&self, methods: &[&Variants], common: &Common) -> Result<Library> {
-        let mut library = common.library(methods)?;
+impl CacheOptions {
+    pub fn loader(
+        &self,
+        methods: &[&MethodVariants],
+        common: &CommonOptions,
+    ) -> Result<ModelLoader> {
+        let mut loader = common.loader(methods)?;
         let folder =
-            self.cache.clone().or_else(|| Some(crate::store::cache_home()?.join("lexsub")));
-        if let Some(folder) = folder.filter(|_| !self.no_cache && !library.is_empty()) {
-            library.remember_in(Memo::open(&folder)?);
+            self.cache.clone().or_else(|| Some(crate::store::io::cache_home()?.join("lexsub")));
+        if let Some(folder) = folder.filter(|_| !self.no_cache && !loader.is_empty()) {
+            loader.cache_answers_in(ModelCache::open(&folder)?);
         }
-        Ok(library)
+        Ok(loader)
     }
 }
 
@@ -207,12 +223,12 @@ impl Destination {
     /// Runs `build`, and publishes what it made.
     pub fn fill<T>(
         &self,
-        common: &Common,
-        build: impl FnOnce(&Runner, &mut Publication) -> Result<T>,
+        common: &CommonOptions,
+        build: impl FnOnce(&Runner, &mut Publication) -> TaskResult<T>,
     ) -> Result<T> {
         let (progress, mut publication) = (common.progress(), Publication::default());
         let runner = Runner::open(&self.out, &common.limits(), &progress)?;
-        let built = build(&runner, &mut publication)?;
+        let built = build(&runner, &mut publication).map_err(EarlyExit::into_error)?;
         publication.publish(&runner.workspace, !self.discard_work, &progress)?;
         Ok(built)
     }

@@ -17,7 +17,7 @@ pub fn on_signals() {
         #[cfg(not(feature = "sql"))]
         let ends = |_: &i32| true;
         let Some(signal) = signals.forever().find(ends) else { return };
-        if crate::store::prepare_to_stop() {
+        if crate::store::io::begin_shutdown() {
             say("\nStopped. The same command goes on from the last finished task.");
         }
         signal_hook::low_level::exit(128 + signal);

@@ -12,14 +12,14 @@ use ballista_core::extension::{SessionConfigExt, SessionStateExt};
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::prelude::{SessionConfig, SessionContext};
 
-use super::SCHEDULER_PORT;
 use super::codec::LogicalCodec;
 use super::failure;
 use super::pieces::Pieces;
+use super::servers::SCHEDULER_PORT;
 use crate::error::{Error, Result};
-use crate::pipeline::remote::{Cluster, Order};
-use crate::progress::Progress;
+use crate::exec::{BatchRequest, Cluster};
 use crate::query;
+use crate::util::progress::Progress;
 
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -108,13 +108,18 @@ impl Client {
 }
 
 impl Cluster for Client {
-    fn dispatch(&self, order: &Order, pieces: &[usize], progress: &dyn Progress) -> Result<()> {
+    fn dispatch(
+        &self,
+        order: &BatchRequest,
+        partitions: &[usize],
+        progress: &dyn Progress,
+    ) -> Result<()> {
         self.address.greet(progress)?;
         let config = SessionConfig::new_with_ballista().with_ballista_job_name(&order.stage);
         let context = SessionContext::new_with_state(
             self.address.session(SessionStateBuilder::new().with_config(config).build())?,
         );
-        let table = Arc::new(Pieces { order: order.clone(), pieces: pieces.into() });
+        let table = Arc::new(Pieces { order: order.clone(), partitions: partitions.into() });
         let job = self.runtime.spawn(async move { context.read_table(table)?.collect().await });
         let outcome = self.runtime.block_on(job).map_err(Error::internal)?;
         outcome.map(drop).map_err(|cause| match self.address.has_executors() {

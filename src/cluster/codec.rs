@@ -18,15 +18,13 @@ use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalProtoConve
 use serde::{Deserialize, Serialize};
 
 use super::pieces::{Performance, Pieces};
-use crate::error::{At, Error};
-use crate::pipeline::remote::{Crew, Order};
-use crate::query::external;
-use crate::query::functions::Lookup;
-use crate::query::generated::{GeneratedExec, Generator};
-use crate::query::indexes::Indexes;
-use crate::query::ngrams::{NgramScan, NgramTable, Selection};
-use crate::store::remote::is_remote;
-use crate::store::{Fingerprint, Manifest};
+use crate::error::{Error, IoContext};
+use crate::exec::{BatchRequest, Workers};
+use crate::query::{
+    GeneratedExec, Generator, Indexes, Lookup, NgramScan, NgramTable, Selection, external,
+};
+use crate::store::io::{Fingerprint, is_remote};
+use crate::store::publish::Manifest;
 
 /// No protocol buffer starts with a zero.
 const MARK: &[u8] = b"\0lexsub";
@@ -34,7 +32,7 @@ const MARK: &[u8] = b"\0lexsub";
 #[derive(Serialize, Deserialize)]
 enum Ours {
     Pieces(Pieces),
-    Performance(Order),
+    Performance(BatchRequest),
     /// For the table of n-grams, or for a function.
     Indexes(Located),
     NgramScan(Located, Selection, Vec<usize>),
@@ -109,7 +107,7 @@ impl LogicalExtensionCodec for LogicalCodec {
         context: &TaskContext,
     ) -> Result<Arc<dyn TableProvider>> {
         match Ours::read(bytes)? {
-            Some(Ours::Pieces(pieces)) => Ok(Arc::new(pieces)),
+            Some(Ours::Pieces(partitions)) => Ok(Arc::new(partitions)),
             Some(Ours::Indexes(folder)) => Ok(Arc::new(NgramTable(indexes_in(folder)?))),
             _ => self.0.try_decode_table_provider(bytes, name, schema, context),
         }
@@ -121,8 +119,8 @@ impl LogicalExtensionCodec for LogicalCodec {
         table: Arc<dyn TableProvider>,
         bytes: &mut Vec<u8>,
     ) -> Result<()> {
-        if let Some(pieces) = table.downcast_ref::<Pieces>() {
-            Ours::Pieces(pieces.clone()).write(bytes)
+        if let Some(partitions) = table.downcast_ref::<Pieces>() {
+            Ours::Pieces(partitions.clone()).write(bytes)
         } else if let Some(NgramTable(indexes)) = table.downcast_ref() {
             Ours::Indexes(locate(indexes)?).write(bytes)
         } else {
@@ -157,12 +155,12 @@ impl LogicalExtensionCodec for LogicalCodec {
 
 pub struct PhysicalCodec {
     inner: BallistaPhysicalExtensionCodec,
-    crew: Option<Arc<Crew>>,
+    workers: Option<Arc<Workers>>,
 }
 
 impl PhysicalCodec {
-    pub fn new(crew: Option<Arc<Crew>>) -> Self {
-        Self { inner: BallistaPhysicalExtensionCodec::default(), crew }
+    pub fn new(workers: Option<Arc<Workers>>) -> Self {
+        Self { inner: BallistaPhysicalExtensionCodec::default(), workers }
     }
 }
 
@@ -182,7 +180,7 @@ impl PhysicalExtensionCodec for PhysicalCodec {
     ) -> Result<Arc<dyn ExecutionPlan>> {
         let (generator, parts): (Arc<dyn Generator>, _) = match (Ours::read(bytes)?, inputs) {
             (Some(Ours::Performance(order)), [parts]) => {
-                (Arc::new(Performance { order, crew: self.crew.clone() }), parts)
+                (Arc::new(Performance { order, workers: self.workers.clone() }), parts)
             }
             (Some(Ours::NgramScan(folder, selection, columns)), [parts]) => {
                 (Arc::new(NgramScan { indexes: indexes_in(folder)?, selection, columns }), parts)

@@ -8,7 +8,7 @@ use std::io;
 use datafusion::error::DataFusionError;
 
 use crate::error::Error;
-use crate::store::remote::without_secrets;
+use crate::store::io::redact_secrets;
 
 const START: &str = "lexsub-failure-";
 
@@ -16,14 +16,12 @@ const START: &str = "lexsub-failure-";
 pub fn sent(error: &Error) -> DataFusionError {
     let kind = if matches!(error, Error::Usage(_)) { 'u' } else { 'x' };
     let spelled: String =
-        without_secrets(&error.to_string()).bytes().map(|byte| format!("{byte:02x}")).collect();
+        redact_secrets(&error.to_string()).bytes().map(|byte| format!("{byte:02x}")).collect();
     let message = format!("{START}{kind}{spelled}");
     match error {
-        Error::Io { .. }
-        | Error::Pending(_)
-        | Error::Stopped
-        | Error::Cluster(_)
-        | Error::DeviceFull => DataFusionError::IoError(io::Error::other(message)),
+        Error::Io { .. } | Error::Cluster(_) | Error::OutOfDeviceMemory => {
+            DataFusionError::IoError(io::Error::other(message))
+        }
         _ => DataFusionError::Execution(message),
     }
 }

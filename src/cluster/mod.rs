@@ -1,6 +1,6 @@
 //! Runs and queries on Apache DataFusion Ballista, whose scheduler and executor we start with our codecs.
 //!
-//! A batch of tasks is a scan with a partition for each piece. The rows say only that the piece is
+//! A batch of tasks is a scan with a partition for each partition. The rows say only that the partition is
 //! done: what it made is in the output folder.
 
 mod client;

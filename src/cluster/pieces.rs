@@ -14,17 +14,17 @@ use datafusion::physical_plan::ExecutionPlan;
 use serde::{Deserialize, Serialize};
 
 use super::failure;
-use crate::pipeline::remote::{Crew, Order};
-use crate::query::generated::{GeneratedExec, Generator};
+use crate::exec::{BatchRequest, Workers};
+use crate::query::{GeneratedExec, Generator};
 
 fn schema() -> SchemaRef {
-    Arc::new(Schema::new(vec![Field::new("piece", DataType::UInt64, false)]))
+    Arc::new(Schema::new(vec![Field::new("partition", DataType::UInt64, false)]))
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pieces {
-    pub order: Order,
-    pub pieces: Vec<usize>,
+    pub order: BatchRequest,
+    pub partitions: Vec<usize>,
 }
 
 #[async_trait]
@@ -45,16 +45,16 @@ impl TableProvider for Pieces {
         _: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
         GeneratedExec::of_parts(
-            Arc::new(Performance { order: self.order.clone(), crew: None }),
-            self.pieces.iter().copied(),
+            Arc::new(Performance { order: self.order.clone(), workers: None }),
+            self.partitions.iter().copied(),
         )
     }
 }
 
 pub struct Performance {
-    pub order: Order,
+    pub order: BatchRequest,
     /// Only an executor has one.
-    pub crew: Option<Arc<Crew>>,
+    pub workers: Option<Arc<Workers>>,
 }
 
 impl fmt::Debug for Performance {
@@ -68,12 +68,12 @@ impl Generator for Performance {
         schema()
     }
 
-    fn generate(&self, piece: usize, emit: &dyn Fn(RecordBatch) -> bool) -> Result<()> {
-        let Some(crew) = &self.crew else { return exec_err!("only an executor runs tasks") };
-        crew.perform(&self.order, piece).map_err(|error| failure::sent(&error))?;
+    fn generate(&self, partition: usize, emit: &dyn Fn(RecordBatch) -> bool) -> Result<()> {
+        let Some(workers) = &self.workers else { return exec_err!("only an executor runs tasks") };
+        workers.perform(&self.order, partition).map_err(|error| failure::sent(&error))?;
         emit(RecordBatch::try_new(
             schema(),
-            vec![Arc::new(UInt64Array::from(vec![piece as u64]))],
+            vec![Arc::new(UInt64Array::from(vec![partition as u64]))],
         )?);
         Ok(())
     }

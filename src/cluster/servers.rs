@@ -16,13 +16,15 @@ use ballista_scheduler::scheduler_process::start_server;
 use datafusion::execution::SessionStateBuilder;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 
-use super::Address;
+use super::client::Address;
 use super::codec::{LogicalCodec, PhysicalCodec};
-use crate::error::{At, Error, Result};
-use crate::pipeline::remote::{Crew, Machine};
-use crate::progress::Progress;
+use crate::commands::cluster_run::join_run;
+use crate::error::{Error, IoContext, Result};
+use crate::exec::{MachineSettings, Workers};
 use crate::query::{self, with_object_stores};
-use crate::store::{Scratch, copy_all_indexes_to};
+use crate::store::index::copy_all_indexes_to;
+use crate::store::io::Scratch;
+use crate::util::progress::Progress;
 
 pub const SCHEDULER_PORT: u16 = 50050;
 pub const EXECUTOR_PORT: u16 = 50051;
@@ -86,7 +88,7 @@ pub struct ExecutorSettings {
     pub scheduler: Address,
     pub host: String,
     pub port: u16,
-    pub machine: Machine,
+    pub machine: MachineSettings,
 }
 
 pub fn run_executor(
@@ -124,7 +126,9 @@ pub fn run_executor(
         override_function_registry: Some(Arc::new(BallistaFunctionRegistry::from(&functions))),
         override_runtime_producer: Some(Arc::new(environment)),
         override_logical_codec: Some(Arc::new(LogicalCodec::default())),
-        override_physical_codec: Some(Arc::new(PhysicalCodec::new(Some(Crew::new(machine))))),
+        override_physical_codec: Some(Arc::new(PhysicalCodec::new(Some(Workers::new(
+            machine, join_run,
+        ))))),
         ..ExecutorProcessConfig::default()
     };
     query::runtime(2)?.block_on(start_executor_process(Arc::new(config))).map_err(failed)

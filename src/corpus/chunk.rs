@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::conllu;
-use super::lines::{Fault, refuse_carriage_return};
+use super::lines::{BadRecord, refuse_carriage_return};
 use crate::error::{Error, Result};
 use crate::text::{Sentence, stable_id};
 
@@ -21,11 +21,11 @@ pub struct Chunk {
     pub source: String,
     /// Its entries, one after another.
     pub bytes: Vec<u8>,
-    pub facts: ChunkFacts,
+    pub facts: ChunkInfo,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct ChunkFacts {
+pub struct ChunkInfo {
     pub records: u64,
     /// The bytes of its text, or about those of the text that its CoNLL-U describes.
     pub prose_bytes: u64,
@@ -77,7 +77,7 @@ pub(super) enum Entry<'a> {
 pub enum Record<'a> {
     Paragraph(Paragraph<'a>),
     Annotated(Sentence),
-    Rejected(Fault),
+    Rejected(BadRecord),
 }
 
 impl Chunk {
@@ -100,7 +100,7 @@ impl Chunk {
         entries.filter_map(|entry| match entry {
             Entry::Paragraph(paragraph) => Some(Record::Paragraph(paragraph)),
             Entry::Rejected { line, reason } => {
-                Some(Record::Rejected(Fault { line, reason: reason.into() }))
+                Some(Record::Rejected(BadRecord { line, reason: reason.into() }))
             }
             Entry::Conllu { line, document_id, block } => {
                 let lines: Vec<_> = (line..).zip(block.split_terminator('\n')).collect();

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Fault;
+use super::lines::BadRecord;
 use crate::text::{Sentence, Token};
 
 /// A stretch of the text: one word, or a contraction of several.
@@ -13,13 +13,13 @@ struct Surface<'a> {
 }
 
 /// Parses the numbered lines of one block. A block of comments alone holds no sentence.
-pub fn parse_block(lines: &[(u64, &str)]) -> Result<Option<Sentence>, Fault> {
+pub fn parse_block(lines: &[(u64, &str)]) -> Result<Option<Sentence>, BadRecord> {
     let mut stated_text = None;
     let (mut tokens, mut fields) = (Vec::with_capacity(lines.len()), Vec::new());
     let mut token_lines = Vec::with_capacity(lines.len());
     let mut surfaces: Vec<Surface> = Vec::with_capacity(lines.len());
     for &(line, content) in lines {
-        let fault = |reason: String| Fault { line, reason };
+        let fault = |reason: String| BadRecord { line, reason };
         if let Some(comment) = content.strip_prefix('#') {
             if let Some((key, value)) = comment.split_once('=')
                 && key.trim() == "text"
@@ -81,12 +81,15 @@ pub fn parse_block(lines: &[(u64, &str)]) -> Result<Option<Sentence>, Fault> {
         return Ok(None);
     };
     if surface.words.end > tokens.len() {
-        return Err(Fault { line, reason: "a range ends past the sentence's last word".into() });
+        return Err(BadRecord {
+            line,
+            reason: "a range ends past the sentence's last word".into(),
+        });
     }
     for (index, (token, &line)) in tokens.iter().zip(&token_lines).enumerate() {
         if token.head as usize > tokens.len() || token.head_index() == Some(index) {
             let reason = format!("HEAD {} is not another word of this sentence", token.head);
-            return Err(Fault { line, reason });
+            return Err(BadRecord { line, reason });
         }
     }
     let (text, starts) = stated_text
@@ -201,7 +204,7 @@ fn place_words(words: &mut [Token], surface: &str, start: usize) {
 mod tests {
     use super::*;
 
-    fn parse(block: &str) -> Result<Option<Sentence>, Fault> {
+    fn parse(block: &str) -> Result<Option<Sentence>, BadRecord> {
         let block = block.replace(' ', "\t").replace('~', " ");
         parse_block(&(1..).zip(block.lines()).collect::<Vec<_>>())
     }
@@ -247,7 +250,7 @@ mod tests {
             ("2 b b X X _ 9 dep _ _", "HEAD 9 is not another word of this sentence"),
         ] {
             let fault = parse(&format!("1 a a X X _ 0 root _ _\n{second}")).unwrap_err();
-            assert_eq!(fault, Fault { line: 2, reason: reason.into() });
+            assert_eq!(fault, BadRecord { line: 2, reason: reason.into() });
         }
     }
 }

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use super::open::STANDARD_INPUT;
 use super::source::Stamp;
-use crate::error::{At, Error, Result};
-use crate::store::remote::{self, Object, Remote};
-use crate::store::{is_among_own_output, is_own_output};
+use crate::error::{Error, IoContext, Result};
+use crate::store::io::{ObjectInfo, ObjectStorage, remote};
+use crate::store::publish::{is_among_own_output, is_own_output};
 
 const WILDCARDS: [char; 3] = ['*', '?', '['];
 const MATCHING: glob::MatchOptions = glob::MatchOptions {
@@ -46,7 +46,7 @@ impl Stamp {
         })
     }
 
-    fn of_object(Object { path, bytes, version }: Object) -> Found {
+    fn of_object(ObjectInfo { path, bytes, version }: ObjectInfo) -> Found {
         (path, Some(Self { bytes, written: version, changed: None }))
     }
 }
@@ -107,7 +107,7 @@ fn files_of(input: &Path, root: &Path) -> Result<Vec<Found>> {
     Ok(found)
 }
 
-fn objects_of(remote: &dyn Remote, input: &Path, root: &Path) -> Result<Vec<Found>> {
+fn objects_of(remote: &dyn ObjectStorage, input: &Path, root: &Path) -> Result<Vec<Found>> {
     let written = input.strip_prefix(root).unwrap_or(input).to_string_lossy();
     let pattern = glob::Pattern::new(&written).map_err(|cause| refuse(input, cause))?;
     let objects: Vec<_> = remote.list(root)?.into_iter().map(Stamp::of_object).collect();

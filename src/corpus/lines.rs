@@ -14,7 +14,7 @@ const MOST_SKIPS: usize = 15;
 
 /// Why a record cannot be used, and on which line of the source.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Fault {
+pub struct BadRecord {
     pub line: u64,
     pub reason: String,
 }
@@ -110,7 +110,7 @@ pub fn decode(bytes: Vec<u8>, fallback: Option<&'static Encoding>) -> Result<Str
 }
 
 /// In prose a stray carriage return is a space, but where a line is a record it would hide the next.
-pub fn refuse_carriage_return(line: u64, text: &str) -> Result<(), Fault> {
+pub fn refuse_carriage_return(line: u64, text: &str) -> Result<(), BadRecord> {
     let reason = "holds a bare carriage return; lines must end in LF or CRLF";
-    if text.contains('\r') { Err(Fault { line, reason: reason.into() }) } else { Ok(()) }
+    if text.contains('\r') { Err(BadRecord { line, reason: reason.into() }) } else { Ok(()) }
 }

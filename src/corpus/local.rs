@@ -5,20 +5,20 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
-use super::Source;
 use super::open::open_raw;
-use crate::error::{At, Error, Result};
-use crate::store::remote;
+use super::source::InputFile;
+use crate::error::{Error, IoContext, Result};
+use crate::store::io::remote;
 
-pub struct LocalSource<'a> {
-    source: &'a Source,
-    local: Source,
+pub struct LocalFile<'a> {
+    source: &'a InputFile,
+    local: InputFile,
     /// Holds the copy of a stream or an object.
     folder: Option<TempDir>,
 }
 
-impl<'a> LocalSource<'a> {
-    pub fn of(source: &'a Source, scratch: &Path) -> Result<Self> {
+impl<'a> LocalFile<'a> {
+    pub fn of(source: &'a InputFile, scratch: &Path) -> Result<Self> {
         let remote = remote::of(&source.path)?;
         if remote.is_none() && !source.is_stream() {
             return Ok(Self { source, local: source.clone(), folder: None });
@@ -34,19 +34,21 @@ impl<'a> LocalSource<'a> {
                     .at(&path)?;
             }
         }
-        Ok(Self { source, local: Source { path, ..source.clone() }, folder: Some(folder) })
+        Ok(Self { source, local: InputFile { path, ..source.clone() }, folder: Some(folder) })
     }
 
     /// Errors name the input itself. It is one if the input changed meanwhile, since what was read
     /// would be filed under the hash of other content.
-    pub fn read<T>(&self, read: impl FnOnce(&Source) -> Result<T>) -> Result<T> {
+    pub fn read<T>(&self, read: impl FnOnce(&InputFile) -> Result<T>) -> Result<T> {
         let Self { source, local, folder } = self;
         let name = if source.is_stream() { source.name.as_ref() } else { source.path.as_path() };
         let result = read(local).map_err(|error| match error {
             Error::Input { path, line, reason } if path == local.path => {
                 Error::input(name, line, reason)
             }
-            Error::Invalid { path, reason } if path == local.path => Error::invalid(name, reason),
+            Error::Invalid { path, reason, source } if path == local.path => {
+                Error::Invalid { path: name.into(), reason, source }
+            }
             Error::Io { path, source } if path == local.path => {
                 Error::Io { path: name.into(), source }
             }

@@ -16,34 +16,34 @@ use std::io::{BufRead, Read};
 use std::path::Path;
 
 use chunk::CHUNK_BYTES;
-pub use chunk::{Chunk, ChunkFacts, Paragraph, Record};
+pub use chunk::{Chunk, ChunkInfo, Paragraph, Record};
 pub use conllu::write_sentence;
-pub use lines::{Fault, refuse_carriage_return};
-pub use local::LocalSource;
+pub use lines::{BadRecord, refuse_carriage_return};
+pub use local::LocalFile;
 use open::open;
-pub use reading::{InputFormat, Layout, Reading, RejectBudget};
-pub use source::Source;
+pub use reading::{InputFormat, LineLayout, ReadOptions, RejectBudget};
+pub use source::InputFile;
 
-use crate::error::{At, Error, Result};
-use crate::store::{Scratch, remote};
+use crate::error::{Error, IoContext, Result};
+use crate::store::io::{Scratch, remote};
 use crate::text::Sentence;
 
 /// Passes the chunks of `sources` to `emit`, `size` at a time, for as many threads to work on.
 pub fn split_in_groups(
-    sources: &[Source],
+    sources: &[InputFile],
     size: usize,
     mut emit: impl FnMut(Vec<Chunk>) -> Result<()>,
 ) -> Result<()> {
     let mut waiting = Vec::new();
     for source in sources {
-        let mut split = |source: &Source| {
+        let mut split = |source: &InputFile| {
             formats::split(source, CHUNK_BYTES, &mut |chunk| {
                 waiting.push(chunk);
                 if waiting.len() < size { Ok(()) } else { emit(std::mem::take(&mut waiting)) }
             })
         };
         match remote::is_remote(&source.path) {
-            true => LocalSource::of(source, Scratch::on_this_machine(None)?.path())?.read(split)?,
+            true => LocalFile::of(source, Scratch::on_this_machine(None)?.path())?.read(split)?,
             false => split(source)?,
         }
     }
@@ -52,9 +52,11 @@ pub fn split_in_groups(
 
 /// Reads a whole treebank. Training on part of one would go unnoticed, so any fault is an error.
 pub fn read_treebank(path: &Path) -> Result<Vec<Sentence>> {
-    let reading = Reading { format: Some(InputFormat::Conllu), ..Reading::default() };
-    let (source, mut sentences) =
-        (Source { name: String::new(), path: path.to_owned(), reading, stamp: None }, Vec::new());
+    let reading = ReadOptions { format: Some(InputFormat::Conllu), ..ReadOptions::default() };
+    let (source, mut sentences) = (
+        InputFile { name: String::new(), path: path.to_owned(), reading, stamp: None },
+        Vec::new(),
+    );
     formats::split(&source, CHUNK_BYTES, &mut |chunk| {
         for record in chunk.records() {
             match record {
@@ -93,4 +95,15 @@ pub fn for_each_line(path: &Path, mut visit: impl FnMut(&str) -> Result<(), Stri
         }
     }
     Ok(())
+}
+
+/// Reads the start of a local file, which is enough to show a wrong format or text field.
+pub fn check_start(file: &InputFile) -> Result<()> {
+    let mut has_chunk = false;
+    let outcome = formats::split(file, CHUNK_BYTES, &mut |_| {
+        has_chunk = true;
+        // Failing is the one way to make a reader stop.
+        Err(Error::internal("enough was read"))
+    });
+    if has_chunk { Ok(()) } else { outcome }
 }

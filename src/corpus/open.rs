@@ -9,7 +9,7 @@ use std::rc::Rc;
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::error::{At, Result};
+use crate::error::{IoContext, Result};
 
 /// The name of standard input.
 pub const STANDARD_INPUT: &str = "-";

@@ -10,10 +10,10 @@ use crate::error::{Error, Result};
 
 /// How the input is read. Whatever is left out is found from each file's name and content.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Reading {
+#[serde(rename = "Reading", default, deny_unknown_fields)]
+pub struct ReadOptions {
     pub format: Option<InputFormat>,
-    pub layout: Option<Layout>,
+    pub layout: Option<LineLayout>,
     /// The field or column with the text. A dot leads into a nested JSON object.
     pub text_field: Option<String>,
     /// The field or column that names a record. By default `id`, if there is one.
@@ -35,8 +35,8 @@ pub enum InputFormat {
 
 /// What a line of text is.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Layout {
+#[serde(rename = "Layout", rename_all = "lowercase")]
+pub enum LineLayout {
     /// A line is a paragraph, and in a text file a blank line ends a document.
     Paragraphs,
     /// A line of a text file is a document.
@@ -47,12 +47,12 @@ pub enum Layout {
     Wrapped,
 }
 
-impl Reading {
+impl ReadOptions {
     /// For files in which each line is a record of its own.
     pub fn lines() -> Self {
         Self {
             format: Some(InputFormat::Text),
-            layout: Some(Layout::Paragraphs),
+            layout: Some(LineLayout::Paragraphs),
             ..Self::default()
         }
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::find::find_files;
-use super::{InputFormat, Reading};
+use super::reading::{InputFormat, ReadOptions};
 use crate::error::{Error, Result};
 use crate::text::is_listed;
 
@@ -15,12 +15,12 @@ const UNSUPPORTED: &str = "7z doc docx epub htm html odt pdf rtf tar tgz xls xls
 const COMPRESSIONS: &str = "gz zst zstd bz2 xz";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Source {
+pub struct InputFile {
     /// The path below the input root. Ids are hashed from it, so moving a corpus changes none.
     pub name: String,
     pub path: PathBuf,
     /// With the format that the name tells, if it does.
-    pub reading: Reading,
+    pub reading: ReadOptions,
     /// `None` if it can be read only once, as standard input and pipes can.
     pub stamp: Option<Stamp>,
 }
@@ -35,8 +35,8 @@ pub struct Stamp {
     pub(super) changed: Option<[i64; 2]>,
 }
 
-impl Source {
-    pub fn new(name: String, path: PathBuf, reading: &Reading) -> Result<Self> {
+impl InputFile {
+    pub fn new(name: String, path: PathBuf, reading: &ReadOptions) -> Result<Self> {
         let lower = name.to_lowercase();
         let extension = lower
             .rsplit('.')
@@ -57,7 +57,7 @@ impl Source {
             }
             _ => None,
         };
-        Ok(Self { name, path, reading: Reading { format, ..reading.clone() }, stamp: None })
+        Ok(Self { name, path, reading: ReadOptions { format, ..reading.clone() }, stamp: None })
     }
 
     pub fn is_stream(&self) -> bool {
@@ -86,13 +86,13 @@ impl Source {
     pub fn lists(inputs: &[PathBuf], wanted: impl Fn(&Path) -> bool) -> Result<Vec<Self>> {
         let files = find_files(inputs, &wanted)?.into_iter();
         Ok(files
-            .map(|(name, (path, stamp))| Self { name, path, reading: Reading::lines(), stamp })
+            .map(|(name, (path, stamp))| Self { name, path, reading: ReadOptions::lines(), stamp })
             .collect())
     }
 
     /// The corpus files that `inputs` name, in the order of their names. An input is a file, a
     /// folder, a pattern, or `-`.
-    pub fn discover(inputs: &[PathBuf], reading: &Reading) -> Result<Vec<Self>> {
+    pub fn discover(inputs: &[PathBuf], reading: &ReadOptions) -> Result<Vec<Self>> {
         reading.encoding()?;
         let mut by_name = BTreeMap::new();
         for (name, (path, stamp)) in find_files(inputs, &|_| true)? {

@@ -3,13 +3,18 @@
 use super::*;
 
 /// Each record as `line document text`, with documents lettered in their order.
-fn read(name: &str, content: &[u8], reading: &Reading, chunk_bytes: usize) -> Result<Vec<String>> {
+fn read(
+    name: &str,
+    content: &[u8],
+    reading: &ReadOptions,
+    chunk_bytes: usize,
+) -> Result<Vec<String>> {
     let folder = tempfile::tempdir().unwrap();
     let (path, mut seen) = (folder.path().join(name), Vec::new());
     std::fs::write(&path, content).unwrap();
     let mut documents = indexmap::IndexSet::new();
     let mut letter = |id| char::from(b'A' + documents.insert_full(id).0 as u8 % 26);
-    formats::split(&Source::new(name.into(), path, reading)?, chunk_bytes, &mut |chunk| {
+    formats::split(&InputFile::new(name.into(), path, reading)?, chunk_bytes, &mut |chunk| {
         seen.extend(chunk.records().map(|record| match record {
             Record::Paragraph(one) => {
                 format!("{} {} {}", one.line, letter(one.document_id), one.text)
@@ -25,7 +30,7 @@ fn read(name: &str, content: &[u8], reading: &Reading, chunk_bytes: usize) -> Re
 }
 
 fn records(name: &str, content: impl AsRef<[u8]>) -> String {
-    read(name, content.as_ref(), &Reading::default(), CHUNK_BYTES)
+    read(name, content.as_ref(), &ReadOptions::default(), CHUNK_BYTES)
         .map_or_else(|error| error.to_string(), |all| all.join("/"))
 }
 
@@ -42,7 +47,7 @@ fn records_do_not_depend_on_the_cuts() {
     ] {
         for size in 1..10 {
             assert_eq!(
-                read(name, content.as_bytes(), &Reading::default(), size).unwrap().join("/"),
+                read(name, content.as_bytes(), &ReadOptions::default(), size).unwrap().join("/"),
                 expected
             );
         }
@@ -128,7 +133,7 @@ fn a_truncated_archive_or_a_bomb_is_an_error() {
         include_bytes!("../../tests/fixtures/fifty-lines.xz").into(),
     ];
     let count = |archive: &[u8]| {
-        read("x", archive, &Reading::default(), CHUNK_BYTES).ok().map(|all| all.len())
+        read("x", archive, &ReadOptions::default(), CHUNK_BYTES).ok().map(|all| all.len())
     };
     for archive in archives {
         assert_eq!([count(&archive), count(&archive.repeat(2))], [Some(50), Some(100)]);

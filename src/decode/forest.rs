@@ -5,32 +5,32 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Loaded;
+use super::cached_model::CachedModel;
 use crate::error::Result;
-use crate::model::{Decoder, Model, Node, NodeId, Sequence};
-use crate::store::Key;
+use crate::model::{Decoder, Node, NodeId, Seq2SeqModel, Sequence};
+use crate::store::io::CacheKey;
 
 /// A source or a node, with its number in the decoder once it has been run.
-struct Part<T> {
+struct Deferred<T> {
     content: T,
-    key: Key,
+    key: CacheKey,
     run: Option<u32>,
 }
 
-pub struct Forest<'a> {
-    model: &'a Loaded<Model>,
+pub struct PrefixForest<'a> {
+    model: &'a CachedModel<Seq2SeqModel>,
     decoder: Box<dyn Decoder + 'a>,
-    source_ids: FxHashMap<Key, u32>,
-    sources: Vec<Part<Sequence>>,
+    source_ids: FxHashMap<CacheKey, u32>,
+    sources: Vec<Deferred<Sequence>>,
     node_ids: FxHashMap<Node, NodeId>,
-    nodes: Vec<Part<Node>>,
+    nodes: Vec<Deferred<Node>>,
     steps: FxHashMap<(NodeId, u32), f32>,
     /// How many sources and nodes have been run.
     run: [u32; 2],
 }
 
-impl<'a> Forest<'a> {
-    pub fn new(model: &'a Loaded<Model>) -> Result<Self> {
+impl<'a> PrefixForest<'a> {
+    pub fn new(model: &'a CachedModel<Seq2SeqModel>) -> Result<Self> {
         let (source_ids, sources, node_ids, nodes, steps, run) = Default::default();
         Ok(Self {
             model,
@@ -52,7 +52,11 @@ impl<'a> Forest<'a> {
     pub fn source(&mut self, tokens: Vec<u32>) -> u32 {
         let key = self.model.key.and(&tokens);
         *self.source_ids.entry(key).or_insert_with(|| {
-            self.sources.push(Part { content: Sequence { tokens, second: None }, key, run: None });
+            self.sources.push(Deferred {
+                content: Sequence { tokens, second: None },
+                key,
+                run: None,
+            });
             self.sources.len() as u32 - 1
         })
     }
@@ -64,7 +68,7 @@ impl<'a> Forest<'a> {
                 None => self.sources[node.source as usize].key,
             };
             let key = above.and((node.token, node.source_limit));
-            self.nodes.push(Part { content: node, key, run: None });
+            self.nodes.push(Deferred { content: node, key, run: None });
             self.nodes.len() as NodeId - 1
         })
     }
@@ -141,7 +145,7 @@ impl<'a> Forest<'a> {
         let keys: Vec<_> =
             nodes.iter().map(|&(node, _)| self.nodes[node as usize].key.and(("top", k))).collect();
         let model = self.model;
-        let tops: Vec<Vec<_>> = model.memo.recall(keys, |missing| {
+        let tops: Vec<Vec<_>> = model.cache.get_or_compute(keys, |missing| {
             let (new, expected): (Vec<_>, Vec<_>) = missing.iter().map(|&at| nodes[at]).unzip();
             let picks: Vec<_> =
                 (0..).zip(expected).filter_map(|(row, token)| Some([row, token?])).collect();
@@ -149,7 +153,9 @@ impl<'a> Forest<'a> {
             let found = self.decoder.predict(&rows, k, &picks)?;
             let steps: Vec<_> =
                 picks.iter().map(|&[row, token]| (new[row as usize], token)).collect();
-            model.memo.keep(steps.iter().map(|&step| self.key_of(step)).zip(&found.picked))?;
+            model
+                .cache
+                .insert_all(steps.iter().map(|&step| self.key_of(step)).zip(&found.picked))?;
             self.steps.extend(steps.into_iter().zip(found.picked));
             Ok(found.top.chunks(k).map(Vec::from).collect())
         })?;
@@ -159,7 +165,7 @@ impl<'a> Forest<'a> {
         Ok(tops)
     }
 
-    fn key_of(&self, (node, token): (NodeId, u32)) -> Key {
+    fn key_of(&self, (node, token): (NodeId, u32)) -> CacheKey {
         self.nodes[node as usize].key.and(token)
     }
 
@@ -171,7 +177,7 @@ impl<'a> Forest<'a> {
         new.dedup();
         let keys: Vec<_> = new.iter().map(|&step| self.key_of(step)).collect();
         let model = self.model;
-        let found = model.memo.recall(keys, |missing| {
+        let found = model.cache.get_or_compute(keys, |missing| {
             // A node is projected once however many tokens are asked of it.
             let (mut nodes, mut picks) = (Vec::new(), Vec::new());
             for (node, token) in missing.iter().map(|&at| new[at]) {

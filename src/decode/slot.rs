@@ -20,7 +20,7 @@ impl<'a> Slot<'a> {
     }
 
     /// Only `part` of the text, which must hold the target.
-    pub(super) fn cut(self, part: Range<usize>) -> Self {
+    pub fn cut(self, part: Range<usize>) -> Self {
         Self { start: self.start - part.start, end: self.end - part.start, text: &self.text[part] }
     }
 

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::dataset::{Dataset, split_name};
 use crate::corpus::{read_to_string, refuse_carriage_return};
-use crate::error::{Blame, Error, Result};
-use crate::progress::Progress;
-use crate::store::write_atomically;
+use crate::error::{Error, ParseContext, Result};
+use crate::store::io::write_atomically;
+use crate::util::progress::Progress;
 
 const EXTENSIONS: [&str; 4] = ["best", "oot", "ranked", "json"];
 
@@ -104,9 +104,9 @@ impl Answers {
             let (mut sheet, text) =
                 (Sheet { dataset, places, strangers: 0, placed: 0 }, read_to_string(&path)?);
             if text.trim_start().starts_with('{') {
-                let result: SwordsResult = serde_json::from_str(&text).blame(&path)?;
+                let result: SwordsResult = serde_json::from_str(&text).or_invalid(&path)?;
                 for (id, ranking) in result.substitutes {
-                    sheet.put(&mut answers.scored, &id, best_first(ranking)).blame(&path)?;
+                    sheet.put(&mut answers.scored, &id, best_first(ranking)).or_invalid(&path)?;
                 }
             } else {
                 // A space at the end of a line is part of its last guess, as it is of some gold entries.

@@ -7,19 +7,20 @@ use super::dataset::{Dataset, Item};
 use super::metrics::is_multiword;
 use crate::annotate::Annotator;
 use crate::candidates::Target;
+use crate::config::Method;
+use crate::engine::{Engine, FeaturizedPool, ModelLoader};
 use crate::error::Result;
-use crate::features::Resources;
+use crate::features::CorpusResources;
 use crate::lexicon::Lexicon;
-use crate::pipeline::{Described, Library, Method, Substituter};
-use crate::progress::{Progress, Unit};
 use crate::rank::{Example, Ranker, Scored};
 use crate::text::{Word, lookup_form, stable_id};
+use crate::util::progress::{Progress, Unit};
 
 /// What every experiment needs.
-pub struct Lab<'a> {
+pub struct EvalContext<'a> {
     pub lexicon: &'a Lexicon,
     pub annotator: &'a Annotator<'a>,
-    pub library: Library,
+    pub loader: ModelLoader,
     pub progress: &'a dyn Progress,
     /// Whether given pools, and GAP, keep their multiword and hyphenated entries.
     pub keep_multiwords: bool,
@@ -38,7 +39,7 @@ pub struct Case<'a> {
     pub dataset: &'a Dataset,
     pub item: &'a Item,
     pub pools: Pools,
-    pub described: Described,
+    pub featurized: FeaturizedPool,
     pub votes: Vec<u32>,
 }
 
@@ -48,18 +49,18 @@ impl Case<'_> {
         Example {
             pos: *pos,
             lemma,
-            features: &self.described.features,
+            features: &self.featurized.features,
             votes: &self.votes,
             typicality,
         }
     }
 
     pub fn order(&self, ranker: &Ranker) -> Vec<Scored> {
-        self.described.order(self.item.pos, ranker)
+        self.featurized.order(self.item.pos, ranker)
     }
 }
 
-impl Lab<'_> {
+impl EvalContext<'_> {
     /// For each of `resources`, a case for each item. Passes of a model are dear, so a method that
     /// has one draws its pools once, with the last resources.
     pub fn cases<'d>(
@@ -67,7 +68,7 @@ impl Lab<'_> {
         method: &Method,
         dataset: &'d Dataset,
         pools: Pools,
-        resources: &[&Resources],
+        resources: &[&CorpusResources],
     ) -> Result<Vec<Vec<Case<'d>>>> {
         let (items, mut worker) = (&dataset.items, self.annotator.worker());
         let sentences =
@@ -90,29 +91,28 @@ impl Lab<'_> {
                     ..Target::new(sentence, *index, &item.lemma, item.pos, self.lexicon)
                 }
             });
-        let (targets, models): (Vec<_>, _) = (targets.collect(), self.library.load(method)?);
+        let (targets, models): (Vec<_>, _) = (targets.collect(), self.loader.load(method)?);
         let name = if pools == Pools::Given { "rank given pools" } else { "generate" };
         let meter =
             self.progress.stage(name, (items.len() * resources.len()) as u64, Unit::Items("items"));
         let mut all: Vec<Vec<Case>> = Vec::new();
         for resources in resources.iter().rev() {
-            let substituter = Substituter::new(method, self.lexicon, resources, &models)?;
+            let engine = Engine::new(method, self.lexicon, resources, &models)?;
             let mut cases = Vec::new();
-            for batch in substituter.batches(&targets) {
-                let described = match all.first().filter(|_| method.needs_model()) {
+            for batch in engine.batches(&targets) {
+                let featurized = match all.first().filter(|_| method.needs_model()) {
                     Some(drawn) => {
                         let drawn = drawn[cases.len()..][..batch.len()].iter();
-                        substituter.describe_again(
-                            batch,
-                            drawn.map(|case| case.described.pool.clone()).collect(),
-                        )?
+                        let pools: Vec<_> =
+                            drawn.map(|case| case.featurized.pool.clone()).collect();
+                        engine.featurize_pools(batch, &pools)?
                     }
-                    None => substituter.describe(batch)?,
+                    None => engine.featurize(batch)?,
                 };
-                for (item, described) in items[cases.len()..].iter().zip(described) {
+                for (item, featurized) in items[cases.len()..].iter().zip(featurized) {
                     let votes =
-                        described.pool.iter().map(|one| item.votes_for(&one.lemma)).collect();
-                    cases.push(Case { dataset, item, pools, described, votes });
+                        featurized.pool.iter().map(|one| item.votes_for(&one.lemma)).collect();
+                    cases.push(Case { dataset, item, pools, featurized, votes });
                 }
                 meter.advance(batch.len() as u64);
             }
@@ -135,7 +135,7 @@ impl Answers {
     pub(super) fn add(&mut self, dataset: &Dataset, cases: &[Case], orders: &[Vec<Scored>]) {
         let ranking = |(case, order): (&Case, &Vec<Scored>)| -> Ranking {
             let lemmas =
-                order.iter().map(|one| (&case.described.pool[one.at].lemma, f64::from(one.score)));
+                order.iter().map(|one| (&case.featurized.pool[one.at].lemma, f64::from(one.score)));
             match case.pools {
                 Pools::Generated => {
                     lemmas.map(|(lemma, score)| (lemma.to_string(), score)).collect()

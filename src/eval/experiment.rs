@@ -1,11 +1,12 @@
 //! A method's answers on a dataset: from its own ranker, or cross-validated.
 
-use super::cases::{Case, Lab, Pools};
+use super::answers::Answers;
+use super::cases::{Case, EvalContext, Pools};
+use super::dataset::Dataset;
 use super::training::cross_validate;
-use super::{Answers, Dataset};
+use crate::config::{Method, MethodVariants};
 use crate::error::Result;
-use crate::features::{Group, Resources};
-use crate::pipeline::{Method, Variants};
+use crate::features::{CorpusResources, GroupId};
 use crate::rank::Scored;
 
 #[derive(Clone, Copy, PartialEq, serde::Deserialize)]
@@ -18,7 +19,7 @@ pub enum Task {
 }
 
 impl Task {
-    pub(super) fn parts(self, method: &Variants) -> impl Iterator<Item = (&Method, Pools)> {
+    pub(super) fn parts(self, method: &MethodVariants) -> impl Iterator<Item = (&Method, Pools)> {
         let generating = (self != Self::Rank).then_some((&method.generating, Pools::Generated));
         generating
             .into_iter()
@@ -28,7 +29,7 @@ impl Task {
 
 pub struct Experiment<'a> {
     pub dataset: &'a Dataset,
-    pub resources: &'a Resources,
+    pub resources: &'a CorpusResources,
     pub task: Task,
     /// With folds, a method whose ranker is a trained one gets a new one for each fold.
     pub folds: Option<u8>,
@@ -38,10 +39,10 @@ impl Experiment<'_> {
     /// The answers, and with `ablate` those without each feature group in turn.
     pub fn run(
         &self,
-        lab: &mut Lab,
-        method: &Variants,
+        lab: &mut EvalContext,
+        method: &MethodVariants,
         ablate: bool,
-    ) -> Result<(Answers, Vec<(Group, Answers)>)> {
+    ) -> Result<(Answers, Vec<(GroupId, Answers)>)> {
         let groups = method.generating.features.iter().filter(|_| ablate);
         let mut ablated: Vec<_> = groups.map(|&group| (group, Answers::default())).collect();
         let mut answers = Answers::default();
@@ -65,8 +66,8 @@ impl Experiment<'_> {
             for (group, answers) in &mut ablated {
                 let mut cases = cases.clone();
                 for case in cases.iter_mut().filter(|_| method.features.contains(group)) {
-                    case.described.features =
-                        case.described.features.without(&method.features, *group);
+                    case.featurized.features =
+                        case.featurized.features.without(&method.features, *group);
                 }
                 answers.add(self.dataset, &cases, &orders(&cases)?);
             }

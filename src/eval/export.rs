@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::cases::Case;
-use crate::error::{At, Result};
-use crate::features::{Features, Row};
-use crate::pipeline::{StoredTarget, create_export_folder};
+use crate::commands::export::create_export_folder;
+use crate::commands::stored_run::StoredTarget;
+use crate::error::{IoContext, Result};
+use crate::features::{FeatureVector, PoolFeatures};
 use crate::rank::{column_names, columns};
 use crate::store::tables::{self, Cell, TableWriter};
 use crate::text::{Pos, stable_id};
@@ -37,7 +38,7 @@ struct Query<'a> {
     lemma: &'a str,
     pos: Pos,
     candidates: Vec<&'a str>,
-    features: &'a Features,
+    features: &'a PoolFeatures,
     votes: &'a [u32],
 }
 
@@ -71,9 +72,9 @@ impl Exporter {
         })
     }
 
-    pub fn add_case(&mut self, Case { item, described, votes, .. }: &Case) -> Result<()> {
-        let candidates = described.pool.iter().map(|one| one.lemma.as_str()).collect();
-        let (lemma, features) = (&item.lemma, &described.features);
+    pub fn add_case(&mut self, Case { item, featurized, votes, .. }: &Case) -> Result<()> {
+        let candidates = featurized.pool.iter().map(|one| one.lemma.as_str()).collect();
+        let (lemma, features) = (&item.lemma, &featurized.features);
         self.add(Query { item: &item.id, lemma, pos: item.pos, candidates, features, votes })
     }
 
@@ -114,7 +115,7 @@ impl Exporter {
         writeln!(sizes, "{size}").and_then(|()| writeln!(folds, "{fold}")).at(&self.folder)
     }
 
-    fn write_line(&mut self, label: u32, query: i64, row: &Row) -> io::Result<()> {
+    fn write_line(&mut self, label: u32, query: i64, row: &FeatureVector) -> io::Result<()> {
         let out = &mut self.svmlight[0];
         write!(out, "{label} qid:{query}")?;
         for (index, value) in (1..).zip(row) {

@@ -11,7 +11,7 @@ mod statistics;
 mod training;
 
 pub use answers::Answers;
-pub use cases::{Lab, Pools};
+pub use cases::{EvalContext, Pools};
 pub use dataset::{Dataset, DatasetFiles};
 pub use experiment::{Experiment, Task};
 pub use export::{Exported, Exporter, Missing};

@@ -6,9 +6,11 @@ use std::fmt;
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::answers::Answers;
+use super::cases::EvalContext;
+use super::dataset::Dataset;
 use super::metrics::{HEADLINE, Tallies, is_first_right, is_multiword, percent, tally};
 use super::statistics::{self, Calibration, Difference};
-use super::{Answers, Dataset, Lab};
 use crate::text::Pos;
 
 #[derive(Serialize)]
@@ -80,7 +82,7 @@ impl PoolFacts {
 }
 
 impl Report {
-    pub fn new(dataset: &Dataset, answers: &Answers, lab: &Lab) -> Self {
+    pub fn new(dataset: &Dataset, answers: &Answers, lab: &EvalContext) -> Self {
         let (items, tallies) =
             (&dataset.items, tally(dataset, answers, lab.keep_multiwords, lab.lexicon));
         let measures = tallies.iter().filter_map(|(&name, tallies)| {
@@ -124,7 +126,7 @@ impl Report {
     }
 
     /// Adds a paired test of each measure that both have.
-    pub fn compare(&mut self, name: String, dataset: &Dataset, other: &Answers, lab: &Lab) {
+    pub fn compare(&mut self, name: String, dataset: &Dataset, other: &Answers, lab: &EvalContext) {
         let theirs = tally(dataset, other, lab.keep_multiwords, lab.lexicon);
         let compared =
             HEADLINE.into_iter().chain(["pool_gap", "given_p_at_1"]).filter_map(|measure| {

@@ -2,25 +2,27 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::cases::{Case, Lab, Pools, folds};
+use super::answers::Answers;
+use super::cases::{Case, EvalContext, Pools, folds};
 use super::dataset::{Dataset, DatasetFiles, Item};
-use super::{Answers, Report};
+use super::report::Report;
+use crate::config::{Method, MethodVariants};
 use crate::error::{Error, Result};
-use crate::features::Resources;
-use crate::pipeline::{Method, Variants, open_resources};
-use crate::progress::{Progress, Unit};
+use crate::features::CorpusResources;
 use crate::rank::{self, MaxEnt, Ranker, Scored};
-use std::sync::Arc;
+use crate::stages::resources::open_resources;
+use crate::util::progress::{Progress, Unit};
 
 /// The letters that one sentence must have for its presence in another to be no accident.
 const LEAST_OVERLAP: usize = 20;
 
 pub struct Recipe {
-    pub method: Variants,
+    pub method: MethodVariants,
     pub datasets: Vec<(DatasetFiles, Pools)>,
     /// Datasets whose target words must not be trained on.
     pub exclude_lemmas: Vec<DatasetFiles>,
@@ -96,14 +98,15 @@ pub(super) fn cross_validate(
     Ok(orders)
 }
 
-pub fn train_ranker(recipe: &Recipe, lab: &mut Lab) -> Result<(MaxEnt, Vec<Figures>)> {
-    let Variants { generating, given } = &recipe.method;
+pub fn train_ranker(recipe: &Recipe, lab: &mut EvalContext) -> Result<(MaxEnt, Vec<Figures>)> {
+    let MethodVariants { generating, given } = &recipe.method;
     if generating.features != given.features {
         return Err(Error::Usage(
             "one ranker cannot serve a method whose `given` changes its features".into(),
         ));
     }
-    let (datasets, mut resources) = (choose_items(recipe, lab)?, vec![Arc::<Resources>::default()]);
+    let (datasets, mut resources) =
+        (choose_items(recipe, lab)?, vec![Arc::<CorpusResources>::default()]);
     for folder in &recipe.resources {
         resources.push(open_resources(folder)?);
     }
@@ -139,7 +142,7 @@ pub fn train_ranker(recipe: &Recipe, lab: &mut Lab) -> Result<(MaxEnt, Vec<Figur
     Ok((train(generating, cases.into_iter())?, figures))
 }
 
-fn choose_items(recipe: &Recipe, lab: &Lab) -> Result<Vec<(Dataset, Pools)>> {
+fn choose_items(recipe: &Recipe, lab: &EvalContext) -> Result<Vec<(Dataset, Pools)>> {
     let read = |files| Dataset::read(files, lab.lexicon, &mut lab.annotator.worker());
     let mut worker = lab.annotator.worker();
     // Two datasets' copies of a sentence differ in case, spacing and quotes.

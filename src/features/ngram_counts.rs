@@ -5,9 +5,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Batch, Definition, ratio};
+use super::batch::FeatureBatch;
+use super::pool_features::FeatureVector;
+use super::row::{FeatureDefinition, FeatureRow, FeatureValue, ratio};
 use crate::ngrams::{MAX_ORDER, Ngram, NgramIndex, SENTENCE_END, SENTENCE_START, sentence_hash};
-use crate::store::WordId;
+use crate::store::index::WordId;
 use crate::text::Sentence;
 
 /// Each a name and a word.
@@ -24,30 +26,41 @@ pub fn window_index(before: usize, after: usize) -> usize {
 }
 
 /// By window. Counts of over 2^24 lose their last digits, which no ratio notices.
-pub type Counts = [f32; WINDOW_COUNT];
+pub type WindowCounts = [f32; WINDOW_COUNT];
 
-/// Each window's count over the target's, and over the sum for all candidates.
-pub fn ratio_definitions() -> impl Iterator<Item = Definition> {
-    windows().flat_map(|(before, after)| {
-        let count = format!("The count with {before} words before and {after} after");
-        [("target", "the target's"), ("pool", "the sum for all candidates")].map(|(name, base)| {
-            (format!("ng_l{before}r{after}_{name}"), format!("{count}, over {base}"))
-        })
-    })
+/// For each window, a candidate's count over the target's, and over the sum for all candidates.
+#[derive(Clone, Default)]
+pub struct WindowRatios([[FeatureValue; 2]; WINDOW_COUNT]);
+
+impl FeatureRow for WindowRatios {
+    fn definitions(_: &str, _: &str) -> Vec<FeatureDefinition> {
+        let bases = [("target", "the target's"), ("pool", "the sum for all candidates")];
+        let definitions = windows().flat_map(|(before, after)| {
+            let count = format!("The count with {before} words before and {after} after");
+            bases.map(|(name, base)| {
+                (format!("ng_l{before}r{after}_{name}"), format!("{count}, over {base}"))
+            })
+        });
+        definitions.collect()
+    }
+
+    fn append_to(&self, vector: &mut FeatureVector) {
+        vector.extend_from_slice(self.0.as_flattened());
+    }
 }
 
 /// A target's counts, and its candidates'.
-pub struct Counted {
-    pub own: Counts,
-    pub candidates: Vec<Counts>,
-    pub sums: Counts,
+pub struct PoolCounts {
+    pub own: WindowCounts,
+    pub candidates: Vec<WindowCounts>,
+    pub sums: WindowCounts,
 }
 
-impl Counted {
-    /// In the order of [`ratio_definitions`].
-    pub fn ratios(&self, counts: &Counts) -> impl Iterator<Item = Option<f32>> {
-        (0..WINDOW_COUNT)
-            .flat_map(move |at| [ratio(counts[at], self.own[at]), ratio(counts[at], self.sums[at])])
+impl PoolCounts {
+    pub fn ratios(&self, counts: &WindowCounts) -> WindowRatios {
+        WindowRatios(std::array::from_fn(|at| {
+            [ratio(counts[at], self.own[at]), ratio(counts[at], self.sums[at])]
+        }))
     }
 }
 
@@ -84,13 +97,13 @@ impl Phrase {
 }
 
 /// A sentence as the index sees it, with its markers.
-struct Surroundings {
+struct IndexedSentence {
     words: Vec<Option<WordId>>,
     /// What the sentence itself added to the index; empty if it was not counted.
     own_counts: FxHashMap<Ngram, u64>,
 }
 
-impl Surroundings {
+impl IndexedSentence {
     fn new(index: &NgramIndex, sentence: &Sentence) -> Self {
         let spelled: Vec<_> =
             sentence.tokens.iter().map(|token| index.settings().spell_text(&token.form)).collect();
@@ -108,30 +121,30 @@ impl Surroundings {
     }
 }
 
-pub struct Counter<'a> {
+pub struct SlotCounter<'a> {
     index: &'a NgramIndex,
-    sentences: Vec<Surroundings>,
+    sentences: Vec<IndexedSentence>,
     /// For each target: its sentence, and its place among that sentence's words and markers.
     places: Vec<(usize, usize)>,
     /// For each target: itself, then its candidates.
     pub phrases: Vec<Vec<Phrase>>,
 }
 
-impl<'a> Counter<'a> {
-    pub fn new(index: &'a NgramIndex, batch: Batch) -> Self {
+impl<'a> SlotCounter<'a> {
+    pub fn new(index: &'a NgramIndex, batch: &FeatureBatch) -> Self {
         let (mut sentences, mut places) = (Vec::new(), Vec::new());
         for (at, target) in batch.targets.iter().enumerate() {
             if at == 0 || !std::ptr::eq(batch.targets[at - 1].sentence, target.sentence) {
-                sentences.push(Surroundings::new(index, target.sentence));
+                sentences.push(IndexedSentence::new(index, target.sentence));
             }
             places.push((sentences.len() - 1, target.index + 1));
         }
         let id = |word: &str| index.id(&index.settings().spell_text(word));
-        let standing = batch.standing(|target, pool| {
+        let per_word = batch.per_word(|target, pool| {
             let forms = [&target.token().form].into_iter().chain(pool.iter().map(|one| &one.form));
             forms.map(|form| Phrase::new(0, form.split(' ').map(id))).collect::<Vec<_>>()
         });
-        let phrases = standing.iter().enumerate().map(|(target, phrases)| {
+        let phrases = per_word.iter().enumerate().map(|(target, phrases)| {
             phrases.iter().map(|&phrase| Phrase { target, ..phrase }).collect()
         });
         Self { index, sentences, places, phrases: phrases.collect() }
@@ -143,7 +156,7 @@ impl<'a> Counter<'a> {
 
     /// The size of the corpus without the target's sentence.
     pub fn corpus_tokens(&self, target: usize) -> f32 {
-        let Surroundings { words, own_counts } = &self.sentences[self.places[target].0];
+        let IndexedSentence { words, own_counts } = &self.sentences[self.places[target].0];
         let own = if own_counts.is_empty() { 0 } else { words.len() as u64 };
         self.index.facts().tokens.saturating_sub(own) as f32
     }
@@ -157,13 +170,13 @@ impl<'a> Counter<'a> {
         counts.as_flattened().as_chunks().0.to_vec()
     }
 
-    pub fn count_candidates(&self) -> Vec<Counted> {
+    pub fn count_candidates(&self) -> Vec<PoolCounts> {
         let mut counts = self.count(&self.phrases.concat()).into_iter();
         let counted = self.phrases.iter().map(|phrases| {
             let own = counts.next().unwrap_or_default();
-            let candidates: Vec<Counts> = counts.by_ref().take(phrases.len() - 1).collect();
+            let candidates: Vec<WindowCounts> = counts.by_ref().take(phrases.len() - 1).collect();
             let sums = std::array::from_fn(|at| candidates.iter().map(|counts| counts[at]).sum());
-            Counted { own, candidates, sums }
+            PoolCounts { own, candidates, sums }
         });
         counted.collect()
     }

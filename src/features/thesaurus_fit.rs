@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
+use super::row::{FeatureValue, feature_row};
 use crate::candidates::Target;
-use crate::store::WordId;
+use crate::store::index::WordId;
 use crate::thesaurus::{Context, Thesaurus, for_each_dependency, inverse, word_key};
 
 /// So many neighbours of the word at the other end of a dependency can stand in for it.
@@ -12,13 +13,8 @@ const STAND_INS: usize = 40;
 const STAND_IN_OFFSET: f32 = 10.0;
 const FILTER_SIZE: usize = 1 << 13;
 
-pub const SENTENCE_FIT: (&str, &str) = (
-    "dt_sentence_fit",
-    "The significance of the candidate's contexts that name another word of the sentence, as a share of the sum over all candidates",
-);
-
 /// The target's surroundings, in the thesaurus's ids.
-pub struct Setting<'a> {
+pub struct SentenceContexts<'a> {
     thesaurus: &'a Thesaurus,
     words: Vec<WordId>,
     dependencies: Vec<u64>,
@@ -32,7 +28,7 @@ pub struct Setting<'a> {
 
 /// A word's salient contexts that the sentence bears out, and the sums of their significance.
 #[derive(Clone, Copy, Default)]
-pub struct Fit {
+pub struct ContextFit {
     pub dependencies: usize,
     pub by_dependency: f32,
     pub by_word: f32,
@@ -40,7 +36,7 @@ pub struct Fit {
     pub by_likeness: f32,
 }
 
-impl<'a> Setting<'a> {
+impl<'a> SentenceContexts<'a> {
     pub fn new(thesaurus: &'a Thesaurus, target: &Target) -> Self {
         let tokens = &target.sentence.tokens;
         let mut ids: Vec<_> =
@@ -94,8 +90,8 @@ impl<'a> Setting<'a> {
             .filter(|(_, context)| self.words.contains(&context.word))
     }
 
-    pub fn fit(&self, word: WordId) -> Fit {
-        let mut fit = Fit::default();
+    pub fn fit(&self, word: WordId) -> ContextFit {
+        let mut fit = ContextFit::default();
         self.contexts_that_may_matter(word).for_each(|(_, context)| {
             fit.by_likeness += self.like_dependencies.get(&context.key()).unwrap_or(&0.0);
             if self.words.contains(&context.word) {
@@ -107,5 +103,13 @@ impl<'a> Setting<'a> {
             }
         });
         fit
+    }
+}
+
+feature_row! {
+    pub struct SentenceFit {
+        /// The significance of the candidate's contexts that name another word of the sentence, as
+        /// a share of the sum over all candidates
+        pub dt_sentence_fit: FeatureValue,
     }
 }

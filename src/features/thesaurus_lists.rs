@@ -5,45 +5,54 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Definition, ratio};
-use crate::cache::Cache;
+use super::pool_features::FeatureVector;
+use super::row::{FeatureDefinition, FeatureRow, FeatureValue, ratio};
 use crate::candidates::{Pool, Target};
-use crate::store::WordId;
+use crate::store::index::WordId;
 use crate::text::Pos;
 use crate::thesaurus::{Context, Thesaurus};
+use crate::util::cache::Cache;
 
 const NEIGHBOUR_DEPTHS: [usize; 7] = [1, 5, 10, 20, 50, 100, 200];
 pub const CONTEXT_DEPTHS: [usize; 7] = [1, 5, 10, 20, 50, 100, 1000];
 const CACHED_PAIRS: usize = 1 << 17;
 
-pub fn overlap_definitions() -> impl Iterator<Item = Definition> {
-    [("neighbours", NEIGHBOUR_DEPTHS), ("contexts", CONTEXT_DEPTHS)].into_iter().flat_map(
-        |(what, depths)| {
-            depths.map(|depth| {
-                let share = format!("The share of the top {depth} {what}");
-                (
-                    format!("dt_shared_{what}_{depth}"),
-                    format!("{share} that the two have in common"),
-                )
-            })
-        },
-    )
+/// The share of their top neighbours, and of their top contexts, that two words have in common.
+#[derive(Clone, Copy, Default)]
+pub struct Overlaps {
+    neighbours: [FeatureValue; NEIGHBOUR_DEPTHS.len()],
+    contexts: [FeatureValue; CONTEXT_DEPTHS.len()],
+}
+
+impl FeatureRow for Overlaps {
+    fn definitions(_: &str, _: &str) -> Vec<FeatureDefinition> {
+        let define = |what: &str, depth: usize| {
+            let share = format!("The share of the top {depth} {what}");
+            (format!("dt_shared_{what}_{depth}"), format!("{share} that the two have in common"))
+        };
+        let neighbours = NEIGHBOUR_DEPTHS.map(|depth| define("neighbours", depth));
+        [neighbours, CONTEXT_DEPTHS.map(|depth| define("contexts", depth))].concat()
+    }
+
+    fn append_to(&self, vector: &mut FeatureVector) {
+        vector.extend(self.neighbours);
+        vector.extend(self.contexts);
+    }
 }
 
 /// What holds of a target and a candidate in any sentence.
-pub struct Pair {
+pub struct PairSimilarity {
     /// The candidate's place among the target's neighbours, from 0.
     pub rank: Option<usize>,
     pub reverse_rank: Option<usize>,
     /// Of their contexts, each weighted by the log of its significance.
     pub cosine: Option<f32>,
-    /// In the order of [`overlap_definitions`].
-    pub overlaps: [Option<f32>; NEIGHBOUR_DEPTHS.len() + CONTEXT_DEPTHS.len()],
+    pub overlaps: Overlaps,
 }
 
-pub struct Comparer<'a> {
+pub struct ThesaurusComparer<'a> {
     pub thesaurus: &'a Thesaurus,
-    pairs: Cache<[WordId; 2], Pair>,
+    pairs: Cache<[WordId; 2], PairSimilarity>,
     /// Of each word's vector of contexts.
     lengths: Cache<WordId, f32>,
 }
@@ -52,17 +61,17 @@ fn entry(thesaurus: &Thesaurus, lemma: &str, pos: Pos) -> Option<WordId> {
     thesaurus.id(lemma, pos).filter(|&word| thesaurus.has_entry(word))
 }
 
-impl<'a> Comparer<'a> {
+impl<'a> ThesaurusComparer<'a> {
     pub fn new(thesaurus: &'a Thesaurus) -> Self {
         Self { thesaurus, pairs: Cache::new(CACHED_PAIRS), lengths: Cache::new(CACHED_PAIRS / 2) }
     }
 
     /// The ids of the target and its candidates, and each pair, as far as they have entries.
-    pub fn compare(&self, target: &Target, pool: &Pool) -> Compared {
+    pub fn compare(&self, target: &Target, pool: &Pool) -> PoolComparison {
         let id = |lemma: &str| entry(self.thesaurus, lemma, target.pos);
         let own = TargetWord { comparer: self, id: id(&target.lemma), rankings: OnceCell::new() };
         let words: Vec<_> = pool.iter().map(|candidate| id(&candidate.lemma)).collect();
-        Compared {
+        PoolComparison {
             own: own.id,
             pairs: words.iter().map(|&word| own.compare(word?)).collect(),
             words,
@@ -70,23 +79,23 @@ impl<'a> Comparer<'a> {
     }
 }
 
-pub struct Compared {
+pub struct PoolComparison {
     pub own: Option<WordId>,
     pub words: Vec<Option<WordId>>,
-    pub pairs: Vec<Option<Arc<Pair>>>,
+    pub pairs: Vec<Option<Arc<PairSimilarity>>>,
 }
 
 struct TargetWord<'a> {
-    comparer: &'a Comparer<'a>,
+    comparer: &'a ThesaurusComparer<'a>,
     id: Option<WordId>,
     /// Of its neighbours and of its contexts.
-    rankings: OnceCell<(Ranking, Ranking)>,
+    rankings: OnceCell<(RankIndex, RankIndex)>,
 }
 
 impl TargetWord<'_> {
     /// `None` if the target has no entry.
-    fn compare(&self, other: WordId) -> Option<Arc<Pair>> {
-        let (Comparer { thesaurus, pairs, lengths }, own) = (self.comparer, self.id?);
+    fn compare(&self, other: WordId) -> Option<Arc<PairSimilarity>> {
+        let (ThesaurusComparer { thesaurus, pairs, lengths }, own) = (self.comparer, self.id?);
         Some(pairs.get([own, other], || {
             let neighbours =
                 |word| thesaurus.neighbours(word).iter().map(|one| u64::from(one.word));
@@ -98,31 +107,31 @@ impl TargetWord<'_> {
                 })
             };
             let (own_neighbours, own_contexts) = self.rankings.get_or_init(|| {
-                (Ranking::new(neighbours(own)), Ranking::new(ours.iter().map(Context::key)))
+                (RankIndex::new(neighbours(own)), RankIndex::new(ours.iter().map(Context::key)))
             });
             let mut product = 0.0;
-            let overlaps = [
-                own_neighbours.overlap(neighbours(other), NEIGHBOUR_DEPTHS, |_, _| {}),
-                own_contexts.overlap(
+            let overlaps = Overlaps {
+                neighbours: own_neighbours.overlap(neighbours(other), NEIGHBOUR_DEPTHS, |_, _| {}),
+                contexts: own_contexts.overlap(
                     theirs.iter().map(Context::key),
                     CONTEXT_DEPTHS,
                     |own_place, place| product += weight(&ours[own_place]) * weight(&theirs[place]),
                 ),
-            ];
-            Pair {
+            };
+            PairSimilarity {
                 rank: own_neighbours.0.get(&other.into()).copied(),
                 reverse_rank: neighbours(other).position(|word| word == u64::from(own)),
                 cosine: ratio(product, length(own, ours) * length(other, theirs)),
-                overlaps: std::array::from_fn(|at| overlaps.as_flattened()[at]),
+                overlaps,
             }
         }))
     }
 }
 
 /// The place of each item in one of the target's lists, from 0.
-struct Ranking(FxHashMap<u64, usize>);
+struct RankIndex(FxHashMap<u64, usize>);
 
-impl Ranking {
+impl RankIndex {
     fn new(items: impl Iterator<Item = u64>) -> Self {
         Self(items.zip(0..).collect())
     }
@@ -150,11 +159,11 @@ impl Ranking {
 
 #[cfg(test)]
 mod tests {
-    use super::Ranking;
+    use super::RankIndex;
 
     #[test]
     fn overlap_counts_items_in_both_tops() {
-        let own = Ranking::new([1, 2, 3, 4].into_iter());
+        let own = RankIndex::new([1, 2, 3, 4].into_iter());
         let overlap = own.overlap([2, 1, 9, 8, 4].into_iter(), [1, 2, 4, 10], |_, _| {});
         assert_eq!(overlap, [0.0, 1.0, 0.5, 0.6].map(Some));
     }

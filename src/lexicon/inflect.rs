@@ -69,11 +69,11 @@ impl Lexicon {
             }
             // WordNet has "words" as a lemma too, but it is first of all a plural.
             Inflection::Base if pos == Pos::Noun && lemma.ends_with('s') => {
-                let own = self.entry(lemma, pos).map_or(0, super::Entry::count);
+                let own = self.entry(lemma, pos).map_or(0, crate::lexicon::Entry::count);
                 self.bases(lemma, pos).all(|base| base.count() <= own)
             }
             Inflection::Comparative | Inflection::Superlative => {
-                let is_degree_of = |base: &super::Entry| {
+                let is_degree_of = |base: &crate::lexicon::Entry| {
                     [0, 1].iter().any(|&degree| self.degree(&base.lemma, pos, degree) == lemma)
                 };
                 !irregular::is_ungradable(lemma)

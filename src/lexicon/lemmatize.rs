@@ -2,8 +2,8 @@
 
 use compact_str::format_compact;
 
-use super::inflect::{ends_in_short_syllable, is_vowel};
-use super::{Entry, Inflection, Lexicon};
+use super::inflect::{Inflection, ends_in_short_syllable, is_vowel};
+use super::{Entry, Lexicon};
 use crate::text::{Pos, Word};
 
 /// Regular endings, and what the lemma has in their place.

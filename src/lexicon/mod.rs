@@ -18,11 +18,11 @@ use serde::{Deserialize, Serialize};
 
 pub use article::changed_article;
 pub use inflect::Inflection;
-pub use relatives::{Kinship, Relatives};
+pub use relatives::{RelativeKind, Relatives};
 pub use similar::{SimilarWords, VECTOR_WIDTH, WordVector};
 
 use crate::error::{Error, Result};
-use crate::store::{Fingerprint, Format};
+use crate::store::io::{Fingerprint, Format};
 use crate::text::{Pos, Word};
 
 const FORMAT: Format = Format { tag: b"lexicn", name: "lexicon", version: 1 };

@@ -53,7 +53,8 @@ impl Lexicon {
 
 #[cfg(test)]
 mod tests {
-    use crate::text::Pos::{Noun, Verb};
+    use crate::text::Pos::Noun;
+    use crate::text::Pos::Verb;
 
     #[test]
     fn the_shortest_lemma_wins_even_when_it_is_wrong() {

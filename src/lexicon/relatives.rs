@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{Entry, Lexicon, Relation, SynsetId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kinship {
+pub enum RelativeKind {
     Synonym,
     /// *Similar to*, or a verb group.
     Similar,
@@ -18,7 +18,7 @@ pub enum Kinship {
     Antonym,
 }
 
-impl Kinship {
+impl RelativeKind {
     pub const COUNT: usize = 7;
 
     /// How much a link of this kind counts for when candidates are chosen.
@@ -29,8 +29,8 @@ impl Kinship {
 
 pub struct Relative<'a> {
     pub entry: &'a Entry,
-    /// By [`Kinship`], the share of the word's uses in which this is such a relative.
-    pub shares: [f32; Kinship::COUNT],
+    /// By [`RelativeKind`], the share of the word's uses in which this is such a relative.
+    pub shares: [f32; RelativeKind::COUNT],
     /// The sum over all links of their weight, times how usual the senses at both ends are.
     pub strength: f32,
     /// The senses at the two ends of the strongest link, from 1.
@@ -65,7 +65,7 @@ impl Lexicon {
                     let strength = kinship.weight() * share * own_share.sqrt();
                     let relative = relatives.entry(&entry.lemma).or_insert(Relative {
                         entry,
-                        shares: [0.0; Kinship::COUNT],
+                        shares: [0.0; RelativeKind::COUNT],
                         strength: 0.0,
                         senses: [0; 2],
                         own_share,
@@ -84,22 +84,22 @@ impl Lexicon {
         relatives
     }
 
-    fn related_synsets(&self, synset: SynsetId) -> Vec<(Kinship, SynsetId)> {
-        let mut related = vec![(Kinship::Synonym, synset)];
+    fn related_synsets(&self, synset: SynsetId) -> Vec<(RelativeKind, SynsetId)> {
+        let mut related = vec![(RelativeKind::Synonym, synset)];
         for &(relation, other) in self.links(synset) {
             // The kind of link that leads on from there, and what it leads to.
             let (kinship, onward) = match relation {
                 Relation::Similar => {
-                    (Kinship::Similar, Some((Relation::Similar, Kinship::Sibling)))
+                    (RelativeKind::Similar, Some((Relation::Similar, RelativeKind::Sibling)))
                 }
-                Relation::VerbGroup => (Kinship::Similar, None),
-                Relation::AlsoSee | Relation::Entailment => (Kinship::Associated, None),
+                Relation::VerbGroup => (RelativeKind::Similar, None),
+                Relation::AlsoSee | Relation::Entailment => (RelativeKind::Associated, None),
                 Relation::Hypernym => {
-                    (Kinship::Hypernym, Some((Relation::Hyponym, Kinship::Sibling)))
+                    (RelativeKind::Hypernym, Some((Relation::Hyponym, RelativeKind::Sibling)))
                 }
-                Relation::Hyponym => (Kinship::Hyponym, None),
+                Relation::Hyponym => (RelativeKind::Hyponym, None),
                 Relation::Antonym => {
-                    (Kinship::Antonym, Some((Relation::Similar, Kinship::Antonym)))
+                    (RelativeKind::Antonym, Some((Relation::Similar, RelativeKind::Antonym)))
                 }
             };
             related.push((kinship, other));
@@ -107,13 +107,14 @@ impl Lexicon {
                 self.links(other).iter().filter(move |link| link.0 == wanted && link.1 != synset)
             };
             if let Some((relation, kinship)) = onward
-                && (kinship == Kinship::Antonym || linked(relation).count() <= MOST_SIBLINGS)
+                && (kinship == RelativeKind::Antonym || linked(relation).count() <= MOST_SIBLINGS)
             {
                 related.extend(linked(relation).map(|link| (kinship, link.1)));
             }
             // Only the head of a cluster of adjectives has an antonym; the rest share it.
             if relation == Relation::Similar {
-                related.extend(linked(Relation::Antonym).map(|link| (Kinship::Antonym, link.1)));
+                related
+                    .extend(linked(Relation::Antonym).map(|link| (RelativeKind::Antonym, link.1)));
             }
         }
         related

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::store::Format;
+use crate::store::io::{Fingerprint, Format};
 use crate::text::{Pos, Word};
 
 const FORMAT: Format = Format { tag: b"simlar", name: "similar words", version: 1 };
@@ -71,6 +71,10 @@ impl SimilarWords {
     /// The file that a build embeds.
     pub fn to_bytes(by_pos: &[Self]) -> Result<Vec<u8>> {
         FORMAT.pack(&by_pos)
+    }
+
+    pub fn embedded_fingerprint() -> Fingerprint {
+        Fingerprint::of_bytes(EMBEDDED)
     }
 
     /// By part of speech.

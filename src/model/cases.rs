@@ -3,8 +3,8 @@
 
 use serde::Serialize;
 
-use super::Device;
 use super::backend::{Activation, Attention, Backend, Function, Norm, Sight, Sights};
+use super::device::Device;
 use crate::error::Result;
 
 #[derive(Clone, Serialize)]

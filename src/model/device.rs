@@ -5,11 +5,9 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::backend::cpu::{Cpu, has_fast_int8};
-use super::backend::cuda::{Cuda, Number};
-use super::backend::effort::product_rate;
+use super::backend::{Cpu, Cuda, Number, has_fast_int8, product_rate};
 use crate::error::{Error, Result};
-use crate::progress::Progress;
+use crate::util::progress::Progress;
 
 /// `auto` (the first GPU if it is usable, else the CPU), `cpu`, `cuda`, or GPUs by number, as in
 /// `cuda:1` and `cuda:0,1`.

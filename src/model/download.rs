@@ -12,8 +12,8 @@ use ureq::http::Response;
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::typestate::WithoutBody;
 
-use crate::error::{At, Error, Result};
-use crate::progress::{Progress, Unit, describe_duration};
+use crate::error::{Error, IoContext, Result};
+use crate::util::progress::{Progress, Unit, describe_duration};
 
 /// The waits between attempts start at this and double, which comes to 15 s in all.
 const FIRST_WAIT: Duration = Duration::from_millis(500);

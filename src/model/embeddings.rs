@@ -2,11 +2,11 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::Tokenizer;
-use crate::cache::Cache;
+use super::tokenizer::Tokenizer;
 use crate::error::Result;
 use crate::text::Word;
-use crate::vector::{direction, dot, sum_of};
+use crate::util::cache::Cache;
+use crate::util::vector::{direction, dot, sum_of};
 
 const CACHED_WORDS: usize = 1 << 14;
 

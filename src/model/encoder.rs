@@ -4,12 +4,15 @@ use std::sync::Arc;
 
 use super::architecture::{bert, read_config};
 use super::backend::{Backend, Norm};
+use super::device::Device;
+use super::embeddings::Embeddings;
+use super::hub::{self, ModelFiles};
 use super::readout::{read_out, require_finite};
+use super::tokenizer::Tokenizer;
 use super::transformer::{Sequence, Transformer};
 use super::weights::Weights;
-use super::{Device, Embeddings, ModelFiles, Tokenizer, hub};
 use crate::error::{Error, Result};
-use crate::vector::dot;
+use crate::util::vector::dot;
 
 #[derive(Clone, Copy)]
 pub enum HeadKind {
@@ -37,7 +40,7 @@ pub(super) struct OutputRows {
 
 /// What a masked-word head expects at one place.
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
-pub struct Expectation {
+pub struct MaskedPrediction {
     /// The likeliest tokens with their log-probabilities.
     pub top: Vec<(u32, f32)>,
     /// The input of the last layer, from which [`Encoder::log_probs`] gets any other token's.
@@ -47,7 +50,12 @@ pub struct Expectation {
 /// An encoder on some device.
 trait Network: Send + Sync {
     fn states(&self, sequences: &[&Sequence]) -> Result<Vec<f32>>;
-    fn expect(&self, sequences: &[&Sequence], rows: &[u32], k: usize) -> Result<Vec<Expectation>>;
+    fn expect(
+        &self,
+        sequences: &[&Sequence],
+        rows: &[u32],
+        k: usize,
+    ) -> Result<Vec<MaskedPrediction>>;
     fn regress(&self, sequences: &[&Sequence]) -> Result<Vec<f32>>;
 }
 
@@ -56,7 +64,12 @@ impl<B: Backend> Network for EncoderOnly<B> {
         self.base.backend.download(&self.base.encode(sequences)?.0)
     }
 
-    fn expect(&self, sequences: &[&Sequence], rows: &[u32], k: usize) -> Result<Vec<Expectation>> {
+    fn expect(
+        &self,
+        sequences: &[&Sequence],
+        rows: &[u32],
+        k: usize,
+    ) -> Result<Vec<MaskedPrediction>> {
         let (base @ Transformer { backend, .. }, Head::Masked { dense, norm, output }) =
             (&self.base, &self.head)
         else {
@@ -71,7 +84,9 @@ impl<B: Backend> Network for EncoderOnly<B> {
         let (top, states) =
             (read_out(base, output, &states, &all, k, &[])?.top, backend.download(&states)?);
         let both = top.chunks(k).zip(states.chunks(base.width));
-        Ok(both.map(|(top, state)| Expectation { top: top.into(), state: state.into() }).collect())
+        Ok(both
+            .map(|(top, state)| MaskedPrediction { top: top.into(), state: state.into() })
+            .collect())
     }
 
     fn regress(&self, sequences: &[&Sequence]) -> Result<Vec<f32>> {
@@ -127,12 +142,12 @@ impl Encoder {
         sequences: &[&Sequence],
         rows: &[u32],
         k: usize,
-    ) -> Result<Vec<Expectation>> {
+    ) -> Result<Vec<MaskedPrediction>> {
         self.network.expect(sequences, rows, k)
     }
 
     /// The log-probability of any token, at the cost of one product of two vectors on the host.
-    pub fn log_probs<'a>(&'a self, at: &'a Expectation) -> impl Fn(u32) -> Option<f32> + 'a {
+    pub fn log_probs<'a>(&'a self, at: &'a MaskedPrediction) -> impl Fn(u32) -> Option<f32> + 'a {
         let logit = move |token: u32| {
             let OutputRows { rows, bias } = self.output.as_ref()?;
             Some(

@@ -8,9 +8,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::download::{Client, is_plain_name};
-use crate::error::{At, Error, Result};
-use crate::progress::{Progress, Silent};
-use crate::store::{Fingerprint, write_atomically};
+use crate::error::{Error, IoContext, Result};
+use crate::store::io::{Fingerprint, write_atomically};
+use crate::util::progress::{Progress, Silent};
 
 pub const CONFIG: &str = "config.json";
 pub const TOKENIZER: &str = "tokenizer.json";
@@ -74,7 +74,7 @@ impl Hub {
     fn from_environment() -> Result<Self> {
         let home = variable("HF_HOME")
             .map(PathBuf::from)
-            .or(crate::store::cache_home().map(|caches| caches.join("huggingface")));
+            .or(crate::store::io::cache_home().map(|caches| caches.join("huggingface")));
         let saved_token =
             || Some(fs::read_to_string(home.as_ref()?.join("token")).ok()?.trim().to_owned());
         let cache = variable("HF_HUB_CACHE")

@@ -16,26 +16,24 @@ mod weights;
 
 use std::sync::Arc;
 
-pub use architecture::Framing;
-use architecture::{Config, read_config};
+use architecture::{Config, Framing, read_config};
 use backend::Backend;
-pub use backend::cpu::has_fast_int8;
-pub use backend::cuda::survey::GpuSurvey;
-pub use backend::effort::effort;
+pub use backend::{GpuSurvey, effort, has_fast_int8};
 pub use device::{Device, DeviceChoice, DeviceKind, Placement, Precision};
 pub use embeddings::Embeddings;
-pub use encoder::{Encoder, Expectation, HeadKind};
+pub use encoder::{Encoder, HeadKind, MaskedPrediction};
 pub use hub::ModelFiles;
 pub use session::{Decoder, Node, NodeId};
 use session::{EncoderDecoder, Network};
-pub use tokenizer::{Tokenizer, last_gap};
+use tokenizer::Tokenizer;
+pub use tokenizer::last_gap;
 pub use transformer::Sequence;
 use weights::Weights;
 
 use crate::error::Result;
 
 /// An encoder-decoder.
-pub struct Model {
+pub struct Seq2SeqModel {
     pub tokenizer: Arc<Tokenizer>,
     pub embeddings: Embeddings,
     pub framing: Framing,
@@ -43,7 +41,7 @@ pub struct Model {
     network: Box<dyn Network>,
 }
 
-impl Model {
+impl Seq2SeqModel {
     pub fn load(files: &ModelFiles, device: Device) -> Result<Self> {
         let config: Config = read_config(&files.folder.join(hub::CONFIG))?;
         fn boxed<B: Backend, T>(

@@ -6,10 +6,10 @@ use std::sync::OnceLock;
 
 use tokenizers::{EncodeInput, ModelWrapper, TruncationParams};
 
-use super::Sequence;
-use crate::cache::Cache;
-use crate::error::{Blame, Error, Result};
+use super::transformer::Sequence;
+use crate::error::{Error, ParseContext, Result};
 use crate::text::Word;
+use crate::util::cache::Cache;
 
 /// How SentencePiece and byte-level BPE mark the space before a word.
 const SPACE_MARKERS: [char; 2] = ['▁', 'Ġ'];
@@ -63,12 +63,12 @@ impl Framed {
 impl Tokenizer {
     /// What is longer than `max_tokens` loses its end.
     pub fn read(path: &Path, max_tokens: Option<usize>) -> Result<Self> {
-        let mut tokenizer = tokenizers::Tokenizer::from_file(path).blame(path)?;
+        let mut tokenizer = tokenizers::Tokenizer::from_file(path).or_invalid(path)?;
         let truncation = max_tokens.map(|most| TruncationParams {
             max_length: most.max(LEAST_POSITIONS),
             ..Default::default()
         });
-        tokenizer.with_truncation(truncation).blame(path)?.with_padding(None);
+        tokenizer.with_truncation(truncation).or_invalid(path)?.with_padding(None);
         // Text that spells a special token is text.
         tokenizer.set_encode_special_tokens(true);
         let pieces = (0..tokenizer.get_vocab_size(true)).map(|_| OnceLock::new()).collect();

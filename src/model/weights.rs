@@ -8,7 +8,7 @@ use memmap2::Mmap;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 
-use crate::error::{At, Blame, Error, Result};
+use crate::error::{Error, IoContext, ParseContext, Result};
 
 pub struct Weights<'a> {
     path: &'a Path,
@@ -20,7 +20,7 @@ impl Weights<'_> {
     pub fn with<T>(path: &Path, read: impl FnOnce(&Weights) -> Result<T>) -> Result<T> {
         // SAFETY: like any reader of the file, we rely on its not being rewritten while we load it.
         let map = unsafe { Mmap::map(&File::open(path).at(path)?) }.at(path)?;
-        read(&Weights { path, tensors: SafeTensors::deserialize(&map).blame(path)? })
+        read(&Weights { path, tensors: SafeTensors::deserialize(&map).or_invalid(path)? })
     }
 
     /// Checkpoints that came from TensorFlow call a norm's weight and bias gamma and beta.

@@ -11,26 +11,28 @@ use serde::{Deserialize, Serialize};
 
 use super::count::{self, Key, NGRAMS_FILE, SENTENCES_FILE, WORDS_FILE};
 use super::fst_writer::FstWriter;
+use super::index::NgramIndex;
 use super::key::{END, Ngram, code, padded};
-use super::{MARKERS, MAX_ORDER, NgramIndex, NgramSettings, SHARD_FILE, UNKNOWN, VOCABULARY_FILE};
-use crate::error::{At, Result};
-use crate::store::{
-    BUCKETS, Budget, ContainerWriter, Format, Rare, Renumbering, Shard, Sorter, TalliesReader,
-    Vocabulary, WordId, pack_ids, unpack_ids,
+use super::{MARKERS, MAX_ORDER, NgramSettings, SHARD_FILE, UNKNOWN, VOCABULARY_FILE};
+use crate::error::{IoContext, Result};
+use crate::store::index::{
+    BUCKETS, ChunkCountsReader, ContainerWriter, RareWordCutoff, Renumbering, Shard, SortBudget,
+    Sorter, Vocabulary, WordId, pack_ids, unpack_ids,
 };
+use crate::store::io::Format;
 
 pub(super) const FORMAT: Format = Format { tag: b"ngrams", name: "n-gram shard", version: 1 };
 const RENUMBERING_FILE: &str = "renumbering";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct ShardFacts {
+pub struct NgramTotals {
     /// The distinct n-grams kept, by order.
     pub ngrams: [u64; MAX_ORDER],
     /// The sum of the unigram counts, sentence markers included.
     pub tokens: u64,
 }
 
-impl std::iter::Sum for ShardFacts {
+impl std::iter::Sum for NgramTotals {
     fn sum<I: Iterator<Item = Self>>(shards: I) -> Self {
         shards.fold(Self::default(), |sum, shard| Self {
             ngrams: std::array::from_fn(|order| sum.ngrams[order] + shard.ngrams[order]),
@@ -41,13 +43,13 @@ impl std::iter::Sum for ShardFacts {
 
 /// Counts to merge.
 #[derive(Clone, Copy)]
-pub struct Counts<'a> {
+pub struct CountsSource<'a> {
     /// What [`super::ChunkCounts::write`] wrote; or for an index, [`NgramIndex::write_words`].
     pub folder: &'a Path,
     pub index: Option<&'a NgramIndex>,
 }
 
-impl Counts<'_> {
+impl CountsSource<'_> {
     fn for_each_ngram(
         &self,
         buckets: &[usize],
@@ -55,7 +57,7 @@ impl Counts<'_> {
         mut visit: impl FnMut(Key, u64) -> Result<()>,
     ) -> Result<()> {
         let Some(index) = self.index else {
-            let tallies = TalliesReader::open(&self.folder.join(NGRAMS_FILE), count::FORMAT)?;
+            let tallies = ChunkCountsReader::open(&self.folder.join(NGRAMS_FILE), count::FORMAT)?;
             let mut visit_bucket = |&bucket| {
                 tallies.bucket(bucket)?.into_iter().try_for_each(|(key, count)| visit(key, count))
             };
@@ -79,15 +81,20 @@ impl Counts<'_> {
                 .filter(|&hash| shard.holds(hash as WordId))
                 .try_for_each(visit);
         }
-        let hashes = TalliesReader::open(&self.folder.join(SENTENCES_FILE), count::FORMAT)?;
+        let hashes = ChunkCountsReader::open(&self.folder.join(SENTENCES_FILE), count::FORMAT)?;
         shard.buckets().try_for_each(|bucket| {
             hashes.bucket(bucket)?.into_iter().try_for_each(|(hash, _)| visit(hash))
         })
     }
 }
 
-pub fn merge_vocabulary(chunks: &[Counts], settings: &NgramSettings, out: &Path) -> Result<()> {
-    let rare = Rare { below: settings.min_word_count, stand_in: UNKNOWN, exempt: &MARKERS };
+pub fn merge_vocabulary(
+    chunks: &[CountsSource],
+    settings: &NgramSettings,
+    out: &Path,
+) -> Result<()> {
+    let rare =
+        RareWordCutoff { below: settings.min_word_count, stand_in: UNKNOWN, exempt: &MARKERS };
     let words: Vec<_> = chunks.iter().map(|chunk| chunk.folder.join(WORDS_FILE)).collect();
     let rare = (settings.min_word_count > 1).then_some(rare);
     Vocabulary::merge(&words, rare, &out.join(VOCABULARY_FILE), &out.join(RENUMBERING_FILE))
@@ -95,13 +102,13 @@ pub fn merge_vocabulary(chunks: &[Counts], settings: &NgramSettings, out: &Path)
 
 /// `vocabulary` is the folder that [`merge_vocabulary`] wrote for the same `chunks`.
 pub fn build_shard(
-    chunks: &[Counts],
+    chunks: &[CountsSource],
     vocabulary: &Path,
     shard: Shard,
     settings: &NgramSettings,
-    budget: &Budget,
+    budget: &SortBudget,
     out: &Path,
-) -> Result<ShardFacts> {
+) -> Result<NgramTotals> {
     let path = out.join(SHARD_FILE);
     let mut file = ContainerWriter::create(&path, FORMAT)?;
 
@@ -128,11 +135,11 @@ pub fn build_shard(
 
 /// The shard's records from all chunks, in global ids.
 fn gather<'a>(
-    chunks: &[Counts],
+    chunks: &[CountsSource],
     vocabulary: &Path,
     shard: Shard,
     settings: &NgramSettings,
-    budget: &'a Budget,
+    budget: &'a SortBudget,
 ) -> Result<Sorter<'a, 4>> {
     let renumbering = Renumbering::open(&vocabulary.join(RENUMBERING_FILE))?;
     let unknown = Vocabulary::open(&vocabulary.join(VOCABULARY_FILE))?.id(UNKNOWN);
@@ -165,7 +172,7 @@ struct Trie<'a> {
     /// One for each word of `current`.
     open: Vec<OpenNode>,
     key: Vec<u8>,
-    facts: ShardFacts,
+    facts: NgramTotals,
 }
 
 struct OpenNode {
@@ -224,7 +231,7 @@ impl<'a> Trie<'a> {
         Ok(())
     }
 
-    fn finish(mut self) -> io::Result<ShardFacts> {
+    fn finish(mut self) -> io::Result<NgramTotals> {
         self.close_down_to(0)?;
         self.fst.finish()?;
         Ok(self.facts)

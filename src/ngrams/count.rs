@@ -5,13 +5,14 @@ use std::path::Path;
 use super::key::padded;
 use super::{MAX_ORDER, NgramSettings, SENTENCE_END, SENTENCE_START, sentence_hash};
 use crate::error::Result;
-use crate::store::{BUCKETS, Format, Interner, Tallies, pack_wide};
+use crate::store::index::{BUCKETS, ChunkCounts, Interner, pack_wide};
+use crate::store::io::Format;
 
 pub const WORDS_FILE: &str = "words";
 pub(super) const NGRAMS_FILE: &str = "ngrams";
 pub(super) const SENTENCES_FILE: &str = "sentences";
 /// Those of which a shard reads only its own buckets.
-pub const TALLY_FILES: [&str; 2] = [NGRAMS_FILE, SENTENCES_FILE];
+pub const COUNT_FILES: [&str; 2] = [NGRAMS_FILE, SENTENCES_FILE];
 pub(super) const FORMAT: Format = Format { tag: b"ngcnts", name: "n-gram counts", version: 1 };
 
 /// Local ids plus one, padded with zeros; then whether the count is for this n-gram alone.
@@ -20,16 +21,16 @@ pub(super) const FORMAT: Format = Format { tag: b"ngcnts", name: "n-gram counts"
 /// fifth of the records that storing each order would take.
 pub(super) type Key = ([u32; MAX_ORDER], bool);
 
-pub struct ChunkCounts<'a> {
+pub struct ChunkNgrams<'a> {
     settings: &'a NgramSettings,
     words: Interner,
-    ngrams: Tallies<Key>,
+    ngrams: ChunkCounts<Key>,
     /// Which sentences were counted, so that their own counts can be taken out again.
-    sentences: Tallies<u64>,
+    sentences: ChunkCounts<u64>,
     records: u64,
 }
 
-impl<'a> ChunkCounts<'a> {
+impl<'a> ChunkNgrams<'a> {
     /// Uses the order and the case rule of `settings`; cut-offs come later, with the merge.
     pub fn new(settings: &'a NgramSettings) -> Self {
         let (words, ngrams, sentences) = Default::default();

@@ -1,43 +1,44 @@
 //! Reads an n-gram index.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use fst::raw::{Fst, Node};
 
-use super::build::{FORMAT, ShardFacts};
+use super::build::{FORMAT, NgramTotals};
 use super::count::WORDS_FILE;
 use super::key::{END, Ngram, code, decode};
 use super::{MAX_ORDER, NgramSettings, UNKNOWN};
-use crate::error::{Blame, Error, Result};
-use crate::store::{Array, Container, Shard, Vocabulary, WordId};
+use crate::error::{Error, ParseContext, Result};
+use crate::store::index::{Container, MappedSlice, Shard, Vocabulary, WordId};
 
 pub struct NgramIndex {
     vocabulary: Vocabulary,
     shards: Vec<IndexShard>,
     settings: NgramSettings,
-    facts: ShardFacts,
+    facts: NgramTotals,
     /// The lookups made and the nanoseconds that they took, for the benchmark.
     effort: [AtomicU64; 2],
 }
 
 struct IndexShard {
-    trie: Fst<Array<u8>>,
+    trie: Fst<MappedSlice<u8>>,
     /// Sorted hashes of the sentences that were counted.
-    sentences: Array<u64>,
+    sentences: MappedSlice<u64>,
 }
 
 /// A place in a trie, with the outputs summed on the way there.
 #[derive(Clone, Copy)]
 struct Cursor<'a> {
-    trie: &'a Fst<Array<u8>>,
+    trie: &'a Fst<MappedSlice<u8>>,
     node: Node<'a>,
     sum: u64,
 }
 
 impl<'a> Cursor<'a> {
-    fn root(trie: &'a Fst<Array<u8>>) -> Self {
+    fn root(trie: &'a Fst<MappedSlice<u8>>) -> Self {
         Self { trie, node: trie.root(), sum: 0 }
     }
 
@@ -77,11 +78,11 @@ impl NgramIndex {
         let (mut shards, mut facts) = (Vec::new(), Vec::new());
         for path in shard_files {
             let file = Container::open(path, FORMAT)?;
-            let shard_facts: ShardFacts;
+            let shard_facts: NgramTotals;
             (settings, shard_facts) = file.value(2)?;
             facts.push(shard_facts);
             shards.push(IndexShard {
-                trie: Fst::new(file.array(0)?).blame(path)?,
+                trie: Fst::new(file.array(0)?).or_invalid(path)?,
                 sentences: file.array(1)?,
             });
         }
@@ -98,7 +99,7 @@ impl NgramIndex {
         &self.settings
     }
 
-    pub fn facts(&self) -> ShardFacts {
+    pub fn facts(&self) -> NgramTotals {
         self.facts
     }
 
@@ -196,12 +197,12 @@ impl NgramIndex {
     }
 
     /// Visits the n-grams that start with `words` and have at most `order`, with their counts.
-    pub fn for_each_from(
+    pub fn for_each_from<E>(
         &self,
         words: &[WordId],
         order: usize,
-        visit: &mut impl FnMut(&[WordId], u64) -> Result<()>,
-    ) -> Result<()> {
+        visit: &mut impl FnMut(&[WordId], u64) -> Result<(), E>,
+    ) -> Result<(), E> {
         let Some(&first) = words.first().filter(|_| words.len() <= order) else { return Ok(()) };
         let root = Cursor::root(&self.shards[Shard::locate(first, self.shards.len()).0].trie);
         let start = words.iter().try_fold(root, |cursor, &word| cursor.step(word));
@@ -210,13 +211,13 @@ impl NgramIndex {
 }
 
 /// `partial` holds the bytes read so far of the next word's code.
-fn walk(
+fn walk<E>(
     cursor: Cursor,
     words: &mut Vec<WordId>,
     partial: &[u8],
     order: usize,
-    visit: &mut impl FnMut(&[WordId], u64) -> Result<()>,
-) -> Result<()> {
+    visit: &mut impl FnMut(&[WordId], u64) -> Result<(), E>,
+) -> Result<(), E> {
     if partial.is_empty() && cursor.count() > 0 {
         visit(words, cursor.count())?;
     }

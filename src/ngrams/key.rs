@@ -1,7 +1,7 @@
 //! N-grams as word ids, and as the bytes of an fst key.
 
 use super::MAX_ORDER;
-use crate::store::WordId;
+use crate::store::index::WordId;
 
 /// Up to five word ids, ordered like the sequence: a prefix comes before what extends it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

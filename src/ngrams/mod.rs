@@ -1,6 +1,6 @@
 //! Exact counts of 1- to 5-grams in sharded, memory-mapped fsts.
 //!
-//! Each chunk of the corpus is counted alone ([`ChunkCounts`]); the vocabularies are merged; then
+//! Each chunk of the corpus is counted alone ([`ChunkNgrams`]); the vocabularies are merged; then
 //! each shard sorts the n-grams that start with its words into one fst ([`build_shard`]). A lookup
 //! costs a step per byte of the key, about two bytes a word, and [`NgramIndex`] holds no heap.
 
@@ -16,8 +16,8 @@ pub mod web1t;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use build::{Counts, ShardFacts, build_shard, merge_vocabulary};
-pub use count::{ChunkCounts, TALLY_FILES, WORDS_FILE};
+pub use build::{CountsSource, NgramTotals, build_shard, merge_vocabulary};
+pub use count::{COUNT_FILES, ChunkNgrams, WORDS_FILE};
 pub use index::NgramIndex;
 pub use key::Ngram;
 

@@ -6,23 +6,24 @@ use std::path::Path;
 use proptest::prelude::*;
 
 use super::*;
-use crate::store::{Budget, Shard};
+use crate::store::index::{Shard, SortBudget};
 
 /// An index of `chunks` in two shards, with every sort spilling.
-pub fn index_of(chunks: Vec<ChunkCounts>, settings: &NgramSettings) -> NgramIndex {
+pub fn index_of(chunks: Vec<ChunkNgrams>, settings: &NgramSettings) -> NgramIndex {
     let new_folder = || tempfile::tempdir().unwrap();
     let folders: Vec<_> = chunks.iter().map(|_| new_folder()).collect();
     let paths: Vec<&Path> = folders.iter().map(|folder| folder.path()).collect();
     for (chunk, path) in chunks.into_iter().zip(&paths) {
         chunk.write(path).unwrap();
     }
-    let paths: Vec<_> = paths.into_iter().map(|folder| Counts { folder, index: None }).collect();
+    let paths: Vec<_> =
+        paths.into_iter().map(|folder| CountsSource { folder, index: None }).collect();
     let (vocabulary, shards) = (new_folder(), [new_folder(), new_folder()]);
     merge_vocabulary(&paths, settings, vocabulary.path()).unwrap();
     let mut files = vec![vocabulary.path().join(VOCABULARY_FILE)];
     for (index, out) in shards.iter().enumerate() {
         let shard = Shard { index, count: 2 };
-        build_shard(&paths, vocabulary.path(), shard, settings, &Budget::tiny(), out.path())
+        build_shard(&paths, vocabulary.path(), shard, settings, &SortBudget::tiny(), out.path())
             .unwrap();
         files.push(out.path().join(SHARD_FILE));
     }
@@ -31,7 +32,7 @@ pub fn index_of(chunks: Vec<ChunkCounts>, settings: &NgramSettings) -> NgramInde
 
 pub fn index_of_sentences(sentences: &[Vec<String>], settings: &NgramSettings) -> NgramIndex {
     let chunks = sentences.chunks(7).map(|sentences| {
-        let mut counts = ChunkCounts::new(settings);
+        let mut counts = ChunkNgrams::new(settings);
         sentences
             .iter()
             .for_each(|sentence| counts.add_sentence(sentence.iter().map(String::as_str)));
@@ -50,7 +51,7 @@ fn listing(index: &NgramIndex) -> Listing {
                 words.iter().map(|&id| index.vocabulary().word(id).to_owned()).collect(),
                 count,
             );
-            Ok(())
+            Ok::<_, ()>(())
         };
         index.for_each_from(&[word], MAX_ORDER, &mut add).unwrap();
     }
@@ -109,7 +110,7 @@ proptest! {
         let mut expected = Listing::new();
         let mut chunks = Vec::new();
         for lines in lines.chunks(50) {
-            let mut chunk = ChunkCounts::new(&settings);
+            let mut chunk = ChunkNgrams::new(&settings);
             for (words, count) in lines {
                 chunk.add_ngram(&words.iter().map(String::as_str).collect::<Vec<_>>(), *count);
                 *expected.entry(words.clone()).or_default() += count;

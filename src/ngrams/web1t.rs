@@ -8,9 +8,11 @@ use std::path::{Path, PathBuf};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use super::{ChunkCounts, MAX_ORDER, NgramIndex};
-use crate::error::{At, Result};
-use crate::store::{Budget, Sorter, WordId, pack_ids, unpack_ids};
+use super::MAX_ORDER;
+use super::count::ChunkNgrams;
+use super::index::NgramIndex;
+use crate::error::{IoContext, Result};
+use crate::store::index::{SortBudget, Sorter, WordId, pack_ids, unpack_ids};
 
 const LINES_PER_FILE: u64 = 10_000_000;
 
@@ -26,7 +28,7 @@ pub fn holds_counts(path: &Path) -> bool {
     }
 }
 
-pub fn add_line(line: &str, counts: &mut ChunkCounts) -> Result<(), String> {
+pub fn add_line(line: &str, counts: &mut ChunkNgrams) -> Result<(), String> {
     let (words, count) =
         line.trim_end().split_once('\t').ok_or("expected words, a tab and a count")?;
     let count = count
@@ -42,7 +44,12 @@ pub fn add_line(line: &str, counts: &mut ChunkCounts) -> Result<(), String> {
 }
 
 /// Writes the n-grams of one order under `root`, sorted by their bytes.
-pub fn export_order(index: &NgramIndex, order: usize, budget: &Budget, root: &Path) -> Result<()> {
+pub fn export_order(
+    index: &NgramIndex,
+    order: usize,
+    budget: &SortBudget,
+    root: &Path,
+) -> Result<()> {
     let folder = root.join(format!("{order}gms"));
     fs::create_dir_all(&folder).at(&folder)?;
     if order == 1 {
@@ -88,7 +95,7 @@ pub fn export_order(index: &NgramIndex, order: usize, budget: &Budget, root: &Pa
     fs::write(&path, first_lines).at(&path)
 }
 
-fn export_vocabulary(index: &NgramIndex, budget: &Budget, folder: &Path) -> Result<()> {
+fn export_vocabulary(index: &NgramIndex, budget: &SortBudget, folder: &Path) -> Result<()> {
     let vocabulary = index.vocabulary();
     let mut by_word = Listing::create(folder.join("vocab.gz"))?;
     let mut sorter = Sorter::new(budget);

@@ -17,10 +17,10 @@ use datafusion::prelude::SessionContext;
 use super::external;
 use super::indexes::Indexes;
 use super::ngrams::NgramTable;
-use crate::error::{At, Error, Result};
-use crate::pipeline::NGRAMS;
-use crate::store::Manifest;
-use crate::store::remote::is_remote;
+use crate::error::{Error, IoContext, Result};
+use crate::stages::resources::NGRAMS;
+use crate::store::io::is_remote;
+use crate::store::publish::Manifest;
 use crate::store::tables::check_schema_version;
 
 const IN_CONTEXT: &str = "in_context";
@@ -45,7 +45,7 @@ impl fmt::Debug for Run {
 
 impl Run {
     pub fn open(schema: &str, folder: &Path, session: Session) -> Result<Self> {
-        let indexes = Indexes::of(Manifest::read_and_hold(folder)?);
+        let indexes = Indexes::of(Manifest::read_with_lock(folder)?);
         Ok(Self { schema: schema.into(), indexes, known: MemorySchemaProvider::new(), session })
     }
 
@@ -69,8 +69,8 @@ impl Run {
 
     async fn parquet(&self, name: &str, state: &SessionState) -> SqlResult<Arc<dyn TableProvider>> {
         let files = self.indexes.manifest.table(name).map_err(external)?;
-        let url = |file: &crate::store::StoredFile| {
-            ListingTableUrl::parse(url_of(&file.home).map_err(external)?)
+        let url = |file: &crate::store::io::StoredFile| {
+            ListingTableUrl::parse(url_of(&file.location).map_err(external)?)
         };
         let urls = files.iter().map(url).collect::<SqlResult<Vec<_>>>()?;
         let (Some(first), Some(file)) = (urls.first(), files.first()) else {
@@ -85,8 +85,8 @@ impl Run {
             .with_skip_metadata(false);
         let options = ListingOptions::new(Arc::new(format));
         let schema = options.infer_schema(state, first).await;
-        let schema = schema.map_err(|cause| external(Error::invalid(&file.home, cause)))?;
-        check_schema_version(&schema, &file.home).map_err(external)?;
+        let schema = schema.map_err(|cause| external(Error::invalid(&file.location, cause)))?;
+        check_schema_version(&schema, &file.location).map_err(external)?;
         let schema = Arc::new(arrow_schema::Schema::new(schema.fields().clone()));
         let config = ListingTableConfig::new_with_multi_paths(urls)
             .with_listing_options(options)

@@ -7,8 +7,9 @@ use std::sync::{Arc, OnceLock};
 
 use crate::error::Result;
 use crate::ngrams::NgramIndex;
-use crate::pipeline::{NGRAMS, THESAURUS, index_files, ngrams::NgramDetails};
-use crate::store::Manifest;
+use crate::stages::ngrams::NgramDetails;
+use crate::stages::resources::{NGRAMS, THESAURUS, index_files};
+use crate::store::publish::Manifest;
 use crate::thesaurus::Thesaurus;
 
 pub struct Indexes {
@@ -31,8 +32,8 @@ impl Indexes {
     }
 
     #[cfg(feature = "cluster")]
-    pub fn content(&self) -> Result<crate::store::Fingerprint> {
-        crate::pipeline::ListedResources::new(|name| self.manifest.index(name))
+    pub fn content(&self) -> Result<crate::store::io::Fingerprint> {
+        crate::stages::resources::ListedResources::new(|name| self.manifest.index(name))
             .map(|listed| listed.content)
     }
 

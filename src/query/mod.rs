@@ -2,10 +2,10 @@
 //! sees one whole run.
 
 mod catalog;
-pub mod functions;
-pub mod generated;
-pub mod indexes;
-pub mod ngrams;
+mod functions;
+mod generated;
+mod indexes;
+mod ngrams;
 mod output;
 mod permission;
 mod shell;
@@ -23,14 +23,18 @@ use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion::sql::parser::{DFParser, Statement};
 use futures::TryStreamExt;
 
+use catalog::Run;
+pub use functions::Lookup;
+pub use generated::{GeneratedExec, Generator};
+pub use indexes::Indexes;
+pub use ngrams::{NgramScan, NgramTable, Selection};
 pub use output::OutputFormat;
 pub use shell::{cancel_query, converse};
 #[cfg(feature = "cluster")]
 pub use stores::with_object_stores;
 
+use crate::config::Limits;
 use crate::error::{Error, Result};
-use crate::pipeline::Limits;
-use catalog::Run;
 
 /// The schema of the first folder, which a query need not name.
 const MAIN: &str = "public";

@@ -6,7 +6,7 @@ use datafusion::logical_expr::{DdlStatement, DropTable, DropView, LogicalPlan};
 
 use super::{Database, MAIN};
 use crate::error::{Error, Result};
-use crate::store::remote::is_remote;
+use crate::store::io::is_remote;
 
 impl Database {
     pub(super) fn permit(&self, plan: &LogicalPlan) -> Result<()> {

@@ -12,11 +12,12 @@ use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
 use rustyline::{CompletionType, Config, Context, Editor};
 
-use super::{Database, OutputFormat};
+use super::Database;
+use super::output::OutputFormat;
 use crate::error::{Error, Result};
-use crate::progress::Progress;
-use crate::store::cache_home;
-use crate::threads::lock;
+use crate::store::io::cache_home;
+use crate::util::progress::Progress;
+use crate::util::threads::lock;
 
 const HELP: &str = "End a query with a semicolon. Tab completes a name, and Ctrl-C stops a query.
   .tables          list the tables
@@ -81,13 +82,14 @@ pub fn cancel_query() -> bool {
     lock(&RUNNING).take().inspect(AbortHandle::abort).is_some()
 }
 
-fn until_cancelled(database: &Database, sql: &str, format: OutputFormat) -> Result<()> {
+/// `None` if Ctrl-C cancelled the query.
+fn until_cancelled(database: &Database, sql: &str, format: OutputFormat) -> Option<Result<()>> {
     let mut out = io::stdout();
     let (query, handle) = abortable(database.answer_all(sql, format, &mut out));
     *lock(&RUNNING) = Some(handle);
     let outcome = database.runtime.block_on(query);
     *lock(&RUNNING) = None;
-    outcome.unwrap_or(Err(Error::Stopped))
+    outcome.ok()
 }
 
 /// Reads and runs queries until the user leaves. One that fails ends nothing.
@@ -158,7 +160,10 @@ pub fn converse(
                 drop(editor);
                 let outcome = until_cancelled(database, text, format);
                 editor = open_editor(entries).map_err(failed)?;
-                outcome
+                outcome.unwrap_or_else(|| {
+                    progress.note("stopped");
+                    Ok(())
+                })
             }
             _ => continue,
         };

@@ -23,7 +23,7 @@ impl ObjectStoreRegistry for Stores {
     fn get_store(&self, url: &Url) -> Result<Arc<dyn ObjectStore>> {
         #[cfg(feature = "s3")]
         if let ("s3", Some(bucket)) = (url.scheme(), url.host_str()) {
-            return crate::store::remote::client(bucket).map_err(super::external);
+            return crate::store::io::client(bucket).map_err(crate::query::external);
         }
         self.0.get_store(url)
     }

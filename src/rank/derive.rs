@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::features::Row;
+use crate::features::FeatureVector;
 use crate::text::Pos;
-use crate::vector::vectorised;
+use crate::util::vector::vectorised;
 
 /// A way to read a feature. Each is 0 where the feature is null.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -67,7 +67,7 @@ fn scaler(values: impl Iterator<Item = f32>) -> impl Fn(f32) -> f32 {
 }
 
 /// For each candidate, a row with the `copies` of the first feature, then of the next.
-pub fn derive(rows: &[Row], scales: &[Scale], copies: &[Transform]) -> Vec<f32> {
+pub fn derive(rows: &[FeatureVector], scales: &[Scale], copies: &[Transform]) -> Vec<f32> {
     let width = scales.len() * copies.len();
     let mut derived = vec![0.0; rows.len() * width];
     let (mut places, mut values, mut made) = (Vec::new(), Vec::new(), Vec::new());
@@ -126,11 +126,11 @@ pub fn column_names(features: &[String]) -> Vec<String> {
 }
 
 /// In the order of [`column_names`]. A null stays null.
-pub fn columns(pos: Pos, rows: &[Row]) -> Vec<Row> {
+pub fn columns(pos: Pos, rows: &[FeatureVector]) -> Vec<FeatureVector> {
     let scalers = (0..rows.first().map_or(0, Vec::len))
         .map(|feature| scaler(rows.iter().filter_map(move |row| row[feature])));
     let scalers: Vec<_> = scalers.collect();
-    let widen = |row: &Row| {
+    let widen = |row: &FeatureVector| {
         let scaled = row.iter().zip(&scalers).map(|(value, scaler)| value.map(scaler));
         [Some(f32::from(pos as u8))].into_iter().chain(row.iter().copied()).chain(scaled).collect()
     };

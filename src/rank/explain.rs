@@ -1,7 +1,7 @@
 //! Why a candidate stands where it does: what each feature adds to its score, against the pool's average.
 
 use super::Ranker;
-use crate::features::Features;
+use crate::features::PoolFeatures;
 use crate::text::Pos;
 
 /// What stands for the categorical features, which have no column each.
@@ -16,7 +16,7 @@ pub struct Effect<'a> {
 
 pub struct Explanation<'a> {
     names: &'a [String],
-    features: &'a Features,
+    features: &'a PoolFeatures,
     /// For each candidate, one for each feature and then one for the categories.
     effects: Vec<Vec<f32>>,
 }
@@ -25,7 +25,7 @@ impl Ranker {
     pub fn explain<'a>(
         &self,
         pos: Pos,
-        features: &'a Features,
+        features: &'a PoolFeatures,
         names: &'a [String],
     ) -> Explanation<'a> {
         let mut effects = match self {
@@ -40,8 +40,13 @@ impl Ranker {
     }
 
     /// What each candidate loses when all get the pool's mean of a feature.
-    fn effects_of_levelling(&self, pos: Pos, features: &Features, width: usize) -> Vec<Vec<f32>> {
-        let scores = |features: &Features| {
+    fn effects_of_levelling(
+        &self,
+        pos: Pos,
+        features: &PoolFeatures,
+        width: usize,
+    ) -> Vec<Vec<f32>> {
+        let scores = |features: &PoolFeatures| {
             let mut ranked = self.rank(pos, features);
             ranked.sort_by_key(|scored| scored.at);
             ranked.into_iter().map(|scored| scored.score).collect::<Vec<_>>()
@@ -62,8 +67,10 @@ impl Ranker {
 }
 
 fn column_means(rows: &[Vec<f32>]) -> Vec<f32> {
-    let sums =
-        crate::vector::sum_of(rows.iter().map(Vec::as_slice), rows.first().map_or(0, Vec::len));
+    let sums = crate::util::vector::sum_of(
+        rows.iter().map(Vec::as_slice),
+        rows.first().map_or(0, Vec::len),
+    );
     sums.into_iter().map(|sum| sum / rows.len() as f32).collect()
 }
 
@@ -95,9 +102,9 @@ mod tests {
     #[test]
     fn the_effects_of_a_sum_are_its_terms_less_their_means() {
         let names = ["a", "b"].map(String::from);
-        let features = Features {
+        let features = PoolFeatures {
             rows: vec![vec![Some(1.0), Some(5.0)], vec![Some(3.0), Some(4.0)]],
-            ..Features::default()
+            ..PoolFeatures::default()
         };
         let formula: Formula = toml::from_str("sum = { a = 2, b = -1 }").unwrap();
         let explanation =
@@ -127,7 +134,7 @@ mod tests {
         );
         let rows = (0..6)
             .map(|_| names.iter().map(|_| random.bool().then(|| random.f32() / 4.0)).collect());
-        let features = Features { rows: rows.collect(), ..Features::default() };
+        let features = PoolFeatures { rows: rows.collect(), ..PoolFeatures::default() };
         let Ranker::MaxEnt(model) = &ranker else { unreachable!() };
         let (logits, explanation) =
             (model.logits(Pos::Verb, &features), ranker.explain(Pos::Verb, &features, &names));

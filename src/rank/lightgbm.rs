@@ -7,7 +7,7 @@ use std::str::FromStr;
 use super::derive::{column_names, columns};
 use super::sigmoid;
 use crate::error::{Error, Result};
-use crate::features::Row;
+use crate::features::FeatureVector;
 use crate::text::Pos;
 
 /// What LightGBM takes for zero.
@@ -118,8 +118,8 @@ impl Trees {
         Ok(Self { trees, is_averaged: header.fields.contains_key("average_output"), steepness })
     }
 
-    pub(super) fn scores(&self, pos: Pos, rows: &[Row]) -> Vec<f32> {
-        let score = |row: &Row| {
+    pub(super) fn scores(&self, pos: Pos, rows: &[FeatureVector]) -> Vec<f32> {
+        let score = |row: &FeatureVector| {
             let sum: f64 = self.trees.iter().map(|tree| tree.value(row)).sum();
             let raw = if self.is_averaged { sum / self.trees.len().max(1) as f64 } else { sum };
             self.steepness.map_or(raw, |steepness| sigmoid(steepness * raw)) as f32
@@ -197,7 +197,7 @@ impl Tree {
         })
     }
 
-    fn value(&self, row: &Row) -> f64 {
+    fn value(&self, row: &FeatureVector) -> f64 {
         let mut node = if self.splits.is_empty() { !0 } else { 0 };
         while let Ok(at) = usize::try_from(node) {
             let Split { column, test, children } = &self.splits[at];

@@ -9,11 +9,11 @@ use super::calibrate::Calibration;
 use super::derive::{Scale, Transform, derive};
 use super::network::Network;
 use super::sigmoid;
-use crate::error::{Blame, Error, Result};
-use crate::features::Features;
-use crate::store::check_version;
+use crate::error::{Error, ParseContext, Result};
+use crate::features::PoolFeatures;
+use crate::store::io::check_version;
 use crate::text::{Pos, Word};
-use crate::vector::{dot, sum_of};
+use crate::util::vector::{dot, sum_of};
 
 pub(super) const VERSION: u32 = 1;
 
@@ -61,9 +61,9 @@ impl MaxEnt {
         struct Versioned {
             version: u32,
         }
-        let Versioned { version } = serde_json::from_str(json).blame(path)?;
+        let Versioned { version } = serde_json::from_str(json).or_invalid(path)?;
         check_version(path, "ranker", version, VERSION)?;
-        let mut stored: Stored = serde_json::from_str(json).blame(path)?;
+        let mut stored: Stored = serde_json::from_str(json).or_invalid(path)?;
         let refuse = |reason: String| Err(Error::invalid(path, reason));
         let place = |name: &String| names.iter().position(|other| other == name);
         for FeatureWeights { name, all, by_pos, .. } in &stored.features {
@@ -106,7 +106,7 @@ impl MaxEnt {
             + "\n")
     }
 
-    pub(super) fn logits(&self, pos: Pos, features: &Features) -> Vec<f64> {
+    pub(super) fn logits(&self, pos: Pos, features: &PoolFeatures) -> Vec<f64> {
         self.logits_with(&self.stored.networks, pos, features)
     }
 
@@ -114,7 +114,7 @@ impl MaxEnt {
         &self,
         networks: &[Network],
         pos: Pos,
-        features: &Features,
+        features: &PoolFeatures,
     ) -> Vec<f64> {
         let Stored { copies, bias, categories, .. } = &self.stored;
         let weigh =
@@ -135,7 +135,7 @@ impl MaxEnt {
     }
 
     /// For each candidate, what each feature and then its categories add to the logit of the pool's mean row.
-    pub(super) fn effects(&self, pos: Pos, features: &Features) -> Vec<Vec<f32>> {
+    pub(super) fn effects(&self, pos: Pos, features: &PoolFeatures) -> Vec<Vec<f32>> {
         let Stored { copies, categories, networks, .. } = &self.stored;
         let (weights, derived) =
             (&self.weights[pos as usize], derive(&features.rows, &self.scales, copies));
@@ -163,7 +163,7 @@ impl MaxEnt {
     }
 
     /// Each candidate's score and probability.
-    pub(super) fn scores(&self, pos: Pos, features: &Features) -> Vec<(f32, Option<f32>)> {
+    pub(super) fn scores(&self, pos: Pos, features: &PoolFeatures) -> Vec<(f32, Option<f32>)> {
         let logits = self.logits(pos, features);
         let mut probabilities =
             self.stored.calibration.into_iter().flat_map(|fitted| fitted.probabilities(&logits));

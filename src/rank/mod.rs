@@ -23,7 +23,7 @@ pub use maxent::MaxEnt;
 pub use train::{Example, TrainingSettings, train};
 
 use crate::error::{Error, Result};
-use crate::features::Features;
+use crate::features::PoolFeatures;
 use crate::text::Pos;
 
 /// A ranker that needs no training.
@@ -82,7 +82,7 @@ impl Ranker {
     }
 
     /// The best first. Ties keep the pool's order.
-    pub fn rank(&self, pos: Pos, features: &Features) -> Vec<Scored> {
+    pub fn rank(&self, pos: Pos, features: &PoolFeatures) -> Vec<Scored> {
         let rows = &features.rows;
         let plain = |scores: Vec<f32>| scores.into_iter().map(|score| (score, None)).collect();
         let scores: Vec<(f32, Option<f32>)> = match self {
@@ -127,7 +127,7 @@ mod tests {
     fn formulas_sum_or_back_off() {
         let rows =
             [[Some(0.0), Some(9.0)], [Some(1.0), None], [Some(0.0), Some(10.0)], [None, None]];
-        let features = Features { rows: rows.map(Vec::from).into(), ..Features::default() };
+        let features = PoolFeatures { rows: rows.map(Vec::from).into(), ..PoolFeatures::default() };
         let order = |formula: &str| {
             let ranker = Ranker::of_formula(&toml::from_str(formula)?, &["a".into(), "b".into()])?;
             let order = ranker.rank(Pos::Noun, &features).into_iter().map(|one| one.at);

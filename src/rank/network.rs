@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::loss::Loss;
 use crate::text::Pos;
-use crate::vector::{dot, four_dots, sum_of, vectorised};
+use crate::util::vector::{dot, four_dots, sum_of, vectorised};
 
 /// Training takes two passes over the pools, or more until it has seen this many.
 const LEAST_POOLS_SEEN: usize = 10_000;

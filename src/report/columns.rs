@@ -5,7 +5,7 @@ use arrow_array::types::{Float32Type, Int32Type, Int64Type};
 use arrow_array::{Array, ArrayRef};
 
 use crate::error::Result;
-use crate::store::StoredFile;
+use crate::store::io::StoredFile;
 use crate::store::tables::for_each_batch_of;
 
 /// A value of another type than the one asked for reads as empty.
@@ -46,7 +46,7 @@ pub fn for_each_row<const N: usize>(
     names: [&str; N],
     mut visit: impl FnMut([Value; N]),
 ) -> Result<()> {
-    for_each_batch_of(&file.home, &names, |batch| {
+    for_each_batch_of(&file.location, &names, |batch| {
         let columns = names.map(|name| &batch[name]);
         (0..batch.num_rows()).for_each(|row| visit(columns.map(|column| Value(column, row))));
         Ok(())

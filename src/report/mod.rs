@@ -10,11 +10,13 @@ mod survey;
 
 use std::path::Path;
 
-use crate::error::{Error, Result};
-use crate::pipeline::{Figures, History, require_local};
-use crate::store::{Manifest, write_atomically};
 use showcase::Showcase;
 use survey::{Agreement, Rejects, Survey};
+
+use crate::commands::statistics::{RunHistory, RunStatistics};
+use crate::error::{Error, Result};
+use crate::store::io::{require_local, write_atomically};
+use crate::store::publish::Manifest;
 
 /// Starts every report, so that one is told from a page of the user's.
 const START: &str = "<!DOCTYPE html><!-- lexsub report -->";
@@ -22,18 +24,18 @@ const START: &str = "<!DOCTYPE html><!-- lexsub report -->";
 struct Report {
     name: String,
     written_by: String,
-    figures: Figures,
+    figures: RunStatistics,
     /// What it is called, its figures, and if its tables are at hand how far they agree.
-    previous: Option<(String, Figures, Option<Agreement>)>,
+    previous: Option<(String, RunStatistics, Option<Agreement>)>,
     survey: Survey,
     rejects: Rejects,
     showcase: Showcase,
 }
 
-fn open(folder: &Path) -> Result<(Manifest, Figures, Option<Figures>)> {
+fn open(folder: &Path) -> Result<(Manifest, RunStatistics, Option<RunStatistics>)> {
     require_local(folder)?;
-    let manifest = Manifest::read_and_hold(folder)?;
-    let History { figures, previous } = History::of(&manifest)?;
+    let manifest = Manifest::read_with_lock(folder)?;
+    let RunHistory { figures, previous } = RunHistory::of(&manifest)?;
     let figures = figures
         .ok_or_else(|| Error::invalid(folder, "holds no substitutes; `lexsub run` writes them"))?;
     Ok((manifest, figures, previous))

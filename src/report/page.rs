@@ -10,11 +10,12 @@ use super::Report;
 use super::charts::{bar, histogram, percent, shares};
 use super::showcase::{Showcase, ShownTarget};
 use super::survey::{Rejects, Survey, Surveyed};
-use crate::features::{Group, definitions};
-use crate::pipeline::{Figures, Reason};
-use crate::progress::describe_duration;
-use crate::store::Fingerprint;
+use crate::commands::statistics::RunStatistics;
+use crate::engine::Contribution;
+use crate::features::{GroupId, definitions};
+use crate::store::io::Fingerprint;
 use crate::text::brief_number;
+use crate::util::progress::describe_duration;
 
 const STYLE: &str = include_str!("report.css");
 const SCRIPT: &str = include_str!("report.js");
@@ -65,8 +66,8 @@ fn clipped(text: &str) -> String {
     start
 }
 
-fn counts(figures: &Figures) -> [(&str, u64); 6] {
-    let &Figures { files, sentences, tokens, targets, substitutes, rejected, .. } = figures;
+fn counts(figures: &RunStatistics) -> [(&str, u64); 6] {
+    let &RunStatistics { files, sentences, tokens, targets, substitutes, rejected, .. } = figures;
     [
         ("files", files),
         ("sentences", sentences),
@@ -102,7 +103,7 @@ fn sentences(Showcase { sentences, targets }: &Showcase) -> Markup {
         }
     });
     let shown: Vec<_> = shown.collect();
-    let meanings: BTreeMap<_, _> = definitions(&Group::ALL)
+    let meanings: BTreeMap<_, _> = definitions(GroupId::ALL)
         .into_iter()
         .filter(|(name, _)| named.contains(name.as_str()))
         .collect();
@@ -132,7 +133,7 @@ fn panel<'a>(target: &'a ShownTarget, named: &mut BTreeSet<&'a str>) -> Markup {
                     th { (clipped(&substitute.form)) }
                     td.number { (format!("{:.3}", substitute.figure)) }
                     td {
-                        @for Reason { feature, value, effect } in &substitute.reasons {
+                        @for Contribution { feature, value, effect } in &substitute.reasons {
                             span class=(if *effect > 0.0 { "up" } else { "down" }) {
                                 b { (format!("{effect:+.2}")) } " " i { (feature) }
                                 @if let Some(value) = value { " = " (brief_number(*value)) }
@@ -214,7 +215,7 @@ fn change(Report { figures, previous, .. }: &Report) -> Markup {
     }
 }
 
-fn stages(figures: &Figures) -> Markup {
+fn stages(figures: &RunStatistics) -> Markup {
     let stages: Vec<_> =
         figures.stages.clone().sorted_by(|_, a, _, b| b.seconds.total_cmp(&a.seconds)).collect();
     let longest = stages.first().map_or(0.0, |(_, facts)| facts.seconds);

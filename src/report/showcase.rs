@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::columns::for_each_row;
+use crate::engine::Contribution;
 use crate::error::Result;
-use crate::pipeline::{EXPLAINED_SENTENCES, Reason};
-use crate::store::Manifest;
+use crate::stages::substitute::EXPLAINED_SENTENCES;
+use crate::store::publish::Manifest;
 
 #[derive(Default)]
 pub struct Showcase {
@@ -31,7 +32,7 @@ pub struct ShownSubstitute {
     pub form: String,
     /// The probability if there is one, else the score.
     pub figure: f32,
-    pub reasons: Vec<Reason>,
+    pub reasons: Vec<Contribution>,
 }
 
 impl Showcase {
@@ -97,7 +98,7 @@ impl Showcase {
                     .and_then(|target| target.substitutes.get_mut(&rank.int()))
                 {
                     let effect = effect.float().unwrap_or_default();
-                    substitute.reasons.push(Reason {
+                    substitute.reasons.push(Contribution {
                         feature: feature.text().into(),
                         value: value.float(),
                         effect,

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::columns::for_each_row;
 use crate::error::Result;
-use crate::store::Manifest;
+use crate::store::publish::Manifest;
 use crate::text::Word;
 
 /// Files are taken until they hold about so many targets.

@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 use super::dependencies::{LabelScheme, for_each_dependency, inverse, word_key};
 use super::{RELATIONS_FILE, WORDS_FILE};
 use crate::error::Result;
-use crate::store::{Format, Interner, Tallies, pack_wide};
+use crate::store::index::{ChunkCounts, Interner, pack_wide};
+use crate::store::io::Format;
 use crate::text::Token;
 
 pub const PAIRS_FILE: &str = "pairs";
@@ -22,7 +23,7 @@ pub struct ChunkPairs {
     words: Interner,
     relations: Interner,
     inverses: FxHashMap<u32, u32>,
-    pairs: Tallies<Key>,
+    pairs: ChunkCounts<Key>,
     total: u64,
     schemes: BTreeSet<LabelScheme>,
 }

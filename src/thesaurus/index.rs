@@ -7,8 +7,9 @@ use compact_str::format_compact;
 
 use super::dependencies::split_key;
 use crate::error::{Error, Result};
+use crate::store::index::{RaggedArray, Shard, Vocabulary, WordId, pack_ids};
+use crate::store::io::Format;
 use crate::store::tables::{self, Cell, TableWriter};
-use crate::store::{Format, Rows, Shard, Vocabulary, WordId, pack_ids};
 use crate::text::Pos;
 
 pub(super) const CONTEXTS_FORMAT: Format =
@@ -43,7 +44,7 @@ pub struct Neighbour {
 pub struct Thesaurus {
     words: Vocabulary,
     relations: Vocabulary,
-    shards: Vec<(Rows<Context>, Rows<Neighbour>)>,
+    shards: Vec<(RaggedArray<Context>, RaggedArray<Neighbour>)>,
 }
 
 impl Thesaurus {
@@ -57,7 +58,10 @@ impl Thesaurus {
             return Err(Error::Usage("the manifest does not list a whole thesaurus".into()));
         };
         let open = |[contexts, neighbours]: &[PathBuf; 2]| {
-            Ok((Rows::open(contexts, CONTEXTS_FORMAT)?, Rows::open(neighbours, NEIGHBOURS_FORMAT)?))
+            Ok((
+                RaggedArray::open(contexts, CONTEXTS_FORMAT)?,
+                RaggedArray::open(neighbours, NEIGHBOURS_FORMAT)?,
+            ))
         };
         Ok(Self {
             words: Vocabulary::open(words)?,

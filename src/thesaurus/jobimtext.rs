@@ -9,17 +9,15 @@ use compact_str::format_compact;
 use rustc_hash::FxHashSet;
 
 use super::dependencies::split_key;
-use super::index::{CONTEXTS_FORMAT, NEIGHBOURS_FORMAT};
+use super::index::{CONTEXTS_FORMAT, Context, NEIGHBOURS_FORMAT, Neighbour, Thesaurus};
 use super::pairs::renumberings;
-use super::{
-    CONTEXTS_FILE, Context, NEIGHBOURS_FILE, Neighbour, RELATIONS_FILE, Thesaurus,
-    ThesaurusSettings, WORDS_FILE,
+use super::{CONTEXTS_FILE, NEIGHBOURS_FILE, RELATIONS_FILE, ThesaurusSettings, WORDS_FILE};
+use crate::error::{IoContext, Result};
+use crate::store::index::{
+    ChunkCounts, ChunkCountsReader, Interner, RaggedArrayWriter, Shard, SortBudget, Sorter, WordId,
+    pack_ids, unpack_ids,
 };
-use crate::error::{At, Result};
-use crate::store::{
-    Budget, Format, Interner, RowsWriter, Shard, Sorter, Tallies, TalliesReader, WordId, pack_ids,
-    unpack_ids,
-};
+use crate::store::io::Format;
 use crate::text::{Word, lookup_form};
 
 const LINES_FILE: &str = "lines";
@@ -43,7 +41,7 @@ type Line = [u32; 5];
 pub struct ChunkLines {
     words: Interner,
     relations: Interner,
-    lines: Tallies<Line>,
+    lines: ChunkCounts<Line>,
     kept: u32,
     /// Lines about other than content words, or across parts of speech, which have no place here.
     skipped: u64,
@@ -125,14 +123,14 @@ pub fn import_shard(
     vocabulary: &Path,
     shard: Shard,
     settings: &ThesaurusSettings,
-    budget: &Budget,
+    budget: &SortBudget,
     out: &Path,
 ) -> Result<u64> {
     let [words, relations] = renumberings(vocabulary)?;
     let mut sorter = Sorter::new(budget);
     for (number, chunk) in chunks.iter().enumerate() {
         let (words, relations) = (words.of_chunk(number), relations.of_chunk(number));
-        let lines = TalliesReader::<Line>::open(&chunk.join(LINES_FILE), FORMAT)?;
+        let lines = ChunkCountsReader::<Line>::open(&chunk.join(LINES_FILE), FORMAT)?;
         for bucket in shard.buckets() {
             for ([word, other, relation, score, line], _) in lines.bucket(bucket)? {
                 let relation = relations.get(relation as usize).copied().unwrap_or(SIMILAR);
@@ -142,8 +140,8 @@ pub fn import_shard(
             }
         }
     }
-    let mut contexts = RowsWriter::create(&out.join(CONTEXTS_FILE), CONTEXTS_FORMAT)?;
-    let mut neighbours = RowsWriter::create(&out.join(NEIGHBOURS_FILE), NEIGHBOURS_FORMAT)?;
+    let mut contexts = RaggedArrayWriter::create(&out.join(CONTEXTS_FILE), CONTEXTS_FORMAT)?;
+    let mut neighbours = RaggedArrayWriter::create(&out.join(NEIGHBOURS_FILE), NEIGHBOURS_FORMAT)?;
     let (mut current, mut entries) = (None, 0);
     // Lowercasing can bring two lines together; the better one stays.
     let mut seen = [FxHashSet::default(), FxHashSet::default()];

@@ -20,14 +20,15 @@ mod pairs;
 mod salience;
 mod significance;
 #[cfg(test)]
-pub mod testing;
+mod testing;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use count::{ChunkPairs, PAIRS_FILE};
 pub use dependencies::{LabelScheme, for_each_dependency, inverse, word_key};
-pub use index::{Context, Neighbour, Thesaurus};
+pub use index::{Context, Thesaurus};
+pub use jobimtext::{ChunkLines, FileKind};
 pub use neighbours::{find_neighbours, invert_contexts};
 pub use pairs::{Pairs, merge_pairs, merge_vocabulary};
 pub use salience::select_contexts;

@@ -8,7 +8,8 @@ use super::pairs::Pairs;
 use super::salience::{CUTOFFS_FILE, CUTOFFS_FORMAT, Cutoff, Judge};
 use super::{CONTEXTS_FILE, NEIGHBOURS_FILE, ThesaurusSettings};
 use crate::error::Result;
-use crate::store::{Format, Rows, RowsWriter, Shard, WordId};
+use crate::store::index::{RaggedArray, RaggedArrayWriter, Shard, WordId};
+use crate::store::io::Format;
 
 const POSTINGS_FILE: &str = "postings";
 const POSTINGS_FORMAT: Format = Format { tag: b"postng", name: "context postings", version: 1 };
@@ -26,8 +27,8 @@ pub fn invert_contexts(
     out: &Path,
 ) -> Result<()> {
     let judge = Judge { pairs, settings };
-    let cutoffs = Rows::<Cutoff>::open_all(selections, CUTOFFS_FILE, CUTOFFS_FORMAT)?;
-    let mut postings = RowsWriter::create(&out.join(POSTINGS_FILE), POSTINGS_FORMAT)?;
+    let cutoffs = RaggedArray::<Cutoff>::open_all(selections, CUTOFFS_FILE, CUTOFFS_FORMAT)?;
+    let mut postings = RaggedArrayWriter::create(&out.join(POSTINGS_FILE), POSTINGS_FORMAT)?;
     let mut keepers = Vec::new();
     for (_, word) in pairs.words_of(shard) {
         // A context of one word makes no two words similar.
@@ -60,9 +61,9 @@ pub fn find_neighbours(
     settings: &ThesaurusSettings,
     out: &Path,
 ) -> Result<()> {
-    let contexts = Rows::<Context>::open(&selection.join(CONTEXTS_FILE), CONTEXTS_FORMAT)?;
-    let postings = Rows::<u32>::open_all(inversions, POSTINGS_FILE, POSTINGS_FORMAT)?;
-    let mut neighbours = RowsWriter::create(&out.join(NEIGHBOURS_FILE), NEIGHBOURS_FORMAT)?;
+    let contexts = RaggedArray::<Context>::open(&selection.join(CONTEXTS_FILE), CONTEXTS_FORMAT)?;
+    let postings = RaggedArray::<u32>::open_all(inversions, POSTINGS_FILE, POSTINGS_FORMAT)?;
+    let mut neighbours = RaggedArrayWriter::create(&out.join(NEIGHBOURS_FILE), NEIGHBOURS_FORMAT)?;
     let mut tally = Tally::default();
     for (row, word) in pairs.words_of(shard).filter(|&(row, _)| !contexts.row(row).is_empty()) {
         let Some((_, pos)) = split_key(pairs.words.word(word)) else { continue };

@@ -8,10 +8,11 @@ use super::count::{self, Key, PAIRS_FILE};
 use super::dependencies::inverse;
 use super::{RELATIONS_FILE, WORDS_FILE};
 use crate::error::Result;
-use crate::store::{
-    Budget, Format, Renumbering, Rows, RowsWriter, Shard, Sorter, TalliesReader, Vocabulary,
-    WordId, pack_ids, unpack_ids,
+use crate::store::index::{
+    ChunkCountsReader, RaggedArray, RaggedArrayWriter, Renumbering, Shard, SortBudget, Sorter,
+    Vocabulary, WordId, pack_ids, unpack_ids,
 };
+use crate::store::io::Format;
 
 const FORMAT: Format = Format { tag: b"mpairs", name: "merged pairs", version: 1 };
 const GROUPS_FILE: &str = "groups";
@@ -57,14 +58,14 @@ pub fn merge_pairs(
     chunks: &[&Path],
     vocabulary: &Path,
     shard: Shard,
-    budget: &Budget,
+    budget: &SortBudget,
     out: &Path,
 ) -> Result<()> {
     let [words, relations] = renumberings(vocabulary)?;
     let mut sorter = Sorter::new(budget);
     for (number, chunk) in chunks.iter().enumerate() {
         let (words, relations) = (words.of_chunk(number), relations.of_chunk(number));
-        let tallies = TalliesReader::<Key>::open(&chunk.join(PAIRS_FILE), count::FORMAT)?;
+        let tallies = ChunkCountsReader::<Key>::open(&chunk.join(PAIRS_FILE), count::FORMAT)?;
         for bucket in shard.buckets() {
             for ([word, relation, other], count) in tallies.bucket(bucket)? {
                 let group = pack_ids(words[word as usize], relations[relation as usize]);
@@ -73,8 +74,8 @@ pub fn merge_pairs(
         }
     }
 
-    let mut groups = RowsWriter::create(&out.join(GROUPS_FILE), FORMAT)?;
-    let mut members = RowsWriter::create(&out.join(MEMBERS_FILE), FORMAT)?;
+    let mut groups = RaggedArrayWriter::create(&out.join(GROUPS_FILE), FORMAT)?;
+    let mut members = RaggedArrayWriter::create(&out.join(MEMBERS_FILE), FORMAT)?;
     let mut close = |(word, group): (WordId, Group)| {
         groups.extend(Shard::locate(word, shard.count).1, &[group])
     };
@@ -108,7 +109,7 @@ pub struct Pairs {
     /// All pairs, before any pruning.
     pub(super) total: u64,
     inverses: Vec<u32>,
-    shards: Vec<(Rows<Group>, Rows<Member>)>,
+    shards: Vec<(RaggedArray<Group>, RaggedArray<Member>)>,
 }
 
 impl Pairs {
@@ -118,8 +119,8 @@ impl Pairs {
         let ids = 0..relations.id_limit() as u32;
         let open = |shard: &&Path| {
             Ok((
-                Rows::open(&shard.join(GROUPS_FILE), FORMAT)?,
-                Rows::open(&shard.join(MEMBERS_FILE), FORMAT)?,
+                RaggedArray::open(&shard.join(GROUPS_FILE), FORMAT)?,
+                RaggedArray::open(&shard.join(MEMBERS_FILE), FORMAT)?,
             ))
         };
         Ok(Self {

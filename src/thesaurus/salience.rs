@@ -9,7 +9,8 @@ use super::index::{CONTEXTS_FORMAT, Context};
 use super::pairs::{Group, Pairs};
 use super::{CONTEXTS_FILE, ThesaurusSettings};
 use crate::error::Result;
-use crate::store::{Format, RowsWriter, Shard};
+use crate::store::index::{RaggedArrayWriter, Shard};
+use crate::store::io::Format;
 
 pub(super) const CUTOFFS_FILE: &str = "cutoffs";
 pub(super) const CUTOFFS_FORMAT: Format =
@@ -63,8 +64,8 @@ pub fn select_contexts(
 ) -> Result<u64> {
     let judge = Judge { pairs, settings };
     let most = usize::from(settings.contexts);
-    let mut contexts = RowsWriter::create(&out.join(CONTEXTS_FILE), CONTEXTS_FORMAT)?;
-    let mut cutoffs = RowsWriter::create(&out.join(CUTOFFS_FILE), CUTOFFS_FORMAT)?;
+    let mut contexts = RaggedArrayWriter::create(&out.join(CONTEXTS_FILE), CONTEXTS_FORMAT)?;
+    let mut cutoffs = RaggedArrayWriter::create(&out.join(CUTOFFS_FILE), CUTOFFS_FORMAT)?;
     let mut best: Vec<(Precedence, Context)> = Vec::new();
     let trim = |best: &mut Vec<(Precedence, Context)>| {
         if best.len() > most {

@@ -6,9 +6,9 @@
 use std::ops::Range;
 
 use super::fields::{self, may_be_text};
-use crate::corpus::Reading;
 use crate::corpus::chunk::Chunker;
 use crate::corpus::lines::{Line, Lines, MAX_RECORD_BYTES};
+use crate::corpus::reading::ReadOptions;
 use crate::error::{Error, Result};
 
 const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
@@ -24,7 +24,7 @@ struct Dialect {
     columns: usize,
 }
 
-pub fn read(lines: &mut Lines, reading: &Reading, out: &mut Chunker) -> Result<()> {
+pub fn read(lines: &mut Lines, reading: &ReadOptions, out: &mut Chunker) -> Result<()> {
     let Some((header_line, dialect)) = find_header(lines, reading)? else { return Ok(()) };
     let mut header = String::new();
     while let Some((line, content)) = lines.read()? {
@@ -68,7 +68,7 @@ pub fn read(lines: &mut Lines, reading: &Reading, out: &mut Chunker) -> Result<(
 }
 
 /// Whether a line is plainly the header of a table, whatever its file is called.
-pub fn is_header(line: &str, reading: &Reading) -> bool {
+pub fn is_header(line: &str, reading: &ReadOptions) -> bool {
     DELIMITERS.into_iter().any(|delimiter| {
         let names: Vec<_> = line.split(delimiter).map(|name| name.trim_matches('"')).collect();
         names.len() > 1
@@ -79,7 +79,7 @@ pub fn is_header(line: &str, reading: &Reading) -> bool {
 
 /// The line of the header, and how to read it. That is the first row to name the text, below rows that
 /// have fewer fields, as titles and notes do. If there is none, it is the first row of several fields.
-fn find_header(lines: &mut Lines, reading: &Reading) -> Result<Option<(u64, Dialect)>> {
+fn find_header(lines: &mut Lines, reading: &ReadOptions) -> Result<Option<(u64, Dialect)>> {
     let (mut found, mut first, mut most_filled) = (None, None, 0);
     // A note may happen to name the text too, but then a blank row parts it from the table.
     let mut is_open = true;

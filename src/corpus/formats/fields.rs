@@ -5,7 +5,7 @@ use std::path::Path;
 use super::text::layout_of;
 use crate::corpus::chunk::{Chunker, Entry, Paragraph};
 use crate::corpus::lines::{MAX_RECORD_BYTES, too_long};
-use crate::corpus::{Layout, Reading};
+use crate::corpus::reading::{LineLayout, ReadOptions};
 use crate::error::{Error, Result};
 use crate::text::{is_listed, stable_id};
 
@@ -17,7 +17,7 @@ pub fn is_same_name(a: &str, b: &str) -> bool {
     a.trim().to_lowercase() == b.trim().to_lowercase()
 }
 
-pub fn may_be_text(name: &str, reading: &Reading) -> bool {
+pub fn may_be_text(name: &str, reading: &ReadOptions) -> bool {
     match &reading.text_field {
         Some(wanted) => is_same_name(name, wanted),
         None => is_listed(TEXT_NAMES, &name.trim().to_lowercase()),
@@ -25,7 +25,11 @@ pub fn may_be_text(name: &str, reading: &Reading) -> bool {
 }
 
 /// The places among `names` of the text and of the id.
-pub fn choose(names: &[&str], reading: &Reading, path: &Path) -> Result<(usize, Option<usize>)> {
+pub fn choose(
+    names: &[&str],
+    reading: &ReadOptions,
+    path: &Path,
+) -> Result<(usize, Option<usize>)> {
     let refuse = |reason: String| Error::Usage(format!("{}: {reason}", path.display()));
     let all: Vec<_> =
         names.iter().take(30).map(|name| format!("{:?}", format!("{name:.40}"))).collect();
@@ -67,7 +71,7 @@ pub fn push(
     line: u64,
     id: Option<&str>,
     text: &str,
-    reading: &Reading,
+    reading: &ReadOptions,
     out: &mut Chunker,
 ) -> Result<()> {
     let record = id.map(str::trim).filter(|id| !id.is_empty());
@@ -84,13 +88,13 @@ pub fn push(
     let layout = reading.layout.unwrap_or_else(|| layout_of(text.lines()));
     let lines: Vec<_> = text.split('\n').collect();
     let runs_on = |a: &&str, b: &&str| {
-        layout == Layout::Wrapped && !a.trim().is_empty() && !b.trim().is_empty()
+        layout == LineLayout::Wrapped && !a.trim().is_empty() && !b.trim().is_empty()
     };
     let mut offset = 0;
     for paragraph in lines.chunk_by(runs_on).map(|lines| lines.join(" ")) {
         if !paragraph.trim().is_empty() {
             let (plain, is_one_sentence) =
-                (Paragraph::new(line, document_id, &paragraph), layout == Layout::Sentences);
+                (Paragraph::new(line, document_id, &paragraph), layout == LineLayout::Sentences);
             out.push(&Entry::Paragraph(Paragraph { offset, record, is_one_sentence, ..plain }))?;
         }
         offset += paragraph.len() + 1;

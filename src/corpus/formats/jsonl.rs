@@ -3,9 +3,9 @@
 use serde_json::{Map, Value};
 
 use super::fields::{self, is_same_name, may_be_text};
-use crate::corpus::Reading;
 use crate::corpus::chunk::Chunker;
 use crate::corpus::lines::Lines;
+use crate::corpus::reading::ReadOptions;
 use crate::error::{Error, Result};
 
 type Object = Map<String, Value>;
@@ -13,7 +13,7 @@ type Object = Map<String, Value>;
 /// The records whose fields are taken for the file's.
 const RECORDS_JUDGED: usize = 100;
 
-pub fn read(lines: &mut Lines, reading: &Reading, out: &mut Chunker) -> Result<()> {
+pub fn read(lines: &mut Lines, reading: &ReadOptions, out: &mut Chunker) -> Result<()> {
     let (text_name, id_name) = names(lines, reading)?;
     while let Some((line, content)) = lines.read()? {
         if content.as_ref().is_ok_and(|content| content.trim().is_empty()) {
@@ -75,7 +75,7 @@ fn field<'a>(object: &'a Object, name: &str) -> Option<&'a Value> {
 }
 
 /// Of the text and of the id.
-fn names(lines: &mut Lines, reading: &Reading) -> Result<(String, Option<String>)> {
+fn names(lines: &mut Lines, reading: &ReadOptions) -> Result<(String, Option<String>)> {
     let start = lines.peek(RECORDS_JUDGED)?;
     let texts = || start.iter().filter_map(|line| line.1.as_deref().ok()).map(str::trim);
     if texts()

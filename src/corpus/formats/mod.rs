@@ -10,8 +10,9 @@ mod treebank;
 use super::chunk::{Chunk, Chunker};
 use super::lines::Lines;
 use super::open::{open, peek};
-use super::{InputFormat, Reading, Source};
-use crate::error::{At, Error, Result};
+use super::reading::{InputFormat, ReadOptions};
+use super::source::InputFile;
+use crate::error::{Error, IoContext, Result};
 
 /// What would be misread as prose, by the bytes with which it starts.
 const FOREIGN: [(&[u8], &str); 4] = [
@@ -23,11 +24,11 @@ const FOREIGN: [(&[u8], &str); 4] = [
 
 /// Passes the chunks of `source` to `emit`, in order. Each holds about `prose_bytes`.
 pub(super) fn split(
-    source: &Source,
+    source: &InputFile,
     prose_bytes: usize,
     emit: &mut dyn FnMut(Chunk) -> Result<()>,
 ) -> Result<()> {
-    let Source { name, path, reading, .. } = source;
+    let InputFile { name, path, reading, .. } = source;
     let out = &mut Chunker {
         chunk: Chunk { source: name.clone(), ..Chunk::default() },
         prose_bytes,
@@ -49,7 +50,7 @@ pub(super) fn split(
     out.flush()
 }
 
-fn read_lines(lines: &mut Lines, reading: &Reading, out: &mut Chunker) -> Result<()> {
+fn read_lines(lines: &mut Lines, reading: &ReadOptions, out: &mut Chunker) -> Result<()> {
     match reading.format.map_or_else(|| recognise(lines, reading), Ok)? {
         InputFormat::Conllu => treebank::read(lines, out),
         InputFormat::Jsonl => jsonl::read(lines, reading, out),
@@ -59,7 +60,7 @@ fn read_lines(lines: &mut Lines, reading: &Reading, out: &mut Chunker) -> Result
 }
 
 /// The format of a file whose name does not tell.
-fn recognise(lines: &mut Lines, reading: &Reading) -> Result<InputFormat> {
+fn recognise(lines: &mut Lines, reading: &ReadOptions) -> Result<InputFormat> {
     let start = lines.peek(20)?;
     let texts = start.iter().filter_map(|line| line.1.as_deref().ok());
     let first = texts.map(str::trim).find(|text| !text.is_empty() && !text.starts_with('#'));

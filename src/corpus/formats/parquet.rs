@@ -12,16 +12,16 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 
 use super::fields;
-use crate::corpus::Source;
 use crate::corpus::chunk::Chunker;
 use crate::corpus::lines::decode;
 use crate::corpus::open::refuse_bomb;
-use crate::error::{At, Blame, Error, Result};
+use crate::corpus::source::InputFile;
+use crate::error::{Error, IoContext, ParseContext, Result};
 
 /// Few enough that a batch of long documents stays small.
 const BATCH_ROWS: usize = 32;
 
-pub fn read(Source { path, reading, .. }: &Source, out: &mut Chunker) -> Result<()> {
+pub fn read(InputFile { path, reading, .. }: &InputFile, out: &mut Chunker) -> Result<()> {
     let Some(file) = File::open(path).ok().filter(|_| path.is_file()) else {
         return Err(Error::invalid(
             path,
@@ -31,7 +31,7 @@ pub fn read(Source { path, reading, .. }: &Source, out: &mut Chunker) -> Result<
     // Without the writer's own schema, every kind of string and dictionary reads as plain strings.
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
     let builder =
-        ParquetRecordBatchReaderBuilder::try_new_with_options(file, options).blame(path)?;
+        ParquetRecordBatchReaderBuilder::try_new_with_options(file, options).or_invalid(path)?;
     let groups = builder.metadata().row_groups().iter();
     let unpacked =
         groups.fold(0u64, |sum, group| sum.saturating_add(group.total_byte_size() as u64));
@@ -65,7 +65,9 @@ pub fn read(Source { path, reading, .. }: &Source, out: &mut Chunker) -> Result<
     }
     let mask = ProjectionMask::roots(builder.parquet_schema(), [text].into_iter().chain(id));
     let (fallback, mut line) = (reading.encoding()?, 0);
-    for batch in builder.with_projection(mask).with_batch_size(BATCH_ROWS).build().blame(path)? {
+    for batch in
+        builder.with_projection(mask).with_batch_size(BATCH_ROWS).build().or_invalid(path)?
+    {
         let batch = batch.map_err(|cause| Error::input(path, line + 1, cause))?;
         let column = |at: usize| batch.column_by_name(names[at]).ok_or_else(|| wrong_type(at));
         let (texts, ids) = (column(text)?, id.map(column).transpose()?);

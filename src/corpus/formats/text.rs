@@ -1,8 +1,8 @@
 //! Plain text, in any of its layouts.
 
-use crate::corpus::Layout;
 use crate::corpus::chunk::{Chunker, Entry, Paragraph};
 use crate::corpus::lines::Lines;
+use crate::corpus::reading::LineLayout;
 use crate::error::Result;
 
 /// The lines by which the layout is judged.
@@ -12,7 +12,7 @@ const WRAPPED_WIDTH: std::ops::RangeInclusive<usize> = 45..=110;
 /// Wrapped text with no blank lines is cut at the first full stop past this size, and anywhere past twice that.
 const LONG_PARAGRAPH: usize = 1 << 18;
 
-pub fn read(lines: &mut Lines, layout: Option<Layout>, out: &mut Chunker) -> Result<()> {
+pub fn read(lines: &mut Lines, layout: Option<LineLayout>, out: &mut Chunker) -> Result<()> {
     let layout = match layout {
         Some(layout) => layout,
         None => {
@@ -27,14 +27,14 @@ pub fn read(lines: &mut Lines, layout: Option<Layout>, out: &mut Chunker) -> Res
                 document_line = line + 1;
                 wrapped.end(out)?;
             }
-            Ok(text) if layout == Layout::Wrapped => wrapped.add(line, text.trim(), out)?,
+            Ok(text) if layout == LineLayout::Wrapped => wrapped.add(line, text.trim(), out)?,
             Ok(text) => {
-                let document_id = out.chunk.document_id(if layout == Layout::Documents {
+                let document_id = out.chunk.document_id(if layout == LineLayout::Documents {
                     line
                 } else {
                     document_line
                 });
-                let is_one_sentence = layout == Layout::Sentences;
+                let is_one_sentence = layout == LineLayout::Sentences;
                 out.push(&Entry::Paragraph(Paragraph {
                     is_one_sentence,
                     ..Paragraph::new(line, document_id, &text)
@@ -47,7 +47,7 @@ pub fn read(lines: &mut Lines, layout: Option<Layout>, out: &mut Chunker) -> Res
 
 /// Text is wrapped if next to no line is wide, and a third of its line breaks fall between a full line
 /// that ends no sentence and a lowercase word.
-pub fn layout_of<'a>(lines: impl Iterator<Item = &'a str>) -> Layout {
+pub fn layout_of<'a>(lines: impl Iterator<Item = &'a str>) -> LineLayout {
     let lines: Vec<_> =
         lines.take(LINES_JUDGED).map(|line| (line.trim(), line.chars().count())).collect();
     let wide = lines.iter().filter(|line| line.1 > *WRAPPED_WIDTH.end()).count();
@@ -65,7 +65,7 @@ pub fn layout_of<'a>(lines: impl Iterator<Item = &'a str>) -> Layout {
         && 20 * wide <= lines.len()
         && in_sentence >= 2
         && 3 * in_sentence >= breaks().count();
-    if is_wrapped { Layout::Wrapped } else { Layout::Paragraphs }
+    if is_wrapped { LineLayout::Wrapped } else { LineLayout::Paragraphs }
 }
 
 /// The paragraph that is being joined up.

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 pub use semeval::split_name;
 
-use crate::annotate::Worker;
+use crate::annotate::AnnotatorWorker;
 use crate::corpus::for_each_line;
 use crate::error::{Error, Result};
 use crate::lexicon::Lexicon;
@@ -49,7 +49,7 @@ impl Item {
     }
 
     /// The target's sentence, and its place there.
-    pub fn annotate(&self, worker: &mut Worker) -> Result<(Sentence, usize)> {
+    pub fn annotate(&self, worker: &mut AnnotatorWorker) -> Result<(Sentence, usize)> {
         let found = match &self.context {
             Context::Missing => None,
             Context::Tokens(tokens, index) => {
@@ -114,7 +114,11 @@ pub struct Dataset {
 }
 
 impl Dataset {
-    pub fn read(files: &DatasetFiles, lexicon: &Lexicon, worker: &mut Worker) -> Result<Self> {
+    pub fn read(
+        files: &DatasetFiles,
+        lexicon: &Lexicon,
+        worker: &mut AnnotatorWorker,
+    ) -> Result<Self> {
         let path = files.items.as_path();
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         let name = name.trim_end_matches(".gz").trim_end_matches(".zst");

@@ -11,26 +11,26 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Context, Item};
-use crate::annotate::Worker;
+use crate::annotate::AnnotatorWorker;
 use crate::candidates::Target;
 use crate::corpus::for_each_line;
-use crate::error::{At, Blame, Error, Result};
+use crate::engine::MarkedSpan;
+use crate::error::{Error, IoContext, ParseContext, Result};
 use crate::lexicon::Lexicon;
-use crate::pipeline::Marked;
 use crate::text::lookup_form;
 
 #[derive(Deserialize)]
 struct Labelled {
     id: Option<Value>,
     #[serde(flatten)]
-    marked: Marked,
+    marked: MarkedSpan,
     substitutes: Vec<String>,
     votes: Option<Vec<u32>>,
 }
 
 struct Reader<'a, 'w> {
     lexicon: &'a Lexicon,
-    worker: &'a mut Worker<'w>,
+    worker: &'a mut AnnotatorWorker<'w>,
     items: Vec<Item>,
     ids: BTreeSet<String>,
 }
@@ -71,7 +71,11 @@ impl Reader<'_, '_> {
     }
 }
 
-pub fn read_lines(path: &Path, lexicon: &Lexicon, worker: &mut Worker) -> Result<Vec<Item>> {
+pub fn read_lines(
+    path: &Path,
+    lexicon: &Lexicon,
+    worker: &mut AnnotatorWorker,
+) -> Result<Vec<Item>> {
     let mut reader = Reader { lexicon, worker, items: Vec::new(), ids: BTreeSet::new() };
     for_each_line(path, |line| {
         reader.add(serde_json::from_str(line).map_err(|cause| cause.to_string())?)
@@ -79,12 +83,16 @@ pub fn read_lines(path: &Path, lexicon: &Lexicon, worker: &mut Worker) -> Result
     Ok(reader.items)
 }
 
-pub fn read_parquet(path: &Path, lexicon: &Lexicon, worker: &mut Worker) -> Result<Vec<Item>> {
+pub fn read_parquet(
+    path: &Path,
+    lexicon: &Lexicon,
+    worker: &mut AnnotatorWorker,
+) -> Result<Vec<Item>> {
     let mut reader = Reader { lexicon, worker, items: Vec::new(), ids: BTreeSet::new() };
     for (number, row) in
-        (1..).zip(SerializedFileReader::new(File::open(path).at(path)?).blame(path)?)
+        (1..).zip(SerializedFileReader::new(File::open(path).at(path)?).or_invalid(path)?)
     {
-        let row = row.blame(path)?;
+        let row = row.or_invalid(path)?;
         let fields = row.get_column_iter().map(|(name, field)| (name.clone(), to_json(field)));
         let added = reader.add(Value::Object(fields.collect()));
         added.map_err(|reason| Error::invalid(path, format!("row {number}: {reason}")))?;

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::{Context, Item};
 use crate::corpus::read_to_string;
-use crate::error::{Blame, Error, Result};
+use crate::error::{Error, ParseContext, Result};
 use crate::lexicon::{Inflection, Lexicon};
 use crate::text::{Pos, bytes_of, lookup_form};
 
@@ -54,7 +54,7 @@ pub fn read(path: &Path, lexicon: &Lexicon) -> Result<Vec<Item>> {
         .map_err(|cause| {
             format!("not in the format of SWORDS: {cause}; your own labels go in a .jsonl file")
         })
-        .blame(path)?;
+        .or_invalid(path)?;
     let fault = |id: &str, reason: &str| Error::invalid(path, format!("{id} {reason}"));
     let mut items = IndexMap::new();
     for (id, Target { context_id, target, offset, pos }) in &file.targets {

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 
 pub use gap::is_multiword;
 
-use super::Answers;
+use super::answers::Answers;
 use super::dataset::{Dataset, Item};
 use crate::lexicon::Lexicon;
 

@@ -13,7 +13,7 @@ use super::backend::{Backend, Function, MAX_HEAD_WIDTH, Norm};
 use super::session::EncoderDecoder;
 use super::transformer::AttentionBlock;
 use super::weights::Weights;
-use crate::error::{At, Blame, Error, Result};
+use crate::error::{Error, IoContext, ParseContext, Result};
 
 /// Of an encoder-decoder.
 #[derive(Deserialize)]
@@ -31,7 +31,7 @@ pub struct Framing {
 }
 
 pub fn read_config<C: DeserializeOwned>(path: &Path) -> Result<C> {
-    serde_json::from_slice(&std::fs::read(path).at(path)?).blame(path)
+    serde_json::from_slice(&std::fs::read(path).at(path)?).or_invalid(path)
 }
 
 impl Config {

@@ -1,7 +1,8 @@
 //! Counts the work of this process's dense products, which is nearly all of a model's. The
 //! benchmarks hold it against the machine's ceiling.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use super::{Activation, Backend, Function};

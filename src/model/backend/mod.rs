@@ -3,12 +3,16 @@
 //! Everything is a row-major matrix with one row per token. Rows of all sentences are packed
 //! together without padding; only attention needs to know which belong together.
 
-pub mod cpu;
-pub mod cuda;
-pub mod effort;
+mod cpu;
+mod cuda;
+mod effort;
 
 use bytemuck::{Pod, Zeroable};
 use serde::Serialize;
+
+pub use cpu::{Cpu, has_fast_int8};
+pub use cuda::{Cuda, GpuSurvey, Number};
+pub use effort::{effort, product_rate};
 
 use crate::error::Result;
 

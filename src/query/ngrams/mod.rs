@@ -20,7 +20,7 @@ use super::generated::{GeneratedExec, Generator};
 use super::indexes::Indexes;
 use crate::error::{Error, Result};
 use crate::ngrams::{MAX_ORDER, NgramIndex};
-use crate::store::{Vocabulary, WordId};
+use crate::store::index::{Vocabulary, WordId};
 
 const BATCH_ROWS: usize = 1 << 13;
 
@@ -82,6 +82,13 @@ pub struct NgramScan {
 
 type Row = ([WordId; MAX_ORDER], usize, u64);
 
+/// Why a walk of the trie ended before its last n-gram.
+enum ScanEnd {
+    /// The query wants no more, as after a LIMIT.
+    EnoughRows,
+    Failed(Error),
+}
+
 impl Generator for NgramScan {
     fn schema(&self) -> SchemaRef {
         let fields = fields();
@@ -90,11 +97,10 @@ impl Generator for NgramScan {
 
     fn generate(&self, part: usize, emit: &dyn Fn(RecordBatch) -> bool) -> SqlResult<()> {
         let (index, mut rows) = (self.indexes.ngrams().map_err(external)?, Vec::new());
-        let flush = |rows: &mut Vec<Row>| match emit(
-            self.batch(&std::mem::take(rows), index.vocabulary())?,
-        ) {
-            true => Ok(()),
-            false => Err(Error::Stopped),
+        let flush = |rows: &mut Vec<Row>| {
+            let batch =
+                self.batch(&std::mem::take(rows), index.vocabulary()).map_err(ScanEnd::Failed)?;
+            if emit(batch) { Ok(()) } else { Err(ScanEnd::EnoughRows) }
         };
         let walked = self.walk(index, part, &mut |words, count| {
             rows.push((
@@ -105,8 +111,8 @@ impl Generator for NgramScan {
             if rows.len() < BATCH_ROWS { Ok(()) } else { flush(&mut rows) }
         });
         match walked.and_then(|()| flush(&mut rows)) {
-            Err(Error::Stopped) => Ok(()),
-            outcome => outcome.map_err(external),
+            Ok(()) | Err(ScanEnd::EnoughRows) => Ok(()),
+            Err(ScanEnd::Failed(error)) => Err(external(error)),
         }
     }
 }
@@ -116,12 +122,12 @@ impl NgramScan {
         &self,
         index: &NgramIndex,
         shard: usize,
-        visit: &mut impl FnMut(&[WordId], u64) -> Result<()>,
-    ) -> Result<()> {
+        visit: &mut impl FnMut(&[WordId], u64) -> Result<(), ScanEnd>,
+    ) -> Result<(), ScanEnd> {
         let Selection { branches, longest, first_letters } = &self.selection;
         let Some(branches) = branches else {
             let words = (shard..index.vocabulary().id_limit())
-                .step_by(self.indexes.ngram_shards()?)
+                .step_by(self.indexes.ngram_shards().map_err(ScanEnd::Failed)?)
                 .map(|word| word as WordId);
             let mut words =
                 words.filter(|&word| index.vocabulary().word(word).starts_with(first_letters));

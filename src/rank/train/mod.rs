@@ -1,5 +1,8 @@
 //! Trains the MaxEnt ranker.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
@@ -12,9 +15,9 @@ use super::lbfgs;
 use super::loss::Loss;
 use super::maxent::{FeatureWeights, MaxEnt, Stored, VERSION};
 use super::network::{Lesson, Network};
-use crate::features::Features;
+use crate::features::PoolFeatures;
 use crate::text::{Pos, Word, stable_id};
-use crate::vector::dot;
+use crate::util::vector::dot;
 
 /// A category needs this many occurrences to get a weight.
 const MIN_CATEGORY_COUNT: usize = 20;
@@ -55,7 +58,7 @@ impl Default for TrainingSettings {
 #[derive(Clone, Copy)]
 pub struct Example<'a> {
     pub pos: Pos,
-    pub features: &'a Features,
+    pub features: &'a PoolFeatures,
     /// By candidate, how many people proposed it.
     pub votes: &'a [u32],
     /// The target's.
@@ -167,7 +170,7 @@ pub fn train(names: &[String], examples: &[Example], settings: &TrainingSettings
 /// In order.
 fn frequent_categories<'a>(examples: &[Example<'a>]) -> Vec<&'a Word> {
     let mut counts: BTreeMap<&Word, usize> = BTreeMap::new();
-    for Features { categories, own_categories, .. } in examples.iter().map(|one| one.features) {
+    for PoolFeatures { categories, own_categories, .. } in examples.iter().map(|one| one.features) {
         let all = categories.iter().chain(own_categories.iter().flatten());
         all.for_each(|name| *counts.entry(name).or_default() += 1);
     }
@@ -203,6 +206,3 @@ impl Prepared<'_> {
         loss
     }
 }
-
-#[cfg(test)]
-mod tests;

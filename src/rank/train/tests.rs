@@ -1,11 +1,11 @@
 use super::*;
 use crate::rank::sigmoid;
 
-fn features(values: &[f32]) -> Features {
-    Features { rows: values.iter().map(|&value| vec![Some(value)]).collect(), ..<_>::default() }
+fn features(values: &[f32]) -> PoolFeatures {
+    PoolFeatures { rows: values.iter().map(|&value| vec![Some(value)]).collect(), ..<_>::default() }
 }
 
-fn logits(cases: &[(Pos, &Features, &[u32])], loss: Loss) -> Vec<Vec<f64>> {
+fn logits(cases: &[(Pos, &PoolFeatures, &[u32])], loss: Loss) -> Vec<Vec<f64>> {
     let example =
         |&(pos, features, votes): &_| Example { pos, features, votes, lemma: "", typicality: 1.0 };
     let examples: Vec<_> = cases.iter().map(example).collect();
@@ -40,7 +40,7 @@ fn hidden_units_learn_what_no_linear_ranker_can_and_survive_the_file() {
     // A candidate is right if its two features are equal.
     let rows =
         [[0.0, 1.0], [1.0, 0.0], [0.0, 0.0], [1.0, 1.0]].map(|[a, b]| vec![Some(a), Some(b), None]);
-    let features = Features { rows: rows.clone().into(), ..<_>::default() };
+    let features = PoolFeatures { rows: rows.clone().into(), ..<_>::default() };
     let lemmas: Vec<_> = (0..20).map(|number| number.to_string()).collect();
     let example = |lemma| Example {
         pos: Pos::Noun,
@@ -58,14 +58,14 @@ fn hidden_units_learn_what_no_linear_ranker_can_and_survive_the_file() {
     names.rotate_left(1);
     let read = MaxEnt::parse(&model.to_json().unwrap(), "x".as_ref(), &names).unwrap();
     let rows = rows.map(|row| vec![row[1], row[2], row[0]]).into();
-    let again = read.logits(Pos::Noun, &Features { rows, ..<_>::default() });
+    let again = read.logits(Pos::Noun, &PoolFeatures { rows, ..<_>::default() });
     assert!(again.iter().zip(&logits).all(|(a, b)| (a - b).abs() < 1e-4));
 }
 
 #[test]
 fn a_candidates_own_category_counts() {
     let own_categories = vec![vec![], vec!["good".into()]];
-    let features = Features { own_categories, ..features(&[1.0, 1.0]) };
+    let features = PoolFeatures { own_categories, ..features(&[1.0, 1.0]) };
     let logits =
         logits(&[(Pos::Noun, &features, &[0, 1][..]); MIN_CATEGORY_COUNT], Loss::Pointwise);
     assert!(logits[0][0] + 1.0 < logits[0][1]);

@@ -6,7 +6,8 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Int32Type, Int64Type};
 use arrow_array::{Array, RecordBatch};
 
-use super::{Cell, Table, TableWriter, sentences, tokens};
+use super::schema::{Table, sentences, tokens};
+use super::writer::{Cell, TableWriter};
 use crate::error::Result;
 use crate::text::{Sentence, Token};
 
@@ -83,7 +84,7 @@ pub fn read_annotation(folder: &Path) -> Result<Vec<Sentence>> {
 }
 
 fn for_each_batch(folder: &Path, table: &Table, mut visit: impl FnMut(&RecordBatch)) -> Result<()> {
-    super::for_each_batch(&folder.join(table.file_name()), table, |batch| {
+    crate::store::tables::reader::for_each_batch(&folder.join(table.file_name()), table, |batch| {
         visit(batch);
         Ok(())
     })

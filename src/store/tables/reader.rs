@@ -6,15 +6,14 @@ use std::path::Path;
 use arrow_array::RecordBatch;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
-use super::Table;
-use super::schema::{VERSION, VERSION_KEY};
-use crate::error::{At, Blame, Error, Result};
-use crate::store::check_version;
+use super::schema::{Table, VERSION, VERSION_KEY};
+use crate::error::{Error, IoContext, ParseContext, Result};
+use crate::store::io::check_version;
 
 pub fn check_schema_version(schema: &arrow_schema::Schema, path: &Path) -> Result<()> {
     let version = schema.metadata().get(VERSION_KEY);
     version.map_or(Ok(()), |version| {
-        check_version(path, "table", version.parse().blame(path)?, VERSION)
+        check_version(path, "table", version.parse().or_invalid(path)?, VERSION)
     })
 }
 
@@ -24,19 +23,20 @@ pub fn for_each_batch_of(
     names: &[&str],
     mut visit: impl FnMut(&RecordBatch) -> Result<()>,
 ) -> Result<()> {
-    let file = ParquetRecordBatchReaderBuilder::try_new(File::open(path).at(path)?).blame(path)?;
+    let file =
+        ParquetRecordBatchReaderBuilder::try_new(File::open(path).at(path)?).or_invalid(path)?;
     check_schema_version(file.schema(), path)?;
     let places = names
         .iter()
         .map(|name| file.schema().index_of(name))
         .collect::<Result<Vec<_>, _>>()
-        .blame(path)?;
+        .or_invalid(path)?;
     let columns = parquet::arrow::ProjectionMask::roots(file.parquet_schema(), places);
     file.with_projection(columns)
         .with_batch_size(1 << 13)
         .build()
-        .blame(path)?
-        .try_for_each(|batch| visit(&batch.blame(path)?))
+        .or_invalid(path)?
+        .try_for_each(|batch| visit(&batch.or_invalid(path)?))
 }
 
 /// The file must start with the columns of `table`, so `visit` can take those for granted.
@@ -46,10 +46,11 @@ pub fn for_each_batch(
     mut visit: impl FnMut(&RecordBatch) -> Result<()>,
 ) -> Result<()> {
     let schema = table.arrow_schema();
-    let file = ParquetRecordBatchReaderBuilder::try_new(File::open(path).at(path)?).blame(path)?;
+    let file =
+        ParquetRecordBatchReaderBuilder::try_new(File::open(path).at(path)?).or_invalid(path)?;
     check_schema_version(file.schema(), path)?;
-    for batch in file.with_batch_size(1 << 13).build().blame(path)? {
-        let batch = batch.blame(path)?;
+    for batch in file.with_batch_size(1 << 13).build().or_invalid(path)? {
+        let batch = batch.or_invalid(path)?;
         if !batch.schema().fields().starts_with(schema.fields()) {
             return Err(Error::invalid(path, format!("not the columns of `{}`", table.name)));
         }

@@ -6,13 +6,15 @@ use std::sync::Arc;
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use serde::Serialize;
 
+use ColumnType::{Float32, Int32, Int64, String as Text, StringList};
+
 /// In every file's metadata.
-pub(super) const VERSION_KEY: &str = "lexsub.version";
-pub(super) const VERSION: u32 = 1;
+pub const VERSION_KEY: &str = "lexsub.version";
+pub const VERSION: u32 = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum ColumnType {
     Int32,
     Int64,
     Float32,
@@ -24,7 +26,7 @@ pub enum Kind {
 pub struct Column {
     pub name: String,
     #[serde(rename = "type")]
-    pub kind: Kind,
+    pub kind: ColumnType,
     pub nullable: bool,
     pub description: String,
 }
@@ -38,8 +40,12 @@ pub struct Table {
 }
 
 impl Table {
-    fn new(name: &'static str, one_row_per: &'static str, columns: &[(&str, Kind, &str)]) -> Self {
-        let column = |&(name, kind, description): &(&str, Kind, &str)| Column {
+    fn new(
+        name: &'static str,
+        one_row_per: &'static str,
+        columns: &[(&str, ColumnType, &str)],
+    ) -> Self {
+        let column = |&(name, kind, description): &(&str, ColumnType, &str)| Column {
             name: name.into(),
             kind,
             nullable: false,
@@ -69,11 +75,11 @@ impl Table {
     pub fn arrow_schema(&self) -> SchemaRef {
         let field = |column: &Column| {
             let data_type = match column.kind {
-                Kind::Int32 => DataType::Int32,
-                Kind::Int64 => DataType::Int64,
-                Kind::Float32 => DataType::Float32,
-                Kind::String => DataType::Utf8,
-                Kind::StringList => DataType::new_list(DataType::Utf8, true),
+                ColumnType::Int32 => DataType::Int32,
+                ColumnType::Int64 => DataType::Int64,
+                ColumnType::Float32 => DataType::Float32,
+                ColumnType::String => DataType::Utf8,
+                ColumnType::StringList => DataType::new_list(DataType::Utf8, true),
             };
             Field::new(&column.name, data_type, column.nullable)
         };
@@ -83,18 +89,16 @@ impl Table {
     }
 }
 
-use Kind::{Float32, Int32, Int64, String as Text, StringList};
-
-const POS: (&str, Kind, &str) = ("pos", Text, "n, v, a (adjective) or r (adverb)");
-const SENTENCE: (&str, Kind, &str) = ("sentence_id", Int64, "The sentence");
-const TARGET: (&str, Kind, &str) = ("target_id", Int64, "The target");
-const SOURCE: (&str, Kind, &str) =
+const POS: (&str, ColumnType, &str) = ("pos", Text, "n, v, a (adjective) or r (adverb)");
+const SENTENCE: (&str, ColumnType, &str) = ("sentence_id", Int64, "The sentence");
+const TARGET: (&str, ColumnType, &str) = ("target_id", Int64, "The target");
+const SOURCE: (&str, ColumnType, &str) =
     ("source", Text, "The file, relative to the input that named it");
-const RANK: (&str, Kind, &str) = ("rank", Int32, "From 1, the best first");
-const WORD: (&str, Kind, &str) = ("lemma", Text, "The word, in lowercase");
-const BYTE_START: (&str, Kind, &str) =
+const RANK: (&str, ColumnType, &str) = ("rank", Int32, "From 1, the best first");
+const WORD: (&str, ColumnType, &str) = ("lemma", Text, "The word, in lowercase");
+const BYTE_START: (&str, ColumnType, &str) =
     ("byte_start", Int32, "Start in the sentence's text, in UTF-8 bytes from 0");
-const BYTE_END: (&str, Kind, &str) = ("byte_end", Int32, "End in UTF-8 bytes, exclusive");
+const BYTE_END: (&str, ColumnType, &str) = ("byte_end", Int32, "End in UTF-8 bytes, exclusive");
 
 pub fn sentences() -> Table {
     Table::new(
@@ -155,13 +159,13 @@ pub fn targets() -> Table {
 }
 
 #[rustfmt::skip]
-const CANDIDATE: [(&str, Kind, &str); 4] = [
+const CANDIDATE: [(&str, ColumnType, &str); 4] = [
     ("lemma", Text, "The candidate's dictionary form, in lowercase"),
     ("form", Text, "Inflected and cased to fit the target's place"),
     ("article", Text, "What the \"a\" or \"an\" before the target must become; null if nothing changes"),
     ("sources", StringList, "The candidate sources that proposed it, or `given`"),
 ];
-const CATEGORIES: (&str, Kind, &str) =
+const CATEGORIES: (&str, ColumnType, &str) =
     ("categories", StringList, "The categorical features, each as name=value");
 
 pub fn substitutes() -> Table {

@@ -12,8 +12,8 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::{Compression, ZstdLevel};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
-use super::{Kind, Table};
-use crate::error::{At, Blame, Error, Result};
+use super::schema::{ColumnType, Table};
+use crate::error::{Error, IoContext, ParseContext, Result};
 
 const BATCH_ROWS: usize = 1 << 13;
 const ROW_GROUP_ROWS: usize = 1 << 18;
@@ -63,12 +63,12 @@ impl TableWriter {
             .set_max_row_group_row_count(Some(ROW_GROUP_ROWS));
         for column in &table.columns {
             // Scores seldom repeat, and hashing them for a dictionary costs more than it saves.
-            if column.kind == Kind::Float32 {
+            if column.kind == ColumnType::Float32 {
                 properties =
                     properties.set_column_dictionary_enabled(column.name.as_str().into(), false);
             }
             // Rows are not sorted by value, so only the ranges of ids could skip anything.
-            if column.kind != Kind::Int64 {
+            if column.kind != ColumnType::Int64 {
                 properties = properties.set_column_statistics_enabled(
                     column.name.as_str().into(),
                     EnabledStatistics::None,
@@ -76,14 +76,14 @@ impl TableWriter {
             }
         }
         let file = File::create(&path).at(&path)?;
-        let file =
-            ArrowWriter::try_new(file, schema.clone(), Some(properties.build())).blame(&path)?;
+        let file = ArrowWriter::try_new(file, schema.clone(), Some(properties.build()))
+            .or_invalid(&path)?;
         let builders = table.columns.iter().map(|column| match column.kind {
-            Kind::Int32 => Builder::Int32(Int32Builder::new()),
-            Kind::Int64 => Builder::Int64(Int64Builder::new()),
-            Kind::Float32 => Builder::Float32(Float32Builder::new()),
-            Kind::String => Builder::String(StringBuilder::new()),
-            Kind::StringList => Builder::StringList(ListBuilder::new(StringBuilder::new())),
+            ColumnType::Int32 => Builder::Int32(Int32Builder::new()),
+            ColumnType::Int64 => Builder::Int64(Int64Builder::new()),
+            ColumnType::Float32 => Builder::Float32(Float32Builder::new()),
+            ColumnType::String => Builder::String(StringBuilder::new()),
+            ColumnType::StringList => Builder::StringList(ListBuilder::new(StringBuilder::new())),
         });
         Ok(Self { path, schema, builders: builders.collect(), rows: 0, file })
     }
@@ -121,11 +121,11 @@ impl TableWriter {
         });
         let batch = RecordBatch::try_new(self.schema.clone(), columns.collect())
             .map_err(Error::internal)?;
-        self.file.write(&batch).blame(&self.path)
+        self.file.write(&batch).or_invalid(&self.path)
     }
 
     pub fn finish(mut self) -> Result<()> {
         self.flush()?;
-        self.file.close().blame(&self.path).map(drop)
+        self.file.close().or_invalid(&self.path).map(drop)
     }
 }

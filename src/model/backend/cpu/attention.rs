@@ -5,7 +5,8 @@ use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, SimdOp};
 use rten_vecmath::Softmax;
 
-use super::{Cpu, Matrix};
+use super::Cpu;
+use super::matrix::Matrix;
 use crate::model::backend::{Attention, Sight};
 
 pub fn attend(queries: &Matrix, memory: &Matrix, attention: &Attention<Cpu>) -> Matrix {

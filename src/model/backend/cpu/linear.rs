@@ -3,7 +3,7 @@
 use rten_gemm::{BiasVector, GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix};
 use rten_tensor::NdTensorView;
 
-use super::Matrix;
+use super::matrix::Matrix;
 use super::quantized::{Kernel, Quantized};
 #[cfg(target_arch = "x86_64")]
 use super::wide::Wide;

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 
 use rayon::prelude::*;
 
-use crate::threads::lock;
+use crate::util::threads::lock;
 
 /// For each thread; a pass has few results alive at once.
 const SPARE_BUFFERS: usize = 6;

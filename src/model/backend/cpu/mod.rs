@@ -17,8 +17,8 @@ use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_vecmath::{ApproxGelu, Exp, Gelu, MaxNum, Sum, SumSquareSub};
 
 use linear::{Linear, kernel_name};
-pub use matrix::Matrix;
-pub use quantized::is_fast as has_fast_int8;
+use matrix::Matrix;
+pub use quantized::has_fast_int8;
 
 use super::{Activation, Attention, Backend, Function, Norm, Readout};
 use crate::error::Result;

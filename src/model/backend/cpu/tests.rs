@@ -1,8 +1,8 @@
 //! Holds every operation against its definition, written plainly in f64.
 
-use crate::model::Device;
 use crate::model::backend::Function;
 use crate::model::cases::{self, Case, Values};
+use crate::model::device::Device;
 
 fn rows(matrix: &Values) -> Vec<Vec<f64>> {
     matrix
@@ -137,8 +137,10 @@ fn reference(case: &Case) -> Vec<f64> {
 #[test]
 fn every_operation_matches_its_definition() {
     for (number, case) in cases::all(false).iter().enumerate() {
-        let (ours, expected) =
-            (case.run(&Device::Cpu(super::Cpu { int8: false })).unwrap(), reference(case));
+        let (ours, expected) = (
+            case.run(&Device::Cpu(crate::model::backend::cpu::Cpu { int8: false })).unwrap(),
+            reference(case),
+        );
         assert_eq!(ours.len(), expected.len(), "case {number}");
         for (ours, expected) in ours.into_iter().zip(expected) {
             assert!(

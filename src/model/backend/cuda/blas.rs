@@ -6,7 +6,8 @@ use std::collections::hash_map::Entry;
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use cudarc::cublaslt::result::{self as lt, CublasError};
+use cudarc::cublaslt::result as lt;
+use cudarc::cublaslt::result::CublasError;
 use cudarc::cublaslt::sys::{self, cublasLtMatmulDescAttributes_t as Attribute};
 use rustc_hash::FxHashMap;
 
@@ -21,7 +22,7 @@ const F32: sys::cudaDataType = sys::cudaDataType::CUDA_R_32F;
 
 fn failed(error: CublasError) -> Error {
     match error.0 {
-        sys::cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED => Error::DeviceFull,
+        sys::cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED => Error::OutOfDeviceMemory,
         status => Error::Device(format!("cuBLASLt failed ({status:?})")),
     }
 }

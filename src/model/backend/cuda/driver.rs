@@ -18,7 +18,7 @@ const LEAST_CAPABILITY: i32 = 8;
 
 pub fn failed(action: &'static str) -> impl Fn(DriverError) -> Error {
     move |error| match error.0 {
-        sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY => Error::DeviceFull,
+        sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY => Error::OutOfDeviceMemory,
         code => Error::Device(format!("CUDA could not {action} ({code:?})")),
     }
 }

@@ -10,7 +10,7 @@ mod blas;
 mod driver;
 mod kernels;
 mod matrix;
-pub mod survey;
+mod survey;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -19,8 +19,10 @@ use driver::{Argument, Buffer, Gpu};
 use kernels::Kernels;
 use matrix::Matrix;
 pub use matrix::Number;
+pub use survey::GpuSurvey;
 
-use super::{Activation, Attention, Backend, Norm, Readout, effort};
+use super::effort;
+use super::{Activation, Attention, Backend, Norm, Readout};
 use crate::error::Result;
 
 /// Threads per block in every kernel: `BLOCK` in `kernels/common.cuh`.

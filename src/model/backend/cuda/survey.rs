@@ -2,7 +2,8 @@
 
 use cudarc::driver::{result as cuda, sys};
 
-use super::{Cuda, Number};
+use super::Cuda;
+use super::matrix::Number;
 use crate::error::Result;
 
 pub struct GpuSurvey {

@@ -66,7 +66,7 @@ impl Kernel {
 }
 
 /// Whether this processor has a kernel that makes these products faster than those in `f32`.
-pub fn is_fast() -> bool {
+pub fn has_fast_int8() -> bool {
     Kernel::available().next().is_some()
 }
 

@@ -1,0 +1,174 @@
+//! Builds each target's pool: asks the method's sources, filters and inflects their lists, and merges
+//! the lists by reciprocal rank fusion.
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use super::filter::{CandidateFilter, FilterRule, breaks_here, spelling_key};
+use super::model_list::ModelList;
+use super::pool::{Candidate, Pool, SourceSet};
+use super::raw_candidate::RawCandidate;
+use super::settings::{CandidateSettings, Forms};
+use super::source::Lookups;
+use super::sources::SourceId;
+use super::target::Target;
+use super::wordnet::CachedWordnet;
+use crate::decode::ModelScores;
+use crate::error::Result;
+use crate::lexicon::Inflection;
+use crate::text::{Pos, Word, lookup_form, match_case};
+use crate::thesaurus::Thesaurus;
+use crate::util::cache::Cache;
+
+/// In reciprocal-rank fusion, a list's nth entry earns 1 / (n + this).
+const FUSION_OFFSET: f32 = 10.0;
+const CACHED_TARGETS: usize = 1 << 13;
+
+/// A list that has been filtered and inflected, each offer with the key by which lists are matched.
+type FilteredList = (SourceId, Vec<(Word, RawCandidate)>);
+
+pub struct CandidateGenerator<'a> {
+    settings: &'a CandidateSettings,
+    pub wordnet: CachedWordnet<'a>,
+    thesaurus: Option<&'a Thesaurus>,
+    /// The lists that do not depend on the sentence, by lemma and form.
+    lists: Cache<(Word, Word, Pos, Inflection), Vec<FilteredList>>,
+}
+
+impl<'a> CandidateGenerator<'a> {
+    pub fn new(
+        settings: &'a CandidateSettings,
+        wordnet: CachedWordnet<'a>,
+        thesaurus: Option<&'a Thesaurus>,
+    ) -> Self {
+        Self { settings, wordnet, thesaurus, lists: Cache::new(CACHED_TARGETS) }
+    }
+
+    /// `model_scores` is about the same `targets`.
+    pub fn pools(&self, targets: &[Target], model_scores: &mut ModelScores) -> Result<Vec<Pool>> {
+        if targets.iter().all(|target| target.given.is_some()) {
+            return Ok(targets.iter().map(|target| self.given(target)).collect());
+        }
+        let sources = &self.settings.sources;
+        let lookups = Lookups {
+            wordnet: &self.wordnet,
+            thesaurus: self.thesaurus,
+            scorers: model_scores.scorers,
+        };
+        let mut model_lists: Vec<Vec<_>> = targets.iter().map(|_| Vec::new()).collect();
+        for &source in SourceId::ALL.iter().filter(|source| sources.contains(source)) {
+            let by_slot = source.get().for_slots(model_scores, sources.len() == 1)?;
+            for (all, lists) in model_lists.iter_mut().zip(by_slot) {
+                all.extend(lists.into_iter().map(|list| (source, list)));
+            }
+        }
+        let pool = |(target, model_lists)| self.pool(target, model_lists, &lookups);
+        // Without a model, tasks already keep the threads busy.
+        match sources.iter().any(|source| !source.get().scorers().is_empty()) {
+            true => targets.par_iter().zip(model_lists).map(pool).collect(),
+            false => targets.iter().zip(model_lists).map(pool).collect(),
+        }
+    }
+
+    fn pool(
+        &self,
+        target: &Target,
+        model_lists: Vec<(SourceId, ModelList)>,
+        lookups: &Lookups,
+    ) -> Result<Pool> {
+        if target.given.is_some() {
+            return Ok(self.given(target));
+        }
+        let form = lookup_form(&target.token().form);
+        let key = (target.lemma.clone(), form, target.pos, target.inflection);
+        let of_word = self.lists.try_get(key, || {
+            let lists = self.settings.sources.iter().map(|&source| {
+                Ok(self.prepare(source, source.get().for_word(target, lookups)?, target))
+            });
+            lists.collect::<Result<_>>()
+        })?;
+        let of_slot = model_lists.into_iter().map(|(source, list)| {
+            Ok(self.prepare(source, list.into_candidates(target, self.wordnet.lexicon)?, target))
+        });
+        let of_slot = of_slot.collect::<Result<Vec<_>>>()?;
+        Ok(self.fuse(of_word.iter().chain(&of_slot), target))
+    }
+
+    /// What the user gave is ranked as it is, with no filter.
+    fn given(&self, target: &Target) -> Pool {
+        let lemmas: indexmap::IndexSet<_> =
+            target.given.unwrap_or_default().iter().map(|word| lookup_form(word.trim())).collect();
+        let candidate = |lemma: Word| {
+            let form = match self.settings.forms {
+                Forms::Lemmas => lemma.clone(),
+                _ => match_case(&self.inflect(&lemma, target), &target.token().form).into(),
+            };
+            Candidate { lemma, form, sources: SourceSet::default() }
+        };
+        lemmas.into_iter().filter(|lemma| !lemma.is_empty()).map(candidate).collect()
+    }
+
+    fn inflect(&self, lemma: &str, target: &Target) -> Word {
+        self.wordnet.lexicon.inflect(lemma, target.pos, target.inflection)
+    }
+
+    /// Applies the rules that need no sentence, and keeps no more than the pool could take.
+    fn prepare(
+        &self,
+        source: SourceId,
+        offers: Vec<RawCandidate>,
+        target: &Target,
+    ) -> FilteredList {
+        let CandidateSettings { drop, forms, pool, .. } = self.settings;
+        let judge = CandidateFilter::new(target, &self.wordnet);
+        let mut seen = FxHashSet::default();
+        let prepared = offers.into_iter().filter_map(|RawCandidate { lemma, form }| {
+            let form = match forms {
+                Forms::Lemmas => lemma.clone(),
+                Forms::Proposed if !form.is_empty() => form,
+                _ => self.inflect(&lemma, target),
+            };
+            let key = match forms {
+                Forms::Proposed => form.clone(),
+                // So that of "colour" and "color" only the first to come stays.
+                _ if drop.contains(&FilterRule::Variant) => spelling_key(&lemma),
+                _ => lemma.clone(),
+            };
+            let offer = RawCandidate { lemma, form };
+            let is_kept = !drop.iter().any(|&rule| judge.breaks(rule, &offer));
+            (is_kept && seen.insert(key.clone())).then_some((key, offer))
+        });
+        (source, prepared.take(pool.map_or(usize::MAX, Into::into)).collect())
+    }
+
+    fn fuse<'l>(&self, lists: impl Iterator<Item = &'l FilteredList>, target: &Target) -> Pool {
+        let CandidateSettings { drop, forms, pool, .. } = self.settings;
+        let mut fused: IndexMap<&Word, (f32, &RawCandidate, SourceSet), FxBuildHasher> =
+            IndexMap::default();
+        for (source, list) in lists {
+            for (rank, (key, offer)) in (1u32..).zip(list) {
+                let (score, _, sources) =
+                    fused.entry(key).or_insert((0.0, offer, SourceSet::default()));
+                *score += (rank as f32 + FUSION_OFFSET).recip();
+                sources.insert(*source);
+            }
+        }
+        let mut fused: Vec<_> = fused.into_values().collect();
+        fused.sort_by(|a, b| b.0.total_cmp(&a.0));
+        // Two lemmas can share a form: "good" and "goods" in a plural's place.
+        let mut written = FxHashSet::default();
+        let kept = fused.into_iter().filter(|&(_, offer, sources)| {
+            let breaks = |&rule| breaks_here(rule, offer, sources, target, &self.wordnet);
+            !drop.iter().any(breaks) && written.insert(&offer.form)
+        });
+        let candidates = kept.map(|(_, RawCandidate { lemma, form }, sources)| {
+            let form = match forms {
+                Forms::Lemmas => form.clone(),
+                _ => match_case(form, &target.token().form).into(),
+            };
+            Candidate { lemma: lemma.clone(), form, sources }
+        });
+        candidates.take(pool.map_or(usize::MAX, Into::into)).collect()
+    }
+}

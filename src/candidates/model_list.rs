@@ -1,0 +1,52 @@
+//! Turns the words that a model predicts for a slot into lemmas, ordered by how probable they are and
+//! how similar to the target.
+
+use super::raw_candidate::{RawCandidate, best_first};
+use super::target::Target;
+use crate::error::Result;
+use crate::lexicon::Lexicon;
+use crate::model::Embeddings;
+use crate::text::{Word, is_capitalized, lookup_form};
+use crate::util::vector::dot;
+
+/// A model's list is led by words that fit but mean something else, so likeness weighs heavily.
+pub const SIMILARITY_WEIGHT: f32 = 15.0;
+
+/// A model's words for one slot, with their log-probabilities.
+pub struct ModelList<'a> {
+    pub words: Vec<(String, f32)>,
+    /// If there are some, the words are reordered by their likeness to the target.
+    pub embeddings: Option<&'a Embeddings>,
+}
+
+impl ModelList<'_> {
+    pub fn into_candidates(self, target: &Target, lexicon: &Lexicon) -> Result<Vec<RawCandidate>> {
+        let mut scored = Vec::new();
+        let own = self.embeddings.map(|embeddings| embeddings.of(&target.lemma)).transpose()?;
+        for (word, mut score) in self.words {
+            let lemma = match self.embeddings.zip(own.as_ref()) {
+                Some((embeddings, own)) => {
+                    let Some(lemma) = lemma_of_proposal(&word, target, lexicon) else { continue };
+                    score += SIMILARITY_WEIGHT * dot(&embeddings.of(&lemma)?, own);
+                    lemma
+                }
+                None => lexicon.lemmatize(&lookup_form(&word), target.pos, target.inflection),
+            };
+            scored.push((RawCandidate { lemma, form: word.into() }, score));
+        }
+        Ok(best_first(scored))
+    }
+}
+
+/// The lemma of a word that a model wrote, if the word can be read as one for the target's place.
+pub fn lemma_of_proposal(word: &str, target: &Target, lexicon: &Lexicon) -> Option<Word> {
+    // A capital where the target has none marks a name.
+    if is_capitalized(word) && !is_capitalized(&target.token().form) {
+        return None;
+    }
+    let (form, pos, inflection) = (lookup_form(word), target.pos, target.inflection);
+    let lemma = lexicon.lemmatize(&form, pos, inflection);
+    // The lemma of an unknown word is a guess, which must at least lead back to the word.
+    (lexicon.entry(&lemma, pos).is_some() || lexicon.inflect(&lemma, pos, inflection) == form)
+        .then_some(lemma)
+}

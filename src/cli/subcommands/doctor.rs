@@ -1,0 +1,146 @@
+//! `lexsub doctor`
+
+use indicatif::HumanBytes;
+use serde::Serialize;
+
+use crate::cli::options::CommonOptions;
+use crate::config::{MethodOverrides, MethodVariants};
+use crate::error::Result;
+use crate::model::{GpuSurvey, ModelFiles, has_fast_int8};
+
+#[derive(Serialize)]
+struct Finding {
+    subject: String,
+    found: String,
+    /// `None` if nothing is missing.
+    remedy: Option<String>,
+}
+
+fn finding(subject: &str, found: impl Into<String>, remedy: Option<&str>) -> Finding {
+    Finding { subject: subject.into(), found: found.into(), remedy: remedy.map(String::from) }
+}
+
+/// Nothing that is missing is an error: lexsub works without any of it.
+pub fn examine(common: &CommonOptions) -> Result<()> {
+    let findings: Vec<_> =
+        [build(), processor(common)].into_iter().chain(gpu()).chain(models()?).collect();
+    common.print(&findings, |findings| {
+        let describe = |Finding { subject, found, remedy }: &Finding| match remedy {
+            None => format!("ok       {subject:<12} {found}\n"),
+            Some(remedy) => format!("missing  {subject:<12} {found}\n{:22}{remedy}\n", ""),
+        };
+        findings.iter().map(describe).collect()
+    })
+}
+
+fn build() -> Finding {
+    let features = [
+        ("sql", cfg!(feature = "sql")),
+        ("s3", cfg!(feature = "s3")),
+        ("cluster", cfg!(feature = "cluster")),
+    ];
+    let built: Vec<_> =
+        features.iter().filter(|feature| feature.1).map(|feature| feature.0).collect();
+    let found = format!("{}, with the features [{}]", env!("CARGO_PKG_VERSION"), built.join(", "));
+    let remedy = cfg!(debug_assertions)
+        .then_some("This is a debug build, which is slower; build with --release.");
+    finding("lexsub", found, remedy)
+}
+
+fn processor(common: &CommonOptions) -> Finding {
+    #[cfg(target_arch = "x86_64")]
+    let features = [
+        ("AVX2", is_x86_feature_detected!("avx2")),
+        ("FMA", is_x86_feature_detected!("fma")),
+        ("AVX-512", is_x86_feature_detected!("avx512f")),
+    ];
+    #[cfg(not(target_arch = "x86_64"))]
+    let features = [("NEON", cfg!(target_feature = "neon"))];
+    let features: Vec<_> =
+        features.iter().filter(|feature| feature.1).map(|feature| feature.0).collect();
+    let precision = if has_fast_int8() { "int8" } else { "f32" };
+    let found = format!(
+        "{}, {} threads, [{}]; models run in {precision}",
+        std::env::consts::ARCH,
+        common.limits().threads(),
+        features.join(", ")
+    );
+    finding(
+        "CPU",
+        found,
+        features
+            .is_empty()
+            .then_some("Models are slow without vector instructions; --method fast needs none."),
+    )
+}
+
+fn gpu() -> Vec<Finding> {
+    let GpuSurvey { driver, has_blas, gpus } = GpuSurvey::take();
+    let Some([major, minor]) = driver else {
+        let remedy = "Models run on the CPU. An NVIDIA GPU from Ampere on needs a driver for CUDA 12.8 or later, and cuBLAS.";
+        return vec![finding("GPU driver", "no libcuda", Some(remedy))];
+    };
+    let is_old = [major, minor] < [12, 8];
+    let mut findings = vec![
+        finding(
+            "GPU driver",
+            format!("for CUDA {major}.{minor}"),
+            is_old.then_some("Install a driver for CUDA 12.8 or later."),
+        ),
+        match has_blas {
+            true => finding("cuBLASLt", "found", None),
+            false => finding(
+                "cuBLASLt",
+                "no libcublasLt",
+                Some("Install cuBLAS, and put its folder on LD_LIBRARY_PATH."),
+            ),
+        },
+    ];
+    if gpus.is_empty() {
+        findings.push(finding(
+            "GPU",
+            "the driver sees none",
+            Some("See what nvidia-smi says, and whether CUDA_VISIBLE_DEVICES hides it."),
+        ));
+    }
+    findings.extend(gpus.into_iter().enumerate().map(|(number, gpu)| match gpu {
+        Ok(name) => finding(&format!("cuda:{number}"), name, None),
+        Err(cause) => finding(
+            &format!("cuda:{number}"),
+            cause.to_string(),
+            Some("Until that is put right, use --device cpu."),
+        ),
+    }));
+    findings
+}
+
+fn models() -> Result<Vec<Finding>> {
+    let cache = match ModelFiles::cache() {
+        Ok(cache) => cache,
+        Err(cause) => {
+            return Ok(vec![finding(
+                "model cache",
+                cause.to_string(),
+                Some("Set HF_HOME to a folder for the models."),
+            )]);
+        }
+    };
+    let nearest = cache.ancestors().find(|folder| folder.exists()).unwrap_or(".".as_ref());
+    let remedy = tempfile::tempfile_in(nearest)
+        .err()
+        .map(|_| "It cannot be written to; for downloads, set HF_HOME to another folder.");
+    let mut findings = vec![finding("model cache", cache.display().to_string(), remedy)];
+    for name in MethodVariants::load("fused", &MethodOverrides::default())?.model_names() {
+        findings.push(match ModelFiles::cached(name) {
+            Some(files) => {
+                finding("model", format!("{name} ({})", HumanBytes(files.weight_bytes)), None)
+            }
+            None => finding(
+                "model",
+                name,
+                Some("`lexsub fetch` downloads it, as does the first run of fused."),
+            ),
+        });
+    }
+    Ok(findings)
+}

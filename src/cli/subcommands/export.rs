@@ -1,0 +1,101 @@
+//! `lexsub export`
+
+use std::path::PathBuf;
+
+use clap::{Args, value_parser};
+
+use super::eval::DatasetOptions;
+use crate::annotate::Annotator;
+use crate::cli::options::{CacheOptions, CommonOptions, MethodOptions, resources_for, setting};
+use crate::commands::export::create_export_folder;
+use crate::commands::stored_run::StoredRun;
+use crate::error::{Error, Result};
+use crate::eval::{EvalContext, Exported, Exporter, Missing, Pools};
+
+#[derive(Args)]
+pub struct Export {
+    /// A dataset as `lexsub eval` reads it, or the output folder of a run with --features all
+    source: PathBuf,
+    /// A new folder
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    #[command(flatten)]
+    data: DatasetOptions,
+    #[command(flatten)]
+    method: MethodOptions,
+    /// An output folder whose n-grams and thesaurus to use [default: none]
+    #[arg(long, value_name = "DIR")]
+    resources: Option<PathBuf>,
+    /// Export the dataset's given pools instead of generating candidates
+    #[arg(long)]
+    given: bool,
+    /// The folds into which the lemmas are hashed
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = value_parser!(u8).range(1..))]
+    folds: u8,
+    /// How SVMlight gives a missing value
+    #[arg(long, default_value = "nan", value_parser = setting::<Missing>(&["nan", "omit"]))]
+    missing: Missing,
+    #[command(flatten)]
+    cache: CacheOptions,
+}
+
+impl Export {
+    pub fn execute(self, common: &CommonOptions) -> Result<()> {
+        let exported = if self.source.is_dir() { self.of_run() } else { self.of_dataset(common) }?;
+        common.print(&exported, |Exported { queries, rows, columns }| {
+            format!(
+                "Wrote {rows} candidates of {queries} targets, with {columns} features, to {}.\n",
+                self.out.display()
+            )
+        })
+    }
+
+    fn of_run(&self) -> Result<Exported> {
+        let MethodOptions { method, model, ranker, set } = &self.method;
+        if self.given
+            || self.resources.is_some()
+            || self.data.is_set()
+            || model.is_some()
+            || ranker.is_some()
+            || !set.is_empty()
+        {
+            return Err(Error::Usage(
+                "a run is exported as it is; only --method chooses within it".into(),
+            ));
+        }
+        let stored = StoredRun::open(&self.source, method.as_deref())?;
+        let mut exporter = Exporter::create(&self.out, &stored.features, self.folds, self.missing)?;
+        for part in &stored.parts {
+            stored.read(part, |target| exporter.add_stored(&target))?;
+        }
+        exporter.finish()
+    }
+
+    fn of_dataset(&self, common: &CommonOptions) -> Result<Exported> {
+        let (progress, lexicon, variants) =
+            (common.progress(), common.lexicon()?, self.method.load()?);
+        let annotator = Annotator::embedded(&lexicon)?;
+        let dataset = self.data.read(&self.source, &annotator, &lexicon)?;
+        let resources = resources_for(&[&variants], self.resources.as_deref(), &progress)?;
+        create_export_folder(&self.out)?;
+        let (loader, keep_multiwords) =
+            (self.cache.loader(&[&variants], common)?, self.data.keep_multiwords);
+        let mut lab = EvalContext {
+            lexicon: &lexicon,
+            annotator: &annotator,
+            loader,
+            progress: &progress,
+            keep_multiwords,
+        };
+        let (method, pools) = if self.given {
+            (&variants.given, Pools::Given)
+        } else {
+            (&variants.generating, Pools::Generated)
+        };
+        let cases = lab.cases(method, &dataset, pools, &[&resources])?;
+        let mut exporter =
+            Exporter::create(&self.out, &method.feature_names(), self.folds, self.missing)?;
+        cases.iter().flatten().try_for_each(|case| exporter.add_case(case))?;
+        exporter.finish()
+    }
+}

@@ -1,0 +1,123 @@
+//! What single models say about slots, to be held against other programs.
+
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Stopwatch, placement};
+use crate::cli::options::CommonOptions;
+use crate::config::Method;
+use crate::decode::{
+    BartScore, Bleurt, MaskedLm, Paraphraser, ParaphraserBatch, Scorers, SentenceEncoder, Slot,
+};
+use crate::engine::ModelLoader;
+use crate::error::{Error, IoContext, ParseContext, Result};
+use crate::model::MaskedPrediction;
+use crate::util::threads::map_on_threads;
+
+/// About what a slot takes of a batch's budget.
+const ROWS_PER_SLOT: usize = 256;
+
+#[derive(Deserialize)]
+struct Request {
+    settings: Value,
+    slots: Vec<Asked>,
+}
+
+#[derive(Deserialize)]
+struct Asked {
+    before: String,
+    target: String,
+    after: String,
+    candidates: Vec<String>,
+}
+
+fn read_request(path: &Path) -> Result<Request> {
+    serde_json::from_slice(&std::fs::read(path).at(path)?).or_invalid(path)
+}
+
+fn load_models(method: Value, common: &CommonOptions) -> Result<Scorers> {
+    let method: Method =
+        serde_json::from_value(method).map_err(|cause| Error::Usage(cause.to_string()))?;
+    let (device, precision) = placement(common);
+    ModelLoader::find([&method], &device, precision, &common.progress())?.load(&method)
+}
+
+/// Gives `ask` the slots with their candidates.
+fn with_slots<T>(asked: &[Asked], ask: impl FnOnce(&[Slot], &[Vec<&str>]) -> T) -> T {
+    let texts: Vec<_> =
+        asked.iter().map(|slot| format!("{}{}{}", slot.before, slot.target, slot.after)).collect();
+    let slots = asked.iter().zip(&texts).map(|(slot, text)| {
+        Slot::new(text, slot.before.len()..slot.before.len() + slot.target.len())
+    });
+    let words = asked.iter().map(|slot| slot.candidates.iter().map(String::as_str).collect());
+    ask(&slots.collect::<Vec<_>>(), &words.collect::<Vec<_>>())
+}
+
+fn method_with(features: &[&str], settings: Value) -> Value {
+    let mut method = json!({ "name": "probe", "candidates": { "sources": [] }, "features": features, "ranker": "" });
+    settings.as_object().into_iter().flatten().for_each(|(key, value)| method[key] = value.clone());
+    method
+}
+
+pub fn decode(request: &Path, common: &CommonOptions) -> Result<Value> {
+    let Request { settings, slots } = read_request(request)?;
+    let models =
+        load_models(method_with(&["paraphraser"], json!({ "paraphraser": settings })), common)?;
+    let answer = |asked: &[Asked]| {
+        with_slots(asked, |slots, words| {
+            let mut batch = ParaphraserBatch::start(models.get::<Paraphraser>()?, slots)?;
+            Ok(batch.propose()?.into_iter().zip(batch.score(words)?).collect::<Vec<_>>())
+        })
+    };
+    let batches = slots.chunks(models.row_budget() / ROWS_PER_SLOT);
+    // On a GPU, the first batches pay for growing the memory pool.
+    if models.on_gpu && batches.len() > 1 {
+        map_on_threads(
+            models.batches_at_once(),
+            batches.clone().take(models.batches_at_once()),
+            answer,
+        )?;
+    }
+    let stopwatch = Stopwatch::start();
+    let answers = map_on_threads(models.batches_at_once(), batches, answer)?;
+    let mut report = stopwatch.read();
+    let both = answers.iter().flatten();
+    report["slots"] = both
+        .map(|(proposals, scores)| json!({ "proposals": proposals, "scores": scores }))
+        .collect();
+    Ok(report)
+}
+
+pub fn score(request: &Path, common: &CommonOptions) -> Result<Value> {
+    let Request { settings, slots } = read_request(request)?;
+    let named = settings.as_object().into_iter().flatten().map(|(name, _)| name.as_str());
+    let groups: Vec<_> =
+        named.map(|name| if name == "similarity" { "context-similarity" } else { name }).collect();
+    let models = load_models(method_with(&groups, settings.clone()), common)?;
+    let mut results = serde_json::Map::new();
+    with_slots(&slots, |slots, words| {
+        if let Some(model) = models.find::<BartScore>() {
+            results.insert("bartscore".into(), json!(model.score(slots, words)?));
+        }
+        if let Some(model) = models.find::<Bleurt>() {
+            results.insert("bleurt".into(), json!(model.score(slots, words)?));
+        }
+        if let Some(model) = models.find::<SentenceEncoder>() {
+            results.insert(
+                "similarity".into(),
+                json!(model.in_place(slots, &model.originals(slots)?, words)?),
+            );
+        }
+        if let Some(masked) = models.find::<MaskedLm>() {
+            let show = |view: &MaskedPrediction| json!({ "top": view.top, "token_9": masked.model.log_probs(view)(9) });
+            let masked_views = masked.read(slots)?;
+            let shown = masked_views
+                .iter()
+                .map(|views| views.iter().flatten().map(show).collect::<Value>());
+            results.insert("masked".into(), shown.collect());
+        }
+        Ok(results.into())
+    })
+}

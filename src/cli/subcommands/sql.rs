@@ -1,0 +1,88 @@
+//! `lexsub sql`
+
+use std::io::{self, BufWriter, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use crate::cli::display::Display;
+use crate::cli::options::CommonOptions;
+use crate::corpus::read_to_string;
+use crate::error::{Error, Result};
+use crate::query::{Database, OutputFormat, converse};
+
+#[derive(Args)]
+pub struct Sql {
+    /// An output folder
+    dir: PathBuf,
+    /// [default: a shell on a terminal, else the statements on standard input, else a list of the tables]
+    query: Option<String>,
+    /// Run the statements of a file, or of standard input with -
+    #[arg(long, short, conflicts_with = "query")]
+    file: Option<PathBuf>,
+    /// Another output folder, whose tables become NAME.targets and so on; may be repeated
+    #[arg(long, value_name = "NAME=DIR", value_parser = attachment)]
+    attach: Vec<(String, PathBuf)>,
+    #[arg(long, value_enum, default_value = "table")]
+    format: OutputFormat,
+    /// Run the queries on a cluster, as in df://host:50050
+    #[cfg(feature = "cluster")]
+    #[arg(long, value_name = "URL")]
+    cluster: Option<crate::cluster::Address>,
+}
+
+fn attachment(text: &str) -> Result<(String, PathBuf), String> {
+    let is_name = |name: &str| {
+        name.starts_with(char::is_alphabetic)
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
+    let parts = text.split_once('=').filter(|(name, _)| is_name(name));
+    parts
+        .map(|(name, folder)| (name.to_lowercase(), folder.into()))
+        .ok_or("give a plain name and a folder, as in old=last-week".into())
+}
+
+impl Sql {
+    pub fn execute(self, common: &CommonOptions) -> Result<()> {
+        let format = if common.json { OutputFormat::Json } else { self.format };
+        if format == OutputFormat::Parquet && io::stdout().is_terminal() {
+            return Err(Error::Usage(
+                "Parquet is no text; send it to a file with > result.parquet".into(),
+            ));
+        }
+        let open = |engine| Database::open(&self.dir, &self.attach, &common.limits(), engine);
+        #[cfg(feature = "cluster")]
+        let database = match &self.cluster {
+            Some(cluster) => {
+                cluster.greet(&common.progress())?;
+                Database::open(
+                    &self.dir,
+                    &self.attach,
+                    &common.limits(),
+                    Some(&|state| cluster.session(state)),
+                )?
+            }
+            None => open(None)?,
+        };
+        #[cfg(not(feature = "cluster"))]
+        let database = open(None)?;
+        let sql = match (self.query, self.file) {
+            (Some(name), _) if name.ends_with(".sql") && !name.contains(' ') => {
+                return Err(Error::Usage(format!(
+                    "a file of queries goes after --file, as in --file {name}"
+                )));
+            }
+            (Some(query), _) => query,
+            (_, Some(file)) => read_to_string(&file)?,
+            _ if !io::stdin().is_terminal() => match read_to_string(Path::new("-"))? {
+                piped if piped.trim().is_empty() => database.listing()?,
+                piped => piped,
+            },
+            _ if io::stdout().is_terminal() => {
+                return converse(&database, format, &Display { quiet: false });
+            }
+            _ => database.listing()?,
+        };
+        database.execute(&sql, format, &mut BufWriter::new(io::stdout()))
+    }
+}

@@ -1,0 +1,169 @@
+//! What a run would do, without doing or writing any of it.
+
+use serde::Serialize;
+
+use super::prepare::OpenJob;
+use crate::config::{FeatureRows, JobConfig, JobPlan, Method, RankingPlan, ResourcePlan};
+use crate::corpus::{InputFile, InputFormat, check_start};
+use crate::error::{Error, Result};
+use crate::exec::{Role, Runner};
+use crate::lexicon::Lexicon;
+use crate::stages::annotate::is_annotated;
+use crate::stages::split::find_chunks;
+use crate::stages::substitute::TaskPlan;
+use crate::stages::targets::FIND;
+use crate::store::io::is_remote;
+use crate::store::tasks::{EarlyExit, TaskResult};
+use crate::util::progress::Progress;
+
+// Rough rates for English Wikipedia on one CPU core. They can be off by a factor of two.
+const BYTES_PER_TOKEN: f64 = 5.3;
+const TARGETS_PER_TOKEN: f64 = 0.3;
+const COMPRESSION_RATIO: f64 = 3.0;
+const CONLLU_RATIO: f64 = 8.0;
+const READING: Cost = Cost { seconds: 10e-6, bytes: 27.0 };
+const MERGING: Cost = Cost { seconds: 6e-6, bytes: 29.0 };
+const RANKING: Cost = Cost { seconds: 6e-4, bytes: 200.0 };
+const SECONDS_WITH_MODEL: f64 = 0.7;
+const BYTES_PER_FEATURE: f64 = 2.0;
+
+/// The time of one core and the disk space that one token or one target takes.
+struct Cost {
+    seconds: f64,
+    bytes: f64,
+}
+
+#[derive(Serialize)]
+pub struct Forecast {
+    pub files: usize,
+    /// Those that are new, changed, or not annotated to their end.
+    pub files_to_read: usize,
+    pub steps: Vec<ForecastStep>,
+}
+
+/// All but the name are estimates.
+#[derive(Serialize)]
+pub struct ForecastStep {
+    pub name: String,
+    /// `tokens` or `targets`.
+    pub unit: &'static str,
+    pub total: u64,
+    pub pending: u64,
+    pub seconds: f64,
+    pub bytes: u64,
+}
+
+/// An amount of tokens or targets, and how much of it is still to be processed.
+#[derive(Clone, Copy, Default)]
+struct Amount {
+    total: f64,
+    pending: f64,
+}
+
+pub fn dry_run(job: &JobConfig, progress: &dyn Progress) -> Result<Forecast> {
+    let mut job = OpenJob::new(JobPlan::new(job)?)?;
+    let runner = job.runner(Role::Preview, progress)?;
+    let files = &job.plan.files;
+    if job.plan.spans.is_some() || files.is_empty() || files.iter().any(InputFile::is_stream) {
+        let reason =
+            "--dry-run needs a job whose input is files: not the sample, standard input or --spans";
+        return Err(Error::Usage(reason.into()));
+    }
+    let (mut tokens, mut files_to_read) = (Amount::default(), 0);
+    for file in files {
+        let own = tokens_of(&runner, file, &job.lexicon)?;
+        files_to_read += usize::from(own.pending > 0.0);
+        tokens.total += own.total;
+        tokens.pending += own.pending;
+    }
+
+    let builds_resources = matches!(job.plan.resources, ResourcePlan::Build { .. });
+    let (is_merged, targets) = if files_to_read > 0 {
+        let keeps_old = job.plan.ranking.keep_rankings || !builds_resources;
+        let share = if keeps_old { tokens.pending / tokens.total } else { 1.0 };
+        (false, estimate_targets(&job.plan.ranking, tokens.total, share))
+    } else {
+        match count_targets(&mut job, &runner) {
+            Ok(targets) => (true, targets),
+            Err(EarlyExit::Pending(stage)) => {
+                (stage == FIND.name, estimate_targets(&job.plan.ranking, tokens.total, 1.0))
+            }
+            Err(exit) => return Err(exit.into_error()),
+        }
+    };
+
+    let step = |name: String, unit, amount: Amount, cost: Cost| ForecastStep {
+        name,
+        unit,
+        total: amount.total.ceil() as u64,
+        pending: amount.pending.ceil() as u64,
+        seconds: amount.pending * cost.seconds / runner.workers as f64,
+        bytes: (amount.pending * cost.bytes) as u64,
+    };
+    let mut steps = vec![step("annotate and count".into(), "tokens", tokens, READING)];
+    if builds_resources {
+        let merged = Amount { pending: if is_merged { 0.0 } else { tokens.total }, ..tokens };
+        steps.push(step("merge the resources".into(), "tokens", merged, MERGING));
+    }
+    let ranking = &job.plan.ranking;
+    for (variants, targets) in ranking.methods.iter().zip(targets) {
+        let method = &variants.generating;
+        let cost = ranking_cost(ranking, method);
+        steps.push(step(format!("rank with {}", method.name), "targets", targets, cost));
+    }
+    Ok(Forecast { files: job.plan.files.len(), files_to_read, steps })
+}
+
+/// The exact targets of each method, if all the stages before ranking are done.
+fn count_targets(job: &mut OpenJob, runner: &Runner) -> TaskResult<Vec<Amount>> {
+    let prepared = job.prepare(runner)?;
+    let plans = prepared.plan(runner, &job.methods(Role::Preview, runner.progress)?)?;
+    let amount = |plan: &TaskPlan| Amount {
+        total: plan.targets() as f64,
+        pending: plan.pending_targets() as f64,
+    };
+    Ok(plans.iter().map(amount).collect())
+}
+
+/// The expected targets of the job's method and of its `refine` method.
+fn estimate_targets(plan: &RankingPlan, tokens: f64, pending_share: f64) -> Vec<Amount> {
+    let limit = |most: Option<usize>, all: f64| most.map_or(all, |most| all.min(most as f64));
+    let all = limit(plan.max_targets, tokens * TARGETS_PER_TOKEN);
+    let refined = if plan.methods.len() > 1 { limit(plan.max_refined, all) } else { 0.0 };
+    [all - refined, refined].map(|total| Amount { total, pending: total * pending_share }).into()
+}
+
+/// Estimates the tokens of a file, and how many of them are still to be annotated.
+fn tokens_of(runner: &Runner, file: &InputFile, lexicon: &Lexicon) -> Result<Amount> {
+    let Some(chunks) = find_chunks(runner, file)? else {
+        if !is_remote(&file.path) {
+            check_start(file)?;
+        }
+        let mut bytes = file.stamp.as_ref().map_or(0, |stamp| stamp.bytes).max(1) as f64;
+        bytes *= if file.is_compressed() { COMPRESSION_RATIO } else { 1.0 };
+        bytes /= if file.reading.format == Some(InputFormat::Conllu) { CONLLU_RATIO } else { 1.0 };
+        return Ok(Amount { total: bytes / BYTES_PER_TOKEN, pending: bytes / BYTES_PER_TOKEN });
+    };
+    let mut amount = Amount::default();
+    for chunk in &chunks {
+        let tokens = chunk.facts.prose_bytes.max(1) as f64 / BYTES_PER_TOKEN;
+        amount.total += tokens;
+        if !is_annotated(runner, chunk, lexicon)? {
+            amount.pending += tokens;
+        }
+    }
+    Ok(amount)
+}
+
+fn ranking_cost(plan: &RankingPlan, method: &Method) -> Cost {
+    let pool = method.shortlist.as_ref().map(|first| first.size).or(method.candidates.pool);
+    let rows = match plan.features {
+        FeatureRows::Top => plan.substitutes,
+        FeatureRows::All => pool.map_or(40, Into::into),
+        FeatureRows::None => 0,
+    };
+    Cost {
+        seconds: if method.needs_model() { SECONDS_WITH_MODEL } else { RANKING.seconds },
+        bytes: RANKING.bytes + (rows * method.feature_names().len()) as f64 * BYTES_PER_FEATURE,
+    }
+}

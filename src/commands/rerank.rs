@@ -1,0 +1,94 @@
+//! Orders a run's stored candidates again with another ranker. No model and no corpus is needed.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::stored_run::{StoredCandidate, StoredPart, StoredRun};
+use crate::config::{Limits, RankerChoice};
+use crate::engine::one_per_lemma;
+use crate::error::{IoContext, Result};
+use crate::exec::Runner;
+use crate::rank::Ranker;
+use crate::stages::substitute::{CandidateRow, ExplanationWriter, RERANKING};
+use crate::store::io::{Fingerprint, require_local};
+use crate::store::publish::{Manifest, Publication};
+use crate::store::tables::{self, TableWriter};
+use crate::store::tasks::{EarlyExit, Stage};
+use crate::util::progress::Progress;
+use crate::util::threads::map_on_threads;
+
+const RERANK: Stage = Stage { name: "rerank", version: 1 };
+
+#[derive(Serialize)]
+pub struct Reranked {
+    pub method: String,
+    pub ranker: String,
+    ranker_content: Fingerprint,
+    pub targets: u64,
+}
+
+/// Replaces the `substitutes` of one method's targets in `folder`.
+pub fn rerank(
+    folder: &Path,
+    ranker: &str,
+    method: Option<&str>,
+    limits: &Limits,
+    progress: &dyn Progress,
+) -> Result<Reranked> {
+    // Taking the lock would make the folder, so it is first seen to be one of ours.
+    require_local(folder)?;
+    Manifest::read(folder)?;
+    let runner = Runner::open(folder, limits, progress)?;
+    let stored = StoredRun::open(folder, method)?;
+    let (model, ranker_content) = RankerChoice::Trained(ranker.into()).load(&stored.features)?;
+    let tasks = map_on_threads(runner.workers, &stored.parts, |part| {
+        let files =
+            [&part.targets, &part.features, &part.substitutes].map(|file| file.digest.checksum);
+        let inputs = (files, &stored.method, ranker_content, stored.substitutes);
+        runner
+            .here()
+            .run(RERANK, &inputs, |out| rerank_part(&stored, part, &model, out))
+            .map_err(EarlyExit::into_error)
+    })?;
+    let mut publication = Publication::default();
+    for table in ["substitutes", "explanations"] {
+        tasks.iter().try_for_each(|task| publication.add_table(table, task))?;
+    }
+    let targets = tasks.iter().map(|task| task.summary).sum();
+    let reranked =
+        Reranked { method: stored.method, ranker: ranker.into(), ranker_content, targets };
+    publication.describe(RERANKING, &reranked)?;
+    publication.publish(&runner.workspace, false, progress).map(|()| reranked)
+}
+
+fn rerank_part(stored: &StoredRun, part: &StoredPart, ranker: &Ranker, out: &Path) -> Result<u64> {
+    let (table, mut targets) = (tables::substitutes(), 0);
+    let mut substitutes = TableWriter::create(out, &table)?;
+    let mut explanations = ExplanationWriter::create(out, ranker, &stored.features)?;
+    let is_ours = stored.read(part, |target| {
+        targets += 1;
+        let order = ranker.rank(target.pos, &target.features);
+        let mut best = one_per_lemma(order, |at| &target.candidates[at].lemma);
+        best.truncate(stored.substitutes);
+        if let Some(sentence) = target.explained_in {
+            explanations.push([target.id, sentence], target.pos, &target.features, &best)?;
+        }
+        (1..).zip(best).try_for_each(|(rank, scored)| {
+            let StoredCandidate { lemma, form, article, sources } = &target.candidates[scored.at];
+            let sources: Vec<_> = sources.iter().map(|source| source.as_str()).collect();
+            let written =
+                CandidateRow { lemma, form, article: article.as_deref(), sources: &sources };
+            substitutes.push(written.ranked(target.id, rank, scored))
+        })
+    })?;
+    substitutes.finish()?;
+    explanations.finish()?;
+    for (old, table) in [(&part.substitutes, table), (&part.explanations, tables::explanations())]
+        .iter()
+        .filter(|_| !is_ours)
+    {
+        std::fs::copy(&old.location, out.join(table.file_name())).at(&old.location)?;
+    }
+    Ok(targets)
+}

@@ -1,0 +1,35 @@
+//! The figures by which two runs are compared.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::stages::substitute::SUBSTITUTION;
+use crate::store::publish::Manifest;
+use crate::store::tasks::StageStatistics;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct RunStatistics {
+    pub files: u64,
+    pub sentences: u64,
+    pub tokens: u64,
+    pub rejected: u64,
+    pub targets: u64,
+    pub substitutes: u64,
+    pub seconds: f64,
+    pub stages: IndexMap<String, StageStatistics>,
+}
+
+/// What the manifest keeps of them.
+#[derive(Default, Deserialize)]
+pub struct RunHistory {
+    pub figures: Option<RunStatistics>,
+    /// Of the run that this one replaced.
+    pub previous: Option<RunStatistics>,
+}
+
+impl RunHistory {
+    pub fn of(manifest: &Manifest) -> Result<Self> {
+        Ok(manifest.details(SUBSTITUTION)?.unwrap_or_default())
+    }
+}

@@ -1,0 +1,64 @@
+//! The limits on threads and memory, and how they are divided among tasks.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use super::size::ByteSize;
+use crate::corpus::RejectBudget;
+use crate::error::{Error, IoContext, Result};
+use crate::store::index::SortBudget;
+
+/// What the process holds whatever it does: the lexicon, the annotator, and buffers.
+const FIXED_BYTES: u64 = 128 << 20;
+/// What one task needs: a chunk's annotation, its counts and a row group.
+const LEAST_TASK_BYTES: u64 = 192 << 20;
+const DEFAULT_TASK_BYTES: u64 = 1 << 30;
+
+#[derive(Clone, Default)]
+pub struct Limits {
+    pub threads: Option<NonZeroUsize>,
+    pub memory: Option<ByteSize>,
+    pub temp_dir: Option<PathBuf>,
+    pub rejects: RejectBudget,
+}
+
+impl Limits {
+    pub fn threads(&self) -> usize {
+        self.threads
+            .or_else(|| std::thread::available_parallelism().ok())
+            .map_or(1, NonZeroUsize::get)
+    }
+
+    /// Sizes the pool that models and features run on. Only the first call in a process counts.
+    pub fn start_threads(&self) {
+        _ = rayon::ThreadPoolBuilder::new().num_threads(self.threads()).build_global();
+    }
+
+    /// Refuses a limit below `bytes` beyond the fixed share, naming the least that would do.
+    pub fn require(&self, bytes: u64, purpose: &str) -> Result<()> {
+        let least = ByteSize(FIXED_BYTES + bytes);
+        match self.memory {
+            Some(limit) if limit.0 < least.0 => Err(Error::Usage(format!(
+                "a memory limit of {limit} is too small: {purpose} needs at least {least}"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// How many tasks run at once, and each one's budget for sorting.
+    pub fn divide(&self, default_temp_dir: PathBuf) -> Result<(usize, SortBudget)> {
+        self.require(LEAST_TASK_BYTES, "one task")?;
+        let threads = self.threads() as u64;
+        let spare = self.memory.map_or(threads * DEFAULT_TASK_BYTES, |limit| limit.0 - FIXED_BYTES);
+        let workers = threads.min(spare / LEAST_TASK_BYTES);
+        if let Some(folder) = &self.temp_dir {
+            tempfile::tempfile_in(folder).at(folder)?;
+        }
+        // The other half is for what a task holds beside its sort, and for the allocator's slack.
+        let bytes = usize::try_from(spare / workers / 2).unwrap_or(usize::MAX);
+        Ok((
+            workers as usize,
+            SortBudget { bytes, temp_dir: self.temp_dir.clone().unwrap_or(default_temp_dir) },
+        ))
+    }
+}

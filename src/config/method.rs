@@ -1,0 +1,196 @@
+//! A method is data: candidate sources, feature groups and a ranker.
+
+use std::fmt::Debug;
+use std::num::NonZeroUsize;
+use std::path::Path;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::rankers::RankerChoice;
+use super::toml_file::{resolve_name, with_suggestion};
+use crate::candidates::CandidateSettings;
+use crate::decode::{
+    BartScoreSettings, BleurtSettings, MaskedSettings, ParaphraserSettings, ScorerSettings,
+    SimilaritySettings,
+};
+use crate::error::{Error, Result};
+use crate::features::{self, GroupId};
+use crate::rank::{Ranker, TrainingSettings};
+use crate::store::io::Fingerprint;
+
+/// A method of finding and ranking substitutes.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Method {
+    /// What the `method` column of `targets` says.
+    pub name: String,
+    pub candidates: CandidateSettings,
+    /// A first ranking, which decides which candidates get the features below.
+    pub shortlist: Option<Shortlist>,
+    /// The feature groups, in the order of their columns.
+    pub features: Vec<GroupId>,
+    pub ranker: RankerChoice,
+    #[serde(default)]
+    pub training: TrainingSettings,
+    #[serde(default)]
+    pub paraphraser: ParaphraserSettings,
+    #[serde(default)]
+    pub masked: MaskedSettings,
+    #[serde(default)]
+    pub similarity: SimilaritySettings,
+    #[serde(default)]
+    pub bartscore: BartScoreSettings,
+    #[serde(default)]
+    pub bleurt: BleurtSettings,
+    /// Settings that replace those above when the candidates are given rather than generated.
+    #[serde(default)]
+    pub given: Map<String, Value>,
+}
+
+/// Gives [`Method`] iterators over the fields that configure a scorer.
+macro_rules! scorers {
+    ($($field:ident),+) => {
+        impl Method {
+            fn scorers(&self) -> impl Iterator<Item = &dyn ScorerSettings> {
+                [$(&self.$field as &dyn ScorerSettings),+].into_iter()
+            }
+
+            fn scorers_mut(&mut self) -> impl Iterator<Item = &mut dyn ScorerSettings> {
+                [$(&mut self.$field as &mut dyn ScorerSettings),+].into_iter()
+            }
+        }
+    };
+}
+
+// The list of scorers. Its order is part of the ids of tasks, so a new one goes at the end.
+scorers!(paraphraser, masked, similarity, bartscore, bleurt);
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Shortlist {
+    /// How many candidates stay.
+    pub size: NonZeroUsize,
+    pub features: Vec<GroupId>,
+    pub ranker: RankerChoice,
+}
+
+impl Method {
+    /// Visits the names of its rankers and models, any of which may be a path.
+    fn for_each_name(&mut self, mut visit: impl FnMut(&mut String)) {
+        let shortlist = self.shortlist.iter_mut().map(|shortlist| &mut shortlist.ranker);
+        for choice in shortlist.chain([&mut self.ranker]) {
+            if let RankerChoice::Trained(name) = choice {
+                visit(name);
+            }
+        }
+        if let Some(Value::String(name)) = self.given.get_mut("ranker") {
+            visit(name);
+        }
+        self.scorers_mut().filter_map(|scorer| scorer.model_mut()).for_each(visit);
+    }
+
+    pub fn with_paths_from(mut self, folder: &Path) -> Self {
+        self.for_each_name(|name| resolve_name(name, folder));
+        self
+    }
+
+    /// For a task's inputs, which have the content of the rankers and models, wherever those lie.
+    pub fn without_names(mut self) -> Self {
+        self.for_each_name(String::clear);
+        self
+    }
+
+    pub fn changed(&self, changes: &[Map<String, Value>]) -> Result<Self, String> {
+        let mut value = serde_json::json!(self);
+        changes.iter().for_each(|change| merge(&mut value, &change.clone().into()));
+        let method: Self =
+            serde_json::from_value(value).map_err(|cause| with_suggestion(&cause.to_string()))?;
+        if method.candidates.sources.is_empty() {
+            return Err("a method needs a source of candidates".into());
+        }
+        if !(method.training.penalty >= 0.0 && method.training.specific_penalty >= 0.0) {
+            return Err("a penalty cannot be below 0".into());
+        }
+        for groups in method.shortlist.iter().map(|first| &first.features).chain([&method.features])
+        {
+            let names = feature_names(groups);
+            if let Some(at) = (1..names.len()).find(|&at| names[..at].contains(&names[at])) {
+                return Err(format!("two of the feature groups both give {}", names[at]));
+            }
+        }
+        Ok(method)
+    }
+
+    /// The method's first ranking as a method of its own.
+    pub fn first_ranking(&self) -> Result<Self> {
+        let Some(Shortlist { features, ranker, .. }) = self.shortlist.clone() else {
+            return Err(Error::Usage(format!("{} has no shortlist", self.name)));
+        };
+        Ok(Self { shortlist: None, features, ranker, ..self.clone() })
+    }
+
+    /// The feature groups of the shortlist's ranking and of the final one.
+    pub fn all_groups(&self) -> impl Iterator<Item = GroupId> {
+        let shortlist = self.shortlist.iter().flat_map(|shortlist| &shortlist.features);
+        shortlist.chain(&self.features).copied()
+    }
+
+    /// The scorers that one of its candidate sources or feature groups queries.
+    pub fn needed_scorers(&self) -> impl Iterator<Item = &dyn ScorerSettings> {
+        self.scorers().filter(|scorer| {
+            let of_sources = self.candidates.sources.iter().map(|source| source.get().scorers());
+            let of_groups = self.all_groups().map(|group| group.get().scorers());
+            of_sources.chain(of_groups).any(|names| names.contains(&scorer.name()))
+        })
+    }
+
+    /// Each needed scorer that names a model, with that name.
+    pub fn models(&self) -> impl Iterator<Item = (&dyn ScorerSettings, &String)> {
+        self.needed_scorers().filter_map(|scorer| Some((scorer, scorer.model()?)))
+    }
+
+    pub fn needs_model(&self) -> bool {
+        self.models().next().is_some()
+    }
+
+    pub fn is_trained(&self) -> bool {
+        matches!(self.ranker, RankerChoice::Trained(_))
+    }
+
+    pub fn feature_names(&self) -> Vec<String> {
+        feature_names(&self.features)
+    }
+
+    pub fn load_ranker(&self) -> Result<(Ranker, Fingerprint)> {
+        self.ranker.load(&self.feature_names())
+    }
+}
+
+fn feature_names(groups: &[GroupId]) -> Vec<String> {
+    features::definitions(groups).into_iter().map(|(name, _)| name).collect()
+}
+
+impl Shortlist {
+    pub fn load_ranker(&self) -> Result<(Ranker, Fingerprint)> {
+        self.ranker.load(&feature_names(&self.features))
+    }
+}
+
+/// Tables are merged key by key, and anything else is replaced.
+pub fn merge(into: &mut Value, change: &Value) {
+    match (into, change) {
+        (Value::Object(into), Value::Object(change)) => {
+            for (key, value) in change {
+                let old = into.entry(key).or_insert(Value::Null);
+                // A formula of one kind takes the place of another.
+                if key == "ranker" && value.get("sum").and(old.get("sum")).is_none() {
+                    *old = Value::Null;
+                }
+                merge(old, value);
+            }
+        }
+        (into, change) => *into = change.clone(),
+    }
+}

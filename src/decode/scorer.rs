@@ -1,0 +1,62 @@
+//! The interface of a scorer: a neural model, plus the way in which a method queries it.
+//!
+//! To add one, write its file in `scorers/`, give `Method` a field for its settings, and add that
+//! field to the list in `config/method.rs`. Feature groups and candidate sources name the scorers
+//! that they need, and only those are downloaded and loaded.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use super::cached_model::CachedModel;
+use crate::error::{Error, Result};
+use crate::model::{Encoder, HeadKind, Seq2SeqModel};
+
+/// The table of a method file that configures one scorer, such as `[paraphraser]`.
+pub trait ScorerSettings {
+    /// The name of that table.
+    fn name(&self) -> &'static str;
+    /// The Hugging Face id or the folder of the checkpoint. With none, the scorer is not loaded.
+    fn model(&self) -> Option<&String>;
+    fn model_mut(&mut self) -> Option<&mut String>;
+    fn load(&self, checkpoint: &mut dyn Checkpoint) -> Result<AnyScorer>;
+}
+
+pub type AnyScorer = Box<dyn Any + Send + Sync>;
+
+/// The weights that [`ScorerSettings::model`] names, ready to be loaded onto a device.
+pub trait Checkpoint {
+    fn as_seq2seq(&mut self) -> Result<Arc<CachedModel<Seq2SeqModel>>>;
+    fn as_encoder(&mut self, head: HeadKind) -> Result<Arc<CachedModel<Encoder>>>;
+}
+
+/// A method's scorers, loaded on one device and looked up by their type.
+#[derive(Default)]
+pub struct Scorers {
+    pub on_gpu: bool,
+    pub loaded: Vec<AnyScorer>,
+}
+
+impl Scorers {
+    pub fn find<S: Any>(&self) -> Option<&S> {
+        self.loaded.iter().find_map(|scorer| scorer.downcast_ref())
+    }
+
+    /// Fails if no group or source of the method has declared that it needs this scorer.
+    pub fn get<S: Any>(&self) -> Result<&S> {
+        let name = std::any::type_name::<S>();
+        self.find().ok_or_else(|| Error::internal(format!("the scorer {name} was not loaded")))
+    }
+
+    /// How many rows of cached keys and values a batch should have. A row takes 72 KB in a
+    /// base-size T5 in f32.
+    pub fn row_budget(&self) -> usize {
+        if self.on_gpu { 1 << 15 } else { 1 << 12 }
+    }
+
+    /// How many batches to run concurrently. A GPU works on one while the host tokenises, counts
+    /// and writes for the others. On the CPU, a second batch uses the cores that are idle while the
+    /// first is in a single-threaded step.
+    pub fn batches_at_once(&self) -> usize {
+        rayon::current_num_threads().min(if self.on_gpu { 8 } else { 2 })
+    }
+}

@@ -1,0 +1,62 @@
+//! BLEURT (Sellam et al., 2020), or any BERT that regresses on a pair of sentences.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::decode::cached_model::CachedModel;
+use crate::decode::passes::{by_slot, in_passes, pairs};
+use crate::decode::scorer::{AnyScorer, Checkpoint, ScorerSettings};
+use crate::decode::slot::Slot;
+use crate::error::Result;
+use crate::model::{Encoder, HeadKind};
+
+/// Which BLEURT is used.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct BleurtSettings {
+    /// A Hugging Face id or a folder, of a BERT or a RoBERTa with one output. With none, the feature is null.
+    pub model: Option<String>,
+}
+
+impl ScorerSettings for BleurtSettings {
+    fn name(&self) -> &'static str {
+        Bleurt::NAME
+    }
+
+    fn model(&self) -> Option<&String> {
+        self.model.as_ref()
+    }
+
+    fn model_mut(&mut self) -> Option<&mut String> {
+        self.model.as_mut()
+    }
+
+    fn load(&self, checkpoint: &mut dyn Checkpoint) -> Result<AnyScorer> {
+        Ok(Box::new(Bleurt(checkpoint.as_encoder(HeadKind::Regression)?)))
+    }
+}
+
+pub struct Bleurt(pub Arc<CachedModel<Encoder>>);
+
+impl Bleurt {
+    pub const NAME: &str = "bleurt";
+
+    /// The model's output for the original and the changed sentence, in that order.
+    pub fn score(&self, slots: &[Slot], words: &[Vec<&str>]) -> Result<Vec<Vec<f32>>> {
+        let (model, pairs) = (&self.0, pairs(slots, words));
+        let keys = pairs.iter().map(|pair| model.key.and(("regress", pair)));
+        let scores = model.cache.get_or_compute(keys, |missing| {
+            let framed = missing.par_iter().map(|&at| {
+                let (slot, word) = pairs[at];
+                model.tokenizer.frame(slot.text(), Some(&slot.filled(word, false).0))
+            });
+            let framed = framed.collect::<Result<Vec<_>>>()?;
+            in_passes(&framed, |one| &one.sequence, |_, sequences| model.regress(sequences))
+        })?;
+        Ok(by_slot(scores, words))
+    }
+}

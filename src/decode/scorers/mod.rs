@@ -1,0 +1,17 @@
+//! The scorers: a file for each way in which a method can query a model. Each implements
+//! `ScorerSettings` for its table in a method file.
+
+mod bartscore;
+mod bleurt;
+mod masked_lm;
+mod paraphraser;
+mod paraphraser_batch;
+mod sentence_encoder;
+mod slot_tokens;
+
+pub use bartscore::{BartScore, BartScoreSettings};
+pub use bleurt::{Bleurt, BleurtSettings};
+pub use masked_lm::{MaskedLm, MaskedSettings, MaskedViews};
+pub use paraphraser::{Paraphraser, ParaphraserSettings};
+pub use paraphraser_batch::{ParaphraseScore, ParaphraserBatch, Proposal};
+pub use sentence_encoder::{PooledStates, SentenceEncoder, SimilaritySettings};

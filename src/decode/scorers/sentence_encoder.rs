@@ -1,0 +1,148 @@
+//! How close a sentence encoder finds two words: alone, and in the target's place.
+
+use std::fmt::Debug;
+use std::ops::Range;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::decode::cached_model::CachedModel;
+use crate::decode::passes::{by_slot, in_passes, pairs};
+use crate::decode::scorer::{AnyScorer, Checkpoint, ScorerSettings};
+use crate::decode::slot::Slot;
+use crate::error::Result;
+use crate::model::{Encoder, HeadKind};
+use crate::text::Word;
+use crate::util::cache::Cache;
+use crate::util::vector::{direction, dot};
+
+const CACHED_WORDS: usize = 1 << 15;
+
+/// How the sentence encoder is asked.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct SimilaritySettings {
+    /// A Hugging Face id or a folder, of a BERT or a RoBERTa whose mean state stands for its text.
+    pub model: String,
+    /// The words on either side of the target. Every candidate takes a pass over them.
+    pub context_words: u8,
+}
+
+impl Default for SimilaritySettings {
+    fn default() -> Self {
+        Self { model: "sentence-transformers/all-MiniLM-L6-v2".into(), context_words: 8 }
+    }
+}
+
+/// The mean state, at unit length, of a whole text, of one word in it, and of the rest.
+pub type PooledStates = [Vec<f32>; 3];
+
+impl ScorerSettings for SimilaritySettings {
+    fn name(&self) -> &'static str {
+        SentenceEncoder::NAME
+    }
+
+    fn model(&self) -> Option<&String> {
+        Some(&self.model)
+    }
+
+    fn model_mut(&mut self) -> Option<&mut String> {
+        Some(&mut self.model)
+    }
+
+    fn load(&self, checkpoint: &mut dyn Checkpoint) -> Result<AnyScorer> {
+        Ok(Box::new(SentenceEncoder {
+            model: checkpoint.as_encoder(HeadKind::None)?,
+            settings: self.clone(),
+            words: Cache::new(CACHED_WORDS),
+        }))
+    }
+}
+
+pub struct SentenceEncoder {
+    model: Arc<CachedModel<Encoder>>,
+    settings: SimilaritySettings,
+    words: Cache<Word, Vec<f32>>,
+}
+
+impl SentenceEncoder {
+    pub const NAME: &str = "similarity";
+
+    /// The direction of each word on its own.
+    pub fn alone(&self, words: &[Vec<&str>]) -> Result<Vec<Vec<Arc<Vec<f32>>>>> {
+        let all: Vec<Word> = words.iter().flatten().map(|&word| word.into()).collect();
+        let cached: Vec<_> = all.iter().map(|word| self.words.find(word)).collect();
+        let new: Vec<_> = all.iter().zip(&cached).filter(|pair| pair.1.is_none()).collect();
+        let keys = new.iter().map(|(word, _)| self.model.key.and(("alone", word)));
+        let found = self.model.cache.get_or_compute(keys, |missing| {
+            let texts: Vec<_> = missing.iter().map(|&at| (new[at].0.to_string(), 0..0)).collect();
+            Ok(self.encode(&texts)?.into_iter().map(|[whole, ..]| whole).collect())
+        })?;
+        let mut found = found.into_iter();
+        let complete = |(word, cached): (Word, Option<_>)| {
+            cached.or_else(|| Some(self.words.insert(word, found.next()?)))
+        };
+        Ok(by_slot(all.into_iter().zip(cached).filter_map(complete).collect(), words))
+    }
+
+    /// The directions of each slot's own text.
+    pub fn originals(&self, slots: &[Slot]) -> Result<Vec<PooledStates>> {
+        let texts: Vec<_> = slots.iter().map(|&slot| self.text(slot, slot.target())).collect();
+        let keys = texts.iter().map(|text| self.model.key.and(("directions", text)));
+        self.model.cache.get_or_compute(keys, |missing| {
+            self.encode(&missing.iter().map(|&at| texts[at].clone()).collect::<Vec<_>>())
+        })
+    }
+
+    /// For each slot with each of its `words`, the cosines of its directions with the original's.
+    pub fn in_place(
+        &self,
+        slots: &[Slot],
+        originals: &[PooledStates],
+        words: &[Vec<&str>],
+    ) -> Result<Vec<Vec<[f32; 3]>>> {
+        let pairs = pairs(slots, words);
+        let originals: Vec<_> =
+            originals.iter().zip(words).flat_map(|(own, words)| vec![own; words.len()]).collect();
+        let key = self.model.key.and(("in place", self.settings.context_words));
+        let cosines =
+            self.model.cache.get_or_compute(pairs.iter().map(|pair| key.and(pair)), |missing| {
+                let texts: Vec<_> =
+                    missing.iter().map(|&at| self.text(pairs[at].0, pairs[at].1)).collect();
+                let compare = |(changed, &at): (PooledStates, &usize)| {
+                    std::array::from_fn(|part| dot(&changed[part], &originals[at][part]))
+                };
+                Ok(self.encode(&texts)?.into_iter().zip(missing).map(compare).collect())
+            })?;
+        Ok(by_slot(cosines, words))
+    }
+
+    fn text(&self, slot: Slot, word: &str) -> (String, Range<usize>) {
+        slot.narrowed(self.settings.context_words).filled(word, true)
+    }
+
+    fn encode(&self, texts: &[(String, Range<usize>)]) -> Result<Vec<PooledStates>> {
+        let (model, width) = (&self.model, self.model.width);
+        let framed = texts.par_iter().map(|(text, span)| {
+            let framed = model.tokenizer.frame(text, None)?;
+            Ok((framed.tokens_of(span), framed.sequence))
+        });
+        in_passes(
+            &framed.collect::<Result<Vec<_>>>()?,
+            |one| &one.1,
+            |framed, sequences| {
+                let states = model.states(sequences)?;
+                let mut rows = states.chunks(width);
+                let pool = framed.iter().map(|(word, sequence)| {
+                    let all: Vec<_> = rows.by_ref().take(sequence.tokens.len()).collect();
+                    let rest = [&all[..word.start], &all[word.end..]].concat();
+                    [&all[..], &all[word.clone()], &rest]
+                        .map(|rows| direction(rows.iter().copied(), width))
+                });
+                Ok(pool.collect())
+            },
+        )
+    }
+}

@@ -1,0 +1,36 @@
+//! Cuts a list of targets into the batches that the engine processes at once.
+
+use crate::candidates::Target;
+
+/// Without a model, a batch only sets how many targets' n-gram lookups are sorted together.
+const TARGETS_WITHOUT_MODEL: usize = 64;
+/// The rows of cached keys and values that a target's tree of candidates is assumed to take.
+const ROWS_PER_TARGET: usize = 200;
+/// The same for a word of a sentence: about one and a half tokens in both the source and the output.
+const ROWS_PER_WORD: usize = 3;
+
+/// `row_budget` is the rows that a batch may take, or `None` for a method without a model.
+pub fn batches<'s, 't>(
+    mut targets: &'s [Target<'t>],
+    row_budget: Option<usize>,
+) -> impl Iterator<Item = &'s [Target<'t>]> {
+    std::iter::from_fn(move || {
+        let size = row_budget.map_or(TARGETS_WITHOUT_MODEL, |rows| targets_within(targets, rows));
+        targets.split_off(..size.min(targets.len())).filter(|batch| !batch.is_empty())
+    })
+}
+
+/// How many of `targets` fit in `rows`. A sentence that is split between two batches is encoded
+/// twice, so a sentence is split only if it alone exceeds the budget.
+fn targets_within(targets: &[Target], mut rows: usize) -> usize {
+    let (most, mut count) = ((rows / ROWS_PER_TARGET).max(1), 0);
+    for own in targets.chunk_by(|a, b| std::ptr::eq(a.sentence, b.sentence)) {
+        let cost = own.len() * ROWS_PER_TARGET + own[0].sentence.tokens.len() * ROWS_PER_WORD;
+        match rows.checked_sub(cost) {
+            Some(left) => (rows, count) = (left, count + own.len()),
+            None if count == 0 => return own.len().min(most),
+            None => break,
+        }
+    }
+    count
+}

@@ -1,0 +1,203 @@
+//! The models that a command needs.
+//!
+//! Finding a model and a device can fail, so that comes before any long work. Loading comes last,
+//! and not at all if nothing is left to compute. A model that two methods name is loaded once.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use crate::config::Method;
+use crate::decode::{CachedModel, Checkpoint, Scorers};
+use crate::error::{Error, Result};
+use crate::model::{
+    Device, DeviceChoice, DeviceKind, Encoder, HeadKind, ModelFiles, Placement, Precision,
+    Seq2SeqModel,
+};
+use crate::store::io::{CacheKey, ModelCache};
+use crate::util::progress::Progress;
+
+/// Raised whenever the same question to the same weights would get another answer.
+const ANSWERS_VERSION: u32 = 1;
+
+/// What the answers of a method's models depend on.
+#[derive(Clone, Serialize)]
+pub struct ModelIdentity {
+    /// By scorer.
+    revisions: IndexMap<&'static str, String>,
+    #[serde(flatten)]
+    placement: Placement,
+}
+
+impl ModelIdentity {
+    pub fn revisions(self) -> Vec<String> {
+        self.revisions.into_values().collect()
+    }
+
+    pub fn on(&self, placement: Placement) -> Self {
+        Self { placement, ..self.clone() }
+    }
+}
+
+pub struct ModelLoader {
+    /// The CPU, or each GPU. Empty if there is no model.
+    placements: Vec<Placement>,
+    files: BTreeMap<String, ModelFiles>,
+    cache: ModelCache,
+    /// The loaded models, by the index of their placement and their name. An encoder is also listed
+    /// by its scorer, which chooses its output head.
+    decoders: BTreeMap<(usize, String), Arc<CachedModel<Seq2SeqModel>>>,
+    encoders: BTreeMap<(usize, &'static str, String), Arc<CachedModel<Encoder>>>,
+}
+
+impl ModelLoader {
+    /// Finds the models of `methods`, and downloads those that are not in the cache.
+    pub fn find<'a>(
+        methods: impl IntoIterator<Item = &'a Method>,
+        device: &DeviceChoice,
+        precision: Precision,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        Self::place(methods, &|| Placement::choose(device, precision, progress), progress)
+    }
+
+    /// For a process that needs to know the models, but leaves running them to others.
+    pub fn for_others<'a>(
+        methods: impl IntoIterator<Item = &'a Method>,
+        placement: Placement,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        Self::place(methods, &|| Ok(vec![placement]), progress)
+    }
+
+    fn place<'a>(
+        methods: impl IntoIterator<Item = &'a Method>,
+        choose: &dyn Fn() -> Result<Vec<Placement>>,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let (mut placements, mut files, mut unnamed) =
+            (Vec::new(), BTreeMap::new(), BTreeSet::new());
+        for scorer in methods.into_iter().flat_map(Method::needed_scorers) {
+            let Some(name) = scorer.model() else {
+                unnamed.insert(scorer.name());
+                continue;
+            };
+            if placements.is_empty() {
+                placements = choose()?;
+            }
+            if !files.contains_key(name) {
+                files.insert(name.clone(), ModelFiles::resolve(name, progress)?);
+            }
+        }
+        for scorer in unnamed {
+            progress.warn(&format!(
+                "no {} checkpoint is named, so the method runs without that term; \
+                 --set {scorer}.model=FOLDER adds it",
+                scorer.to_uppercase()
+            ));
+        }
+        let (cache, decoders, encoders) = Default::default();
+        Ok(Self { placements, files, cache, decoders, encoders })
+    }
+
+    /// Has the models that are loaded from now on keep their answers in `memo`.
+    pub fn cache_answers_in(&mut self, cache: ModelCache) {
+        self.cache = cache;
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty()
+    }
+
+    /// `None` for a method that needs no model.
+    pub fn identity(&self, method: &Method) -> Option<ModelIdentity> {
+        let revisions = method.models().filter_map(|(scorer, name)| {
+            Some((scorer.name(), self.files.get(name)?.revision.clone()))
+        });
+        let revisions = revisions.collect();
+        Some(ModelIdentity {
+            revisions,
+            placement: *self.placements.first().filter(|_| method.needs_model())?,
+        })
+    }
+
+    /// The weights, more copies of the embeddings, and two batches' keys, values and logits, for each device.
+    pub fn memory_bytes(&self) -> u64 {
+        let weights: u64 = self.files.values().map(|files| files.weight_bytes * 3 / 2).sum();
+        (weights + (1 << 30)) * self.placements.len() as u64
+    }
+
+    /// The method's models on the first device.
+    pub fn load(&mut self, method: &Method) -> Result<Scorers> {
+        self.load_on(0, method)
+    }
+
+    /// A copy of them on each device.
+    pub fn load_everywhere(&mut self, method: &Method) -> Result<Vec<Scorers>> {
+        let devices = if method.needs_model() { self.placements.len() } else { 1 };
+        (0..devices).map(|at| self.load_on(at, method)).collect()
+    }
+
+    fn load_on(&mut self, device: usize, method: &Method) -> Result<Scorers> {
+        let on_gpu = self.placements.get(device).is_some_and(|one| one.device == DeviceKind::Cuda);
+        let loaded = method.models().map(|(scorer, name)| {
+            scorer.load(&mut FoundCheckpoint { loader: self, device, scorer: scorer.name(), name })
+        });
+        Ok(Scorers { on_gpu, loaded: loaded.collect::<Result<_>>()? })
+    }
+
+    fn read<M>(
+        &self,
+        at: usize,
+        name: &String,
+        load: impl FnOnce(&ModelFiles, Device) -> Result<M>,
+    ) -> Result<Arc<CachedModel<M>>> {
+        let (files, placement) = (self.files.get(name).zip(self.placements.get(at)))
+            .ok_or_else(|| Error::internal(format!("the model {name} was never looked for")))?;
+        let &Placement { device, precision, .. } = placement;
+        let key = CacheKey::default().and((
+            ANSWERS_VERSION,
+            &files.revision,
+            device as u8,
+            precision as u8,
+        ));
+        Ok(Arc::new(CachedModel {
+            model: load(files, placement.open()?)?,
+            key,
+            cache: self.cache.clone(),
+        }))
+    }
+}
+
+/// One scorer's model on one device. It is read from its files unless the loader already holds it.
+struct FoundCheckpoint<'a> {
+    loader: &'a mut ModelLoader,
+    /// An index into the loader's placements.
+    device: usize,
+    scorer: &'static str,
+    name: &'a String,
+}
+
+impl Checkpoint for FoundCheckpoint<'_> {
+    fn as_seq2seq(&mut self) -> Result<Arc<CachedModel<Seq2SeqModel>>> {
+        let key = (self.device, self.name.clone());
+        if !self.loader.decoders.contains_key(&key) {
+            let model = self.loader.read(self.device, self.name, Seq2SeqModel::load)?;
+            self.loader.decoders.insert(key.clone(), model);
+        }
+        Ok(self.loader.decoders[&key].clone())
+    }
+
+    fn as_encoder(&mut self, head: HeadKind) -> Result<Arc<CachedModel<Encoder>>> {
+        let key = (self.device, self.scorer, self.name.clone());
+        if !self.loader.encoders.contains_key(&key) {
+            let model = self
+                .loader
+                .read(self.device, self.name, |files, device| Encoder::load(files, device, head))?;
+            self.loader.encoders.insert(key.clone(), model);
+        }
+        Ok(self.loader.encoders[&key].clone())
+    }
+}

@@ -1,0 +1,174 @@
+//! The engine, which takes targets in annotated sentences and returns their ranked substitutes.
+//!
+//! For each batch it generates candidates, cuts them to a shortlist if the method has one, computes
+//! their features and ranks them. `run`, `suggest` and the library call [`Engine::rank`]. Evaluation
+//! and training apply several rankers to the same features, so they call its two halves:
+//! [`Engine::featurize`] and [`FeaturizedPool::order`].
+
+use std::ops::Range;
+use std::sync::{PoisonError, RwLock};
+
+use super::batching;
+use super::pool::{FeaturizedPool, RankedPool};
+use crate::candidates::{CachedWordnet, CandidateGenerator, Pool, Target};
+use crate::config::{Method, Shortlist};
+use crate::decode::{ModelScores, Scorers};
+use crate::error::{Error, Result};
+use crate::features::{CorpusResources, FeatureExtractor, GroupId, PoolFeatures, extract_features};
+use crate::lexicon::Lexicon;
+use crate::rank::Ranker;
+
+/// One method with its scorers on one device. Threads can share it.
+pub struct Engine<'a> {
+    pub lexicon: &'a Lexicon,
+    method: &'a Method,
+    scorers: &'a Scorers,
+    generator: CandidateGenerator<'a>,
+    extractor: FeatureExtractor<'a>,
+    shortlist: Option<(&'a Shortlist, Ranker)>,
+    /// Batches hold this for reading. One that ran out of device memory retries with it held for
+    /// writing, and so has the device to itself.
+    device: RwLock<()>,
+}
+
+impl<'a> Engine<'a> {
+    pub fn new(
+        method: &'a Method,
+        lexicon: &'a Lexicon,
+        resources: &'a CorpusResources,
+        scorers: &'a Scorers,
+    ) -> Result<Self> {
+        let shortlist = match &method.shortlist {
+            Some(shortlist) => Some((shortlist, shortlist.load_ranker()?.0)),
+            None => None,
+        };
+        let (wordnet, thesaurus) = (CachedWordnet::new(lexicon), resources.thesaurus.as_ref());
+        Ok(Self {
+            lexicon,
+            method,
+            scorers,
+            generator: CandidateGenerator::new(&method.candidates, wordnet, thesaurus),
+            extractor: FeatureExtractor::new(resources),
+            shortlist,
+            device: RwLock::default(),
+        })
+    }
+
+    /// Ranks the substitutes of any number of targets, in their order. Each item is one batch, which
+    /// is computed when it is asked for.
+    pub fn rank<'s, 't>(
+        &self,
+        ranker: &Ranker,
+        targets: &'s [Target<'t>],
+    ) -> impl Iterator<Item = Result<Vec<(&'s Target<'t>, RankedPool)>>> {
+        self.batches(targets).map(|batch| {
+            let ranked = batch.iter().zip(self.featurize(batch)?).map(|(target, featurized)| {
+                let order = featurized.order(target.pos, ranker);
+                (target, RankedPool { featurized, order })
+            });
+            Ok(ranked.collect())
+        })
+    }
+
+    /// Cuts `targets` into batches of the size that suits the method and the device.
+    pub fn batches<'s, 't>(
+        &self,
+        targets: &'s [Target<'t>],
+    ) -> impl Iterator<Item = &'s [Target<'t>]> + use<'s, 't> {
+        batching::batches(targets, self.method.needs_model().then(|| self.scorers.row_budget()))
+    }
+
+    /// The candidates of each target of one batch, with their features.
+    pub fn featurize(&self, batch: &[Target]) -> Result<Vec<FeaturizedPool>> {
+        self.within_device_memory(batch.len(), &|part| {
+            let targets = &batch[part];
+            let mut model_scores = self.model_scores(targets);
+            let mut pools = self.generator.pools(targets, &mut model_scores)?;
+            self.cut_to_shortlist(targets, &mut pools, &mut model_scores)?;
+            self.with_features(targets, pools, &mut model_scores)
+        })
+    }
+
+    /// Like [`Self::featurize`], for pools that an engine with other resources has generated.
+    pub fn featurize_pools(&self, batch: &[Target], pools: &[Pool]) -> Result<Vec<FeaturizedPool>> {
+        self.within_device_memory(batch.len(), &|part| {
+            let (targets, pools) = (&batch[part.clone()], pools[part].to_vec());
+            self.with_features(targets, pools, &mut self.model_scores(targets))
+        })
+    }
+
+    fn cut_to_shortlist(
+        &self,
+        targets: &[Target],
+        pools: &mut [Pool],
+        model_scores: &mut ModelScores,
+    ) -> Result<()> {
+        let Some((shortlist, ranker)) = &self.shortlist else { return Ok(()) };
+        let features = self.features(&shortlist.features, targets, pools, model_scores)?;
+        for ((target, pool), features) in targets.iter().zip(pools).zip(features) {
+            let best = ranker.rank(target.pos, &features).into_iter().take(shortlist.size.get());
+            *pool = best.map(|scored| pool[scored.at].clone()).collect();
+        }
+        Ok(())
+    }
+
+    fn with_features(
+        &self,
+        targets: &[Target],
+        pools: Vec<Pool>,
+        model_scores: &mut ModelScores,
+    ) -> Result<Vec<FeaturizedPool>> {
+        let features = self.features(&self.method.features, targets, &pools, model_scores)?;
+        let both = pools.into_iter().zip(features);
+        Ok(both.map(|(pool, features)| FeaturizedPool { pool, features }).collect())
+    }
+
+    fn features(
+        &self,
+        groups: &[GroupId],
+        targets: &[Target],
+        pools: &[Pool],
+        model_scores: &mut ModelScores,
+    ) -> Result<Vec<PoolFeatures>> {
+        let batch = self.extractor.batch(targets, pools, &self.generator.wordnet);
+        extract_features(groups, &batch, model_scores)
+    }
+
+    fn model_scores<'t>(&self, targets: &[Target<'t>]) -> ModelScores<'t>
+    where
+        'a: 't,
+    {
+        ModelScores::new(self.scorers, targets.iter().map(Target::slot).collect())
+    }
+
+    /// Runs a batch of `size` targets. If the device runs out of memory, the batch is run again in
+    /// halves, while no other batch is in progress.
+    fn within_device_memory(
+        &self,
+        size: usize,
+        featurize: FeaturizePart,
+    ) -> Result<Vec<FeaturizedPool>> {
+        let shared = self.device.read().unwrap_or_else(PoisonError::into_inner);
+        match featurize(0..size) {
+            Err(Error::OutOfDeviceMemory) => {
+                drop(shared);
+                let _exclusive = self.device.write().unwrap_or_else(PoisonError::into_inner);
+                in_halves(0..size, featurize)
+            }
+            outcome => outcome,
+        }
+    }
+}
+
+/// Processes the targets at these indexes of a batch.
+type FeaturizePart<'a> = &'a dyn Fn(Range<usize>) -> Result<Vec<FeaturizedPool>>;
+
+fn in_halves(whole: Range<usize>, featurize: FeaturizePart) -> Result<Vec<FeaturizedPool>> {
+    let middle = whole.start + whole.len().div_ceil(2);
+    let halves = [whole.start..middle, middle..whole.end].into_iter();
+    let halves = halves.filter(|half| !half.is_empty()).map(|half| match featurize(half.clone()) {
+        Err(Error::OutOfDeviceMemory) if half.len() > 1 => in_halves(half, featurize),
+        outcome => outcome,
+    });
+    Ok(halves.collect::<Result<Vec<_>>>()?.concat())
+}

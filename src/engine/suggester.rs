@@ -1,0 +1,118 @@
+//! A method with all that it needs loaded, for one partition of text after another.
+
+use std::sync::Arc;
+
+use super::marked_text::MarkedText;
+use super::model_loader::ModelLoader;
+use super::pool::RankedPool;
+use super::substitution::Engine;
+use super::suggestion::{Contribution, FEATURES_NAMED, Substitute, Suggestion};
+use crate::annotate::Annotator;
+use crate::candidates::Target;
+use crate::config::Method;
+use crate::decode::Scorers;
+use crate::error::Result;
+use crate::features::CorpusResources;
+use crate::lexicon::Lexicon;
+use crate::rank::{Effect, Ranker};
+
+#[derive(Clone, Copy)]
+pub struct SuggestOptions<'a> {
+    /// These are ranked for each target, in place of generated candidates.
+    pub given: Option<&'a [String]>,
+    pub most: usize,
+    pub explain: bool,
+}
+
+struct Owned {
+    method: Method,
+    ranker: Ranker,
+    lexicon: Lexicon,
+    resources: Arc<CorpusResources>,
+    models: Scorers,
+}
+
+type Borrowed<'a> = (Annotator<'a>, Engine<'a>);
+
+self_cell::self_cell!(
+    struct Loaded {
+        owner: Owned,
+        #[not_covariant]
+        dependent: Borrowed,
+    }
+);
+
+pub struct TextSuggester(Loaded);
+
+impl TextSuggester {
+    pub fn new(
+        method: &Method,
+        lexicon: Lexicon,
+        resources: Arc<CorpusResources>,
+        loader: &mut ModelLoader,
+    ) -> Result<Self> {
+        let (ranker, models) = (method.load_ranker()?.0, loader.load(method)?);
+        let loaded = Loaded::try_new(
+            Owned { method: method.clone(), ranker, lexicon, resources, models },
+            |parts| {
+                let Owned { method, lexicon, resources, models, .. } = parts;
+                Ok((
+                    Annotator::embedded(lexicon)?,
+                    Engine::new(method, lexicon, resources, models)?,
+                ))
+            },
+        );
+        loaded.map(Self)
+    }
+
+    /// For the targets of a [`MarkedText`].
+    pub fn suggest(&self, text: &str, question: SuggestOptions) -> Result<Vec<Suggestion>> {
+        self.0.with_dependent(|parts, (annotator, engine)| {
+            let passage = MarkedText::read(text, &mut annotator.worker())?;
+            let mut targets = passage.targets(&parts.lexicon)?;
+            targets.iter_mut().for_each(|target| target.given = question.given);
+            let mut suggestions = Vec::new();
+            for batch in engine.rank(&parts.ranker, &targets) {
+                for (target, ranked) in batch? {
+                    suggestions.push(parts.answer(target, &ranked, question));
+                }
+            }
+            Ok(suggestions)
+        })
+    }
+}
+
+impl Owned {
+    fn answer(&self, target: &Target, ranked: &RankedPool, question: SuggestOptions) -> Suggestion {
+        let names = question.explain.then(|| self.method.feature_names());
+        let explanation = names
+            .as_ref()
+            .map(|names| self.ranker.explain(target.pos, &ranked.featurized.features, names));
+        let reason = |Effect { feature, value, effect }| Contribution {
+            feature: feature.into(),
+            value,
+            effect,
+        };
+        let substitutes =
+            ranked.best_first().take(question.most).map(|(candidate, scored)| Substitute {
+                form: candidate.form.to_string(),
+                lemma: candidate.lemma.to_string(),
+                article: target.article_for(&candidate.form),
+                score: scored.score,
+                probability: scored.probability,
+                sources: candidate.sources.names().into_iter().map(String::from).collect(),
+                explanation: explanation.as_ref().map(|all| {
+                    all.strongest(scored.at, FEATURES_NAMED).into_iter().map(reason).collect()
+                }),
+            });
+        Suggestion {
+            form: target.token().form.to_string(),
+            lemma: target.lemma.to_string(),
+            pos: target.pos.letter().into(),
+            sentence: target.sentence.text.clone(),
+            byte_start: target.token().span.start,
+            byte_end: target.token().span.end,
+            substitutes: substitutes.collect(),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Smooths a feature over the candidates of a pool that are similar to each other.
+//!
+//! Counts are sparse, and the candidates for one sense of the target resemble each other. If the
+//! corpus has "clever boy", that is evidence for "brainy" too, and not for "shiny".
+
+use super::pool_features::FeatureVector;
+use super::row::{FeatureDefinition, ratio};
+use crate::candidates::Pool;
+use crate::lexicon::{SimilarWords, WordVector};
+use crate::util::vector::dot;
+
+/// Another candidate's say grows by a factor of e with each such step in its cosine.
+const COSINE_STEP: f32 = 1.0 / 7.0;
+
+pub fn smoothed_definition(feature: &str) -> FeatureDefinition {
+    let description = format!(
+        "The mean of {feature} over the other candidates, weighted by how like this one they are"
+    );
+    (format!("{feature}_alike"), description)
+}
+
+/// A pool's words in the embedded table.
+pub struct PoolSimilarity {
+    pub vectors: Vec<Option<WordVector>>,
+    /// For each candidate, the say of each other one.
+    weights: Vec<Vec<f32>>,
+}
+
+impl PoolSimilarity {
+    pub fn new(table: &SimilarWords, pool: &Pool) -> Self {
+        let vectors: Vec<_> = pool.iter().map(|candidate| table.vector(&candidate.lemma)).collect();
+        let known =
+            || vectors.iter().enumerate().filter_map(|(at, vector)| Some((at, vector.as_ref()?)));
+        let mut weights = vec![vec![0.0; pool.len()]; pool.len()];
+        for (at, own) in known() {
+            for (other, vector) in known().take_while(|&(other, _)| other < at) {
+                let weight = (own.cosine(vector) / COSINE_STEP).exp();
+                (weights[at][other], weights[other][at]) = (weight, weight);
+            }
+        }
+        Self { vectors, weights }
+    }
+
+    /// The log of the sum of a candidate's weights, which is high amid a crowd of synonyms.
+    pub fn crowding(&self, candidate: usize) -> Option<f32> {
+        Some(self.weights[candidate].iter().sum::<f32>()).filter(|&sum| sum > 0.0).map(f32::ln)
+    }
+
+    /// Adds to each row the weighted mean of the others' values in `column`.
+    pub fn append_smoothed(&self, rows: &mut [FeatureVector], column: usize) {
+        let (values, present): (Vec<_>, Vec<_>) = rows
+            .iter()
+            .map(|row| (row[column].unwrap_or(0.0), f32::from(row[column].is_some())))
+            .unzip();
+        for (row, weights) in rows.iter_mut().zip(&self.weights) {
+            row.push(ratio(dot(weights, &values), dot(weights, &present)));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::features::groups::GroupId;
+    use crate::features::testing::ngram_features;
+    use crate::features::testing::words_of;
+
+    #[test]
+    fn an_unseen_candidate_gains_from_its_synonym() {
+        let corpus = ["we saw movie", "carrot", "cinema", "potato"].map(words_of);
+        let rows = ngram_features(
+            GroupId::Ngrams,
+            &corpus,
+            &words_of("saw thing"),
+            1,
+            &["movie", "carrot", "cinema", "potato"],
+        );
+        assert_eq!(rows[2]["ng_left_surplus"], rows[3]["ng_left_surplus"]);
+        assert!(
+            rows[2]["ng_left_surplus_alike"].unwrap()
+                > rows[3]["ng_left_surplus_alike"].unwrap() + 0.3
+        );
+    }
+}

@@ -1,0 +1,123 @@
+//! The annotation stage, which fills `sentences`, `tokens` and `rejects`.
+
+use std::path::Path;
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize};
+
+use super::rejects::RejectCounts;
+use super::split::ChunkFile;
+use crate::annotate::Annotator;
+use crate::corpus::BadRecord;
+use crate::error::Result;
+use crate::exec::{Partition, Runner};
+use crate::lexicon::Lexicon;
+use crate::store::io::Fingerprint;
+use crate::store::tables::{self, Cell, TableWriter};
+use crate::store::tasks::{Stage, Task, TaskResult, TaskStore};
+use crate::text::Sentence;
+
+pub const ANNOTATE: Stage = Stage { name: "annotate", version: 2 };
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct AnnotationSummary {
+    /// Empty in a total.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub source: String,
+    pub sentences: u64,
+    pub tokens: u64,
+    pub rejected: RejectCounts,
+}
+
+impl AnnotationSummary {
+    pub fn total<'a>(tasks: impl Iterator<Item = &'a AnnotationTask> + Clone) -> Self {
+        let parts = tasks.map(|task| &task.summary);
+        Self {
+            source: String::new(),
+            sentences: parts.clone().map(|part| part.sentences).sum(),
+            tokens: parts.clone().map(|part| part.tokens).sum(),
+            rejected: RejectCounts::total(parts.map(|part| &part.rejected)),
+        }
+    }
+}
+
+pub type AnnotationTask = Task<AnnotationSummary>;
+
+/// A chunk's annotation: still in memory if it was just made, else read back when first needed.
+pub struct Annotation<'a> {
+    pub task: &'a AnnotationTask,
+    sentences: OnceLock<Vec<Sentence>>,
+}
+
+impl<'a> Annotation<'a> {
+    pub fn stored(task: &'a AnnotationTask) -> Self {
+        Self { task, sentences: OnceLock::new() }
+    }
+
+    pub fn sentences(&self) -> Result<&[Sentence]> {
+        if let Some(sentences) = self.sentences.get() {
+            return Ok(sentences);
+        }
+        let read = tables::read_annotation(self.task.fetch()?)?;
+        Ok(self.sentences.get_or_init(|| read))
+    }
+}
+
+/// What a chunk's annotation depends on besides the chunk.
+pub fn annotator_identity(lexicon: &Lexicon) -> [Fingerprint; 2] {
+    [Annotator::embedded_fingerprint(), lexicon.fingerprint()]
+}
+
+pub fn is_annotated(runner: &Runner, chunk: &ChunkFile, lexicon: &Lexicon) -> Result<bool> {
+    runner.here().is_done(ANNOTATE, &(chunk, annotator_identity(lexicon)))
+}
+
+/// Annotates every chunk, and runs `then` on each while its sentences are at hand.
+pub fn annotate_all<T: Send>(
+    runner: &Runner,
+    chunks: &[ChunkFile],
+    lexicon: &Lexicon,
+    then: impl Fn(&Annotation, TaskStore) -> TaskResult<T> + Sync,
+) -> TaskResult<(Vec<AnnotationTask>, Vec<T>)> {
+    let annotator = Annotator::embedded(lexicon)?;
+    let models = annotator_identity(lexicon);
+    let meter = runner.meter(ANNOTATE.name, chunks);
+    let done = runner.each(ANNOTATE, chunks, |chunk, tasks| {
+        let sentences = OnceLock::new();
+        let task = tasks.run(ANNOTATE, &(chunk, models), |out| {
+            let (annotated, faults) = annotator.annotate_chunk(&chunk.read()?);
+            write_annotated(out, chunk, sentences.get_or_init(|| annotated), &faults)
+        })?;
+        let result = then(&Annotation { task: &task, sentences }, tasks)?;
+        runner.record(&*meter, task.reused, tasks, chunk.size());
+        Ok((task, result))
+    })?;
+    drop(meter);
+    let (tasks, results): (Vec<_>, _) = done.into_iter().unzip();
+    let facts = AnnotationSummary::total(tasks.iter());
+    facts.rejected.report(facts.sentences, runner)?;
+    Ok((tasks, results))
+}
+
+/// Writes a chunk's part of the three tables into a task's folder.
+pub fn write_annotated(
+    out: &Path,
+    chunk: &ChunkFile,
+    sentences: &[Sentence],
+    faults: &[BadRecord],
+) -> Result<AnnotationSummary> {
+    let source = &chunk.source;
+    tables::write_annotation(out, source, sentences)?;
+    let mut rejects = TableWriter::create(out, &tables::rejects())?;
+    for BadRecord { line, reason } in faults {
+        rejects.push([Cell::Text(source), Cell::Int(*line as i64), Cell::Text(reason)])?;
+    }
+    rejects.finish()?;
+    let tokens = sentences.iter().map(|sentence| sentence.tokens.len() as u64).sum();
+    Ok(AnnotationSummary {
+        source: source.clone(),
+        sentences: sentences.len() as u64,
+        tokens,
+        rejected: chunk.rejected(faults),
+    })
+}

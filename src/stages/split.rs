@@ -1,0 +1,178 @@
+//! The first stage: one task per input file cuts it into chunks, which later tasks can read at will.
+
+use std::cell::OnceCell;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::rejects::RejectCounts;
+use crate::corpus::{self, BadRecord, Chunk, ChunkInfo, InputFile, LocalFile, Paragraph, Record};
+use crate::error::{Error, IoContext, ParseContext, Result};
+use crate::exec::{Partition, Runner};
+use crate::store::io::{Fingerprint, Format, StoredFile, remote};
+use crate::store::tasks::{EarlyExit, Stage, Task, TaskResult, TaskStore};
+use crate::util::progress::Unit;
+use crate::util::threads::map_on_threads;
+
+const HASH: Stage = Stage { name: "hash files", version: 1 };
+pub const SPLIT: Stage = Stage { name: "split", version: 2 };
+const FORMAT: Format = Format { tag: b"chunks", name: "chunk", version: 1 };
+/// Of zstd's quick levels, since a compressed file is split by one reader.
+const COMPRESSION_LEVEL: i32 = -1;
+
+/// It serialises as its source and content, so a task is redone only if its own chunk changed.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ChunkFile {
+    pub source: String,
+    pub facts: ChunkInfo,
+    content: Fingerprint,
+    bytes: u64,
+    #[serde(skip)]
+    file: Option<StoredFile>,
+    #[serde(skip)]
+    source_path: PathBuf,
+}
+
+impl Partition for ChunkFile {
+    const UNIT: Unit = Unit::Bytes;
+
+    fn size(&self) -> u64 {
+        self.bytes
+    }
+}
+
+impl Partition for InputFile {
+    const UNIT: Unit = Unit::Items("files");
+
+    fn size(&self) -> u64 {
+        1
+    }
+}
+
+impl ChunkFile {
+    fn write(Chunk { source, bytes, facts }: &Chunk, file: PathBuf) -> Result<Self> {
+        zstd::bulk::compress(bytes, COMPRESSION_LEVEL)
+            .and_then(|packed| fs::write(&file, [FORMAT.header(), packed].concat()))
+            .at(&file)?;
+        Ok(Self {
+            source: source.clone(),
+            facts: *facts,
+            content: Fingerprint::of_bytes(bytes),
+            bytes: bytes.len() as u64,
+            file: None,
+            source_path: PathBuf::new(),
+        })
+    }
+
+    pub fn read(&self) -> Result<Chunk> {
+        let file =
+            self.file.as_ref().ok_or_else(|| Error::internal("a chunk has no file"))?.fetch()?;
+        let stored = fs::read(file).at(file)?;
+        let packed = FORMAT.content(&stored, file)?;
+        let bytes = zstd::bulk::decompress(packed, self.bytes as usize).or_invalid(file)?;
+        if Fingerprint::of_bytes(&bytes) != self.content {
+            return Err(Error::invalid(file, "damaged; delete it and run again"));
+        }
+        Ok(Chunk { source: self.source.clone(), facts: self.facts, bytes })
+    }
+
+    /// For lists of counts or scores, where a skipped line would falsify the rest: any fault is an error.
+    pub fn for_each_line(&self, mut visit: impl FnMut(&str) -> Result<(), String>) -> Result<()> {
+        self.read()?.records().try_for_each(|record| {
+            let fault = match record {
+                Record::Paragraph(Paragraph { line, text, .. }) => {
+                    corpus::refuse_carriage_return(line, text)
+                        .and_then(|()| visit(text).map_err(|reason| BadRecord { line, reason }))
+                        .err()
+                }
+                Record::Rejected(fault) => Some(fault),
+                Record::Annotated(_) => None,
+            };
+            fault.map_or(Ok(()), |fault| {
+                Err(Error::input(&self.source_path, fault.line, fault.reason))
+            })
+        })
+    }
+
+    pub fn rejected(&self, faults: &[BadRecord]) -> RejectCounts {
+        let first =
+            faults.first().map(|fault| format!("{}:{}: {}", self.source, fault.line, fault.reason));
+        RejectCounts { count: faults.len() as u64, among: self.facts.records, first }
+    }
+}
+
+pub fn split_all(runner: &Runner, sources: &[InputFile]) -> TaskResult<Vec<ChunkFile>> {
+    split_within(SPLIT, runner, sources)
+}
+
+/// As a part of `stage`, for a job array.
+pub fn split_within(
+    stage: Stage,
+    runner: &Runner,
+    sources: &[InputFile],
+) -> TaskResult<Vec<ChunkFile>> {
+    let meter = runner.meter(SPLIT.name, sources);
+    // With fewer files than threads, the spare ones help to compress.
+    let threads_each = (runner.workers / sources.len().max(1)).max(1);
+    let by_source = runner.each(stage, sources, |source, tasks| {
+        let task = split(tasks, source, threads_each)?;
+        runner.record(&*meter, task.reused, tasks, 1);
+        Ok(placed(&task, source)?)
+    })?;
+    Ok(by_source.concat())
+}
+
+/// For a dry run: the chunks of `source`, if an earlier run made them.
+pub fn find_chunks(runner: &Runner, source: &InputFile) -> Result<Option<Vec<ChunkFile>>> {
+    // An object is not downloaded just to see whether it is new.
+    if remote::is_remote(&source.path)
+        && !runner.here().is_done(HASH, &(&source.name, &source.stamp))?
+    {
+        return Ok(None);
+    }
+    match split(runner.here(), source, 1) {
+        Err(EarlyExit::Pending(_)) => Ok(None),
+        task => placed(&task.map_err(EarlyExit::into_error)?, source).map(Some),
+    }
+}
+
+fn file_name(number: usize) -> String {
+    format!("{number}.chunk")
+}
+
+fn placed(task: &Task<Vec<ChunkFile>>, source: &InputFile) -> Result<Vec<ChunkFile>> {
+    let placed = |(number, chunk): (usize, &ChunkFile)| {
+        Ok(ChunkFile {
+            file: Some(task.file(&file_name(number))?),
+            source_path: source.path.clone(),
+            ..chunk.clone()
+        })
+    };
+    task.summary.iter().enumerate().map(placed).collect()
+}
+
+/// The task is named after the file's content, so touching or copying a file redoes nothing.
+fn split(tasks: TaskStore, source: &InputFile, threads: usize) -> TaskResult<Task<Vec<ChunkFile>>> {
+    let (scratch, copy) = (tasks.workspace.scratch(), OnceCell::new());
+    let local = || match copy.get() {
+        Some(local) => Ok(local),
+        None => LocalFile::of(source, &scratch).map(|local| copy.get_or_init(|| local)),
+    };
+    let hash = || local()?.read(|local| Fingerprint::of_file(&local.path));
+    let content = match &source.stamp {
+        Some(stamp) => tasks.remember(HASH, &(&source.name, stamp), hash)?,
+        None => hash()?,
+    };
+    tasks.run(SPLIT, &(&source.name, &source.reading, content), |out: &Path| {
+        let mut chunks = Vec::new();
+        local()?.read(|local| {
+            corpus::split_in_groups(std::slice::from_ref(local), threads, |group| {
+                let write = |(number, chunk)| ChunkFile::write(chunk, out.join(file_name(number)));
+                chunks.extend(map_on_threads(threads, (chunks.len()..).zip(&group), write)?);
+                Ok(())
+            })
+        })?;
+        Ok(chunks)
+    })
+}

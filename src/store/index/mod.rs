@@ -1,0 +1,23 @@
+//! The building blocks of the n-gram index and the thesaurus, none of which holds a corpus in memory.
+//!
+//! Each chunk writes its own vocabulary ([`Interner`]) and counts ([`ChunkCounts`]). The vocabularies
+//! are merged into one [`Vocabulary`], and each [`Shard`]'s counts are summed by an external
+//! [`Sorter`]. The results are written as [`Container`] files, which are read through memory maps.
+
+mod budget;
+mod chunk_counts;
+mod container;
+mod local_copy;
+mod ragged_array;
+mod sort;
+mod vocabulary;
+
+pub use budget::SortBudget;
+pub use chunk_counts::{ChunkCounts, ChunkCountsReader, fetch_sections};
+pub use container::{Container, ContainerWriter, MappedSlice};
+pub use local_copy::IndexFiles;
+#[cfg(feature = "cluster")]
+pub use local_copy::copy_all_indexes_to;
+pub use ragged_array::{RaggedArray, RaggedArrayWriter};
+pub use sort::{Sorter, pack_ids, pack_wide, unpack_ids};
+pub use vocabulary::{BUCKETS, Interner, RareWordCutoff, Renumbering, Shard, Vocabulary, WordId};

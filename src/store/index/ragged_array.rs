@@ -1,0 +1,76 @@
+//! A list of lists of fixed-size items, written in order and read through a memory map.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::path::Path;
+
+use bytemuck::Pod;
+
+use super::container::{Container, ContainerWriter, MappedSlice};
+use crate::error::Result;
+use crate::store::io::Format;
+
+pub struct RaggedArrayWriter<T> {
+    file: ContainerWriter,
+    starts: Vec<u64>,
+    items: u64,
+    item: PhantomData<T>,
+}
+
+impl<T: Pod> RaggedArrayWriter<T> {
+    pub fn create(path: &Path, format: Format) -> Result<Self> {
+        let file = ContainerWriter::create(path, format)?;
+        Ok(Self { file, starts: Vec::new(), items: 0, item: PhantomData })
+    }
+
+    /// Adds to `row`, which must not come before the last one added to. Skipped rows are empty.
+    pub fn extend(&mut self, row: usize, items: &[T]) -> Result<()> {
+        debug_assert!(row + 1 >= self.starts.len());
+        self.starts.resize(row + 1, self.items);
+        self.items += items.len() as u64;
+        self.file.extend(items)
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.starts.push(self.items);
+        self.file.end_section()?;
+        self.file.array(&self.starts)?;
+        self.file.finish()
+    }
+}
+
+pub struct RaggedArray<T> {
+    items: MappedSlice<T>,
+    starts: MappedSlice<u64>,
+}
+
+impl<T: Pod> RaggedArray<T> {
+    pub fn open(path: &Path, format: Format) -> Result<Self> {
+        let file = Container::open(path, format)?;
+        Ok(Self { items: file.array(0)?, starts: file.array(1)? })
+    }
+
+    /// Opens the file of this name in each of the folders.
+    pub fn open_all(folders: &[&Path], name: &str, format: Format) -> Result<Vec<Self>> {
+        folders.iter().map(|folder| Self::open(&folder.join(name), format)).collect()
+    }
+
+    pub fn len(&self) -> usize {
+        self.starts.len().saturating_sub(1)
+    }
+
+    /// Where a row stands among all items.
+    #[inline]
+    pub fn range(&self, row: usize) -> Range<usize> {
+        match self.starts.get(row..row + 2) {
+            Some(&[start, end]) => start as usize..end as usize,
+            _ => 0..0,
+        }
+    }
+
+    /// Empty past the last row.
+    #[inline]
+    pub fn row(&self, row: usize) -> &[T] {
+        self.items.get(self.range(row)).unwrap_or_default()
+    }
+}

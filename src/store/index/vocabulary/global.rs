@@ -1,0 +1,83 @@
+//! Reads the merged vocabulary of a corpus, and the map from each chunk's ids to its ids.
+
+use std::path::Path;
+
+use super::shard::WordId;
+use crate::error::{ParseContext, Result};
+use crate::store::index::container::{Container, MappedSlice};
+use crate::store::io::Format;
+
+pub const FORMAT: Format = Format { tag: b"vocabu", name: "vocabulary", version: 1 };
+pub const RENUMBERING_FORMAT: Format = Format { tag: b"renumb", name: "renumbering", version: 1 };
+
+/// The merged vocabulary, memory-mapped.
+pub struct Vocabulary {
+    counts: MappedSlice<u64>,
+    ranks: MappedSlice<u32>,
+    spans: MappedSlice<[u64; 2]>,
+    text: MappedSlice<u8>,
+    ids: fst::Map<MappedSlice<u8>>,
+}
+
+impl Vocabulary {
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = Container::open(path, FORMAT)?;
+        Ok(Self {
+            counts: file.array(0)?,
+            ranks: file.array(1)?,
+            spans: file.array(2)?,
+            text: file.array(3)?,
+            ids: fst::Map::new(file.array(4)?).or_invalid(path)?,
+        })
+    }
+
+    /// Every id is below this.
+    pub fn id_limit(&self) -> usize {
+        self.counts.len()
+    }
+
+    pub fn id(&self, word: &str) -> Option<WordId> {
+        self.ids.get(word).map(|id| id as WordId)
+    }
+
+    /// The ids in the order of their words' bytes.
+    pub fn alphabetical(&self) -> impl Iterator<Item = WordId> {
+        let mut ids = self.ids.values();
+        std::iter::from_fn(move || fst::Streamer::next(&mut ids).map(|id| id as WordId))
+    }
+
+    /// Empty for an unused id.
+    pub fn word(&self, id: WordId) -> &str {
+        let span = self.spans.get(id as usize);
+        let bytes = span.and_then(|&[start, end]| self.text.get(start as usize..end as usize));
+        bytes.and_then(|bytes| str::from_utf8(bytes).ok()).unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn count(&self, id: WordId) -> u64 {
+        self.counts.get(id as usize).copied().unwrap_or(0)
+    }
+
+    /// By id, the place among all words by falling count, then by bytes. It breaks every tie.
+    #[inline]
+    pub fn ranks(&self) -> &[u32] {
+        &self.ranks
+    }
+}
+
+/// For each chunk that went into a vocabulary, the global id of each of its own.
+pub struct Renumbering {
+    ids: MappedSlice<WordId>,
+    starts: MappedSlice<u64>,
+}
+
+impl Renumbering {
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = Container::open(path, RENUMBERING_FORMAT)?;
+        Ok(Self { ids: file.array(0)?, starts: file.array(1)? })
+    }
+
+    pub fn of_chunk(&self, chunk: usize) -> &[WordId] {
+        &self.ids[self.starts[chunk] as usize..self.starts[chunk + 1] as usize]
+    }
+}

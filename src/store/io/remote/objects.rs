@@ -1,0 +1,40 @@
+//! The interface to object storage, and how its addresses are recognised.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use crate::error::Result;
+
+pub const SCHEME: &str = "s3://";
+pub struct ObjectInfo {
+    pub path: PathBuf,
+    pub bytes: u64,
+    /// Changes whenever the content does.
+    pub version: String,
+}
+
+/// Every write is whole or absent, and nothing can be renamed.
+pub trait ObjectStorage: Sync {
+    fn head(&self, path: &Path) -> Result<Option<ObjectInfo>>;
+    /// All objects below `folder`, at any depth.
+    fn list(&self, folder: &Path) -> Result<Vec<ObjectInfo>>;
+    /// The content and the version of a small object.
+    fn read(&self, path: &Path) -> Result<Option<(Vec<u8>, String)>>;
+    fn read_ranges(&self, path: &Path, ranges: Vec<Range<u64>>) -> Result<Vec<Vec<u8>>>;
+    fn write(&self, path: &Path, bytes: Vec<u8>) -> Result<()>;
+    /// Writes only if the object has the version `expected`, or with `None` is absent. Returns the
+    /// new version if it did.
+    fn swap(&self, path: &Path, bytes: Vec<u8>, expected: Option<&str>) -> Result<Option<String>>;
+    fn download(&self, path: &Path, local: &Path) -> Result<()>;
+    fn upload(&self, local: &Path, path: &Path) -> Result<()>;
+    fn copy(&self, from: &Path, to: &Path) -> Result<()>;
+    /// Those that are absent are no error.
+    fn remove(&self, paths: &[PathBuf]) -> Result<()>;
+}
+
+/// Any address counts, so that one which we cannot reach is refused, not taken for a local folder.
+pub fn is_remote(path: &Path) -> bool {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    let scheme = bytes.iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+    scheme > 1 && bytes[scheme..].starts_with(b"://")
+}

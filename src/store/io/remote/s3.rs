@@ -1,0 +1,230 @@
+//! S3 and its likes, through `object_store`, behind calls that block.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock, Mutex};
+use std::time::Duration;
+
+use futures::{StreamExt, TryStreamExt};
+use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
+use object_store::path::Path as Key;
+use object_store::{
+    Error as StoreError, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode,
+    UpdateVersion, WriteMultipart,
+};
+
+use super::objects::{ObjectInfo, ObjectStorage, SCHEME};
+use super::secrets::redact_secrets;
+use crate::error::{Error, IoContext, Result};
+use crate::util::threads::lock;
+
+/// Of one request, so that a slow link meets no timeout and a retry costs little.
+const PART_BYTES: u64 = 8 << 20;
+const MOST_PARTS: u64 = 10_000;
+const PARTS_AT_ONCE: usize = 4;
+/// The server copies a large object within one request.
+const TIMEOUT: Duration = Duration::from_secs(300);
+
+type Store = Arc<dyn ObjectStore>;
+
+pub struct S3;
+
+/// The client of a bucket, set up from the `AWS_*` variables.
+pub fn client(bucket: &str) -> Result<Store> {
+    static CLIENTS: Mutex<BTreeMap<String, Store>> = Mutex::new(BTreeMap::new());
+    let mut clients = lock(&CLIENTS);
+    if let Some(client) = clients.get(bucket) {
+        return Ok(client.clone());
+    }
+    let mut builder = AmazonS3Builder::from_env().with_bucket_name(bucket);
+    let endpoint = builder.get_config_value(&AmazonS3ConfigKey::Endpoint);
+    if let Some(endpoint) = endpoint {
+        let url = url::Url::parse(&endpoint)
+            .ok()
+            .filter(|url| url.username().is_empty() && url.password().is_none());
+        match url.as_ref().map(url::Url::scheme) {
+            Some("https") => {}
+            Some("http") => builder = builder.with_allow_http(true),
+            _ => {
+                return Err(Error::Usage(
+                    "AWS_ENDPOINT_URL must be http://HOST or https://HOST, with no credentials"
+                        .into(),
+                ));
+            }
+        }
+    }
+    let timeout = AmazonS3ConfigKey::Client(object_store::ClientConfigKey::Timeout);
+    let client = builder.with_config(timeout, format!("{}s", TIMEOUT.as_secs())).build();
+    let client = client.map_err(|cause| Error::Usage(redact_secrets(&cause.to_string())))?;
+    Ok(clients.entry(bucket.into()).or_insert(Arc::new(client)).clone())
+}
+
+/// The bucket and the key.
+pub fn locate(path: &Path) -> Result<(&str, Key)> {
+    let address = path.to_str().and_then(|path| path.strip_prefix(SCHEME)).unwrap_or_default();
+    let (bucket, key) = address.split_once('/').unwrap_or((address, ""));
+    if bucket.is_empty() || !bucket.chars().all(|c| c.is_ascii_alphanumeric() || ".-_".contains(c))
+    {
+        // It is not repeated, since it may hold a password.
+        return Err(Error::Usage("an address on S3 is s3://BUCKET/PATH, and credentials go in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY".into()));
+    }
+    Ok((bucket, Key::parse(key).map_err(|cause| Error::Usage(cause.to_string()))?))
+}
+
+/// On a runtime of our own, so that it can be called from within another.
+fn request<T: Send + 'static, F>(path: &Path, make: impl FnOnce(Store, Key) -> F) -> Result<T>
+where
+    F: Future<Output = object_store::Result<T>> + Send + 'static,
+{
+    static RUNTIME: LazyLock<io::Result<tokio::runtime::Runtime>> =
+        LazyLock::new(|| tokio::runtime::Builder::new_multi_thread().enable_all().build());
+    let (bucket, key) = locate(path)?;
+    let task = RUNTIME.as_ref().map_err(Error::internal)?.spawn(make(client(bucket)?, key));
+    let failed = |cause: StoreError| {
+        let kind = match cause {
+            StoreError::NotFound { .. } => io::ErrorKind::NotFound,
+            _ => io::ErrorKind::Other,
+        };
+        let advice = match cause {
+            StoreError::PermissionDenied { .. } | StoreError::Unauthenticated { .. } => {
+                "; check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_REGION"
+            }
+            _ => "",
+        };
+        io::Error::new(kind, redact_secrets(&format!("{cause}{advice}")))
+    };
+    futures::executor::block_on(task).map_err(Error::internal)?.map_err(failed).at(path)
+}
+
+fn if_present<T>(outcome: object_store::Result<T>) -> object_store::Result<Option<T>> {
+    match outcome {
+        Err(StoreError::NotFound { .. }) => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
+
+fn local_fault(cause: io::Error) -> StoreError {
+    StoreError::Generic { store: "local file", source: cause.into() }
+}
+
+fn object(bucket: &str, meta: ObjectMeta) -> ObjectInfo {
+    ObjectInfo {
+        path: format!("{SCHEME}{bucket}/{}", meta.location).into(),
+        bytes: meta.size,
+        version: meta.e_tag.unwrap_or_else(|| meta.last_modified.to_string()),
+    }
+}
+
+impl ObjectStorage for S3 {
+    fn head(&self, path: &Path) -> Result<Option<ObjectInfo>> {
+        let (bucket, key) = locate(path)?;
+        if key.as_ref().is_empty() {
+            return Ok(None);
+        }
+        let meta = request(path, |store, key| async move { if_present(store.head(&key).await) })?;
+        Ok(meta.map(|meta| object(bucket, meta)))
+    }
+
+    fn list(&self, folder: &Path) -> Result<Vec<ObjectInfo>> {
+        let found: Vec<_> = request(folder, |store, key| store.list(Some(&key)).try_collect())?;
+        let bucket = locate(folder)?.0;
+        Ok(found.into_iter().map(|meta| object(bucket, meta)).collect())
+    }
+
+    fn read(&self, path: &Path) -> Result<Option<(Vec<u8>, String)>> {
+        request(path, |store, key| async move {
+            let Some(answer) = if_present(store.get(&key).await)? else { return Ok(None) };
+            let version = answer.meta.e_tag.clone().unwrap_or_default();
+            Ok(Some((answer.bytes().await?.into(), version)))
+        })
+    }
+
+    fn read_ranges(&self, path: &Path, ranges: Vec<Range<u64>>) -> Result<Vec<Vec<u8>>> {
+        // `get_ranges` would also fetch the gaps between them, which are what we mean to save.
+        request(path, |store, key| {
+            let read = move |range| {
+                let (store, key) = (store.clone(), key.clone());
+                async move { store.get_range(&key, range).await.map(Vec::from) }
+            };
+            futures::stream::iter(ranges).map(read).buffered(PARTS_AT_ONCE).try_collect()
+        })
+    }
+
+    fn write(&self, path: &Path, bytes: Vec<u8>) -> Result<()> {
+        request(path, |store, key| async move { store.put(&key, bytes.into()).await.map(drop) })
+    }
+
+    fn swap(&self, path: &Path, bytes: Vec<u8>, expected: Option<&str>) -> Result<Option<String>> {
+        let update = |tag: &str| UpdateVersion { e_tag: Some(tag.into()), version: None };
+        let mode = expected.map(update).map_or(PutMode::Create, PutMode::Update);
+        request(path, |store, key| async move {
+            let written = match store.put_opts(&key, bytes.clone().into(), mode.into()).await {
+                Err(StoreError::AlreadyExists { .. } | StoreError::Precondition { .. }) => {
+                    return Ok(None);
+                }
+                // AWS_CONDITIONAL_PUT=disabled, for a server without conditional writes.
+                Err(StoreError::NotImplemented { .. }) => store.put(&key, bytes.into()).await?,
+                written => written?,
+            };
+            Ok(Some(written.e_tag.unwrap_or_default()))
+        })
+    }
+
+    fn download(&self, path: &Path, local: &Path) -> Result<()> {
+        let mut file = File::create(local).at(local)?;
+        request(path, |store, key| async move {
+            let ObjectMeta { size, e_tag, .. } = store.head(&key).await?;
+            let part = move |start: u64| {
+                let range = Some((start..size.min(start + PART_BYTES)).into());
+                let options =
+                    GetOptions { range, if_match: e_tag.clone(), ..GetOptions::default() };
+                let (store, key) = (store.clone(), key.clone());
+                async move { store.get_opts(&key, options).await?.bytes().await }
+            };
+            let starts = futures::stream::iter((0..size).step_by(PART_BYTES as usize));
+            let mut parts = starts.map(part).buffered(PARTS_AT_ONCE);
+            while let Some(bytes) = parts.try_next().await? {
+                file.write_all(&bytes).map_err(local_fault)?;
+            }
+            Ok(())
+        })
+    }
+
+    fn upload(&self, local: &Path, path: &Path) -> Result<()> {
+        let mut file = File::open(local).at(local)?;
+        let size = file.metadata().at(local)?.len();
+        if size <= PART_BYTES {
+            return self.write(path, std::fs::read(local).at(local)?);
+        }
+        let part_bytes = PART_BYTES.max(size.div_ceil(MOST_PARTS)) as usize;
+        request(path, |store, key| async move {
+            let mut parts =
+                WriteMultipart::new_with_chunk_size(store.put_multipart(&key).await?, part_bytes);
+            let mut buffer = vec![0; 1 << 20];
+            loop {
+                parts.wait_for_capacity(PARTS_AT_ONCE).await?;
+                match file.read(&mut buffer).map_err(local_fault)? {
+                    0 => return parts.finish().await.map(drop),
+                    read => parts.write(&buffer[..read]),
+                }
+            }
+        })
+    }
+
+    fn copy(&self, from: &Path, to: &Path) -> Result<()> {
+        let target = locate(to)?.1;
+        request(from, |store, key| async move { store.copy(&key, &target).await })
+    }
+
+    fn remove(&self, paths: &[PathBuf]) -> Result<()> {
+        let Some(first) = paths.first() else { return Ok(()) };
+        let keys = paths.iter().map(|path| Ok(locate(path)?.1)).collect::<Result<Vec<_>>>()?;
+        request(first, |store, _| {
+            let removed = store.delete_stream(futures::stream::iter(keys).map(Ok).boxed());
+            removed.map(if_present).try_for_each(|_| async { Ok(()) })
+        })
+    }
+}

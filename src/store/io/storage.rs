@@ -1,0 +1,79 @@
+//! The few operations that work alike on a file and on an object.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use super::files::replace_through;
+use super::remote;
+use crate::error::{Error, IoContext, Result};
+
+fn is_absence(cause: &std::io::Error) -> bool {
+    matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+pub fn exists(path: &Path) -> Result<bool> {
+    remote::of(path)?.map_or(Ok(path.exists()), |remote| Ok(remote.head(path)?.is_some()))
+}
+
+pub fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
+    if let Some(remote) = remote::of(path)? {
+        return Ok(remote.read(path)?.map(|(bytes, _)| bytes));
+    }
+    match fs::read(path) {
+        Err(cause) if is_absence(&cause) => Ok(None),
+        read => read.map(Some).at(path),
+    }
+}
+
+/// A reader sees all of the old content or all of the new. A file is first written at `draft`.
+pub fn replace(draft: &Path, path: &Path, bytes: &[u8]) -> Result<()> {
+    match remote::of(path)? {
+        Some(remote) => remote.write(path, bytes.into()),
+        None => replace_through(draft, path, bytes),
+    }
+}
+
+/// `paths` are all files, or all objects of one bucket.
+pub fn remove_if_present(paths: &[PathBuf]) -> Result<()> {
+    if let Some(remote) = paths.first().map(|first| remote::of(first)).transpose()?.flatten() {
+        return remote.remove(paths);
+    }
+    paths.iter().try_for_each(|path| match fs::remove_file(path) {
+        Err(cause) if is_absence(&cause) => Ok(()),
+        removed => removed.at(path),
+    })
+}
+
+/// The names of the files and folders in `folder`, if there is one.
+pub fn names_in(folder: &Path) -> Result<Vec<String>> {
+    let mut names: Vec<_> = match remote::of(folder)? {
+        Some(remote) => {
+            let name =
+                |path: &Path| Some(path.strip_prefix(folder).ok()?.iter().next()?.to_owned());
+            remote.list(folder)?.iter().filter_map(|object| name(&object.path)).collect()
+        }
+        None => fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.file_name())
+            .collect(),
+    };
+    names.sort();
+    names.dedup();
+    Ok(names.iter().map(|name| name.to_string_lossy().into_owned()).collect())
+}
+
+/// `path` as it is meant in a file of the folder `base`.
+pub fn relative_to(base: &Path, path: &Path) -> PathBuf {
+    if remote::is_remote(path) { path.into() } else { base.join(path) }
+}
+
+/// For the commands that do not work on object storage.
+pub fn require_local(folder: &Path) -> Result<()> {
+    match crate::store::io::remote::is_remote(folder) {
+        true => Err(Error::Usage("this command needs a local folder, not one on S3".into())),
+        false => Ok(()),
+    }
+}

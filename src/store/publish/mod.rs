@@ -1,0 +1,12 @@
+//! The visible part of an output folder: its tables, its indexes and its `manifest.json`.
+//!
+//! A command collects its tasks' files in a [`Publication`], which replaces the [`Manifest`] in one
+//! atomic step. Readers open files through the manifest, and so see one whole run.
+
+mod manifest;
+mod publication;
+mod verify;
+
+pub use manifest::{EXPORT_MARKER, Manifest, REPORT, is_among_own_output, is_own_output};
+pub use publication::{Publication, open_workspace};
+pub use verify::{Verified, verify};

@@ -1,0 +1,70 @@
+//! Reads every file of an output folder, and holds it against its checksum.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::manifest::{FILE, Manifest};
+use crate::error::{Error, Result};
+use crate::store::io::{
+    ChecksumPolicy, FileDigest, Scratch, StoredFile, checksummed_json, is_remote, storage,
+};
+use crate::store::tasks::{RECEIPT, Receipt, location_of, tasks_of};
+use crate::util::progress::{Progress, Unit};
+
+#[derive(Serialize)]
+pub struct Verified {
+    pub files: usize,
+    pub bytes: u64,
+    /// Each names a file, and what is wrong with it.
+    pub faults: Vec<String>,
+}
+
+/// The manifest, what it lists, and the finished tasks that are kept for the next run.
+pub fn verify(root: &Path, progress: &dyn Progress) -> Result<Verified> {
+    let (manifest, path, mut faults) =
+        (Manifest::read_with_lock(root)?, root.join(FILE), Vec::new());
+    if !checksummed_json::is_intact(&storage::read_if_present(&path)?.unwrap_or_default()) {
+        faults.push(Error::invalid(&path, "damaged or edited: it does not match its checksum"));
+    }
+    let mut files: Vec<_> =
+        manifest.entries().map(|entry| (root.join(&entry.path), entry.digest)).collect();
+    let tasks = tasks_of(root);
+    for task in storage::names_in(&tasks)?.iter().map(|name| tasks.join(name)) {
+        match Receipt::<serde_json::Value>::read(&task) {
+            Ok(Some(receipt)) => files.extend(
+                receipt
+                    .files
+                    .iter()
+                    .map(|(name, &digest)| (location_of(&task, name, digest), digest)),
+            ),
+            Ok(None) if task.is_dir() => {
+                faults.push(Error::invalid(&task.join(RECEIPT), "missing"))
+            }
+            // An upload that was cut short.
+            Ok(None) => {}
+            Err(fault) => faults.push(fault),
+        }
+    }
+    let bytes = files.iter().fold(0u64, |sum, (_, digest)| sum.saturating_add(digest.bytes));
+    let meter = progress.stage("verify", bytes, Unit::Bytes);
+    faults.par_extend(files.par_iter().filter_map(|(path, digest)| {
+        let fault = check(path, *digest).err();
+        meter.advance(digest.bytes);
+        fault
+    }));
+    Ok(Verified {
+        files: files.len(),
+        bytes,
+        faults: faults.iter().map(Error::to_string).collect(),
+    })
+}
+
+fn check(path: &Path, digest: FileDigest) -> Result<()> {
+    if !is_remote(path) {
+        return digest.check(path, ChecksumPolicy::All);
+    }
+    let scratch = Scratch::on_this_machine(None)?;
+    StoredFile { location: path.into(), copy: None, digest }.copy_to(&scratch.path().join("copy"))
+}
