@@ -21,11 +21,12 @@ use crate::text::{Pos, Word, lookup_form, match_case};
 use crate::thesaurus::Thesaurus;
 use crate::util::cache::Cache;
 
-/// In reciprocal-rank fusion, a list's nth entry earns 1 / (n + this).
+/// In reciprocal rank fusion, the entry at rank n of a list scores 1 / (n + FUSION_OFFSET).
 const FUSION_OFFSET: f32 = 10.0;
 const CACHED_TARGETS: usize = 1 << 13;
 
-/// A list that has been filtered and inflected, each offer with the key by which lists are matched.
+/// A source's list after filtering and inflection. Each entry has the key by which equal words are
+/// matched across lists.
 type FilteredList = (SourceId, Vec<(Word, RawCandidate)>);
 
 pub struct CandidateGenerator<'a> {
@@ -95,7 +96,7 @@ impl<'a> CandidateGenerator<'a> {
         Ok(self.fuse(of_word.iter().chain(&of_slot), target))
     }
 
-    /// What the user gave is ranked as it is, with no filter.
+    /// The pool of a target whose candidates the user gave. They are not filtered.
     fn given(&self, target: &Target) -> Pool {
         let lemmas: indexmap::IndexSet<_> =
             target.given.unwrap_or_default().iter().map(|word| lookup_form(word.trim())).collect();
@@ -113,17 +114,18 @@ impl<'a> CandidateGenerator<'a> {
         self.wordnet.lexicon.inflect(lemma, target.pos, target.inflection)
     }
 
-    /// Applies the rules that need no sentence, and keeps no more than the pool could take.
+    /// Inflects a list, applies the filter rules that need no sentence, and cuts it to the pool's
+    /// size.
     fn prepare(
         &self,
         source: SourceId,
-        offers: Vec<RawCandidate>,
+        raw_list: Vec<RawCandidate>,
         target: &Target,
     ) -> FilteredList {
         let CandidateSettings { drop, forms, pool, .. } = self.settings;
-        let judge = CandidateFilter::new(target, &self.wordnet);
+        let filter = CandidateFilter::new(target, &self.wordnet);
         let mut seen = FxHashSet::default();
-        let prepared = offers.into_iter().filter_map(|RawCandidate { lemma, form }| {
+        let prepared = raw_list.into_iter().filter_map(|RawCandidate { lemma, form }| {
             let form = match forms {
                 Forms::Lemmas => lemma.clone(),
                 Forms::Proposed if !form.is_empty() => form,
@@ -131,25 +133,26 @@ impl<'a> CandidateGenerator<'a> {
             };
             let key = match forms {
                 Forms::Proposed => form.clone(),
-                // So that of "colour" and "color" only the first to come stays.
+                // "colour" and "color" get one key, so only the first of them stays.
                 _ if drop.contains(&FilterRule::Variant) => spelling_key(&lemma),
                 _ => lemma.clone(),
             };
-            let offer = RawCandidate { lemma, form };
-            let is_kept = !drop.iter().any(|&rule| judge.breaks(rule, &offer));
-            (is_kept && seen.insert(key.clone())).then_some((key, offer))
+            let raw = RawCandidate { lemma, form };
+            let is_kept = !drop.iter().any(|&rule| filter.breaks(rule, &raw));
+            (is_kept && seen.insert(key.clone())).then_some((key, raw))
         });
         (source, prepared.take(pool.map_or(usize::MAX, Into::into)).collect())
     }
 
+    /// Merges the lists by reciprocal rank, and applies the filter rules that need the sentence.
     fn fuse<'l>(&self, lists: impl Iterator<Item = &'l FilteredList>, target: &Target) -> Pool {
         let CandidateSettings { drop, forms, pool, .. } = self.settings;
         let mut fused: IndexMap<&Word, (f32, &RawCandidate, SourceSet), FxBuildHasher> =
             IndexMap::default();
         for (source, list) in lists {
-            for (rank, (key, offer)) in (1u32..).zip(list) {
+            for (rank, (key, raw)) in (1u32..).zip(list) {
                 let (score, _, sources) =
-                    fused.entry(key).or_insert((0.0, offer, SourceSet::default()));
+                    fused.entry(key).or_insert((0.0, raw, SourceSet::default()));
                 *score += (rank as f32 + FUSION_OFFSET).recip();
                 sources.insert(*source);
             }
@@ -158,9 +161,9 @@ impl<'a> CandidateGenerator<'a> {
         fused.sort_by(|a, b| b.0.total_cmp(&a.0));
         // Two lemmas can share a form: "good" and "goods" in a plural's place.
         let mut written = FxHashSet::default();
-        let kept = fused.into_iter().filter(|&(_, offer, sources)| {
-            let breaks = |&rule| breaks_here(rule, offer, sources, target, &self.wordnet);
-            !drop.iter().any(breaks) && written.insert(&offer.form)
+        let kept = fused.into_iter().filter(|&(_, raw, sources)| {
+            let breaks = |&rule| breaks_here(rule, raw, sources, target, &self.wordnet);
+            !drop.iter().any(breaks) && written.insert(&raw.form)
         });
         let candidates = kept.map(|(_, RawCandidate { lemma, form }, sources)| {
             let form = match forms {

@@ -9,13 +9,15 @@ use crate::model::Embeddings;
 use crate::text::{Word, is_capitalized, lookup_form};
 use crate::util::vector::dot;
 
-/// A model's list is led by words that fit but mean something else, so likeness weighs heavily.
+/// The weight of a word's cosine with the target, against its log-probability. It is high because a
+/// model's top words often fit the sentence but mean something else.
 pub const SIMILARITY_WEIGHT: f32 = 15.0;
 
 /// A model's words for one slot, with their log-probabilities.
 pub struct ModelList<'a> {
     pub words: Vec<(String, f32)>,
-    /// If there are some, the words are reordered by their likeness to the target.
+    /// If set, the words are reordered by adding their similarity to the target in these
+    /// embeddings.
     pub embeddings: Option<&'a Embeddings>,
 }
 
@@ -38,7 +40,8 @@ impl ModelList<'_> {
     }
 }
 
-/// The lemma of a word that a model wrote, if the word can be read as one for the target's place.
+/// The lemma of a word that a model proposed, or `None` if the word cannot stand in the target's
+/// place.
 pub fn lemma_of_proposal(word: &str, target: &Target, lexicon: &Lexicon) -> Option<Word> {
     // A capital where the target has none marks a name.
     if is_capitalized(word) && !is_capitalized(&target.token().form) {
@@ -46,7 +49,7 @@ pub fn lemma_of_proposal(word: &str, target: &Target, lexicon: &Lexicon) -> Opti
     }
     let (form, pos, inflection) = (lookup_form(word), target.pos, target.inflection);
     let lemma = lexicon.lemmatize(&form, pos, inflection);
-    // The lemma of an unknown word is a guess, which must at least lead back to the word.
+    // The lemma of an unknown word is a guess, which must at least inflect back to the word.
     (lexicon.entry(&lemma, pos).is_some() || lexicon.inflect(&lemma, pos, inflection) == form)
         .then_some(lemma)
 }

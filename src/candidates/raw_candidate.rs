@@ -10,7 +10,7 @@ pub struct RawCandidate {
 
 pub fn best_first(mut scored: Vec<(RawCandidate, f32)>) -> Vec<RawCandidate> {
     scored.sort_by(|a, b| b.1.total_cmp(&a.1).then_with(|| a.0.lemma.cmp(&b.0.lemma)));
-    scored.into_iter().map(|(offer, _)| offer).collect()
+    scored.into_iter().map(|(raw, _)| raw).collect()
 }
 
 impl RawCandidate {

@@ -10,11 +10,11 @@ use super::sources::SourceId;
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CandidateSettings {
-    /// Each gives up to three lists, and the lists are fused by reciprocal rank.
+    /// The sources of candidates. Their lists are merged by reciprocal rank fusion.
     pub sources: Vec<SourceId>,
     /// How many candidates are kept. By default, all.
     pub pool: Option<std::num::NonZeroUsize>,
-    /// What is never offered.
+    /// The rules by which candidates are dropped.
     #[serde(default = "FilterRule::defaults")]
     pub drop: Vec<FilterRule>,
     #[serde(default)]

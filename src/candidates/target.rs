@@ -1,4 +1,4 @@
-//! The word to replace.
+//! A target: a word in its sentence, for which substitutes are wanted.
 
 use crate::decode::Slot;
 use crate::lexicon::{Inflection, Lexicon, changed_article};
@@ -6,8 +6,9 @@ use crate::text::{Pos, Sentence, Token, Word, lookup_form, stable_id};
 
 pub struct Target<'a> {
     pub sentence: &'a Sentence,
+    /// The token's index in the sentence.
     pub index: usize,
-    /// In its lookup form.
+    /// The lemma, normalised by `lookup_form`.
     pub lemma: Word,
     pub pos: Pos,
     pub inflection: Inflection,
@@ -34,8 +35,8 @@ impl<'a> Target<'a> {
         Some(Self::new(sentence, index, &token.lemma, Pos::from_upos(&token.upos)?, lexicon))
     }
 
-    /// A token that someone asked for. Without `pos`, if its tag gives nothing to work with, its
-    /// commonest use is taken.
+    /// A token that a user marked. If `pos` is not given and the tagger's reading is not in the
+    /// lexicon, the word's most frequent reading is taken.
     pub fn asked_for(
         sentence: &'a Sentence,
         index: usize,

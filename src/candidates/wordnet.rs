@@ -1,4 +1,4 @@
-//! WordNet as candidates and features see it.
+//! A cache of each word's WordNet relatives, which candidate sources, filters and features share.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use crate::util::cache::Cache;
 
 const CACHED_WORDS: usize = 1 << 12;
 
-/// The lexicon, and the relatives of the words met lately.
+/// The lexicon, with the relatives of recently seen words.
 pub struct CachedWordnet<'a> {
     pub lexicon: &'a Lexicon,
     relatives: Cache<(Word, Pos), Relatives<'a>>,

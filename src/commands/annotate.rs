@@ -10,8 +10,8 @@ use crate::lexicon::Lexicon;
 use crate::util::progress::Progress;
 use crate::util::threads::map_on_threads;
 
-/// Streams the annotation of `sources` as CoNLL-U, storing nothing. Returns how many records were
-/// set aside, each of which it warns of.
+/// Writes the annotation of `sources` as CoNLL-U, and stores nothing. Warns of each record that
+/// cannot be read, and returns how many there were.
 pub fn annotate_to_conllu(
     sources: &[InputFile],
     lexicon: &Lexicon,

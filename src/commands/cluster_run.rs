@@ -27,7 +27,7 @@ pub fn run_on(
 pub fn join_run(spec: RunSpec, requests: &dyn RequestQueue, progress: &dyn Progress) -> Result<()> {
     let job = OpenJob::new(JobPlan::with_files(&spec.job, spec.sources)?)?;
     let runner = job.runner(Role::Executor(requests), progress)?;
-    match contribute(job, &runner, Some(spec.basis)) {
+    match contribute(job, &runner, Some(spec.content_hash)) {
         Ok(()) | Err(EarlyExit::ShareDone) => Ok(()),
         Err(EarlyExit::Failed(error)) => Err(error),
         // Another executor's task may not be visible here yet, so the driver should try again.

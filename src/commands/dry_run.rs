@@ -1,4 +1,5 @@
-//! What a run would do, without doing or writing any of it.
+//! `lexsub run --dry-run`: finds which tasks of a job are done, and estimates the time and disk
+//! space that the rest will take. It runs no task and writes nothing.
 
 use serde::Serialize;
 
@@ -36,12 +37,12 @@ struct Cost {
 #[derive(Serialize)]
 pub struct Forecast {
     pub files: usize,
-    /// Those that are new, changed, or not annotated to their end.
+    /// The files that are new, changed, or only partly annotated.
     pub files_to_read: usize,
     pub steps: Vec<ForecastStep>,
 }
 
-/// All but the name are estimates.
+/// One line of the forecast. Its numbers are estimates.
 #[derive(Serialize)]
 pub struct ForecastStep {
     pub name: String,

@@ -13,7 +13,8 @@ use crate::thesaurus::{FileKind, jobimtext};
 use crate::util::progress::{Progress, Unit};
 use crate::util::threads::map_on_threads;
 
-/// An export never overwrites, and never mixes with an earlier one.
+/// Creates `folder`, or checks that it is empty, so that an export never overwrites or mixes with
+/// an earlier one.
 pub fn create_export_folder(folder: &Path) -> Result<()> {
     require_local(folder)?;
     fs::create_dir_all(folder).at(folder)?;
@@ -40,7 +41,7 @@ pub fn export_ngrams(
     let (index, _) = open_ngrams(folder)?;
     let (workers, budget) = limits.divide(out.to_owned())?;
     create_export_folder(out)?;
-    // The longest take longest, so they start first.
+    // The highest orders take longest, so they start first.
     let orders: Vec<_> = (1..=index.settings().order).rev().collect();
     let meter = progress.stage("export n-grams", orders.len() as u64, Unit::Items("orders"));
     map_on_threads(workers, &orders, |&order| {

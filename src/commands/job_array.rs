@@ -13,7 +13,7 @@ use crate::store::io::Fingerprint;
 use crate::store::tasks::{EarlyExit, Stage, StageStatistics, TaskResult};
 use crate::util::progress::Progress;
 
-/// Those that `job` has.
+/// The stages that `job` has, in their order.
 pub fn stages_of(job: &JobConfig) -> Vec<Stage> {
     let reads = job.spans.is_none() || !job.input.is_empty();
     let is_needed = |stage: &Stage| match *stage {

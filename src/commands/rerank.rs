@@ -1,4 +1,5 @@
-//! Orders a run's stored candidates again with another ranker. No model and no corpus is needed.
+//! `lexsub rerank`: orders a run's stored candidates with another ranker, and publishes the new
+//! `substitutes` and `explanations`. It needs no model and no corpus.
 
 use std::path::Path;
 
@@ -20,6 +21,7 @@ use crate::util::threads::map_on_threads;
 
 const RERANK: Stage = Stage { name: "rerank", version: 1 };
 
+/// The result of a reranking, which is printed and recorded in the manifest.
 #[derive(Serialize)]
 pub struct Reranked {
     pub method: String,
@@ -36,7 +38,7 @@ pub fn rerank(
     limits: &Limits,
     progress: &dyn Progress,
 ) -> Result<Reranked> {
-    // Taking the lock would make the folder, so it is first seen to be one of ours.
+    // Opening the runner would create the folder, so first check that it is an output folder.
     require_local(folder)?;
     Manifest::read(folder)?;
     let runner = Runner::open(folder, limits, progress)?;
@@ -62,6 +64,8 @@ pub fn rerank(
     publication.publish(&runner.workspace, false, progress).map(|()| reranked)
 }
 
+/// Reranks the files of one task, or copies them if another method wrote them. Returns the number
+/// of targets that it reranked.
 fn rerank_part(stored: &StoredRun, part: &StoredPart, ranker: &Ranker, out: &Path) -> Result<u64> {
     let (table, mut targets) = (tables::substitutes(), 0);
     let mut substitutes = TableWriter::create(out, &table)?;

@@ -1,4 +1,5 @@
-//! The main job, from text to tables.
+//! `lexsub run`, the main job: validates the settings, runs the stages, and publishes their tables
+//! and the manifest.
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -24,6 +25,7 @@ use crate::util::progress::Progress;
 
 const SAMPLES_SHOWN: usize = 10;
 
+/// What the command prints when the job is done.
 #[derive(Serialize)]
 pub struct RunSummary {
     pub out: PathBuf,

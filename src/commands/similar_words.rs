@@ -1,4 +1,5 @@
-//! Makes the embedded table of similar words.
+//! `lexsub train similar`: computes `assets/similar.bin`, the table of similar words that is
+//! embedded in the binary, from the models of `fused`.
 
 use std::cmp::Reverse;
 
@@ -11,9 +12,11 @@ use crate::text::{Pos, Word};
 use crate::util::progress::{Progress, Unit};
 use crate::util::vector::{Subspace, dot};
 
-/// For each word. The table takes about 2.5 bytes an entry, in a package that must stay small.
+/// The similar words that are kept for each word. An entry takes about 2.5 bytes, in a package that
+/// must stay small.
 const KEPT: usize = 40;
-/// Words that are compared with all others together, while those are in the processor's cache.
+/// Words are compared in blocks of this size, so that each other word's vector is read from memory
+/// once for the block.
 const BLOCK: usize = 32;
 
 /// Compares words by the mean of three cosines: in the input embeddings of the paraphraser and of
@@ -78,7 +81,7 @@ pub fn find_similar_words(
 
 fn nearest(mut row: Vec<(u16, f32)>, own: &str, words: &[Word]) -> Vec<(u16, f32)> {
     row.sort_by(|a, b| b.1.total_cmp(&a.1));
-    // The word itself, and phrases with it in them, would only be filtered out.
+    // The word itself, and phrases that contain it, would be filtered out as candidates anyway.
     let others = row.iter().filter(|(other, _)| {
         !words[usize::from(*other)].split([' ', '-']).any(|part| part == own)
             && words[usize::from(*other)] != own

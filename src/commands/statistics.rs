@@ -1,4 +1,5 @@
-//! The figures by which two runs are compared.
+//! The counts and times of a run. The manifest keeps them for the last two runs, so that `lexsub
+//! report` can show what changed.
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -20,11 +21,11 @@ pub struct RunStatistics {
     pub stages: IndexMap<String, StageStatistics>,
 }
 
-/// What the manifest keeps of them.
+/// The statistics in a manifest.
 #[derive(Default, Deserialize)]
 pub struct RunHistory {
     pub figures: Option<RunStatistics>,
-    /// Of the run that this one replaced.
+    /// The statistics of the run that this one replaced.
     pub previous: Option<RunStatistics>,
 }
 

@@ -1,4 +1,5 @@
-//! Reads the candidates and features that a run stored, a target at a time.
+//! Reads the candidates and features of a finished run back from its Parquet files, a target at a
+//! time, for `lexsub rerank` and `lexsub export`.
 
 use std::path::Path;
 
@@ -16,7 +17,7 @@ use crate::store::publish::Manifest;
 use crate::store::tables::{self, for_each_batch};
 use crate::text::{Pos, Word};
 
-/// One method's share of a finished run.
+/// The files of a finished run, and the one of its methods that is to be read.
 pub struct StoredRun {
     pub method: String,
     pub features: Vec<String>,
@@ -24,7 +25,7 @@ pub struct StoredRun {
     pub parts: Vec<StoredPart>,
 }
 
-/// One task's files. All its targets have one method.
+/// The files of one ranking task, whose targets all have the same method.
 pub struct StoredPart {
     pub targets: StoredFile,
     pub features: StoredFile,
@@ -34,7 +35,7 @@ pub struct StoredPart {
 
 pub struct StoredTarget {
     pub id: i64,
-    /// Its sentence, if that is among those that are explained.
+    /// The id of the target's sentence, if that is in the sample of `explanations`.
     pub explained_in: Option<i64>,
     pub lemma: Word,
     pub pos: Pos,
@@ -58,7 +59,8 @@ impl StoredRun {
             .details(SUBSTITUTION)?
             .ok_or_else(|| Error::invalid(folder, "holds no features; `lexsub run` writes them"))?;
         let refuse = |reason: String| Err(Error::Usage(format!("{} {reason}", folder.display())));
-        // Scaled copies are relative to the whole pool, so a part of it would give other values.
+        // A ranker scales each feature within the whole pool, so the top rows alone would give it
+        // other values.
         if layout.features != FeatureRows::All {
             return refuse(
                 "does not hold the features of every candidate; run with --features all".into(),

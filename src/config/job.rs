@@ -1,4 +1,5 @@
-//! The settings of `lexsub run`, as a job file holds them.
+//! The job file: every setting of `lexsub run`. The doc comments here become the descriptions in
+//! `schemas/job.schema.json`.
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -56,11 +57,11 @@ pub struct JobConfig {
     pub substitutes: NonZeroUsize,
     /// Which candidates get a row in `features`.
     pub features: FeatureRows,
-    /// Where the model runs.
+    /// The device on which models run.
     pub device: DeviceChoice,
-    /// The arithmetic of the model.
+    /// The number format in which models compute.
     pub precision: Precision,
-    /// By default, one for each core.
+    /// The number of threads. By default, one for each core.
     pub threads: Option<NonZeroUsize>,
     /// The most memory to use, mapped files aside.
     pub memory_limit: Option<ByteSize>,
@@ -74,6 +75,7 @@ pub struct JobConfig {
     pub thesaurus: ThesaurusSettings,
 }
 
+/// A second, usually slower method for some of the targets.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Refine {
@@ -81,17 +83,17 @@ pub struct Refine {
     pub ranker: Option<String>,
     #[serde(default)]
     pub set: Vec<String>,
-    /// Which targets it takes.
+    /// Which targets this method takes.
     #[serde(default)]
     pub targets: TargetFilterSettings,
-    /// It takes at most so many, as an even sample.
+    /// The most targets that it takes, as an even sample.
     pub max_targets: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum FeatureRows {
-    /// Those that are in `substitutes`.
+    /// The candidates that are in `substitutes`.
     Top,
     All,
     None,
@@ -130,7 +132,8 @@ impl Default for JobConfig {
     }
 }
 
-/// A script that found no files must not have the sample replace last night's tables.
+/// Refuses `input = []`. A script that found no files must not have the built-in sample replace
+/// last night's tables.
 fn not_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<PathBuf>, D::Error> {
     let paths = Some(Vec::deserialize(deserializer)?).filter(|paths| !paths.is_empty());
     paths.ok_or_else(|| serde::de::Error::custom("`input` names no file"))
@@ -147,13 +150,14 @@ impl JobConfig {
         Ok(read_toml::<Self>(path)?.starting_at(path.parent().unwrap_or(path)))
     }
 
-    /// For processes with another working directory.
+    /// Makes every path absolute, for processes with another working directory.
     #[cfg(feature = "cluster")]
     pub fn with_absolute_paths(self) -> Result<Self> {
         use crate::error::IoContext;
         Ok(self.starting_at(&std::env::current_dir().at(Path::new("."))?))
     }
 
+    /// Resolves every relative path against `base`.
     fn starting_at(mut self, base: &Path) -> Self {
         let optional = [
             &mut self.resources,

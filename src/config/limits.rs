@@ -8,9 +8,9 @@ use crate::corpus::RejectBudget;
 use crate::error::{Error, IoContext, Result};
 use crate::store::index::SortBudget;
 
-/// What the process holds whatever it does: the lexicon, the annotator, and buffers.
+/// The memory that any process holds: the lexicon, the annotator, and buffers.
 const FIXED_BYTES: u64 = 128 << 20;
-/// What one task needs: a chunk's annotation, its counts and a row group.
+/// The least memory for one task: a chunk's annotation, its counts and a Parquet row group.
 const LEAST_TASK_BYTES: u64 = 192 << 20;
 const DEFAULT_TASK_BYTES: u64 = 1 << 30;
 
@@ -34,7 +34,8 @@ impl Limits {
         _ = rayon::ThreadPoolBuilder::new().num_threads(self.threads()).build_global();
     }
 
-    /// Refuses a limit below `bytes` beyond the fixed share, naming the least that would do.
+    /// Checks that the memory limit leaves `bytes` for `purpose`. The error names the least limit
+    /// that would do.
     pub fn require(&self, bytes: u64, purpose: &str) -> Result<()> {
         let least = ByteSize(FIXED_BYTES + bytes);
         match self.memory {

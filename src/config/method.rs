@@ -1,4 +1,6 @@
-//! A method is data: candidate sources, feature groups and a ranker.
+//! The method file: the candidate sources, feature groups, ranker and models that make up a method.
+//! The built-in methods are such files, in `pipelines/`. The doc comments here become the
+//! descriptions in `schemas/method.schema.json`.
 
 use std::fmt::Debug;
 use std::num::NonZeroUsize;
@@ -24,7 +26,7 @@ use crate::store::io::Fingerprint;
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Method {
-    /// What the `method` column of `targets` says.
+    /// The name that the `method` column of `targets` shows.
     pub name: String,
     pub candidates: CandidateSettings,
     /// A first ranking, which decides which candidates get the features below.
@@ -96,12 +98,14 @@ impl Method {
         self
     }
 
-    /// For a task's inputs, which have the content of the rankers and models, wherever those lie.
+    /// Blanks the names of rankers and models. A task's inputs have their content instead, so
+    /// moving them redoes nothing.
     pub fn without_names(mut self) -> Self {
         self.for_each_name(String::clear);
         self
     }
 
+    /// This method with the overrides applied in their order, and validated.
     pub fn changed(&self, changes: &[Map<String, Value>]) -> Result<Self, String> {
         let mut value = serde_json::json!(self);
         changes.iter().for_each(|change| merge(&mut value, &change.clone().into()));
@@ -123,7 +127,7 @@ impl Method {
         Ok(method)
     }
 
-    /// The method's first ranking as a method of its own.
+    /// The ranking that draws up the shortlist, as a method of its own.
     pub fn first_ranking(&self) -> Result<Self> {
         let Some(Shortlist { features, ranker, .. }) = self.shortlist.clone() else {
             return Err(Error::Usage(format!("{} has no shortlist", self.name)));
@@ -178,13 +182,13 @@ impl Shortlist {
     }
 }
 
-/// Tables are merged key by key, and anything else is replaced.
+/// Applies an override. Tables are merged key by key, and any other value is replaced.
 pub fn merge(into: &mut Value, change: &Value) {
     match (into, change) {
         (Value::Object(into), Value::Object(change)) => {
             for (key, value) in change {
                 let old = into.entry(key).or_insert(Value::Null);
-                // A formula of one kind takes the place of another.
+                // Only two `sum` formulas are merged. Any other ranker replaces the old one whole.
                 if key == "ranker" && value.get("sum").and(old.get("sum")).is_none() {
                     *old = Value::Null;
                 }

@@ -1,4 +1,4 @@
-//! The rankers that a method can name.
+//! The `ranker` setting of a method, and the trained rankers that are embedded in the binary.
 
 use std::borrow::Cow;
 use std::path::Path;

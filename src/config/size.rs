@@ -1,4 +1,7 @@
-//! Amounts of memory as people write them.
+//! Parses amounts of memory, as in `--memory-limit 4GiB`.
+//!
+//! The `bytesize` crate is not used, since it reads a bare "4G" as decimal and accepts "4096" with
+//! no unit.
 
 use std::fmt;
 use std::str::FromStr;

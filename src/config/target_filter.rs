@@ -12,14 +12,14 @@ use crate::ngrams::NgramIndex;
 use crate::store::io::Fingerprint;
 use crate::text::{Pos, Word, lookup_form};
 
-/// A choice among targets. A target must pass every test that is set.
+/// A filter on targets. A target must pass every test that is set.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename = "Choice", default, deny_unknown_fields)]
 pub struct TargetFilterSettings {
     /// Parts of speech: n, v, a or r.
     pub pos: Option<Vec<String>>,
     pub lemmas: Option<Vec<String>>,
-    /// More lemmas, one on each line.
+    /// A file of further lemmas, one on each line.
     pub lemma_file: Option<PathBuf>,
     /// Bounds on how often the n-grams have the lemma, per million tokens.
     pub min_per_million: Option<f64>,

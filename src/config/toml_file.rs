@@ -6,7 +6,8 @@ use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result};
 
-/// Makes a setting that is a name or a path into a path, if there is such a thing beside the file.
+/// Turns the name of a method, model or ranker into a path, if `base` holds such a file or model
+/// folder.
 pub fn resolve_name(name: &mut String, base: &Path) {
     let path = base.join(&name);
     if path.is_file() && name.contains('.') || path.join("config.json").exists() {
@@ -31,7 +32,8 @@ pub fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
     })
 }
 
-/// serde names an unknown key and then all that it knows. If one is close, only that one is given.
+/// Shortens serde's message about an unknown key, which lists all known keys, to the one most like
+/// it, if any is close.
 pub fn with_suggestion(message: &str) -> String {
     let mut names = message.split('`').skip(1).step_by(2);
     let wrong = names.next().filter(|_| message.starts_with("unknown ")).unwrap_or_default();

@@ -17,13 +17,13 @@ const METHODS: [(&str, &str); 6] = [
     ("parals-star", include_str!("../../pipelines/parals-star.toml")),
 ];
 
-/// What flags or a job file change about a method.
+/// The changes that flags or a job file make to a method.
 #[derive(Clone, Debug, Default)]
 pub struct MethodOverrides {
-    /// The paraphraser.
+    /// The paraphraser's model.
     pub model: Option<String>,
     pub ranker: Option<String>,
-    /// Each as a line of a method file: `paraphraser.lookahead = 3`.
+    /// Other settings, each written like a line of a method file: `paraphraser.lookahead = 3`.
     pub settings: Vec<String>,
 }
 
@@ -33,7 +33,7 @@ impl MethodOverrides {
         let model = self.model.iter().map(|model| quoted("paraphraser.model", model));
         let lines = model.chain(self.ranker.iter().map(|ranker| quoted("ranker", ranker)));
         let parse = |line: String| {
-            // A shell has taken the quotes off a name or a path.
+            // A shell may have removed the quotes around a name or a path.
             let requoted = || line.split_once('=').map(|(key, text)| quoted(key, text.trim()));
             let table = toml::from_str(&line).ok().or_else(|| toml::from_str(&requoted()?).ok());
             table.ok_or_else(|| Error::Usage(format!("the setting {line:?} is not KEY=VALUE")))
@@ -42,7 +42,8 @@ impl MethodOverrides {
     }
 }
 
-/// A method as it generates candidates, and as it ranks given ones.
+/// The two forms of a method: one generates its own candidates, and the other ranks those that the
+/// user gives.
 #[derive(Clone)]
 pub struct MethodVariants {
     pub generating: Method,
@@ -60,8 +61,8 @@ impl MethodVariants {
         name.ends_with(".toml") || METHODS.iter().any(|embedded| embedded.0 == name)
     }
 
-    /// `name` is that of a built-in method, or a path.
-    pub fn load(name: &str, changes: &MethodOverrides) -> Result<Self> {
+    /// Loads the built-in method `name`, or the method file at that path.
+    pub fn load(name: &str, overrides: &MethodOverrides) -> Result<Self> {
         let path = Path::new(name);
         let method: Method = match METHODS.iter().find(|embedded| embedded.0 == name) {
             Some((_, text)) => parse_toml(text, path)?,
@@ -75,11 +76,11 @@ impl MethodVariants {
                 )));
             }
         };
-        let settings: String = changes.settings.iter().map(|line| format!(", {line}")).collect();
+        let settings: String = overrides.settings.iter().map(|line| format!(", {line}")).collect();
         let fail = |reason: String| Error::Usage(format!("{name}{settings}: {reason}"));
-        let changes = changes.tables()?;
-        let generating = method.changed(&changes).map_err(fail)?;
-        let given = [vec![generating.given.clone()], changes].concat();
+        let overrides = overrides.tables()?;
+        let generating = method.changed(&overrides).map_err(fail)?;
+        let given = [vec![generating.given.clone()], overrides].concat();
         Ok(Self {
             given: Method { shortlist: None, ..method.changed(&given).map_err(fail)? },
             generating,

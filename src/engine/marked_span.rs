@@ -14,7 +14,7 @@ use crate::text::{Pos, Sentence, bytes_of, is_between_words};
 #[derive(Deserialize)]
 pub struct MarkedSpan {
     pub text: String,
-    /// pandas writes whole numbers as `9.0` once a column has held a null.
+    /// The offsets are floats, since pandas writes `9.0` for 9 once a column has held a null.
     char_start: f64,
     char_end: f64,
     lemma: Option<String>,
@@ -23,7 +23,7 @@ pub struct MarkedSpan {
 }
 
 impl MarkedSpan {
-    /// In bytes.
+    /// The target's span in bytes.
     pub fn span(&self) -> Result<Range<usize>, String> {
         let Self { text, char_start, char_end, .. } = self;
         let whole = |at: f64| (at as usize as f64 == at).then_some(at as usize);
@@ -35,7 +35,7 @@ impl MarkedSpan {
         })
     }
 
-    /// The sentence around the target, and the target's place there.
+    /// Annotates the sentence around the target. Returns it with the index of the target's token.
     pub fn annotate(&self, worker: &mut AnnotatorWorker) -> Result<(Sentence, usize), String> {
         worker
             .annotate_around(&self.text, &self.span()?)

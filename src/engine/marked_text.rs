@@ -1,4 +1,4 @@
-//! A partition of text with its targets.
+//! Finds the targets in a piece of text such as "He was a [bright] boy.", as `suggest` takes it.
 
 use std::ops::Range;
 
@@ -8,7 +8,8 @@ use crate::error::{Error, Result};
 use crate::lexicon::Lexicon;
 use crate::text::{Sentence, is_between_words};
 
-/// Text whose targets are the words in square brackets, or with no brackets those that `run` would take.
+/// Annotated text whose targets are the words in square brackets or, if it has no brackets, its
+/// content words.
 pub struct MarkedText {
     marked: Vec<(Sentence, usize)>,
     unmarked: Vec<(usize, Sentence)>,

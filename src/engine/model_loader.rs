@@ -1,4 +1,4 @@
-//! The models that a command needs.
+//! Finds the models that a command's methods need, and loads them onto devices.
 //!
 //! Finding a model and a device can fail, so that comes before any long work. Loading comes last,
 //! and not at all if nothing is left to compute. A model that two methods name is loaded once.
@@ -19,10 +19,11 @@ use crate::model::{
 use crate::store::io::{CacheKey, ModelCache};
 use crate::util::progress::Progress;
 
-/// Raised whenever the same question to the same weights would get another answer.
+/// Part of every key in the cache of model answers. Raise it when the same query to the same
+/// weights would get another answer.
 const ANSWERS_VERSION: u32 = 1;
 
-/// What the answers of a method's models depend on.
+/// All that a method's model outputs depend on: the checkpoints, the device and the precision.
 #[derive(Clone, Serialize)]
 pub struct ModelIdentity {
     /// By scorer.
@@ -63,7 +64,8 @@ impl ModelLoader {
         Self::place(methods, &|| Placement::choose(device, precision, progress), progress)
     }
 
-    /// For a process that needs to know the models, but leaves running them to others.
+    /// Like [`Self::find`], for a process that needs the models' identity but leaves running them
+    /// to others.
     pub fn for_others<'a>(
         methods: impl IntoIterator<Item = &'a Method>,
         placement: Placement,
@@ -102,7 +104,7 @@ impl ModelLoader {
         Ok(Self { placements, files, cache, decoders, encoders })
     }
 
-    /// Has the models that are loaded from now on keep their answers in `memo`.
+    /// Makes the models that are loaded after this call keep their answers in `cache`.
     pub fn cache_answers_in(&mut self, cache: ModelCache) {
         self.cache = cache;
     }
@@ -123,18 +125,19 @@ impl ModelLoader {
         })
     }
 
-    /// The weights, more copies of the embeddings, and two batches' keys, values and logits, for each device.
+    /// An estimate of the memory needed for all devices: the weights, extra copies of the
+    /// embeddings, and the keys, values and logits of two batches.
     pub fn memory_bytes(&self) -> u64 {
         let weights: u64 = self.files.values().map(|files| files.weight_bytes * 3 / 2).sum();
         (weights + (1 << 30)) * self.placements.len() as u64
     }
 
-    /// The method's models on the first device.
+    /// Loads the method's scorers on the first device.
     pub fn load(&mut self, method: &Method) -> Result<Scorers> {
         self.load_on(0, method)
     }
 
-    /// A copy of them on each device.
+    /// Loads the method's scorers on every device.
     pub fn load_everywhere(&mut self, method: &Method) -> Result<Vec<Scorers>> {
         let devices = if method.needs_model() { self.placements.len() } else { 1 };
         (0..devices).map(|at| self.load_on(at, method)).collect()

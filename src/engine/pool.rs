@@ -15,19 +15,20 @@ pub struct FeaturizedPool {
 }
 
 impl FeaturizedPool {
-    /// The best first.
+    /// Scores the candidates, and returns them with the best first.
     pub fn order(&self, pos: Pos, ranker: &Ranker) -> Vec<Scored> {
         one_per_lemma(ranker.rank(pos, &self.features), |at| &self.pool[at].lemma)
     }
 }
 
-/// Of two forms of one lemma, only the better stays.
+/// Keeps only the best form of each lemma. `lemma` gives that of the candidate at an index.
 pub fn one_per_lemma<'a>(mut order: Vec<Scored>, lemma: impl Fn(usize) -> &'a Word) -> Vec<Scored> {
     let mut seen = FxHashSet::default();
     order.retain(|scored| seen.insert(lemma(scored.at)));
     order
 }
 
+/// A target's candidates with their features, and their order under a ranker.
 pub struct RankedPool {
     pub featurized: FeaturizedPool,
     pub order: Vec<Scored>,

@@ -1,4 +1,5 @@
-//! A method with all that it needs loaded, for one partition of text after another.
+//! Suggests substitutes for plain text, for `lexsub suggest` and the library. It loads a method once,
+//! and then annotates each text and passes its targets through the engine.
 
 use std::sync::Arc;
 
@@ -18,7 +19,7 @@ use crate::rank::{Effect, Ranker};
 
 #[derive(Clone, Copy)]
 pub struct SuggestOptions<'a> {
-    /// These are ranked for each target, in place of generated candidates.
+    /// Candidates to rank for each target, in place of generated ones.
     pub given: Option<&'a [String]>,
     pub most: usize,
     pub explain: bool,
@@ -42,6 +43,7 @@ self_cell::self_cell!(
     }
 );
 
+/// Owns a method, its models and its resources, together with the engine that borrows them.
 pub struct TextSuggester(Loaded);
 
 impl TextSuggester {
@@ -54,8 +56,8 @@ impl TextSuggester {
         let (ranker, models) = (method.load_ranker()?.0, loader.load(method)?);
         let loaded = Loaded::try_new(
             Owned { method: method.clone(), ranker, lexicon, resources, models },
-            |parts| {
-                let Owned { method, lexicon, resources, models, .. } = parts;
+            |owned| {
+                let Owned { method, lexicon, resources, models, .. } = owned;
                 Ok((
                     Annotator::embedded(lexicon)?,
                     Engine::new(method, lexicon, resources, models)?,
@@ -66,15 +68,15 @@ impl TextSuggester {
     }
 
     /// For the targets of a [`MarkedText`].
-    pub fn suggest(&self, text: &str, question: SuggestOptions) -> Result<Vec<Suggestion>> {
-        self.0.with_dependent(|parts, (annotator, engine)| {
+    pub fn suggest(&self, text: &str, options: SuggestOptions) -> Result<Vec<Suggestion>> {
+        self.0.with_dependent(|owned, (annotator, engine)| {
             let passage = MarkedText::read(text, &mut annotator.worker())?;
-            let mut targets = passage.targets(&parts.lexicon)?;
-            targets.iter_mut().for_each(|target| target.given = question.given);
+            let mut targets = passage.targets(&owned.lexicon)?;
+            targets.iter_mut().for_each(|target| target.given = options.given);
             let mut suggestions = Vec::new();
-            for batch in engine.rank(&parts.ranker, &targets) {
+            for batch in engine.rank(&owned.ranker, &targets) {
                 for (target, ranked) in batch? {
-                    suggestions.push(parts.answer(target, &ranked, question));
+                    suggestions.push(owned.answer(target, &ranked, options));
                 }
             }
             Ok(suggestions)
@@ -83,8 +85,8 @@ impl TextSuggester {
 }
 
 impl Owned {
-    fn answer(&self, target: &Target, ranked: &RankedPool, question: SuggestOptions) -> Suggestion {
-        let names = question.explain.then(|| self.method.feature_names());
+    fn answer(&self, target: &Target, ranked: &RankedPool, options: SuggestOptions) -> Suggestion {
+        let names = options.explain.then(|| self.method.feature_names());
         let explanation = names
             .as_ref()
             .map(|names| self.ranker.explain(target.pos, &ranked.featurized.features, names));
@@ -94,7 +96,7 @@ impl Owned {
             effect,
         };
         let substitutes =
-            ranked.best_first().take(question.most).map(|(candidate, scored)| Substitute {
+            ranked.best_first().take(options.most).map(|(candidate, scored)| Substitute {
                 form: candidate.form.to_string(),
                 lemma: candidate.lemma.to_string(),
                 article: target.article_for(&candidate.form),

@@ -6,7 +6,7 @@ use serde::Serialize;
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Suggestion {
-    /// As it is written.
+    /// The word as it is written.
     pub form: String,
     /// Its dictionary form, in lowercase.
     pub lemma: String,
@@ -14,11 +14,11 @@ pub struct Suggestion {
     pub pos: String,
     /// The sentence that it is in, without brackets.
     pub sentence: String,
-    /// Where it starts in `sentence`, in bytes.
+    /// The word's start in `sentence`, in bytes.
     pub byte_start: usize,
-    /// Where it ends there.
+    /// The word's end in `sentence`, in bytes, exclusive.
     pub byte_end: usize,
-    /// The best first.
+    /// The substitutes, with the best first.
     pub substitutes: Vec<Substitute>,
 }
 
@@ -26,15 +26,16 @@ pub struct Suggestion {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Substitute {
-    /// Inflected and cased to fit.
+    /// The substitute, inflected and cased to fit the sentence.
     pub form: String,
     /// What the "a" or "an" before it must become, if that changes.
     pub article: Option<String>,
     /// Its dictionary form, in lowercase.
     pub lemma: String,
-    /// What the ranker orders by.
+    /// The ranker's score, by which substitutes are ordered.
     pub score: f32,
-    /// That someone asked for substitutes gives this one. Only lexsub's own rankers have it.
+    /// The probability that a person asked for substitutes would give this one. Only lexsub's own
+    /// rankers have it.
     pub probability: Option<f32>,
     /// The candidate sources that proposed it.
     pub sources: Vec<String>,
@@ -42,6 +43,7 @@ pub struct Substitute {
     pub(crate) explanation: Option<Vec<Contribution>>,
 }
 
+/// How much one feature adds to a substitute's score, compared with the average candidate.
 #[derive(Clone, Debug, Serialize)]
 pub struct Contribution {
     pub feature: String,
@@ -49,4 +51,5 @@ pub struct Contribution {
     pub effect: f32,
 }
 
+/// How many features an explanation names for each substitute.
 pub const FEATURES_NAMED: usize = 4;

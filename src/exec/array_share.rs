@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use crate::error::Result;
 
-/// One of so many equal shares, written `I/N`.
+/// Share `index` of `count` equal shares, written `I/N` after `--shard`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ArrayShare {
     index: usize,
@@ -14,6 +14,7 @@ pub struct ArrayShare {
 impl ArrayShare {
     pub const WHOLE: Self = Self { index: 0, count: 1 };
 
+    /// The indexes of the partitions that belong to this share.
     pub fn of(self, partitions: usize) -> std::ops::Range<usize> {
         partitions * self.index / self.count..partitions * (self.index + 1) / self.count
     }

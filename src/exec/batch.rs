@@ -6,7 +6,7 @@ use crate::store::tasks::{Stage, TaskResult};
 /// How a driver gets partitions done.
 pub trait Dispatcher: Sync {
     /// `collect` returns those of the given partitions that are still not done.
-    fn delegate(
+    fn run_partitions(
         &self,
         batch: StageBatch,
         partitions: Vec<usize>,
@@ -14,7 +14,7 @@ pub trait Dispatcher: Sync {
     ) -> Result<()>;
 }
 
-/// How a follower learns what to do.
+/// An executor's source of work.
 pub trait RequestQueue: Sync {
     /// Does the partitions that are asked for, on so many threads, until a later batch is.
     fn serve(

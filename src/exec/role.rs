@@ -1,8 +1,8 @@
-//! What a process does about a batch of tasks, alone or as one of several.
+//! The roles that a process can have in a job, and what each does with a batch of tasks.
 //!
-//! Every process of a job walks through the same code, and so meets the same batches in the same
-//! order. All that they tell each other is a batch's number and a partition's place in it; the results
-//! pass through the output folder.
+//! Every process of a job runs the same stage code, and so meets the same batches in the same
+//! order. They tell each other only a batch's number and a partition's index. The results pass
+//! through the output folder.
 
 use super::array_share::ArrayShare;
 use super::batch::{Dispatcher, RequestQueue, StageBatch};
@@ -137,7 +137,7 @@ fn drive<P: Sync, R: Send>(
         Ok(map_on_threads(IO_THREADS, places, look)?.into_iter().flatten().collect::<Vec<_>>())
     };
     let pending = missing(TaskMode::Reuse, &Vec::from_iter(0..partitions.len()))?;
-    cluster.delegate(batch, pending, &|places| missing(TaskMode::Collect, places))?;
+    cluster.run_partitions(batch, pending, &|places| missing(TaskMode::Collect, places))?;
     let results = std::mem::take(&mut *lock(&results));
     results.into_iter().map(|result| result.ok_or(EarlyExit::Pending(batch.stage.name))).collect()
 }

@@ -1,4 +1,5 @@
-//! Runs the tasks of a stage side by side, within the limits on threads and memory.
+//! The interface through which stages run their tasks: in parallel, within the limits on threads
+//! and memory, and in whichever process the role decides.
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicUsize;
@@ -19,7 +20,8 @@ use crate::store::tasks::{
 };
 use crate::util::progress::{Meter, Progress, Unit};
 
-/// What a stage has one task for, and how it counts towards progress.
+/// The unit that a stage has one task for, such as a file, a chunk or a shard, with its size for
+/// the progress bar.
 pub trait Partition: Sync {
     const UNIT: Unit;
     fn size(&self) -> u64;
@@ -33,10 +35,12 @@ impl Partition for Shard {
     }
 }
 
+/// An open output folder, with this process's role and limits.
 pub struct Runner<'a> {
     pub workspace: Workspace,
     pub budget: SortBudget,
     pub progress: &'a dyn Progress,
+    /// How many tasks run at once.
     pub workers: usize,
     pub reject_budget: RejectBudget,
     pub role: Role<'a>,
@@ -63,7 +67,7 @@ impl<'a> Runner<'a> {
         Ok(Self { workspace, budget, progress, workers, reject_budget, role, batches })
     }
 
-    /// For tasks that are never handed to another process.
+    /// The task store for tasks that always run in this process.
     pub fn here(&self) -> TaskStore<'_> {
         let mode =
             if matches!(self.role, Role::Preview) { TaskMode::Preview } else { TaskMode::Run };
@@ -74,9 +78,11 @@ impl<'a> Runner<'a> {
         self.progress.stage(name, partitions.iter().map(P::size).sum(), P::UNIT)
     }
 
-    /// A batch: the results of `work` for all `partitions`, wherever it ran. All that is slow must be within
-    /// the tasks, since every process calls `work` to find them. Which batches there are must depend
-    /// on the job alone.
+    /// Runs one batch, and returns the results of `work` for all `partitions`, wherever their tasks
+    /// ran.
+    ///
+    /// Every process calls `work` to find the tasks, so all slow work must be inside them. Which
+    /// batches a job has must depend on the job alone.
     pub fn each<P: Sync, R: Send>(
         &self,
         stage: Stage,
@@ -124,13 +130,14 @@ impl<'a> Runner<'a> {
         only.pop().ok_or(EarlyExit::Pending(stage.name))
     }
 
-    /// The rate that is shown is that of the work which this process has been waiting for.
+    /// Advances the progress bar. Only work that this process waited for counts towards the rate.
     pub fn record(&self, meter: &dyn Meter, reused: bool, tasks: TaskStore, size: u64) {
         let is_awaited = tasks.mode == TaskMode::Run || matches!(self.role, Role::Driver(_));
         if is_awaited && !reused { meter.advance(size) } else { meter.skip(size) }
     }
 
-    /// Calls `read` with a folder for each of `tasks`, in which the tallies `names` have the buckets of `shard`.
+    /// Calls `read` with a local folder for each of `tasks`, in which the count files `names` have
+    /// at least the buckets of `shard`. From S3, only those buckets are downloaded.
     pub fn with_shard_of<S: Sync, T>(
         &self,
         tasks: &[Task<S>],

@@ -1,6 +1,7 @@
-//! Counts phrases in the target's place, with each window of the words around it.
+//! Looks up how often the corpus has each candidate in the target's place, with each window of the
+//! words around it. The n-gram feature groups share this code.
 //!
-//! If the sentence is itself part of the corpus, its own n-grams are taken out of every count.
+//! If the sentence is itself part of the corpus, its own n-grams are subtracted from every count.
 //! Otherwise each n-gram around the target would have been seen, which never happens in training.
 
 use rustc_hash::FxHashMap;
@@ -25,7 +26,8 @@ pub fn window_index(before: usize, after: usize) -> usize {
     (before + after) * (before + after + 1) / 2 + before
 }
 
-/// By window. Counts of over 2^24 lose their last digits, which no ratio notices.
+/// A count for each of the [`windows`]. Counts over 2^24 lose their last digits, which no ratio
+/// notices.
 pub type WindowCounts = [f32; WINDOW_COUNT];
 
 /// For each window, a candidate's count over the target's, and over the sum for all candidates.
@@ -49,7 +51,7 @@ impl FeatureRow for WindowRatios {
     }
 }
 
-/// A target's counts, and its candidates'.
+/// The counts of a target, those of its candidates, and the sums of the latter.
 pub struct PoolCounts {
     pub own: WindowCounts,
     pub candidates: Vec<WindowCounts>,
@@ -64,12 +66,12 @@ impl PoolCounts {
     }
 }
 
-/// Words that stand in one target's place.
+/// The ids of some words that are to be counted in one target's place.
 #[derive(Clone, Copy)]
 pub struct Phrase {
     target: usize,
     words: [WordId; MAX_ORDER],
-    /// 0 if the index cannot have it.
+    /// 0 if the index cannot hold the phrase: it is too long, or has an unknown word.
     length: usize,
 }
 
@@ -96,10 +98,10 @@ impl Phrase {
     }
 }
 
-/// A sentence as the index sees it, with its markers.
+/// A sentence as word ids, between the start and end markers.
 struct IndexedSentence {
     words: Vec<Option<WordId>>,
-    /// What the sentence itself added to the index; empty if it was not counted.
+    /// The counts that the sentence itself added to the index; empty if it is not in the corpus.
     own_counts: FxHashMap<Ngram, u64>,
 }
 
@@ -121,12 +123,13 @@ impl IndexedSentence {
     }
 }
 
+/// Counts phrases in the slots of one batch of targets.
 pub struct SlotCounter<'a> {
     index: &'a NgramIndex,
     sentences: Vec<IndexedSentence>,
-    /// For each target: its sentence, and its place among that sentence's words and markers.
+    /// For each target: the index of its sentence, and its index among that sentence's words.
     places: Vec<(usize, usize)>,
-    /// For each target: itself, then its candidates.
+    /// For each target: its own phrase, and then each candidate's.
     pub phrases: Vec<Vec<Phrase>>,
 }
 

@@ -7,11 +7,12 @@ pub type FeatureVector = Vec<Option<f32>>;
 
 #[derive(Clone, Default)]
 pub struct PoolFeatures {
-    /// In the order of the pool, and within a row in that of [`definitions`].
+    /// A vector for each candidate, in the order of the pool. Its columns are those of
+    /// `definitions`.
     pub rows: Vec<FeatureVector>,
-    /// Those that describe the target's place, which all candidates share.
+    /// The categorical features that all candidates share, each as `name=value`.
     pub categories: Vec<Word>,
-    /// Those of each candidate; empty if no group has any.
+    /// The categorical features of each candidate; empty if no group has any.
     pub own_categories: Vec<Vec<Word>>,
 }
 

@@ -3,7 +3,7 @@
 use crate::ngrams::NgramIndex;
 use crate::thesaurus::Thesaurus;
 
-/// What was built from a corpus. The features of a missing part are all null.
+/// The n-gram index and the thesaurus. If one is missing, its features are all null.
 #[derive(Default)]
 pub struct CorpusResources {
     pub ngrams: Option<NgramIndex>,

@@ -9,7 +9,7 @@ use crate::candidates::Pool;
 use crate::lexicon::{SimilarWords, WordVector};
 use crate::util::vector::dot;
 
-/// Another candidate's say grows by a factor of e with each such step in its cosine.
+/// Another candidate's weight is exp(cosine / COSINE_STEP).
 const COSINE_STEP: f32 = 1.0 / 7.0;
 
 pub fn smoothed_definition(feature: &str) -> FeatureDefinition {
@@ -19,10 +19,10 @@ pub fn smoothed_definition(feature: &str) -> FeatureDefinition {
     (format!("{feature}_alike"), description)
 }
 
-/// A pool's words in the embedded table.
+/// The pairwise similarities of a pool's words, by the embedded table of word vectors.
 pub struct PoolSimilarity {
     pub vectors: Vec<Option<WordVector>>,
-    /// For each candidate, the say of each other one.
+    /// For each candidate, the weight of each other candidate.
     weights: Vec<Vec<f32>>,
 }
 
@@ -41,12 +41,13 @@ impl PoolSimilarity {
         Self { vectors, weights }
     }
 
-    /// The log of the sum of a candidate's weights, which is high amid a crowd of synonyms.
+    /// The log of the sum of a candidate's weights, which is high if the pool has many of its
+    /// synonyms.
     pub fn crowding(&self, candidate: usize) -> Option<f32> {
         Some(self.weights[candidate].iter().sum::<f32>()).filter(|&sum| sum > 0.0).map(f32::ln)
     }
 
-    /// Adds to each row the weighted mean of the others' values in `column`.
+    /// Appends to each row the weighted mean of the other rows' values in `column`.
     pub fn append_smoothed(&self, rows: &mut [FeatureVector], column: usize) {
         let (values, present): (Vec<_>, Vec<_>) = rows
             .iter()

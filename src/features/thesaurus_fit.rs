@@ -1,4 +1,6 @@
-//! Holds a word's salient contexts against a sentence.
+//! Measures how well a word fits a sentence, by how many of its salient contexts in the thesaurus
+//! occur there. A context is a dependency relation with the word at its other end. The thesaurus
+//! feature groups share this code.
 
 use rustc_hash::FxHashMap;
 
@@ -7,32 +9,32 @@ use crate::candidates::Target;
 use crate::store::index::WordId;
 use crate::thesaurus::{Context, Thesaurus, for_each_dependency, inverse, word_key};
 
-/// So many neighbours of the word at the other end of a dependency can stand in for it.
+/// A dependency also matches, more weakly, with this many neighbours of the word at its other end.
 const STAND_INS: usize = 40;
-/// The nth of them counts for this over (n + this).
+/// The neighbour at rank n has the weight STAND_IN_OFFSET / (n + STAND_IN_OFFSET).
 const STAND_IN_OFFSET: f32 = 10.0;
 const FILTER_SIZE: usize = 1 << 13;
 
-/// The target's surroundings, in the thesaurus's ids.
+/// The target's dependencies and the other words of its sentence, as ids of the thesaurus.
 pub struct SentenceContexts<'a> {
     thesaurus: &'a Thesaurus,
     words: Vec<WordId>,
     dependencies: Vec<u64>,
-    /// The dependencies with a neighbour in place of the other word, and what each counts for.
+    /// The weight of each dependency and of its variants with a neighbour as the other word.
     like_dependencies: FxHashMap<u64, f32>,
-    /// By the low bits of an id. It rules out nearly all of a word's contexts in one step each.
+    /// A one-hash Bloom filter of the words above, which rules out most contexts in one step.
     may_matter: [bool; FILTER_SIZE],
-    /// Includes those that the thesaurus has never seen.
+    /// The number of the target's dependencies, including any that the thesaurus has never seen.
     pub dependency_count: usize,
 }
 
-/// A word's salient contexts that the sentence bears out, and the sums of their significance.
+/// How many of a word's salient contexts occur in the sentence, and the sums of their significance.
 #[derive(Clone, Copy, Default)]
 pub struct ContextFit {
     pub dependencies: usize,
     pub by_dependency: f32,
     pub by_word: f32,
-    /// The weighted count of those that are like a dependency.
+    /// The weighted count of the contexts that match a dependency or one of its variants.
     pub by_likeness: f32,
 }
 
@@ -42,7 +44,7 @@ impl<'a> SentenceContexts<'a> {
         let mut ids: Vec<_> =
             tokens.iter().map(|token| thesaurus.words().id(&word_key(token))).collect();
         ids[target.index] = None;
-        let mut setting = Self {
+        let mut contexts = Self {
             thesaurus,
             words: ids.iter().flatten().copied().collect(),
             dependencies: Vec::new(),
@@ -50,22 +52,22 @@ impl<'a> SentenceContexts<'a> {
             may_matter: [false; FILTER_SIZE],
             dependency_count: 0,
         };
-        setting
+        contexts
             .words
             .iter()
-            .for_each(|&word| setting.may_matter[word as usize % FILTER_SIZE] = true);
+            .for_each(|&word| contexts.may_matter[word as usize % FILTER_SIZE] = true);
         for_each_dependency(tokens, |head, relation, dependent| {
             let (relation, other) = match target.index {
                 index if index == head => (relation.into(), dependent),
                 index if index == dependent => (inverse(relation), head),
                 _ => return,
             };
-            setting.dependency_count += 1;
+            contexts.dependency_count += 1;
             if let Some((relation, word)) = thesaurus.relations().id(&relation).zip(ids[other]) {
-                setting.add_dependency(relation, word);
+                contexts.add_dependency(relation, word);
             }
         });
-        setting
+        contexts
     }
 
     fn add_dependency(&mut self, relation: u32, word: WordId) {
@@ -84,7 +86,7 @@ impl<'a> SentenceContexts<'a> {
         contexts.filter(|(_, context)| self.may_matter[context.word as usize % FILTER_SIZE])
     }
 
-    /// The contexts of `word` that name another word of the sentence, with their places.
+    /// The contexts of `word` that name another word of the sentence, with their ranks from 0.
     pub fn contexts_here(&self, word: WordId) -> impl Iterator<Item = (usize, &Context)> {
         self.contexts_that_may_matter(word)
             .filter(|(_, context)| self.words.contains(&context.word))

@@ -1,4 +1,6 @@
-//! Compares the thesaurus's lists of two words.
+//! Measures how similar two words are, by the overlap of their lists of neighbours and of contexts
+//! in the thesaurus. The results do not depend on the sentence, and are cached. The thesaurus
+//! feature groups share this code.
 
 use std::cell::OnceCell;
 use std::sync::Arc;
@@ -40,12 +42,12 @@ impl FeatureRow for Overlaps {
     }
 }
 
-/// What holds of a target and a candidate in any sentence.
+/// The similarity of a target and a candidate.
 pub struct PairSimilarity {
-    /// The candidate's place among the target's neighbours, from 0.
+    /// The candidate's rank among the target's neighbours, from 0.
     pub rank: Option<usize>,
     pub reverse_rank: Option<usize>,
-    /// Of their contexts, each weighted by the log of its significance.
+    /// The cosine of their contexts, each weighted by the log of its significance.
     pub cosine: Option<f32>,
     pub overlaps: Overlaps,
 }
@@ -53,7 +55,7 @@ pub struct PairSimilarity {
 pub struct ThesaurusComparer<'a> {
     pub thesaurus: &'a Thesaurus,
     pairs: Cache<[WordId; 2], PairSimilarity>,
-    /// Of each word's vector of contexts.
+    /// The Euclidean length of each word's vector of contexts.
     lengths: Cache<WordId, f32>,
 }
 
@@ -66,7 +68,7 @@ impl<'a> ThesaurusComparer<'a> {
         Self { thesaurus, pairs: Cache::new(CACHED_PAIRS), lengths: Cache::new(CACHED_PAIRS / 2) }
     }
 
-    /// The ids of the target and its candidates, and each pair, as far as they have entries.
+    /// Compares the target with each candidate. A word with no entry in the thesaurus gives `None`.
     pub fn compare(&self, target: &Target, pool: &Pool) -> PoolComparison {
         let id = |lemma: &str| entry(self.thesaurus, lemma, target.pos);
         let own = TargetWord { comparer: self, id: id(&target.lemma), rankings: OnceCell::new() };
@@ -88,7 +90,7 @@ pub struct PoolComparison {
 struct TargetWord<'a> {
     comparer: &'a ThesaurusComparer<'a>,
     id: Option<WordId>,
-    /// Of its neighbours and of its contexts.
+    /// The ranks of the target's neighbours and of its contexts, built when first needed.
     rankings: OnceCell<(RankIndex, RankIndex)>,
 }
 
@@ -128,7 +130,7 @@ impl TargetWord<'_> {
     }
 }
 
-/// The place of each item in one of the target's lists, from 0.
+/// The rank of each item in one of the target's lists, from 0.
 struct RankIndex(FxHashMap<u64, usize>);
 
 impl RankIndex {
@@ -136,8 +138,8 @@ impl RankIndex {
         Self(items.zip(0..).collect())
     }
 
-    /// At each depth, the items in both lists' tops over the length of the longer top. `visit` is
-    /// given the two places of each shared item.
+    /// At each depth, the number of items in the tops of both lists, over the length of the longer
+    /// top. `visit` is given the two ranks of each shared item.
     fn overlap<const N: usize>(
         &self,
         other: impl ExactSizeIterator<Item = u64>,

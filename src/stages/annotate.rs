@@ -1,4 +1,5 @@
-//! The annotation stage, which fills `sentences`, `tokens` and `rejects`.
+//! The annotation stage. One task for each chunk splits it into sentences, tags and parses them,
+//! and writes the chunk's part of the tables `sentences`, `tokens` and `rejects`.
 
 use std::path::Path;
 use std::sync::OnceLock;
@@ -21,7 +22,7 @@ pub const ANNOTATE: Stage = Stage { name: "annotate", version: 2 };
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct AnnotationSummary {
-    /// Empty in a total.
+    /// The chunk's input file. Empty in a sum over chunks.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub source: String,
     pub sentences: u64,
@@ -63,7 +64,7 @@ impl<'a> Annotation<'a> {
     }
 }
 
-/// What a chunk's annotation depends on besides the chunk.
+/// The hashes of the annotator and the lexicon, on which every annotation depends.
 pub fn annotator_identity(lexicon: &Lexicon) -> [Fingerprint; 2] {
     [Annotator::embedded_fingerprint(), lexicon.fingerprint()]
 }
@@ -72,7 +73,7 @@ pub fn is_annotated(runner: &Runner, chunk: &ChunkFile, lexicon: &Lexicon) -> Re
     runner.here().is_done(ANNOTATE, &(chunk, annotator_identity(lexicon)))
 }
 
-/// Annotates every chunk, and runs `then` on each while its sentences are at hand.
+/// Annotates every chunk, and runs `then` on each while its sentences are still in memory.
 pub fn annotate_all<T: Send>(
     runner: &Runner,
     chunks: &[ChunkFile],

@@ -1,4 +1,5 @@
-//! A thesaurus from JoBimText's files, and to them.
+//! The stages of `lexsub thesaurus import`, which builds a thesaurus from the tab-separated files
+//! of JoBimText instead of from a corpus.
 
 use std::collections::BTreeMap;
 use std::path::Path;

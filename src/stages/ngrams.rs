@@ -1,4 +1,5 @@
-//! The n-gram stages, from text, from Web 1T files, or from other indexes.
+//! The stages that build the n-gram index: count each chunk, merge the vocabularies, and sort each
+//! shard into a trie. The counts can come from text, from Web 1T files, or from other indexes.
 
 use std::path::{Path, PathBuf};
 
@@ -26,11 +27,11 @@ pub const VOCABULARY: Stage = Stage { name: "merge words", version: 1 };
 pub const BUILD: Stage = Stage { name: "index n-grams", version: 1 };
 const RECORDS_PER_SHARD: u64 = 1 << 20;
 
-/// What the manifest says about the index.
+/// The manifest's description of the index.
 #[derive(Serialize, Deserialize)]
 pub struct NgramDetails {
     pub settings: NgramSettings,
-    /// Whether some counts came from lists, whose cut-offs are unknown.
+    /// Whether some counts were imported, so that their cut-offs are unknown.
     imported: bool,
     records: u64,
     #[serde(flatten)]
@@ -43,7 +44,8 @@ struct NgramCountSummary {
     rejected: RejectCounts,
 }
 
-/// With `pretokenized`, a line of text is a sentence, and spaces part its tokens.
+/// Builds the index of a corpus. With `pretokenized`, each line is a sentence, with spaces between
+/// its tokens.
 pub fn build(
     runner: &Runner,
     sources: &[InputFile],
@@ -88,7 +90,7 @@ pub fn from_chunks(
     Ok((details, RejectCounts::total(counted.iter().map(|task| &task.summary.rejected))))
 }
 
-/// `inputs` are folders in the Web 1T layout, or single files of counts.
+/// Builds an index from folders in the Web 1T layout, or from single files of counts.
 pub fn import(
     runner: &Runner,
     inputs: &[PathBuf],
@@ -167,7 +169,8 @@ pub fn merge(
     index(runner, &counted, &indexes, &settings, imported, publication)
 }
 
-/// `indexes` holds the index behind each of `counted`, or is empty if they are chunks.
+/// The two stages after counting. When indexes are merged, `indexes` has the one behind each of
+/// `counted`; otherwise it is empty.
 fn index(
     runner: &Runner,
     counted: &[Task<NgramCountSummary>],

@@ -1,4 +1,4 @@
-//! The stages of a run that a job array can be given.
+//! The list of the stages that a job array runs, as `--list-stages` prints them.
 
 use super::annotate::ANNOTATE;
 use super::split::SPLIT;
@@ -7,7 +7,7 @@ use super::targets::FIND;
 use super::{ngrams, thesaurus};
 use crate::store::tasks::Stage;
 
-/// In the order in which they run. Each needs those before it.
+/// The stages in the order in which they run. Each needs the ones before it.
 pub const STAGES: [Stage; 13] = [
     SPLIT,
     ANNOTATE,

@@ -9,8 +9,9 @@ use crate::exec::Runner;
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct RejectCounts {
     pub count: u64,
-    /// The records in all.
+    /// The number of records, readable or not.
     pub among: u64,
+    /// The file, line and cause of the first.
     pub first: Option<String>,
 }
 

@@ -1,4 +1,4 @@
-//! Opens the resources of an output folder.
+//! Finds and opens an output folder's resources: its n-gram index and its thesaurus.
 
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -15,11 +15,11 @@ use crate::util::threads::lock;
 pub const NGRAMS: &str = "ngrams";
 pub const THESAURUS: &str = "thesaurus";
 
-/// Resources that are fetched and opened only by a process that comes to need them.
+/// The files of the resources. They are downloaded and mapped only when a task needs them.
 pub struct ListedResources {
     ngrams: Option<IndexFiles>,
     thesaurus: Option<IndexFiles>,
-    /// A hash of both.
+    /// A hash of both resources.
     pub content: Fingerprint,
     opened: Mutex<Option<Arc<CorpusResources>>>,
 }
@@ -33,13 +33,13 @@ impl ListedResources {
         Ok(Self { ngrams, thesaurus, content, opened: Mutex::default() })
     }
 
-    /// One of the two may be missing.
+    /// The resources in `folder`, one of which may be missing.
     pub fn of(folder: &Path) -> Result<Self> {
         let manifest = Manifest::read_with_lock(folder)?;
         let listed = Self::new(|name| manifest.index(name))?;
         match listed.ngrams.as_ref().or(listed.thesaurus.as_ref()) {
             None => return Err(Error::invalid(folder, "holds neither n-grams nor a thesaurus")),
-            // Once they are mapped, a run into that folder cannot take them away.
+            // Map them now, since a run into that folder could otherwise delete them.
             Some(index) if index.is_local() => drop(listed.open()?),
             Some(_) => {}
         }

@@ -37,14 +37,14 @@ pub fn read_spans(
         |chunk| (chunk.clone(), models),
         |chunk, out| {
             let (mut worker, content) = (annotator.worker(), chunk.read()?);
-            let (mut sentences, mut found, mut faults) = (Vec::new(), Vec::new(), Vec::new());
+            let (mut sentences, mut listed, mut faults) = (Vec::new(), Vec::new(), Vec::new());
             let mut add = |line: u64, text: &str| {
                 let marked: MarkedSpan =
                     serde_json::from_str(text).map_err(|cause| cause.to_string())?;
                 let (sentence, index) = marked.annotate(&mut worker)?;
                 let (id, document_id) = (content.sentence_id(line, 0), content.document_id(line));
                 let sentence = Sentence { id, document_id, line, ..sentence };
-                found.push(ListedTarget::new(
+                listed.push(ListedTarget::new(
                     sentences.len(),
                     &marked.target(&sentence, index, lexicon)?,
                 ));
@@ -59,7 +59,7 @@ pub fn read_spans(
                     Record::Annotated(_) => {}
                 }
             }
-            write_targets(out, &found)?;
+            write_targets(out, &listed)?;
             write_annotated(out, chunk, &sentences, &faults)
         },
     )?;

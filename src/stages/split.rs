@@ -1,4 +1,5 @@
-//! The first stage: one task per input file cuts it into chunks, which later tasks can read at will.
+//! The first stage. One task for each input file cuts it into chunks, which are stored in one
+//! format whatever the file's, so that later tasks can read them in any order.
 
 use std::cell::OnceCell;
 use std::fs;
@@ -18,10 +19,11 @@ use crate::util::threads::map_on_threads;
 const HASH: Stage = Stage { name: "hash files", version: 1 };
 pub const SPLIT: Stage = Stage { name: "split", version: 2 };
 const FORMAT: Format = Format { tag: b"chunks", name: "chunk", version: 1 };
-/// Of zstd's quick levels, since a compressed file is split by one reader.
+/// One of zstd's fast levels, since a compressed input file is split by a single reader.
 const COMPRESSION_LEVEL: i32 = -1;
 
-/// It serialises as its source and content, so a task is redone only if its own chunk changed.
+/// A stored chunk. It serialises as its file's name and its content's hash, so a later task is
+/// redone only if its own chunk changed.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ChunkFile {
     pub source: String,
@@ -77,7 +79,8 @@ impl ChunkFile {
         Ok(Chunk { source: self.source.clone(), facts: self.facts, bytes })
     }
 
-    /// For lists of counts or scores, where a skipped line would falsify the rest: any fault is an error.
+    /// Visits each line of a list of counts or scores. A skipped line would falsify the rest, so
+    /// any bad line is an error.
     pub fn for_each_line(&self, mut visit: impl FnMut(&str) -> Result<(), String>) -> Result<()> {
         self.read()?.records().try_for_each(|record| {
             let fault = match record {
@@ -106,7 +109,7 @@ pub fn split_all(runner: &Runner, sources: &[InputFile]) -> TaskResult<Vec<Chunk
     split_within(SPLIT, runner, sources)
 }
 
-/// As a part of `stage`, for a job array.
+/// Like [`split_all`], but a job array counts the tasks as part of `stage`.
 pub fn split_within(
     stage: Stage,
     runner: &Runner,
@@ -118,7 +121,7 @@ pub fn split_within(
     let by_source = runner.each(stage, sources, |source, tasks| {
         let task = split(tasks, source, threads_each)?;
         runner.record(&*meter, task.reused, tasks, 1);
-        Ok(placed(&task, source)?)
+        Ok(with_paths(&task, source)?)
     })?;
     Ok(by_source.concat())
 }
@@ -133,7 +136,7 @@ pub fn find_chunks(runner: &Runner, source: &InputFile) -> Result<Option<Vec<Chu
     }
     match split(runner.here(), source, 1) {
         Err(EarlyExit::Pending(_)) => Ok(None),
-        task => placed(&task.map_err(EarlyExit::into_error)?, source).map(Some),
+        task => with_paths(&task.map_err(EarlyExit::into_error)?, source).map(Some),
     }
 }
 
@@ -141,15 +144,16 @@ fn file_name(number: usize) -> String {
     format!("{number}.chunk")
 }
 
-fn placed(task: &Task<Vec<ChunkFile>>, source: &InputFile) -> Result<Vec<ChunkFile>> {
-    let placed = |(number, chunk): (usize, &ChunkFile)| {
+/// The task's chunks, with the paths that its receipt does not store.
+fn with_paths(task: &Task<Vec<ChunkFile>>, source: &InputFile) -> Result<Vec<ChunkFile>> {
+    let with_paths = |(number, chunk): (usize, &ChunkFile)| {
         Ok(ChunkFile {
             file: Some(task.file(&file_name(number))?),
             source_path: source.path.clone(),
             ..chunk.clone()
         })
     };
-    task.summary.iter().enumerate().map(placed).collect()
+    task.summary.iter().enumerate().map(with_paths).collect()
 }
 
 /// The task is named after the file's content, so touching or copying a file redoes nothing.

@@ -1,4 +1,6 @@
-//! The thesaurus stages, from parses.
+//! The stages that build the distributional thesaurus from dependency parses: count (word, context)
+//! pairs, merge them, keep each word's most significant contexts, invert that list, and find the
+//! words that share contexts.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -31,7 +33,7 @@ pub const JOIN: Stage = Stage { name: "find neighbours", version: 1 };
 pub const TABLES: Stage = Stage { name: "write thesaurus", version: 1 };
 pub const PAIRS_PER_SHARD: u64 = 1 << 20;
 
-/// What the manifest says about the thesaurus.
+/// The manifest's description of the thesaurus.
 #[derive(Serialize)]
 pub struct ThesaurusDetails {
     pub settings: ThesaurusSettings,

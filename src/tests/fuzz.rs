@@ -1,6 +1,6 @@
-//! Feeds every parser of ours with damaged copies of a good file. None may panic.
+//! Feeds each of our parsers damaged copies of a good file, and checks that none panics.
 //!
-//! The mutations are seeded. LEXSUB_FUZZ_SECONDS has each parser go on for so long.
+//! The mutations are seeded. LEXSUB_FUZZ_SECONDS sets a least time for each test.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
@@ -18,9 +18,9 @@ use crate::text::Pos;
 use crate::thesaurus::{ChunkLines, FileKind};
 
 const LEAST_ROUNDS: usize = 200;
-/// What means something to some parser.
+/// Strings that are special to some parser.
 #[rustfmt::skip]
-const SPLINTERS: &[&str] = &[
+const SPECIAL_STRINGS: &[&str] = &[
     "\n", "\n\n", "\r", "\t", " ", "\"", ",", ";", "::", "#", "-", ".", "=", "<", ">", "&#", "{", "[", "\\", "_", "'s",
     "0", "-1", "99999999999999999999", "4294967295", "1e40", "nan", "é", "İ", "\u{301}", "\u{feff}", "\u{a0}", "😀", "\0",
 ];
@@ -34,12 +34,12 @@ fn mutate(bytes: &mut Vec<u8>, random: &mut fastrand::Rng) {
         1 => vec![random.u8(..)],
         2 => bytes[span.clone()].repeat(random.usize(2..40)),
         3 => bytes[random.usize(..=bytes.len())..].iter().copied().take(span.len()).collect(),
-        _ => SPLINTERS[random.usize(..SPLINTERS.len())].into(),
+        _ => SPECIAL_STRINGS[random.usize(..SPECIAL_STRINGS.len())].into(),
     };
     bytes.splice(span, new);
 }
 
-/// `parse` gets the folder of `files`, in which one at a time is damaged.
+/// Calls `parse` with a folder of `files`, again and again, with one of them damaged each time.
 fn fuzz(files: &[(&str, &str)], mut parse: impl FnMut(&Path) -> Result<()>) {
     let (folder, start) = (tempfile::tempdir().unwrap(), Instant::now());
     let write = |name, bytes: &[u8]| std::fs::write(folder.path().join(name), bytes).unwrap();
@@ -61,7 +61,7 @@ fn fuzz(files: &[(&str, &str)], mut parse: impl FnMut(&Path) -> Result<()>) {
     println!("{}: {rounds} rounds", files[0].0);
 }
 
-/// Through the annotator too, whose spans must lie within their sentence.
+/// Fuzzes a corpus reader and the annotator after it, whose spans must lie within their sentence.
 fn fuzz_corpus(name: &str, good: &str) {
     let annotator = Annotator::embedded(lexicon::for_tests()).unwrap();
     fuzz(&[(name, good)], |folder| {

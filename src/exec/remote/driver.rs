@@ -1,9 +1,10 @@
-//! The process that plans a run on a cluster, and publishes it. It reads receipts, never data.
+//! The driver's side of a run on a cluster. It sends each batch to the executors, watches the
+//! output folder for finished tasks, and retries the rest. It reads receipts, never data.
 
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use super::request::{BatchRequest, Cluster, RunSpec, VERSION, notice};
+use super::request::{BatchRequest, Cluster, RunSpec, VERSION, spec_path};
 use crate::config::JobConfig;
 use crate::corpus::InputFile;
 use crate::error::{Error, IoContext, Result};
@@ -13,13 +14,13 @@ use crate::store::io::{Fingerprint, remove_on_shutdown, storage};
 use crate::store::tasks::Workspace;
 use crate::util::progress::Progress;
 
-/// In a row that finish no task.
-const MOST_ATTEMPTS: u32 = 4;
-/// In one job of the cluster, whose plan must fit in a message.
-const MOST_PIECES: usize = 1 << 13;
-const LOOK_INTERVAL: Duration = Duration::from_secs(2);
-/// Tasks start in order, so for the sake of progress it is enough to look at the first that are left.
-const PIECES_LOOKED_AT: usize = 64;
+/// The driver gives up after this many attempts in a row that finish no task.
+const MAX_ATTEMPTS: u32 = 4;
+/// The most partitions in one job of the cluster, whose plan must fit in a gRPC message.
+const MAX_PARTITIONS: usize = 1 << 13;
+const POLL_INTERVAL: Duration = Duration::from_secs(2);
+/// Tasks start in order, so to show progress it is enough to poll the first that are unfinished.
+const POLLED_PARTITIONS: usize = 64;
 
 pub struct Driver<'a> {
     cluster: &'a dyn Cluster,
@@ -37,7 +38,12 @@ impl<'a> Driver<'a> {
     }
 
     /// Writes the run's specification into the output folder, where executors read it.
-    pub fn post(&self, runner: &Runner, files: &[InputFile], basis: Fingerprint) -> Result<()> {
+    pub fn post(
+        &self,
+        runner: &Runner,
+        files: &[InputFile],
+        content_hash: Fingerprint,
+    ) -> Result<()> {
         let (board, scratch) = (Workspace::notice_board(&self.job.out), runner.workspace.scratch());
         let stale: Vec<_> =
             storage::names_in(&board)?.iter().map(|name| board.join(name)).collect();
@@ -45,32 +51,34 @@ impl<'a> Driver<'a> {
         if board.starts_with(&scratch) {
             std::fs::create_dir_all(&board).at(&board)?;
         }
-        let content = RunSpec { job: self.job.clone(), sources: files.to_vec(), basis };
+        let content = RunSpec { job: self.job.clone(), sources: files.to_vec(), content_hash };
         let json = serde_json::to_vec(&content).map_err(|cause| {
             Error::Usage(format!("this job cannot be sent to a cluster: {cause}"))
         })?;
-        remove_on_shutdown(notice(&self.job.out, &self.run));
-        storage::replace(&scratch.join("draft"), &notice(&self.job.out, &self.run), &json)
+        remove_on_shutdown(spec_path(&self.job.out, &self.run));
+        storage::replace(&scratch.join("draft"), &spec_path(&self.job.out, &self.run), &json)
     }
 
     /// Returns the partitions that are left, and what the cluster made of the order.
     fn attempt(
         &self,
-        order: &BatchRequest,
+        batch_request: &BatchRequest,
         mut partitions: Vec<usize>,
         collect: Collect,
     ) -> Result<(Vec<usize>, Result<()>)> {
         let (given, (done, ended)) = (partitions.clone(), mpsc::channel::<()>());
         let outcome = std::thread::scope(|scope| {
-            let dispatch = scope
-                .spawn(move || (self.cluster.dispatch(order, &given, self.progress), drop(done)).0);
-            while ended.recv_timeout(LOOK_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                let mut looked_at = 0;
-                // It goes on for as long as it finds tasks done. A fault will show again below.
-                while let Some(next) = partitions[looked_at..].chunks(PIECES_LOOKED_AT).next() {
+            let dispatch = scope.spawn(move || {
+                (self.cluster.dispatch(batch_request, &given, self.progress), drop(done)).0
+            });
+            while ended.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                let mut polled = 0;
+                // Keep polling while tasks are found done. An error here will recur in the last
+                // poll below.
+                while let Some(next) = partitions[polled..].chunks(POLLED_PARTITIONS).next() {
                     let (size, Ok(left)) = (next.len(), collect(next)) else { break };
-                    let next = looked_at..looked_at + size;
-                    looked_at += left.len();
+                    let next = polled..polled + size;
+                    polled += left.len();
                     if partitions.splice(next, left.iter().copied()).count() == left.len() {
                         break;
                     }
@@ -83,19 +91,24 @@ impl<'a> Driver<'a> {
 }
 
 impl Dispatcher for Driver<'_> {
-    fn delegate(&self, batch: StageBatch, partitions: Vec<usize>, collect: Collect) -> Result<()> {
-        let order = BatchRequest {
+    fn run_partitions(
+        &self,
+        batch: StageBatch,
+        partitions: Vec<usize>,
+        collect: Collect,
+    ) -> Result<()> {
+        let batch_request = BatchRequest {
             version: VERSION.into(),
             out: self.job.out.clone(),
             run: self.run.clone(),
             batch: batch.number,
             stage: batch.stage.slug(),
         };
-        for mut partitions in partitions.chunks(MOST_PIECES).map(Vec::from) {
+        for mut partitions in partitions.chunks(MAX_PARTITIONS).map(Vec::from) {
             let mut attempts = 0;
             loop {
                 let (before, outcome) =
-                    (partitions.len(), self.attempt(&order, partitions, collect)?);
+                    (partitions.len(), self.attempt(&batch_request, partitions, collect)?);
                 partitions = outcome.0;
                 attempts = if partitions.len() < before { 1 } else { attempts + 1 };
                 let reason = match outcome.1 {
@@ -104,13 +117,13 @@ impl Dispatcher for Driver<'_> {
                     Err(error) => return Err(error),
                     Ok(()) => "the executors' results are not to be seen; all need the same files and models as this machine, and the same output folder".into(),
                 };
-                if attempts == MOST_ATTEMPTS {
+                if attempts == MAX_ATTEMPTS {
                     return Err(Error::Cluster(format!(
                         "{}: {reason}. The same command goes on from the last finished task",
-                        order.stage
+                        batch_request.stage
                     )));
                 }
-                self.progress.note(&format!("{}: {reason}. Trying again.", order.stage));
+                self.progress.note(&format!("{}: {reason}. Trying again.", batch_request.stage));
                 std::thread::sleep(Duration::from_secs(1 << (attempts - 1)));
             }
         }
@@ -121,6 +134,6 @@ impl Dispatcher for Driver<'_> {
 impl Drop for Driver<'_> {
     /// Once the specification is gone, executors refuse the requests that are left of the run.
     fn drop(&mut self) {
-        _ = storage::remove_if_present(&[notice(&self.job.out, &self.run)]);
+        _ = storage::remove_if_present(&[spec_path(&self.job.out, &self.run)]);
     }
 }

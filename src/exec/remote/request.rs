@@ -13,44 +13,47 @@ use crate::util::progress::Progress;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+/// The transport that carries requests from the driver to the executors.
 pub trait Cluster: Sync {
-    /// Has [`Workers::perform`] called somewhere for each of `partitions`, once or more.
-    /// [`crate::error::Error::Cluster`] is a failure that another attempt may get past.
+    /// Has some executor call `Workers::perform` for each of `partitions`, at least once.
+    /// `Error::Cluster` means that another attempt may succeed.
     fn dispatch(
         &self,
-        order: &BatchRequest,
+        batch_request: &BatchRequest,
         partitions: &[usize],
         progress: &dyn Progress,
     ) -> Result<()>;
 }
 
-/// A batch of one run.
+/// Names one batch of one run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct BatchRequest {
     pub version: String,
     pub out: PathBuf,
-    /// Tells this run from others into the same folder.
+    /// A random id, which tells this run from others into the same folder.
     pub run: String,
     pub batch: usize,
     pub stage: String,
 }
 
 impl BatchRequest {
-    pub fn notice(&self) -> PathBuf {
-        notice(&self.out, &self.run)
+    pub fn spec_path(&self) -> PathBuf {
+        spec_path(&self.out, &self.run)
     }
 }
 
-/// What all processes of a run start from. It is posted in the output folder while the run lasts.
+/// The specification of a run, from which every executor starts. It is kept in the output folder
+/// while the run lasts.
 #[derive(Serialize, Deserialize)]
 pub struct RunSpec {
     pub job: JobConfig,
-    /// As the driver found them, so that a file that arrives later confuses nobody.
+    /// The input files as the driver listed them, so that one which arrives later changes nothing.
     pub sources: Vec<InputFile>,
-    /// A hash of the methods, models and given resources, which every machine reads for itself.
-    pub basis: Fingerprint,
+    /// A hash of the methods, models and reused resources. Each executor reads its own copies of
+    /// those, and checks them against it.
+    pub content_hash: Fingerprint,
 }
 
-pub fn notice(out: &Path, run: &str) -> PathBuf {
+pub fn spec_path(out: &Path, run: &str) -> PathBuf {
     Workspace::notice_board(out).join(format!("{run}.json"))
 }

@@ -1,7 +1,8 @@
-//! The executor's side of a run.
+//! The executor's side of a run on a cluster.
 //!
-//! A thread follows each run through its stages, and holds what the run has loaded: the lexicon, the
-//! resources, the models. It ends when the run has been quiet for a while.
+//! Each run gets a thread that goes through the job's stages in step with the driver, and serves
+//! the requests for each batch. The thread holds what the run has loaded: the lexicon, the
+//! resources and the models. It ends when no request has come for a minute.
 
 use std::cmp::Ordering;
 use std::collections::HashMap;
@@ -22,9 +23,9 @@ use crate::store::tasks::{EarlyExit, TaskResult};
 use crate::util::progress::Progress;
 use crate::util::threads::{lock, map_on_threads, panic_message};
 
-const QUIET: Duration = Duration::from_secs(60);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// What an executor has its own say in.
+/// The settings of an executor, which replace the job's.
 pub struct MachineSettings {
     pub limits: Limits,
     pub device: Option<DeviceChoice>,
@@ -34,11 +35,12 @@ pub struct MachineSettings {
 /// Takes part in a run as an executor: goes through its stages, serving the requests of the queue.
 pub type JoinRun = fn(RunSpec, &dyn RequestQueue, &dyn Progress) -> Result<()>;
 
+/// The threads of an executor, one for each run that it takes part in.
 pub struct Workers {
     machine: MachineSettings,
     join_run: JoinRun,
-    /// By run.
-    followers: Mutex<HashMap<String, Sender<PartitionRequest>>>,
+    /// The queue of each run's thread, by the run's id.
+    runs: Mutex<HashMap<String, Sender<PartitionRequest>>>,
 }
 
 struct PartitionRequest {
@@ -49,23 +51,26 @@ struct PartitionRequest {
 
 impl Workers {
     pub fn new(machine: MachineSettings, join_run: JoinRun) -> Arc<Self> {
-        Arc::new(Self { machine, join_run, followers: Mutex::default() })
+        Arc::new(Self { machine, join_run, runs: Mutex::default() })
     }
 
     /// Returns once the partition's tasks are committed.
-    pub fn perform(self: &Arc<Self>, order: &BatchRequest, partition: usize) -> Result<()> {
-        if order.version != VERSION {
+    pub fn perform(self: &Arc<Self>, batch_request: &BatchRequest, partition: usize) -> Result<()> {
+        if batch_request.version != VERSION {
             return Err(Error::Usage(format!(
                 "an executor has lexsub {VERSION}, and the run {}",
-                order.version
+                batch_request.version
             )));
-        } else if !storage::exists(&order.notice())? {
-            return Err(not_posted(order));
+        } else if !storage::exists(&batch_request.spec_path())? {
+            return Err(not_posted(batch_request));
         }
-        // A request is dropped if it reaches a follower that is just ending.
+        // A request is lost if it reaches a run's thread just as that ends, so it is sent again.
         for _ in 0..3 {
             let (reply, answer) = mpsc::channel();
-            self.send(order, PartitionRequest { batch: order.batch, partition, reply });
+            self.send(
+                batch_request,
+                PartitionRequest { batch: batch_request.batch, partition, reply },
+            );
             if let Ok(outcome) = answer.recv() {
                 return outcome;
             }
@@ -73,31 +78,35 @@ impl Workers {
         Err(Error::Cluster("an executor could not follow the run".into()))
     }
 
-    fn send(self: &Arc<Self>, order: &BatchRequest, request: PartitionRequest) {
-        let mut followers = lock(&self.followers);
-        if let Some(follower) = followers.get(&order.run) {
-            _ = follower.send(request);
+    fn send(self: &Arc<Self>, batch_request: &BatchRequest, request: PartitionRequest) {
+        let mut runs = lock(&self.runs);
+        if let Some(run_queue) = runs.get(&batch_request.run) {
+            _ = run_queue.send(request);
             return;
         }
-        let ((follower, queue), workers, order) = (mpsc::channel(), self.clone(), order.clone());
-        followers.insert(order.run.clone(), follower);
+        let ((run_queue, queue), workers, batch_request) =
+            (mpsc::channel(), self.clone(), batch_request.clone());
+        runs.insert(batch_request.run.clone(), run_queue);
         std::thread::spawn(move || {
             let inbox =
                 Inbox { queue: Mutex::new((Some(request), queue)), busy: AtomicUsize::new(0) };
-            let outcome = without_panic(|| workers.follow(&order, &inbox));
-            lock(&workers.followers).remove(&order.run);
-            // The others that wait start a new follower, and so learn of the fault in their turn.
+            let outcome = without_panic(|| workers.serve_run(&batch_request, &inbox));
+            lock(&workers.runs).remove(&batch_request.run);
+            // Only this request gets the error. The others start a new thread, and meet it in turn.
             if let (Some(request), Err(error)) = (lock(&inbox.queue).0.take(), outcome) {
                 _ = request.reply.send(Err(error));
             }
         });
     }
 
-    fn follow(&self, order: &BatchRequest, inbox: &Inbox) -> Result<()> {
-        let (path, MachineSettings { limits, device, progress }) = (order.notice(), &self.machine);
-        let json = storage::read_if_present(&path)?.ok_or_else(|| not_posted(order))?;
-        let RunSpec { job, sources, basis } = serde_json::from_slice(&json).or_invalid(&path)?;
-        // It may name its own GPUs, but not overrule a job that asks for a kind of device.
+    fn serve_run(&self, batch_request: &BatchRequest, inbox: &Inbox) -> Result<()> {
+        let (path, MachineSettings { limits, device, progress }) =
+            (batch_request.spec_path(), &self.machine);
+        let json = storage::read_if_present(&path)?.ok_or_else(|| not_posted(batch_request))?;
+        let RunSpec { job, sources, content_hash } =
+            serde_json::from_slice(&json).or_invalid(&path)?;
+        // An executor may choose its own GPUs, but not overrule a job that asks for a kind of
+        // device.
         let device = match (&job.device, device) {
             (DeviceChoice::Auto, Some(own))
             | (DeviceChoice::Cuda(_), Some(own @ DeviceChoice::Cuda(_))) => own.clone(),
@@ -110,14 +119,14 @@ impl Workers {
             temp_dir: limits.temp_dir.clone(),
             ..job
         };
-        (self.join_run)(RunSpec { job, sources, basis }, inbox, &**progress)
+        (self.join_run)(RunSpec { job, sources, content_hash }, inbox, &**progress)
     }
 }
 
-fn not_posted(order: &BatchRequest) -> Error {
+fn not_posted(batch_request: &BatchRequest) -> Error {
     Error::Usage(format!(
         "an executor does not find this run in {}; the output must be on S3, or in a folder that all machines see at the same path",
-        order.out.display()
+        batch_request.out.display()
     ))
 }
 
@@ -131,23 +140,24 @@ fn without_panic(work: impl FnOnce() -> Result<()>) -> Result<()> {
     })
 }
 
+/// The requests of one run, in the order of their arrival.
 struct Inbox {
-    /// The request that has been seen but not taken, and the rest.
+    /// A request for a later batch that is being held back, and the requests behind it.
     queue: Mutex<(Option<PartitionRequest>, Receiver<PartitionRequest>)>,
     busy: AtomicUsize,
 }
 
 impl Inbox {
-    /// `None` once a later batch is asked for, or nothing any more.
+    /// The next request for `batch`. `None` if a later batch is asked for, or no request comes.
     fn next(&self, batch: usize) -> Option<PartitionRequest> {
         let (held, queue) = &mut *lock(&self.queue);
         loop {
-            let request = match held.take().map_or_else(|| queue.recv_timeout(QUIET), Ok) {
+            let request = match held.take().map_or_else(|| queue.recv_timeout(IDLE_TIMEOUT), Ok) {
                 Err(RecvTimeoutError::Timeout) if self.busy.load(SeqCst) > 0 => continue,
                 received => received.ok()?,
             };
             match request.batch.cmp(&batch) {
-                // The run has gone past it, so it is done.
+                // This thread has already collected that batch, so the task is done.
                 Ordering::Less => _ = request.reply.send(Ok(())),
                 Ordering::Equal => return Some(request),
                 Ordering::Greater => return held.replace(request),

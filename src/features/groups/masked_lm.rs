@@ -1,4 +1,5 @@
-//! What a masked-word model expects in the target's place.
+//! The feature group `masked`: how probable a masked language model finds each candidate in the
+//! target's place, in three views of the sentence (see `decode/scorers/masked_lm.rs`).
 
 use crate::candidates::{Pool, SIMILARITY_WEIGHT, Target};
 use crate::decode::{MaskedLm, MaskedViews, ModelScores};
@@ -10,7 +11,7 @@ use crate::model::{Encoder, MaskedPrediction};
 use crate::text::lookup_form;
 use crate::util::vector::{direction, dot};
 
-/// The words that make up the expected meaning of a place.
+/// How many of the model's best predictions are averaged for the `_consensus` features.
 const CONSENSUS_WORDS: usize = 8;
 
 feature_row! {
@@ -140,7 +141,8 @@ fn rows_for(
     rows.collect()
 }
 
-/// The direction of the likeliest stand-ins. It speaks for candidates that are not one token, too.
+/// The mean embedding of the model's best predictions, at unit length. Unlike a probability, a
+/// cosine with it exists for candidates of several tokens too.
 fn expected_meaning(model: &Encoder, view: &MaskedPrediction, target: &Target) -> Result<Vec<f32>> {
     let (own, form) = (model.embeddings.of(&target.lemma)?, lookup_form(&target.token().form));
     let mut scored = Vec::new();

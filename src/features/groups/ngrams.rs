@@ -1,4 +1,5 @@
-//! How often the corpus has the candidate among the words around the target.
+//! The feature group `ngrams`: how often the corpus has the candidate among the words around the
+//! target, and how often it has the two words coordinated.
 
 use crate::decode::ModelScores;
 use crate::error::Result;

@@ -1,4 +1,5 @@
-//! What the paraphraser makes of the candidate in the target's place.
+//! The two feature groups from the paraphraser. `proposals` reuses the words that it generated for
+//! the slot, and `paraphraser` runs it on each candidate and the words after.
 
 use rustc_hash::FxHashMap;
 

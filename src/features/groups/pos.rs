@@ -1,4 +1,5 @@
-//! The target's Penn tag, and the main parts of speech in every window of up to three words over it.
+//! The feature group `pos`, which has only categories: the target's Penn tag, and the coarse parts
+//! of speech in every window of up to three words that covers it.
 
 use compact_str::format_compact;
 
@@ -26,7 +27,8 @@ impl FeatureGroup for PosGroup {
     }
 }
 
-/// Such as `tag=JJ`, and `pattern=D[J]N` for an adjective between a determiner and a noun.
+/// The categories, such as `tag=JJ`, and `pattern=D[J]N` for an adjective between a determiner and
+/// a noun.
 fn tag_and_patterns(target: &Target) -> Vec<Word> {
     let class = |offset: isize| {
         let token = target.sentence.tokens.get(target.index.wrapping_add_signed(offset));

@@ -1,4 +1,5 @@
-//! How close a sentence encoder finds the candidate to the target.
+//! The two feature groups from the sentence encoder. `word-similarity` encodes each candidate
+//! alone, and `context-similarity` encodes the sentence with the candidate in the target's place.
 
 use crate::decode::{ModelScores, SentenceEncoder};
 use crate::error::Result;
@@ -7,7 +8,7 @@ use crate::features::group::{FeatureGroup, GroupRows};
 use crate::features::row::{FeatureValue, feature_row};
 use crate::util::vector::{direction, dot, sum_of};
 
-/// Below this, a difference between two cosines is rounding.
+/// Smaller differences between two cosines are rounding error.
 const LEAST_CHANGE: f32 = 1e-5;
 
 feature_row! {

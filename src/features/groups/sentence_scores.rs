@@ -1,4 +1,5 @@
-//! The two measures of the changed sentence by which Qiang et al. (2023) rank.
+//! The feature groups `bartscore` and `bleurt`. Each scores the whole sentence with the candidate
+//! in it, against the original, as Qiang et al. (2023) do.
 
 use crate::decode::{BartScore, Bleurt, ModelScores};
 use crate::error::Result;

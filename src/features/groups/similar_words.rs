@@ -1,4 +1,5 @@
-//! What the embedded table of similar words says.
+//! The feature group `similar-words`: how similar the candidate is to the target and to the rest of
+//! the sentence, by the table of word vectors that is embedded in the binary. It runs no model.
 
 use rustc_hash::FxHashMap;
 
@@ -12,7 +13,8 @@ use crate::features::smoothing::PoolSimilarity;
 use crate::lexicon::{SimilarWords, WordVector};
 use crate::text::{Pos, lookup_form};
 
-/// Words this close to the target are nearby, and so are its head and its dependents.
+/// A word counts as nearby if it is within this many tokens of the target, or is its head or
+/// dependent.
 const REACH: usize = 3;
 
 feature_row! {

@@ -1,4 +1,5 @@
-//! How alike the thesaurus finds the two words, and how well the candidate suits this sentence.
+//! The feature group `thesaurus`: how similar the two words are in the corpus's distributional
+//! thesaurus, and how well the candidate's usual contexts match this sentence.
 
 use crate::candidates::Target;
 use crate::decode::ModelScores;

@@ -1,4 +1,5 @@
-//! How WordNet relates the target and the candidate.
+//! The feature group `wordnet`: how WordNet relates the candidate to the target, and how common the
+//! linking senses are. It does not look at the sentence.
 
 use std::rc::Rc;
 
@@ -113,7 +114,8 @@ fn rows_for(wordnet: &CachedWordnet, target: &Target, pool: &Pool) -> Vec<Wordne
     pool.iter().map(row).collect()
 }
 
-/// WordNet lists few antonyms: "shrink" is one of "expand", but not of "grow".
+/// How strongly the candidate is an antonym of the target's relatives. WordNet lists few antonyms:
+/// "shrink" is one of "expand", but not of "grow".
 fn opposition(entry: &Entry, relatives: &Relatives, lexicon: &Lexicon) -> f32 {
     let links = entry.senses.iter().flat_map(|sense| lexicon.links(sense.synset));
     let opposites =

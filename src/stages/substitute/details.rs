@@ -1,4 +1,4 @@
-//! What the manifest says about a run's ranking.
+//! The manifest's description of a run's ranking: its methods, models and resources.
 
 use std::collections::BTreeMap;
 
@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 use super::output::OutputLayout;
 use crate::store::io::Fingerprint;
 
-/// The parts of the manifest that describe a run, and a later change of its ranking.
+/// The keys of the manifest's parts for a run, and for a later reranking.
 pub const SUBSTITUTION: &str = "substitution";
 pub const RERANKING: &str = "reranking";
 
-/// The tables that have a file for each task of ranking, in the same order.
+/// The tables to which each ranking task adds one file.
 pub const RANKED_TABLES: [&str; 4] = ["targets", "features", "substitutes", "explanations"];
 
-/// What later commands need of the manifest's account of a run.
+/// The fields of a run's description that later commands read.
 #[derive(Deserialize)]
 pub struct RunDetails {
     pub methods: Vec<MethodDetails>,
@@ -22,28 +22,28 @@ pub struct RunDetails {
     pub layout: OutputLayout,
 }
 
-/// What the manifest says about a method that ranked some targets.
+/// The description of a method that ranked some targets.
 #[derive(Serialize, Deserialize)]
 pub struct MethodDetails {
     pub name: String,
-    /// Its columns of `features`.
+    /// The method's columns in the table `features`.
     pub features: Vec<String>,
     pub targets: u64,
     pub settings: serde_json::Value,
-    /// With the device and the precision.
+    /// The models' revisions, with the device and the precision.
     pub models: serde_json::Value,
-    /// The same, for the further kinds of machine that ranked some of the targets.
+    /// The same for other devices, if a job array or a cluster had several kinds.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_models: Vec<serde_json::Value>,
     #[serde(default)]
     pub ranked_with: Vec<RankedWith>,
 }
 
-/// What some resources ranked.
+/// The targets that were ranked with one version of the resources.
 #[derive(Serialize, Deserialize)]
 pub struct RankedWith {
-    /// A hash of their content.
+    /// The hash of the resources.
     pub resources: Fingerprint,
-    /// By source.
+    /// The number of targets in each input file.
     pub targets: BTreeMap<String, u64>,
 }

@@ -1,4 +1,5 @@
-//! One task's file of `explanations`, which has the targets of a few of its sentences.
+//! Writes a ranking task's part of the table `explanations`: for a sample of the sentences, the
+//! features that move each substitute's score most.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -10,12 +11,12 @@ use crate::rank::{Effect, Ranker, Scored};
 use crate::store::tables::{self, Cell, TableWriter};
 use crate::text::Pos;
 
-/// Each task takes those with the smallest ids. So many sentences of the whole run then have all their
-/// targets explained, though those lie in several tasks.
+/// Each task explains this many sentences, those with the smallest ids. The run's first this many
+/// sentences then have all their targets explained, even if those lie in several tasks.
 pub const EXPLAINED_SENTENCES: usize = 16;
 const EXPLAINED_SUBSTITUTES: usize = 10;
 
-/// The greatest id that is explained among a task's sentences.
+/// The greatest id of a sentence that is explained, among a task's sentences.
 pub fn last_explained(sentences: impl Iterator<Item = i64>) -> i64 {
     BTreeSet::from_iter(sentences).into_iter().nth(EXPLAINED_SENTENCES - 1).unwrap_or(i64::MAX)
 }
@@ -31,7 +32,8 @@ impl<'a> ExplanationWriter<'a> {
         Ok(Self { rows: TableWriter::create(folder, &tables::explanations())?, ranker, names })
     }
 
-    /// `ids` are those of the target and its sentence, and `best` its rows of `substitutes`.
+    /// Explains `best`, the rows of `substitutes` for one target. `ids` are the target's and its
+    /// sentence's.
     pub fn push(
         &mut self,
         ids: [i64; 2],

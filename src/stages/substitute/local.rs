@@ -26,7 +26,7 @@ pub fn rank_here(
     let engines = devices.iter().map(|models| Engine::new(method, lexicon, &resources, models));
     let engines = engines.collect::<Result<Vec<_>>>()?;
     let each = if method.needs_model() { devices[0].batches_at_once() } else { runner.workers };
-    // The limits on threads and memory hold here too, but no GPU is left idle.
+    // The limits on threads and memory apply, except that every GPU gets at least one task.
     let at_once = (each * devices.len()).min(runner.workers).max(devices.len());
     let side_by_side = if method.needs_model() { devices.len() } else { at_once };
     let workers: Vec<_> = engines.iter().cycle().take(at_once).collect();
@@ -39,6 +39,7 @@ pub fn rank_here(
     work.run(&workers)
 }
 
+/// The message that tells the user how long the ranking will take.
 fn forecast(plan: &TaskPlan, time: Duration, method: &Method) -> String {
     let done = match plan.targets() - plan.pending_targets() {
         0 => String::new(),

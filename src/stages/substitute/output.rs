@@ -1,4 +1,4 @@
-//! One task's files of `targets`, `substitutes` and `features`.
+//! Writes a ranking task's part of the tables `targets`, `substitutes` and `features`.
 
 use std::path::Path;
 
@@ -12,10 +12,10 @@ use crate::features::FeatureDefinition;
 use crate::rank::Scored;
 use crate::store::tables::{self, Cell, TableWriter};
 
-/// What the tables of a run hold.
+/// The rows and columns that a run's tables have.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct OutputLayout {
-    /// For each target.
+    /// The most substitutes for each target.
     pub substitutes: usize,
     pub features: FeatureRows,
     /// The numeric features of all the run's methods.
@@ -23,7 +23,7 @@ pub struct OutputLayout {
     pub columns: Vec<FeatureDefinition>,
 }
 
-/// A candidate as both tables give it.
+/// The columns that describe a candidate in both `substitutes` and `features`.
 pub struct CandidateRow<'a> {
     pub lemma: &'a str,
     pub form: &'a str,
@@ -37,7 +37,7 @@ impl<'a> CandidateRow<'a> {
         [Cell::Text(self.lemma), Cell::Text(self.form), article, Cell::List(self.sources)]
     }
 
-    /// Its row of `substitutes`.
+    /// The candidate's whole row of `substitutes`.
     pub fn ranked(
         &self,
         target_id: i64,
@@ -55,8 +55,8 @@ pub struct RankingWriter<'a> {
     features: TableWriter,
     layout: &'a OutputLayout,
     method: &'a str,
-    /// For each column, its place among this method's features.
-    places: Vec<Option<usize>>,
+    /// For each column of `features`, its index among this method's features, if it has it.
+    feature_indexes: Vec<Option<usize>>,
 }
 
 impl<'a> RankingWriter<'a> {
@@ -74,7 +74,7 @@ impl<'a> RankingWriter<'a> {
             features: TableWriter::create(folder, &tables::features(layout.columns.clone()))?,
             layout,
             method,
-            places: layout.columns.iter().map(place).collect(),
+            feature_indexes: layout.columns.iter().map(place).collect(),
         })
     }
 
@@ -94,7 +94,7 @@ impl<'a> RankingWriter<'a> {
             (&ranked.featurized, self.layout.substitutes);
         let best = &ranked.order[..kept.min(ranked.order.len())];
         for (rank, &scored) in (1..).zip(best) {
-            written(target, &pool[scored.at], |row| {
+            with_row(target, &pool[scored.at], |row| {
                 self.substitutes.push(row.ranked(id, rank, scored))
             })?;
         }
@@ -108,9 +108,11 @@ impl<'a> RankingWriter<'a> {
             let categories = features.categories.iter().chain(features.own_categories_of(at));
             let categories: Vec<_> = categories.map(|name| name.as_str()).collect();
             let (categories, row) = (List(&categories), &features.rows[at]);
-            written(target, &pool[at], |candidate| {
-                let values =
-                    self.places.iter().map(|place| Float(place.and_then(|column| row[column])));
+            with_row(target, &pool[at], |candidate| {
+                let values = self
+                    .feature_indexes
+                    .iter()
+                    .map(|place| Float(place.and_then(|column| row[column])));
                 self.features.push(
                     [Int(id)]
                         .into_iter()
@@ -129,7 +131,7 @@ impl<'a> RankingWriter<'a> {
     }
 }
 
-fn written<T>(target: &Target, candidate: &Candidate, write: impl FnOnce(CandidateRow) -> T) -> T {
+fn with_row<T>(target: &Target, candidate: &Candidate, write: impl FnOnce(CandidateRow) -> T) -> T {
     let Candidate { lemma, form, sources } = candidate;
     write(CandidateRow {
         lemma,

@@ -12,51 +12,55 @@ use crate::util::threads::{IO_THREADS, map_on_threads};
 
 pub const SUBSTITUTE: Stage = Stage { name: "substitute", version: 4 };
 const DIVIDE: Stage = Stage { name: "divide targets", version: 1 };
-/// Targets per task: with a model a few minutes of work on a CPU, which is what a kill can lose.
+/// The targets in one task. With a model they take a few minutes on a CPU, which is the most that a
+/// kill can lose.
 const TASK_TARGETS_WITH_MODEL: usize = 512;
 const TASK_TARGETS: usize = 1 << 15;
 
-/// Which of a chunk's targets are one method's.
+/// Selects the targets of a chunk that one method ranks.
 #[derive(Clone, Copy, Serialize)]
 pub struct TargetSubset {
-    /// The greatest id that is ranked at all, and the greatest that the second method takes.
-    pub last: [i64; 2],
-    pub is_second: bool,
+    /// The greatest id that is ranked at all, and the greatest that the `refine` method takes.
+    #[serde(rename = "last")]
+    pub max_ids: [i64; 2],
+    #[serde(rename = "is_second")]
+    pub is_refine: bool,
     pub is_given: bool,
     pub needs_model: bool,
 }
 
 impl TargetSubset {
     fn divide(self, targets: &TargetsTask) -> Result<Vec<Vec<ListedTarget>>> {
-        let mut found = read_targets(targets)?;
-        found.retain(|found| {
-            found.id <= self.last[0]
-                && (found.is_wanted && found.id <= self.last[1]) == self.is_second
-                && found.given.is_some() == self.is_given
+        let mut listed = read_targets(targets)?;
+        listed.retain(|listed| {
+            listed.id <= self.max_ids[0]
+                && (listed.is_for_refine && listed.id <= self.max_ids[1]) == self.is_refine
+                && listed.given.is_some() == self.is_given
         });
-        // A model gains from taking a sentence's targets together, and counts from taking a word's.
+        // A model is faster with a sentence's targets together, and lookups with a word's.
         if !self.needs_model {
-            found.sort_by_key(|found| found.word);
+            listed.sort_by_key(|listed| listed.word);
         }
         let size = if self.needs_model { TASK_TARGETS_WITH_MODEL } else { TASK_TARGETS };
-        Ok(found.chunks(size).map(Vec::from).collect())
+        Ok(listed.chunks(size).map(Vec::from).collect())
     }
 }
 
-/// The size and the hash of a task's list of targets. It is stored, so that a run with nothing to do
-/// reads no list.
+/// The length and the hash of a task's list of targets. It is stored, so that a run with nothing to
+/// do reads no list.
 #[derive(Serialize, Deserialize)]
 struct ListDigest(u64, Fingerprint);
 
-/// What a ranking rests on besides its targets.
+/// The inputs of a ranking task besides its targets.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 pub struct RankingInputs {
-    /// Covers the method, its rankers and models, and the layout.
-    pub recipe: Fingerprint,
+    /// A hash of the method, its rankers and models, and the layout of the output.
+    #[serde(rename = "recipe")]
+    pub method_hash: Fingerprint,
     pub resources: Fingerprint,
 }
 
-/// One task.
+/// A ranking task that may or may not have been run.
 pub struct PlannedTask<'a> {
     pub annotation: &'a AnnotationTask,
     pub targets: u64,
@@ -67,32 +71,35 @@ pub struct PlannedTask<'a> {
 }
 
 impl PlannedTask<'_> {
-    pub fn inputs(&self, basis: RankingInputs) -> impl Serialize + use<> {
-        (self.annotation.id, self.content, basis)
+    /// All the inputs of the task, from which its id is hashed.
+    pub fn key(&self, inputs: RankingInputs) -> impl Serialize + use<> {
+        (self.annotation.id, self.content, inputs)
     }
 }
 
+/// The ranking tasks of one method.
 pub struct TaskPlan<'a> {
-    share: TargetSubset,
-    /// This process's own, and then the others whose rankings will do.
-    bases: Vec<RankingInputs>,
-    pub parts: Vec<PlannedTask<'a>>,
+    subset: TargetSubset,
+    /// The inputs of this process, and then others whose finished tasks are accepted as well.
+    accepted_inputs: Vec<RankingInputs>,
+    pub planned_tasks: Vec<PlannedTask<'a>>,
 }
 
 impl<'a> TaskPlan<'a> {
     pub fn new(
         runner: &Runner,
         chunks: &[(&'a AnnotationTask, &'a TargetsTask)],
-        share: TargetSubset,
-        bases: Vec<RankingInputs>,
+        subset: TargetSubset,
+        accepted_inputs: Vec<RankingInputs>,
     ) -> TaskResult<Self> {
         let by_chunk = runner.each(DIVIDE, chunks, |&(annotation, list), tasks| {
-            let listed = |found: Vec<ListedTarget>| {
-                let bytes = postcard::to_stdvec(&found).map_err(Error::internal)?;
-                Ok(ListDigest(found.len() as u64, Fingerprint::of_bytes(&bytes)))
+            let listed = |listed: Vec<ListedTarget>| {
+                let bytes = postcard::to_stdvec(&listed).map_err(Error::internal)?;
+                Ok(ListDigest(listed.len() as u64, Fingerprint::of_bytes(&bytes)))
             };
-            let divide = || share.divide(list)?.into_iter().map(listed).collect::<Result<Vec<_>>>();
-            let part = |(number, ListDigest(targets, content))| PlannedTask {
+            let divide =
+                || subset.divide(list)?.into_iter().map(listed).collect::<Result<Vec<_>>>();
+            let planned = |(number, ListDigest(targets, content))| PlannedTask {
                 annotation,
                 targets,
                 list,
@@ -101,49 +108,55 @@ impl<'a> TaskPlan<'a> {
                 was_done: false,
             };
             Ok(tasks
-                .remember(DIVIDE, &(list, share), divide)?
+                .remember(DIVIDE, &(list, subset), divide)?
                 .into_iter()
                 .enumerate()
-                .map(part)
+                .map(planned)
                 .collect::<Vec<_>>())
         })?;
-        let plan = Self { share, bases, parts: Vec::new() };
-        let parts = map_on_threads(IO_THREADS, by_chunk.into_iter().flatten(), |part| {
-            Ok(PlannedTask { was_done: plan.done_on(&part, runner.here())?.is_some(), ..part })
-        })?;
-        Ok(Self { parts, ..plan })
+        let plan = Self { subset, accepted_inputs, planned_tasks: Vec::new() };
+        let planned_tasks =
+            map_on_threads(IO_THREADS, by_chunk.into_iter().flatten(), |planned| {
+                Ok(PlannedTask {
+                    was_done: plan.done_with(&planned, runner.here())?.is_some(),
+                    ..planned
+                })
+            })?;
+        Ok(Self { planned_tasks, ..plan })
     }
 
-    fn done_on(&self, part: &PlannedTask, tasks: TaskStore) -> Result<Option<RankingInputs>> {
-        for &basis in &self.bases {
-            if tasks.is_done(SUBSTITUTE, &part.inputs(basis))? {
-                return Ok(Some(basis));
+    fn done_with(&self, planned: &PlannedTask, tasks: TaskStore) -> Result<Option<RankingInputs>> {
+        for &inputs in &self.accepted_inputs {
+            if tasks.is_done(SUBSTITUTE, &planned.key(inputs))? {
+                return Ok(Some(inputs));
             }
         }
         Ok(None)
     }
 
-    /// The one on which the part was ranked, or else will be.
-    pub fn basis_of(&self, part: &PlannedTask, tasks: TaskStore) -> Result<RankingInputs> {
-        Ok(if self.bases.len() > 1 { self.done_on(part, tasks)? } else { None }
-            .unwrap_or(self.bases[0]))
+    /// The inputs with which the task was run, or else will be.
+    pub fn inputs_of(&self, planned: &PlannedTask, tasks: TaskStore) -> Result<RankingInputs> {
+        Ok(if self.accepted_inputs.len() > 1 { self.done_with(planned, tasks)? } else { None }
+            .unwrap_or(self.accepted_inputs[0]))
     }
 
     /// The tasks that no earlier run has done.
     pub fn pending(&self) -> impl Iterator<Item = &PlannedTask<'a>> {
-        self.parts.iter().filter(|part| !part.was_done)
+        self.planned_tasks.iter().filter(|planned| !planned.was_done)
     }
 
     pub fn targets(&self) -> u64 {
-        self.parts.iter().map(|part| part.targets).sum()
+        self.planned_tasks.iter().map(|planned| planned.targets).sum()
     }
 
     pub fn pending_targets(&self) -> u64 {
-        self.pending().map(|part| part.targets).sum()
+        self.pending().map(|planned| planned.targets).sum()
     }
 
-    pub fn targets_of(&self, part: &PlannedTask) -> Result<Vec<ListedTarget>> {
-        let own = self.share.divide(part.list)?.into_iter().nth(part.number);
-        own.ok_or_else(|| Error::invalid(part.list.location(), "damaged; delete it and run again"))
+    pub fn targets_of(&self, planned: &PlannedTask) -> Result<Vec<ListedTarget>> {
+        let own = self.subset.divide(planned.list)?.into_iter().nth(planned.number);
+        own.ok_or_else(|| {
+            Error::invalid(planned.list.location(), "damaged; delete it and run again")
+        })
     }
 }

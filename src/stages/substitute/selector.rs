@@ -1,4 +1,7 @@
-//! Which of a job's methods ranks which target.
+//! Divides a job's targets among its methods, and has each method rank its own.
+//!
+//! A job has a main method and perhaps a `refine` method, which takes some of the targets. With
+//! `--spans`, each also has a variant for targets that come with their own candidates.
 
 use std::collections::BTreeMap;
 
@@ -24,12 +27,13 @@ use crate::store::io::Fingerprint;
 use crate::store::tasks::{EarlyExit, TaskResult};
 use crate::util::progress::Progress;
 
+/// One variant of one of the job's methods.
 struct SelectedMethod {
     method: Method,
     ranker: Ranker,
-    /// Of its ranker, and of the one for its shortlist.
+    /// The hashes of the shortlist's ranker, if there is one, and of the final ranker.
     rankers: Vec<Fingerprint>,
-    is_second: bool,
+    is_refine: bool,
     is_given: bool,
 }
 
@@ -37,10 +41,10 @@ struct SelectedMethod {
 pub struct MethodSelector {
     max_targets: Option<usize>,
     max_refined: Option<usize>,
-    routes: Vec<SelectedMethod>,
+    methods: Vec<SelectedMethod>,
     pub layout: OutputLayout,
     loader: ModelLoader,
-    /// Those of other machines, whose rankings will do as well.
+    /// The devices that other processes of the job may use, whose rankings are accepted too.
     other_placements: Vec<Placement>,
 }
 
@@ -51,10 +55,9 @@ impl MethodSelector {
         role: Role,
         progress: &dyn Progress,
     ) -> Result<Self> {
-        let methods = plan.methods.clone();
-        let mut routes = Vec::new();
-        for (MethodVariants { generating, given }, is_second) in
-            methods.into_iter().zip([false, true])
+        let mut methods = Vec::new();
+        for (MethodVariants { generating, given }, is_refine) in
+            plan.methods.iter().cloned().zip([false, true])
         {
             // Only a file of spans can give candidates.
             for (method, is_given) in [(generating, false), (given, true)]
@@ -64,21 +67,21 @@ impl MethodSelector {
                 let (ranker, content) = method.load_ranker()?;
                 let first = method.shortlist.iter().map(|first| Ok(first.load_ranker()?.1));
                 let rankers = first.chain([Ok(content)]).collect::<Result<_>>()?;
-                routes.push(SelectedMethod { method, ranker, rankers, is_second, is_given });
+                methods.push(SelectedMethod { method, ranker, rankers, is_refine, is_given });
             }
         }
         let columns: IndexMap<_, _> =
-            routes.iter().flat_map(|route| definitions(&route.method.features)).collect();
+            methods.iter().flat_map(|selected| definitions(&selected.method.features)).collect();
         let layout = OutputLayout {
             substitutes: plan.substitutes,
             features: plan.features,
             columns: columns.into_iter().collect(),
         };
-        let methods = routes.iter().map(|route| &route.method);
+        let all = methods.iter().map(|selected| &selected.method);
         let possible = Placement::possible(&plan.device, plan.precision);
         let loader = match possible.first() {
-            Some(&any) if !role.runs_models() => ModelLoader::for_others(methods, any, progress)?,
-            _ => ModelLoader::find(methods, &plan.device, plan.precision, progress)?,
+            Some(&any) if !role.runs_models() => ModelLoader::for_others(all, any, progress)?,
+            _ => ModelLoader::find(all, &plan.device, plan.precision, progress)?,
         };
         if !loader.is_empty() && role.runs_models() {
             limits.require(loader.memory_bytes(), "this method's models")?;
@@ -87,14 +90,14 @@ impl MethodSelector {
         Ok(Self {
             max_targets: plan.max_targets,
             max_refined: plan.max_refined,
-            routes,
+            methods,
             layout,
             loader,
             other_placements,
         })
     }
 
-    /// A hash of `resources` and of all that the routes have read, which is the same on any device.
+    /// A hash of `resources` and of the methods, rankers and models. It is the same on any device.
     pub fn content(&self, resources: Option<Fingerprint>) -> Result<Fingerprint> {
         let own = |SelectedMethod { method, rankers, .. }: &SelectedMethod| {
             (
@@ -104,12 +107,13 @@ impl MethodSelector {
             )
         };
         let content =
-            Fingerprint::of_value(&(self.routes.iter().map(own).collect::<Vec<_>>(), resources))?;
+            Fingerprint::of_value(&(self.methods.iter().map(own).collect::<Vec<_>>(), resources))?;
         Ok(with_similar_words(content, SimilarWords::embedded_fingerprint()))
     }
 
-    /// By their recipes, the models whose rankings will do. Those of this process come first.
-    fn recipes(
+    /// For each device whose rankings are accepted, the hash of the method there and the identity
+    /// of its models. The device of this process comes first.
+    fn method_hashes(
         &self,
         SelectedMethod { method, rankers, .. }: &SelectedMethod,
     ) -> Result<IndexMap<Fingerprint, Option<ModelIdentity>>> {
@@ -118,14 +122,14 @@ impl MethodSelector {
             .iter()
             .flat_map(|own| self.other_placements.iter().map(|&other| Some(own.on(other))));
         let similar_words = SimilarWords::embedded_fingerprint();
-        let recipe = |models| {
+        let method_hash = |models| {
             let settings = (method.clone().without_names(), rankers, &models, &self.layout);
             Ok((with_similar_words(Fingerprint::of_value(&settings)?, similar_words), models))
         };
-        [own.clone()].into_iter().chain(others).map(recipe).collect()
+        [own.clone()].into_iter().chain(others).map(method_hash).collect()
     }
 
-    /// A plan for each route.
+    /// A plan for each method.
     ///
     /// `usable_resources` has the hash of the job's resources, and then of any earlier ones whose
     /// rankings may stay.
@@ -136,22 +140,30 @@ impl MethodSelector {
         targets: &'t [TargetsTask],
         usable_resources: &[Fingerprint],
     ) -> TaskResult<Vec<TaskPlan<'t>>> {
-        let last = [
+        let max_ids = [
             greatest_id(runner, targets, self.max_targets, false)?,
             greatest_id(runner, targets, self.max_refined, true)?,
         ];
         let chunks: Vec<_> = annotations.iter().zip(targets).collect();
-        let plan = |route @ &SelectedMethod { is_second, is_given, .. }| {
-            let recipes = self.recipes(route)?;
-            let with =
-                |&resources| recipes.keys().map(move |&recipe| RankingInputs { recipe, resources });
-            let share =
-                TargetSubset { last, is_second, is_given, needs_model: route.method.needs_model() };
-            TaskPlan::new(runner, &chunks, share, usable_resources.iter().flat_map(with).collect())
+        let plan = |selected @ &SelectedMethod { is_refine, is_given, .. }| {
+            let method_hashes = self.method_hashes(selected)?;
+            let with = |&resources| {
+                method_hashes
+                    .keys()
+                    .map(move |&method_hash| RankingInputs { method_hash, resources })
+            };
+            let subset = TargetSubset {
+                max_ids,
+                is_refine,
+                is_given,
+                needs_model: selected.method.needs_model(),
+            };
+            TaskPlan::new(runner, &chunks, subset, usable_resources.iter().flat_map(with).collect())
         };
-        self.routes.iter().map(plan).collect()
+        self.methods.iter().map(plan).collect()
     }
 
+    /// Runs or finds the tasks of all `plans`, and describes each method for the manifest.
     pub fn rank(
         &mut self,
         runner: &Runner,
@@ -159,28 +171,28 @@ impl MethodSelector {
         lexicon: &Lexicon,
         resources: &ListedResources,
     ) -> TaskResult<(Vec<SubstitutionTask>, Vec<MethodDetails>)> {
-        let (mut tasks, mut details, mut has_stopped) = (Vec::new(), Vec::new(), false);
+        let (mut tasks, mut details, mut is_share_done) = (Vec::new(), Vec::new(), false);
         for (at, plan) in plans.iter().enumerate() {
-            let Self { routes, layout, loader, .. } = self;
-            let SelectedMethod { method, ranker, .. } = &routes[at];
+            let Self { methods, layout, loader, .. } = self;
+            let SelectedMethod { method, ranker, .. } = &methods[at];
             let work = RankingTasks { runner, layout, method, ranker, plan };
             let ranked = match plan.pending_targets() > 0 && runner.role.runs_models() {
                 true => rank_here(&work, loader, lexicon, resources),
                 false => work.run(&[]),
             };
             match ranked {
-                // Its share of the next route is still to come.
+                // A member of a job array still has its share of the next method to do.
                 Err(EarlyExit::ShareDone) if matches!(runner.role, Role::Member { .. }) => {
-                    has_stopped = true
+                    is_share_done = true
                 }
                 ranked => {
-                    let (ranked, bases): (Vec<_>, Vec<_>) = ranked?.into_iter().unzip();
-                    details.push(self.describe(&self.routes[at], plan, &bases)?);
+                    let (ranked, inputs): (Vec<_>, Vec<_>) = ranked?.into_iter().unzip();
+                    details.push(self.describe(&self.methods[at], plan, &inputs)?);
                     tasks.extend(ranked);
                 }
             }
         }
-        if has_stopped {
+        if is_share_done {
             return Err(EarlyExit::ShareDone);
         } else if tasks.is_empty() {
             tasks.push(write_nothing(runner, &self.layout)?);
@@ -188,26 +200,29 @@ impl MethodSelector {
         Ok((tasks, details))
     }
 
-    /// `bases` has that of each part of the plan.
+    /// The manifest's description of a method. `inputs` has those of each task of the plan.
     fn describe(
         &self,
-        route: &SelectedMethod,
+        selected: &SelectedMethod,
         plan: &TaskPlan,
-        bases: &[RankingInputs],
+        inputs: &[RankingInputs],
     ) -> Result<MethodDetails> {
         let mut sources: IndexMap<Fingerprint, BTreeMap<String, u64>> = IndexMap::new();
-        for (part, basis) in plan.parts.iter().zip(bases) {
-            let own = sources.entry(basis.resources).or_default();
-            *own.entry(part.annotation.summary.source.clone()).or_default() += part.targets;
+        for (planned, inputs) in plan.planned_tasks.iter().zip(inputs) {
+            let own = sources.entry(inputs.resources).or_default();
+            *own.entry(planned.annotation.summary.source.clone()).or_default() += planned.targets;
         }
-        let is_used = |recipe| bases.iter().any(|basis| basis.recipe == recipe);
-        let used = self.recipes(route)?.into_iter().filter(|&(recipe, _)| is_used(recipe));
+        let is_used = |method_hash| inputs.iter().any(|inputs| inputs.method_hash == method_hash);
+        let used = self
+            .method_hashes(selected)?
+            .into_iter()
+            .filter(|&(method_hash, _)| is_used(method_hash));
         let mut models = used.map(|(_, models)| serde_json::json!(models));
         Ok(MethodDetails {
-            name: route.method.name.clone(),
-            features: route.method.feature_names(),
+            name: selected.method.name.clone(),
+            features: selected.method.feature_names(),
             targets: plan.targets(),
-            settings: serde_json::json!(route.method),
+            settings: serde_json::json!(selected.method),
             models: models.next().unwrap_or_default(),
             other_models: models.collect(),
             ranked_with: sources
@@ -236,9 +251,15 @@ mod tests {
 
     #[test]
     fn a_new_table_of_similar_words_changes_the_ids_of_tasks() {
-        let [recipe, second, third] = [b"a", b"b", b"c"].map(|bytes| Fingerprint::of_bytes(bytes));
+        let [method_hash, second, third] =
+            [b"a", b"b", b"c"].map(|bytes| Fingerprint::of_bytes(bytes));
         let first = FIRST_SIMILAR_WORDS.to_owned().try_into().unwrap();
-        let ids = [first, second, third].map(|table| with_similar_words(recipe, table));
-        assert!(ids[0] == recipe && ids[1] != recipe && ids[2] != recipe && ids[1] != ids[2]);
+        let ids = [first, second, third].map(|table| with_similar_words(method_hash, table));
+        assert!(
+            ids[0] == method_hash
+                && ids[1] != method_hash
+                && ids[2] != method_hash
+                && ids[1] != ids[2]
+        );
     }
 }

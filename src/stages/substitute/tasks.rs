@@ -1,4 +1,5 @@
-//! The last stage, which ranks the targets of one method.
+//! Runs the ranking tasks of one method. A task passes its targets through an engine, and writes
+//! the results into the four tables.
 
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -33,7 +34,7 @@ pub struct SubstitutionSummary {
 
 pub type SubstitutionTask = Task<SubstitutionSummary>;
 
-/// A result to show.
+/// A target with its best substitutes, for the summary that `run` prints.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SampleResult {
     pub before: String,
@@ -42,7 +43,7 @@ pub struct SampleResult {
     pub substitutes: Vec<String>,
 }
 
-/// What ranks the tasks of a plan.
+/// The tasks of a plan, with all that they need except the engines.
 pub struct RankingTasks<'a> {
     pub runner: &'a Runner<'a>,
     pub layout: &'a OutputLayout,
@@ -54,47 +55,48 @@ pub struct RankingTasks<'a> {
 impl RankingTasks<'_> {
     /// Times a few targets, and scales that up. There is a engine for each of the `workers`.
     pub fn estimate(&self, workers: &[&Engine]) -> Result<Duration> {
-        let Some(part) = self.plan.pending().next() else { return Ok(Duration::ZERO) };
-        // Without a model, most of the time of the first targets goes into filling caches.
+        let Some(planned) = self.plan.pending().next() else { return Ok(Duration::ZERO) };
+        // Without a model, the first targets mostly fill caches, so more of them are timed.
         let (engine, batches) = (workers[0], if self.method.needs_model() { 1 } else { 8 });
-        let (annotation, found) =
-            (Annotation::stored(part.annotation), self.plan.targets_of(part)?);
-        let (targets, start) = (targets_at(&found, &annotation, engine)?, Instant::now());
+        let (annotation, listed) =
+            (Annotation::stored(planned.annotation), self.plan.targets_of(planned)?);
+        let (targets, start) = (targets_at(&listed, &annotation, engine)?, Instant::now());
         let ranked = engine.rank(self.ranker, &targets).take(batches);
         let timed: usize = ranked.map(|batch| Ok(batch?.len())).sum::<Result<_>>()?;
         let at_once = self.plan.pending().take(workers.len()).count();
         Ok(start.elapsed().mul_f64(self.plan.pending_targets() as f64 / (timed * at_once) as f64))
     }
 
-    /// A task takes whichever of the `workers` is idle. None is needed if no task runs here.
+    /// Runs or finds every task. Each takes an idle engine from `workers`, which may be empty if no
+    /// task runs in this process.
     pub fn run(&self, workers: &[&Engine]) -> TaskResult<Vec<(SubstitutionTask, RankingInputs)>> {
         let Self { runner, plan, .. } = self;
         let meter = runner.progress.stage(SUBSTITUTE.name, plan.targets(), Unit::Items("targets"));
-        // A chunk's tasks come in a row, and share one reading of it.
+        // A chunk's tasks are consecutive, so they share one copy of its sentences.
         let (idle, latest) = (Mutex::new(workers.to_vec()), Mutex::new(None::<Arc<Annotation>>));
-        runner.each_on(workers.len().max(1), SUBSTITUTE, &plan.parts, |part, tasks| {
-            let basis = plan.basis_of(part, tasks)?;
-            let task = tasks.run(SUBSTITUTE, &part.inputs(basis), |out| {
+        runner.each_on(workers.len().max(1), SUBSTITUTE, &plan.planned_tasks, |planned, tasks| {
+            let inputs = plan.inputs_of(planned, tasks)?;
+            let task = tasks.run(SUBSTITUTE, &planned.key(inputs), |out| {
                 let annotation = {
                     let mut latest = lock(&latest);
-                    latest.take_if(|read| read.task.id != part.annotation.id);
+                    latest.take_if(|read| read.task.id != planned.annotation.id);
                     latest
-                        .get_or_insert_with(|| Arc::new(Annotation::stored(part.annotation)))
+                        .get_or_insert_with(|| Arc::new(Annotation::stored(planned.annotation)))
                         .clone()
                 };
-                let found = plan.targets_of(part)?;
+                let listed = plan.targets_of(planned)?;
                 let vanished =
                     || Error::Unusable("a finished task vanished during the run; run again".into());
                 let engine = lock(&idle).pop().ok_or_else(vanished)?;
-                let facts = targets_at(&found, &annotation, engine)
+                let facts = targets_at(&listed, &annotation, engine)
                     .and_then(|targets| self.substitute(&targets, engine, &*meter, out));
                 lock(&idle).push(engine);
                 facts
             })?;
             if task.reused || tasks.mode != TaskMode::Run {
-                runner.record(&*meter, task.reused, tasks, part.targets);
+                runner.record(&*meter, task.reused, tasks, planned.targets);
             }
-            Ok((task, basis))
+            Ok((task, inputs))
         })
     }
 
@@ -150,12 +152,12 @@ pub fn write_nothing(runner: &Runner, layout: &OutputLayout) -> TaskResult<Subst
 }
 
 fn targets_at<'a>(
-    found: &'a [ListedTarget],
+    listed: &'a [ListedTarget],
     annotation: &'a Annotation,
     engine: &Engine,
 ) -> Result<Vec<Target<'a>>> {
     let sentences = annotation.sentences()?;
-    let targets = found.iter().map(|found| found.target(sentences, engine.lexicon));
+    let targets = listed.iter().map(|listed| listed.target(sentences, engine.lexicon));
     targets.collect::<Option<_>>().ok_or_else(|| {
         Error::invalid(
             annotation.task.location(),

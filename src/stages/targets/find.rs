@@ -1,4 +1,5 @@
-//! The stage that finds each chunk's targets: by rule in running text, or as a user marked them.
+//! The stage that lists each chunk's targets: its content words, or the spans that a user marked,
+//! less those that the job's filter excludes.
 
 use super::list::{ListedTarget, TargetsTask, read_targets, write_targets};
 use crate::candidates::{Target, TargetKind};
@@ -42,7 +43,7 @@ pub fn find_targets(
             targets.retain(|target| plan.filter.accepts(&target.lemma, target.pos, ngrams));
             if let Some(filter) = &plan.refine_filter {
                 for target in &mut targets {
-                    target.is_wanted = filter.accepts(&target.lemma, target.pos, ngrams);
+                    target.is_for_refine = filter.accepts(&target.lemma, target.pos, ngrams);
                 }
             }
             write_targets(out, &targets)

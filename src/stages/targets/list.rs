@@ -1,4 +1,4 @@
-//! Lists of targets, and choices among them.
+//! The file in which a chunk's targets are listed, between finding them and ranking them.
 
 use std::path::Path;
 
@@ -15,19 +15,19 @@ use crate::text::{Pos, Sentence, Word, stable_id};
 const FORMAT: Format = Format { tag: b"target", name: "target list", version: 1 };
 const FILE: &str = "targets";
 
-/// A target, by its place in the chunk.
+/// A target, as the indexes of its sentence and token in the chunk.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ListedTarget {
     pub id: i64,
-    /// A hash of its lemma, then of its form.
+    /// Hashes of its lemma and of its form, by which equal words are sorted together.
     pub word: [i64; 2],
     sentence: usize,
     token: usize,
     pub lemma: Word,
     pub pos: Pos,
     pub given: Option<Vec<String>>,
-    /// Whether the job's second method wants it.
-    pub is_wanted: bool,
+    /// Whether it passes the filter of the job's `refine` method.
+    pub is_for_refine: bool,
 }
 
 impl ListedTarget {
@@ -42,11 +42,11 @@ impl ListedTarget {
             lemma,
             pos: target.pos,
             given,
-            is_wanted: false,
+            is_for_refine: false,
         }
     }
 
-    /// `None` if `sentences` are not the chunk's.
+    /// The target itself. `None` if `sentences` are not the chunk's.
     pub fn target<'a>(
         &'a self,
         sentences: &'a [Sentence],
@@ -61,17 +61,17 @@ impl ListedTarget {
 #[derive(Serialize, Deserialize)]
 pub struct TargetCounts {
     pub all: u64,
-    /// By the job's second method.
+    /// The targets that pass the filter of the `refine` method.
     pub wanted: u64,
 }
 
 pub type TargetsTask = Task<TargetCounts>;
 
-pub fn write_targets(folder: &Path, found: &[ListedTarget]) -> Result<TargetCounts> {
+pub fn write_targets(folder: &Path, listed: &[ListedTarget]) -> Result<TargetCounts> {
     let mut file = ContainerWriter::create(&folder.join(FILE), FORMAT)?;
-    file.value(&found)?;
-    let wanted = found.iter().filter(|found| found.is_wanted).count() as u64;
-    file.finish().map(|()| TargetCounts { all: found.len() as u64, wanted })
+    file.value(&listed)?;
+    let wanted = listed.iter().filter(|listed| listed.is_for_refine).count() as u64;
+    file.finish().map(|()| TargetCounts { all: listed.len() as u64, wanted })
 }
 
 pub fn read_targets<S>(task: &Task<S>) -> Result<Vec<ListedTarget>> {

@@ -1,4 +1,5 @@
-//! Even samples of the targets. Ids are hashes, so a sample is all targets up to some id.
+//! Samples targets evenly, for `--max-targets`. Ids are hashes, so all targets up to some id are a
+//! uniform sample, and only that id has to be found.
 
 use super::list::{TargetsTask, read_targets};
 use crate::exec::Runner;
@@ -6,28 +7,31 @@ use crate::store::tasks::{Stage, TaskResult, TaskStore};
 
 const SAMPLE: Stage = Stage { name: "sample targets", version: 2 };
 
-/// The greatest id among the `most` smallest of all targets, or of those that the second method wants.
+/// The id up to which there are `most` targets. With `only_for_refine`, only those that pass the
+/// filter of the `refine` method count.
 pub fn greatest_id(
     runner: &Runner,
     lists: &[TargetsTask],
     most: Option<usize>,
-    only_wanted: bool,
+    only_for_refine: bool,
 ) -> TaskResult<i64> {
     let total: u64 = lists
         .iter()
-        .map(|list| if only_wanted { list.summary.wanted } else { list.summary.all })
+        .map(|list| if only_for_refine { list.summary.wanted } else { list.summary.all })
         .sum();
     let Some(most) = most.filter(|&most| (most as u64) < total) else { return Ok(i64::MAX) };
     let Some(last) = most.checked_sub(1) else { return Ok(-1) };
-    // Each chunk reports only the ids below a bound, which nearly always takes in enough of them.
+    // To bound the memory, each chunk reports only its ids below a bound. The bound is six standard
+    // deviations above the expected one, and is raised if that was not enough.
     let mut share = (most as f64 + 6.0 * (most as f64).sqrt() + 20.0) / total as f64;
     loop {
         let bound = (share * i64::MAX as f64) as i64;
         let below = |list: &TargetsTask, tasks: TaskStore| {
-            tasks.remember(SAMPLE, &(list, bound, only_wanted), || {
-                let found =
-                    read_targets(list)?.into_iter().filter(|found| found.is_wanted || !only_wanted);
-                Ok(found.map(|found| found.id).filter(|&id| id <= bound).collect::<Vec<_>>())
+            tasks.remember(SAMPLE, &(list, bound, only_for_refine), || {
+                let listed = read_targets(list)?
+                    .into_iter()
+                    .filter(|listed| listed.is_for_refine || !only_for_refine);
+                Ok(listed.map(|listed| listed.id).filter(|&id| id <= bound).collect::<Vec<_>>())
             })
         };
         let mut ids = runner.each(SAMPLE, lists, below)?.concat();

@@ -1,4 +1,5 @@
-//! Section 4.3.3, and the baseline of Giuliano et al. (2007) that uses the same counts.
+//! The n-gram features of Szarvas et al. (2013), section 4.3.3, and the summed counts by which
+//! their baseline, that of Giuliano et al. (2007), ranks.
 
 use crate::decode::ModelScores;
 use crate::error::Result;
@@ -9,7 +10,7 @@ use crate::features::pool_features::FeatureVector;
 use crate::features::row::{FeatureDefinition, FeatureRow, FeatureValue, feature_row, ratio};
 use crate::ngrams::MAX_ORDER;
 
-/// Beside a list of three words there is room for two more.
+/// The windows with at most two other words, since "target and candidate" takes three of five.
 const LIST_WINDOWS: usize = 6;
 
 feature_row! {

@@ -1,4 +1,5 @@
-//! Section 4.3.2.
+//! The thesaurus features of Szarvas et al. (2013), section 4.3.2: how much the two words'
+//! neighbours and contexts overlap, in general and in this sentence.
 
 use crate::candidates::{Pool, Target};
 use crate::decode::ModelScores;

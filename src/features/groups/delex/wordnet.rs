@@ -1,4 +1,5 @@
-//! Section 4.3.1.
+//! The WordNet features of Szarvas et al. (2013), section 4.3.1: sense counts, the sense that the
+//! two words share, and its hypernyms.
 
 use std::collections::BTreeSet;
 
@@ -70,7 +71,8 @@ Some(SharedSense { synset: sense.synset, of_target, of_candidate })
 })
 }
 
-/// All that stands above `synsets`, each named by its first word in the alphabet and that word's sense.
+/// Every hypernym of `synsets` up to the root, each named by its alphabetically first word and that
+/// word's sense number.
 fn hypernyms(mut synsets: Vec<SynsetId>, lexicon: &Lexicon) -> Vec<Word> {
     let mut above = BTreeSet::new();
     while let Some(synset) = synsets.pop() {
