@@ -4,6 +4,7 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+/// A result whose error is the crate's [`Error`] unless another type is given.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;
@@ -16,30 +17,33 @@ pub enum Error {
     /// A line of the user's input that cannot be read.
     #[error("{}:{line}: {reason}", path.display())]
     Input { path: PathBuf, line: u64, reason: String },
-    /// Input that was read, but from which the command can make nothing.
+    /// Input that is well-formed, but from which the command cannot produce a result.
     #[error("{0}")]
     Unusable(String),
-    /// A file that does not hold what it should: damaged, foreign, or of another version.
+    /// A file with the wrong content: damaged, written by another program, or of another format
+    /// version.
     #[error("{}: {reason}", path.display())]
     Invalid { path: PathBuf, reason: String, source: Option<Cause> },
     #[error("{}: {source}", path.display())]
     Io { path: PathBuf, source: std::io::Error },
     #[error("cannot write to standard output: {0}")]
     Stdout(#[source] std::io::Error),
+    /// A neural model that cannot be found, loaded or run.
     #[error("{0}")]
     Model(String),
+    /// A GPU that is unavailable or has failed.
     #[error("{0}")]
     Device(String),
     /// A failure of the scheduler or of an executor, not of the job.
     #[error("{0}")]
     #[cfg(feature = "cluster")]
     Cluster(String),
-
-    /// The engine retries with a smaller batch before it reports this.
+    /// A failed GPU allocation. The engine retries with a smaller batch before it reports this.
     #[error(
         "the GPU is out of memory; free some, choose another with --device, or use --device cpu"
     )]
     OutOfDeviceMemory,
+    /// A bug in lexsub.
     #[error("internal error, please report it: {0}")]
     Internal(String),
 }
@@ -58,7 +62,7 @@ impl Error {
     }
 }
 
-/// Attaches the path that an I/O error lacks.
+/// Turns an I/O error, which names no file, into [`Error::Io`] with the file's path.
 pub trait IoContext<T> {
     fn at(self, path: &Path) -> Result<T>;
 }

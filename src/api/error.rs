@@ -1,4 +1,5 @@
-//! The library's error type.
+//! The library's public error type, which hides the variants of the crate's own error and redacts
+//! credentials from its message.
 
 use std::fmt::{self, Debug};
 
@@ -9,7 +10,8 @@ use crate::error;
 pub struct Error(pub(super) error::Error);
 
 impl Error {
-    /// Whether a setting or the text was at fault, so that the command would have ended with the code 2.
+    /// Whether a setting or an argument was at fault. The command line exits with code 2 for such
+    /// errors.
     pub fn is_usage(&self) -> bool {
         matches!(self.0, error::Error::Usage(_))
     }
@@ -28,6 +30,7 @@ impl std::error::Error for Error {
     }
 }
 
+/// An error for which [`Error::is_usage`] is true.
 pub fn usage(reason: String) -> Error {
     Error(error::Error::Usage(reason))
 }

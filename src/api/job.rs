@@ -1,4 +1,5 @@
-//! The library's counterpart of `lexsub run`.
+//! The library's counterpart of `lexsub run`: lets a Rust program configure and run the whole
+//! pipeline.
 
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};
@@ -12,42 +13,43 @@ use crate::error::Result;
 use crate::util::progress::{Meter, Progress, Silent, Unit};
 use crate::util::threads::lock;
 
-/// What `lexsub run` does. Its settings are those of a job file.
+/// A run of the whole pipeline, as by `lexsub run`. Its settings are those of a job file.
 #[derive(Clone, Debug)]
 pub struct Job(JobConfig);
 
-/// What a [`Job`] has published.
+/// The output folder and row counts of a finished [`Job`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Summary {
     /// The output folder.
     pub out: PathBuf,
-    /// The rows of `sentences`.
+    /// The number of rows in the `sentences` table.
     pub sentences: u64,
-    /// The rows of `tokens`.
+    /// The number of rows in the `tokens` table.
     pub tokens: u64,
-    /// The rows of `rejects`.
+    /// The number of rows in the `rejects` table.
     pub rejected: u64,
-    /// The rows of `targets`.
+    /// The number of rows in the `targets` table.
     pub targets: u64,
-    /// The rows of `substitutes`.
+    /// The number of rows in the `substitutes` table.
     pub substitutes: u64,
-    /// What the command would have warned of.
+    /// The warnings that `lexsub run` would have printed.
     pub warnings: Vec<String>,
 }
 
 impl Job {
-    /// Reads a job file. Its relative paths start at its folder.
+    /// Reads a job file. Relative paths in it are resolved against the file's folder.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, Error> {
         JobConfig::read(path.as_ref()).map(Self).map_err(Error)
     }
 
-    /// Reads the text of a job file. Its relative paths start at the working directory.
+    /// Parses the text of a job file. Relative paths in it are resolved against the working
+    /// directory.
     pub fn from_toml(text: &str) -> Result<Self, Error> {
         parse_toml(text, "the job".as_ref()).map(Self).map_err(Error)
     }
 
-    /// Adds a file, a folder or a pattern to the input.
+    /// Adds a file, a folder or a glob pattern to the input.
     pub fn add_input(mut self, path: impl Into<PathBuf>) -> Self {
         self.0.input.push(path.into());
         self
@@ -59,14 +61,17 @@ impl Job {
         self
     }
 
-    /// Runs it, or resumes it, and prints nothing. Models and features run on rayon's global pool, which
-    /// `threads` sizes unless the program has started it already.
+    /// Runs or resumes the job, and prints nothing.
+    ///
+    /// Models and features run on rayon's global thread pool. The `threads` setting sizes that
+    /// pool, unless the program has already started it.
     pub fn run(&self) -> Result<Summary, Error> {
-        // A program that found no files must not have the sample replace its tables.
+        // A job without input runs on the built-in sample. That must not replace the tables of a
+        // caller whose search for input files found none.
         if self.0.input.is_empty() && self.0.spans.is_none() {
             return Err(usage("the job has no input".into()));
         }
-        let warnings = Warnings::default();
+        let warnings = WarningCollector::default();
         let RunSummary { out, figures, .. } = run(&self.0, &warnings).map_err(Error)?;
         let RunStatistics { sentences, tokens, rejected, targets, substitutes, .. } = figures;
         Ok(Summary {
@@ -81,10 +86,11 @@ impl Job {
     }
 }
 
+/// Keeps a run's warnings for the [`Summary`], and ignores all other progress.
 #[derive(Default)]
-struct Warnings(Mutex<Vec<String>>);
+struct WarningCollector(Mutex<Vec<String>>);
 
-impl Progress for Warnings {
+impl Progress for WarningCollector {
     fn note(&self, _: &str) {}
 
     fn warn(&self, message: &str) {

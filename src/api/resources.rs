@@ -1,4 +1,5 @@
-//! The library's access to the n-grams and the thesaurus of an output folder.
+//! Lets a Rust program query the n-gram index and the thesaurus of an output folder, and pass them
+//! to a `Suggester`.
 
 use std::fmt::Debug;
 use std::path::Path;
@@ -10,19 +11,20 @@ use crate::features;
 use crate::stages::resources::open_resources;
 use crate::text::{Pos, lookup_form};
 
-/// The n-grams and the thesaurus of an output folder. They are mapped, so opening and cloning cost little.
+/// The n-gram index and the thesaurus of an output folder. Both are memory-mapped, so opening and
+/// cloning are cheap.
 ///
-/// The default holds neither, with which `fast` and `fused` still work.
+/// The default value holds neither. The methods `fast` and `fused` work without them.
 #[derive(Clone, Default)]
 pub struct Resources(pub(super) Arc<features::CorpusResources>);
 
 impl Resources {
-    /// Opens the output of a run, which may be `s3://BUCKET/PATH`.
+    /// Opens the output folder of a run, which may be `s3://BUCKET/PATH`.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self, Error> {
         open_resources(folder.as_ref()).map(Self).map_err(Error)
     }
 
-    /// How often the corpus has these tokens, which are parted by spaces.
+    /// How often an n-gram occurs in the corpus. Its tokens are separated by spaces.
     pub fn ngram_count(&self, ngram: &str) -> Result<u64, Error> {
         let index = self
             .0
@@ -32,7 +34,7 @@ impl Resources {
         index.count_of(ngram).map_err(Error)
     }
 
-    /// The words most like `lemma`, the likest first. `pos` is `n`, `v`, `a` or `r`.
+    /// The words most similar to `lemma`, the most similar first. `pos` is `n`, `v`, `a` or `r`.
     pub fn neighbours(&self, lemma: &str, pos: &str) -> Result<Vec<Neighbour>, Error> {
         let thesaurus = self
             .0
@@ -46,12 +48,12 @@ impl Resources {
     }
 }
 
-/// A word of the thesaurus that is like another.
+/// A similar word from the thesaurus.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Neighbour {
-    /// Its dictionary form, in lowercase.
+    /// The word's dictionary form, in lowercase.
     pub lemma: String,
-    /// As in the table `neighbours`.
+    /// The similarity, as in the `score` column of the `neighbours` table.
     pub score: f32,
 }

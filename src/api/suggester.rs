@@ -1,4 +1,5 @@
-//! The library's counterpart of `lexsub suggest`.
+//! The library's counterpart of `lexsub suggest`: lets a Rust program rank substitutes for a text
+//! in memory.
 
 use super::error::Error;
 use super::resources::Resources;
@@ -12,7 +13,8 @@ use crate::util::progress::Silent;
 pub struct Suggester(TextSuggester);
 
 impl Suggester {
-    /// Loads `fused`, `fast`, another built-in method or a method file, and downloads its models if need be.
+    /// Loads a method, and downloads its models if they are missing. `method` is the name of a
+    /// built-in method, such as `fused` or `fast`, or the path of a method file.
     pub fn new(method: &str, resources: &Resources) -> Result<Self, Error> {
         let load = || {
             let method = MethodVariants::load(method, &MethodOverrides::default())?.generating;
@@ -23,7 +25,8 @@ impl Suggester {
         load().map(Self).map_err(Error)
     }
 
-    /// Up to `most` substitutes for each word in square brackets, or with no brackets for every content word.
+    /// Returns up to `most` substitutes for each word in square brackets. If the text has no
+    /// brackets, every content word is a target.
     pub fn suggest(&self, text: &str, most: usize) -> Result<Vec<Suggestion>, Error> {
         self.0.suggest(text, SuggestOptions { given: None, most, explain: false }).map_err(Error)
     }

@@ -1,13 +1,13 @@
-//! A loaded model together with the cache of its answers.
+//! Pairs a loaded model with the cache of its outputs. Scorers hold their models in this form.
 
 use std::ops::Deref;
 
 use crate::store::io::{CacheKey, ModelCache};
 
-/// A model, and where its answers are remembered.
+/// A model and its output cache. Dereferences to the model.
 pub struct CachedModel<M> {
     pub model: M,
-    /// Covers the weights, the device and the precision.
+    /// A hash of the weights, the device and the precision, from which every cache key derives.
     pub key: CacheKey,
     pub cache: ModelCache,
 }

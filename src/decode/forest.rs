@@ -1,7 +1,9 @@
-//! The outputs of a batch as a forest, in which no prefix is computed twice.
+//! Lazy decoding for encoder-decoder models, which the paraphraser and BARTScore use.
 //!
-//! Sources and nodes cost nothing until a prediction needs them. Then all that it needs runs in one
-//! pass, and what the memo already knows does not run at all.
+//! The output sequences of a batch form a forest of prefix trees, with one node per token, so no
+//! shared prefix is computed twice. Adding a source or a node runs nothing. When a prediction is
+//! requested, all the nodes that it needs run in one forward pass, and a prediction that is in the
+//! model cache runs nothing at all.
 
 use rustc_hash::FxHashMap;
 
@@ -10,13 +12,15 @@ use crate::error::Result;
 use crate::model::{Decoder, Node, NodeId, Seq2SeqModel, Sequence};
 use crate::store::io::CacheKey;
 
-/// A source or a node, with its number in the decoder once it has been run.
+/// A source or a node that is run only when a prediction needs it.
 struct Deferred<T> {
     content: T,
     key: CacheKey,
-    run: Option<u32>,
+    /// The id that the decoder gave the content when it was run.
+    decoder_id: Option<u32>,
 }
 
+/// The sources and output prefixes of one batch. A *step* is a node and a token that may follow it.
 pub struct PrefixForest<'a> {
     model: &'a CachedModel<Seq2SeqModel>,
     decoder: Box<dyn Decoder + 'a>,
@@ -24,51 +28,54 @@ pub struct PrefixForest<'a> {
     sources: Vec<Deferred<Sequence>>,
     node_ids: FxHashMap<Node, NodeId>,
     nodes: Vec<Deferred<Node>>,
-    steps: FxHashMap<(NodeId, u32), f32>,
-    /// How many sources and nodes have been run.
-    run: [u32; 2],
+    /// The log-probabilities found so far, by step.
+    known_log_probs: FxHashMap<(NodeId, u32), f32>,
+    sources_run: u32,
+    nodes_run: u32,
 }
 
 impl<'a> PrefixForest<'a> {
     pub fn new(model: &'a CachedModel<Seq2SeqModel>) -> Result<Self> {
-        let (source_ids, sources, node_ids, nodes, steps, run) = Default::default();
         Ok(Self {
             model,
             decoder: model.start()?,
-            source_ids,
-            sources,
-            node_ids,
-            nodes,
-            steps,
-            run,
+            source_ids: FxHashMap::default(),
+            sources: Vec::new(),
+            node_ids: FxHashMap::default(),
+            nodes: Vec::new(),
+            known_log_probs: FxHashMap::default(),
+            sources_run: 0,
+            nodes_run: 0,
         })
     }
 
-    /// The nodes named so far, whether or not they have been run.
+    /// The number of nodes, whether or not they have been run.
     pub fn len(&self) -> usize {
         self.nodes.len()
     }
 
+    /// Adds an encoder input unless it is already there, and returns its id.
     pub fn source(&mut self, tokens: Vec<u32>) -> u32 {
         let key = self.model.key.and(&tokens);
         *self.source_ids.entry(key).or_insert_with(|| {
             self.sources.push(Deferred {
                 content: Sequence { tokens, second: None },
                 key,
-                run: None,
+                decoder_id: None,
             });
             self.sources.len() as u32 - 1
         })
     }
 
+    /// Adds a node unless it is already there, and returns its id.
     pub fn node(&mut self, node: Node) -> NodeId {
         *self.node_ids.entry(node).or_insert_with(|| {
-            let above = match node.parent {
+            let parent_key = match node.parent {
                 Some(parent) => self.nodes[parent as usize].key,
                 None => self.sources[node.source as usize].key,
             };
-            let key = above.and((node.token, node.source_limit));
-            self.nodes.push(Deferred { content: node, key, run: None });
+            let key = parent_key.and((node.token, node.source_limit));
+            self.nodes.push(Deferred { content: node, key, decoder_id: None });
             self.nodes.len() as NodeId - 1
         })
     }
@@ -77,14 +84,15 @@ impl<'a> PrefixForest<'a> {
         self.node(Node { source, parent: Some(parent), token, source_limit: None })
     }
 
-    /// The end of the path of `tokens` after `from`, or from the start of the output.
+    /// Adds a chain of nodes for `tokens` after `from`, or from the start of the output, and
+    /// returns the last node.
     pub fn path(&mut self, source: u32, from: Option<NodeId>, tokens: &[u32]) -> Option<NodeId> {
         tokens.iter().fold(from, |parent, &token| {
             Some(self.node(Node { source, parent, token, source_limit: None }))
         })
     }
 
-    /// The steps by which `tokens` follow `node`.
+    /// Appends to `steps` one step for each of `tokens`, as they follow `node`.
     pub fn steps_along(
         &mut self,
         mut node: NodeId,
@@ -100,30 +108,31 @@ impl<'a> PrefixForest<'a> {
         }
     }
 
-    /// Runs `wanted` and all that they depend on. Returns their numbers in the decoder.
+    /// Runs `wanted`, and any of their ancestors and sources that have not been run. Returns the
+    /// decoder's ids for `wanted`.
     fn run(&mut self, wanted: &[NodeId]) -> Result<Vec<NodeId>> {
         let mut needed = vec![false; self.nodes.len()];
         for mut next in wanted.iter().copied().map(Some) {
             while let Some(at) = next.map(|node| node as usize)
-                && self.nodes[at].run.is_none()
+                && self.nodes[at].decoder_id.is_none()
                 && !std::mem::replace(&mut needed[at], true)
             {
                 next = self.nodes[at].content.parent;
             }
         }
-        // In the order of naming, parents come first and a shared prefix stays one stretch.
+        // In order of insertion, parents precede their children, and a shared prefix stays
+        // contiguous in the decoder's key-value cache.
         let (mut new_sources, mut new_nodes) = (Vec::new(), Vec::new());
-        let [sources_run, nodes_run] = &mut self.run;
-        let next = |count: &mut u32| std::mem::replace(count, *count + 1);
+        let take_id = |count: &mut u32| std::mem::replace(count, *count + 1);
         for at in (0..needed.len()).filter(|&at| needed[at]) {
             let node = self.nodes[at].content;
-            let source = *self.sources[node.source as usize].run.get_or_insert_with(|| {
+            let source = *self.sources[node.source as usize].decoder_id.get_or_insert_with(|| {
                 new_sources.push(node.source as usize);
-                next(sources_run)
+                take_id(&mut self.sources_run)
             });
-            let parent = node.parent.and_then(|parent| self.nodes[parent as usize].run);
+            let parent = node.parent.and_then(|parent| self.nodes[parent as usize].decoder_id);
             new_nodes.push(Node { source, parent, ..node });
-            self.nodes[at].run = Some(next(nodes_run));
+            self.nodes[at].decoder_id = Some(take_id(&mut self.nodes_run));
         }
         if !new_sources.is_empty() {
             let sources: Vec<_> = new_sources.iter().map(|&at| &self.sources[at].content).collect();
@@ -132,11 +141,13 @@ impl<'a> PrefixForest<'a> {
         if !new_nodes.is_empty() {
             self.decoder.extend(&new_nodes)?;
         }
-        Ok(wanted.iter().filter_map(|&node| self.nodes[node as usize].run).collect())
+        Ok(wanted.iter().filter_map(|&node| self.nodes[node as usize].decoder_id).collect())
     }
 
-    /// The `k` likeliest tokens after each node, with their log-probabilities. A node comes with
-    /// the token that may be asked of it later, which spares projecting it again.
+    /// The `k` likeliest tokens after each node, with their log-probabilities.
+    ///
+    /// Each node may come with a token whose log-probability is likely to be requested later.
+    /// Reading it now saves projecting the node onto the vocabulary a second time.
     pub fn likeliest(
         &mut self,
         nodes: &[(NodeId, Option<u32>)],
@@ -145,7 +156,7 @@ impl<'a> PrefixForest<'a> {
         let keys: Vec<_> =
             nodes.iter().map(|&(node, _)| self.nodes[node as usize].key.and(("top", k))).collect();
         let model = self.model;
-        let tops: Vec<Vec<_>> = model.cache.get_or_compute(keys, |missing| {
+        let top_tokens: Vec<Vec<_>> = model.cache.get_or_compute(keys, |missing| {
             let (new, expected): (Vec<_>, Vec<_>) = missing.iter().map(|&at| nodes[at]).unzip();
             let picks: Vec<_> =
                 (0..).zip(expected).filter_map(|(row, token)| Some([row, token?])).collect();
@@ -155,30 +166,31 @@ impl<'a> PrefixForest<'a> {
                 picks.iter().map(|&[row, token]| (new[row as usize], token)).collect();
             model
                 .cache
-                .insert_all(steps.iter().map(|&step| self.key_of(step)).zip(&found.picked))?;
-            self.steps.extend(steps.into_iter().zip(found.picked));
+                .insert_all(steps.iter().map(|&step| self.step_key(step)).zip(&found.picked))?;
+            self.known_log_probs.extend(steps.into_iter().zip(found.picked));
             Ok(found.top.chunks(k).map(Vec::from).collect())
         })?;
-        for (&(node, _), top) in nodes.iter().zip(&tops) {
-            self.steps.extend(top.iter().map(|&(token, log_prob)| ((node, token), log_prob)));
+        for (&(node, _), top) in nodes.iter().zip(&top_tokens) {
+            self.known_log_probs.extend(top.iter().map(|&(token, log_prob)| ((node, token), log_prob)));
         }
-        Ok(tops)
+        Ok(top_tokens)
     }
 
-    fn key_of(&self, (node, token): (NodeId, u32)) -> CacheKey {
+    fn step_key(&self, (node, token): (NodeId, u32)) -> CacheKey {
         self.nodes[node as usize].key.and(token)
     }
 
-    /// The log-probability of each token after its node.
+    /// The log-probability of each step's token after its node.
     pub fn log_probs(&mut self, steps: &[(NodeId, u32)]) -> Result<Vec<f32>> {
         let mut new: Vec<_> =
-            steps.iter().copied().filter(|step| !self.steps.contains_key(step)).collect();
+            steps.iter().copied().filter(|step| !self.known_log_probs.contains_key(step)).collect();
         new.sort_unstable();
         new.dedup();
-        let keys: Vec<_> = new.iter().map(|&step| self.key_of(step)).collect();
+        let keys: Vec<_> = new.iter().map(|&step| self.step_key(step)).collect();
         let model = self.model;
         let found = model.cache.get_or_compute(keys, |missing| {
-            // A node is projected once however many tokens are asked of it.
+            // A node is projected onto the vocabulary once, however many of its tokens are
+            // requested.
             let (mut nodes, mut picks) = (Vec::new(), Vec::new());
             for (node, token) in missing.iter().map(|&at| new[at]) {
                 if nodes.last() != Some(&node) {
@@ -189,7 +201,7 @@ impl<'a> PrefixForest<'a> {
             let rows = self.run(&nodes)?;
             Ok(self.decoder.predict(&rows, 0, &picks)?.picked)
         })?;
-        self.steps.extend(new.into_iter().zip(found));
-        Ok(steps.iter().map(|step| self.steps[step]).collect())
+        self.known_log_probs.extend(new.into_iter().zip(found));
+        Ok(steps.iter().map(|step| self.known_log_probs[step]).collect())
     }
 }

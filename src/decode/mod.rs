@@ -1,11 +1,12 @@
-//! Queries neural models about a word in its sentence.
+//! Queries neural models about a word in its sentence, for candidate sources and feature groups.
 //!
-//! A [`Slot`] is a target's place in its text. Each file of `scorers/` asks one kind of question about
-//! slots, such as which words a paraphraser would write there. [`Scorers`] holds those of a method, and
-//! [`ModelScores`] keeps their results for one batch.
+//! A [`Slot`] is a target's place in its text. Each file of `scorers/` asks one kind of question
+//! about slots, such as which words a paraphraser would write there. [`Scorers`] holds the scorers
+//! of a method, and [`ModelScores`] keeps their results for one batch. Each scorer documents how
+//! many forward passes it costs.
 //!
-//! An answer depends on its own slot and word alone, never on the batch. So it can be cached, and reused
-//! by any method that asks the same of the same model.
+//! A result depends only on its own slot and word, never on the batch. So it can be cached, and
+//! reused by any method that asks the same of the same model.
 
 mod cached_model;
 mod forest;

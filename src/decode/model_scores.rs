@@ -11,17 +11,17 @@ use super::scorers::{
 use super::slot::Slot;
 use crate::error::Result;
 
-/// Candidate sources and feature groups ask through this, so nothing is computed twice.
+/// The model results for `slots`. Every list that a method returns has one entry per slot.
 pub struct ModelScores<'a> {
     pub scorers: &'a Scorers,
     pub slots: Vec<Slot<'a>>,
-    batch: Option<ParaphraserBatch<'a>>,
+    paraphraser_batch: Option<ParaphraserBatch<'a>>,
     proposals: Option<Vec<Vec<Proposal>>>,
     masked_views: Option<Vec<MaskedViews>>,
     originals: Option<Vec<PooledStates>>,
 }
 
-fn once<T>(cell: &mut Option<T>, make: impl FnOnce() -> Result<T>) -> Result<&mut T> {
+fn get_or_try_init<T>(cell: &mut Option<T>, make: impl FnOnce() -> Result<T>) -> Result<&mut T> {
     match cell {
         Some(value) => Ok(value),
         none => Ok(none.insert(make()?)),
@@ -30,36 +30,42 @@ fn once<T>(cell: &mut Option<T>, make: impl FnOnce() -> Result<T>) -> Result<&mu
 
 impl<'a> ModelScores<'a> {
     pub fn new(scorers: &'a Scorers, slots: Vec<Slot<'a>>) -> Self {
-        Self { scorers, slots, batch: None, proposals: None, masked_views: None, originals: None }
+        Self { scorers, slots, paraphraser_batch: None, proposals: None, masked_views: None, originals: None }
     }
 
+    /// The words that the paraphraser proposes for each slot.
     pub fn proposals(&mut self) -> Result<&[Vec<Proposal>]> {
-        let batch = once(&mut self.batch, || {
+        let paraphraser_batch = get_or_try_init(&mut self.paraphraser_batch, || {
             ParaphraserBatch::start(self.scorers.get::<Paraphraser>()?, &self.slots)
         })?;
-        Ok(once(&mut self.proposals, || batch.propose())?)
+        Ok(get_or_try_init(&mut self.proposals, || paraphraser_batch.propose())?)
     }
 
+    /// The paraphraser's scores for each slot's `words`, which reuse the prefixes decoded for the
+    /// proposals.
     pub fn paraphrase_scores(&mut self, words: &[Vec<&str>]) -> Result<Vec<Vec<ParaphraseScore>>> {
-        once(&mut self.batch, || {
+        get_or_try_init(&mut self.paraphraser_batch, || {
             ParaphraserBatch::start(self.scorers.get::<Paraphraser>()?, &self.slots)
         })?
         .score(words)
     }
 
+    /// The masked language model's predictions for each slot.
     pub fn masked_views(&mut self) -> Result<&[MaskedViews]> {
-        Ok(once(&mut self.masked_views, || self.scorers.get::<MaskedLm>()?.read(&self.slots))?)
+        Ok(get_or_try_init(&mut self.masked_views, || self.scorers.get::<MaskedLm>()?.read(&self.slots))?)
     }
 
+    /// The sentence encoder's embeddings of each slot's unchanged text.
     pub fn originals(&mut self) -> Result<&[PooledStates]> {
-        Ok(once(&mut self.originals, || {
+        Ok(get_or_try_init(&mut self.originals, || {
             self.scorers.get::<SentenceEncoder>()?.originals(&self.slots)
         })?)
     }
 
+    /// The cosines of [`SentenceEncoder::in_place`] for each slot's `words`.
     pub fn similarities(&mut self, words: &[Vec<&str>]) -> Result<Vec<Vec<[f32; 3]>>> {
-        let similarity = self.scorers.get::<SentenceEncoder>()?;
-        let originals = once(&mut self.originals, || similarity.originals(&self.slots))?;
-        similarity.in_place(&self.slots, originals, words)
+        let encoder = self.scorers.get::<SentenceEncoder>()?;
+        let originals = get_or_try_init(&mut self.originals, || encoder.originals(&self.slots))?;
+        encoder.in_place(&self.slots, originals, words)
     }
 }

@@ -1,13 +1,16 @@
-//! Helpers that flatten a batch of slots and their words, and cut it into forward passes.
+//! Batching helpers for the scorers: they flatten slots and their words into one list, and split a
+//! list into forward passes of bounded size.
 
 use super::slot::Slot;
 use crate::error::Result;
 use crate::model::Sequence;
 
-/// Rows in one pass: enough for efficient products, few enough to bound the memory.
+/// The tokens in one forward pass: enough for efficient matrix products, and few enough to bound
+/// the memory.
 pub const PASS_ROWS: usize = 2048;
 
-/// Hands `run` the items in order, as many at a time as fill one pass of an encoder.
+/// Calls `run` on consecutive groups of `items`, each large enough to fill one forward pass, and
+/// concatenates the results. `sequence` returns an item's tokens.
 pub fn in_passes<I, T>(
     mut items: &[I],
     sequence: impl Fn(&I) -> &Sequence,
@@ -30,14 +33,14 @@ pub fn in_passes<I, T>(
     Ok(results)
 }
 
-/// Each slot with each of its words, as one list.
+/// Pairs each slot with each of its words, in one flat list.
 pub fn pairs<'a>(slots: &[Slot<'a>], words: &[Vec<&'a str>]) -> Vec<(Slot<'a>, &'a str)> {
     let of_slot = slots.iter().zip(words);
     of_slot.flat_map(|(&slot, words)| words.iter().map(move |&word| (slot, word))).collect()
 }
 
-/// Undoes [`pairs`] for a list of answers.
-pub fn by_slot<T>(answers: Vec<T>, words: &[Vec<&str>]) -> Vec<Vec<T>> {
-    let mut answers = answers.into_iter();
-    words.iter().map(|words| answers.by_ref().take(words.len()).collect()).collect()
+/// Regroups by slot a list that has one result for each of the [`pairs`].
+pub fn by_slot<T>(results: Vec<T>, words: &[Vec<&str>]) -> Vec<Vec<T>> {
+    let mut results = results.into_iter();
+    words.iter().map(|words| results.by_ref().take(words.len()).collect()).collect()
 }

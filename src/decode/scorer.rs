@@ -18,9 +18,11 @@ pub trait ScorerSettings {
     /// The Hugging Face id or the folder of the checkpoint. With none, the scorer is not loaded.
     fn model(&self) -> Option<&String>;
     fn model_mut(&mut self) -> Option<&mut String>;
+    /// Builds the scorer from the checkpoint that [`Self::model`] names.
     fn load(&self, checkpoint: &mut dyn Checkpoint) -> Result<AnyScorer>;
 }
 
+/// A loaded scorer of any type; [`Scorers::get`] downcasts it.
 pub type AnyScorer = Box<dyn Any + Send + Sync>;
 
 /// The weights that [`ScorerSettings::model`] names, ready to be loaded onto a device.
@@ -41,13 +43,14 @@ impl Scorers {
         self.loaded.iter().find_map(|scorer| scorer.downcast_ref())
     }
 
-    /// Fails if no group or source of the method has declared that it needs this scorer.
+    /// Like [`Self::find`], but fails if no feature group or candidate source of the method has
+    /// declared that it needs this scorer.
     pub fn get<S: Any>(&self) -> Result<&S> {
         let name = std::any::type_name::<S>();
         self.find().ok_or_else(|| Error::internal(format!("the scorer {name} was not loaded")))
     }
 
-    /// How many rows of cached keys and values a batch should have. A row takes 72 KB in a
+    /// How many rows (tokens) of key-value cache a batch should fill. A row takes 72 KB in a
     /// base-size T5 in f32.
     pub fn row_budget(&self) -> usize {
         if self.on_gpu { 1 << 15 } else { 1 << 12 }

@@ -1,10 +1,12 @@
-//! A word in its sentence, and the sentence with another word in its place.
+//! A target word's place in its sentence, which is the input to every scorer. A slot can be
+//! narrowed to less context, and filled with a candidate.
 
 use std::ops::Range;
 
 use super::window;
 use crate::lexicon::changed_article;
 
+/// A text and the byte range of the target in it. Its hash is part of model cache keys.
 #[derive(Clone, Copy, Hash)]
 pub struct Slot<'a> {
     text: &'a str,
@@ -13,18 +15,19 @@ pub struct Slot<'a> {
 }
 
 impl<'a> Slot<'a> {
-    /// Of a long sentence, the slot keeps the window around `span`.
+    /// The slot at `span`. Of a long sentence, only a window around the target is kept.
     pub fn new(sentence: &'a str, span: Range<usize>) -> Self {
         Self { text: sentence, start: span.start, end: span.end }
             .cut(window::around(sentence, &span))
     }
 
-    /// Only `part` of the text, which must hold the target.
+    /// Keeps only the byte range `part` of the text, which must contain the target.
     pub fn cut(self, part: Range<usize>) -> Self {
         Self { start: self.start - part.start, end: self.end - part.start, text: &self.text[part] }
     }
 
-    /// With at most `words` words on either side, for models that share nothing between targets.
+    /// Keeps at most `words` words on either side, for models that share no computation between
+    /// targets.
     pub fn narrowed(self, words: u8) -> Self {
         let words = usize::from(words);
         let start = self.before().rmatch_indices(' ').nth(words).map_or(0, |(at, _)| at + 1);
@@ -48,8 +51,10 @@ impl<'a> Slot<'a> {
         &self.text[self.end..]
     }
 
-    /// The text with `word` in the slot, and where the word stands. With `agree`, an "a" or "an"
-    /// before it is made to suit; a model would otherwise rule out "a able", and half of all words.
+    /// Returns the text with `word` in place of the target, and the word's byte range in it.
+    ///
+    /// With `agree`, a preceding "a" or "an" is changed to suit the word. A model would otherwise
+    /// rule out "a able", and likewise half of all words.
     pub fn filled(self, word: &str, agree: bool) -> (String, Range<usize>) {
         let change =
             changed_article(self.before(), word).filter(|_| agree && word != self.target());

@@ -1,27 +1,29 @@
-//! How much of a sentence the model sees.
+//! Limits how much text a model sees: the window of a long sentence that a slot keeps, and the
+//! words after the target that the paraphraser scores.
 
 use std::ops::Range;
 
-/// In bytes, which bound the tokens of any tokenizer below BART's 1024 positions.
-const WINDOW: usize = 600;
-const STRIDE: usize = WINDOW / 2;
-/// How far an edge moves to fall between words.
-const SLACK: usize = 40;
+/// The length of a window. With any tokenizer, this many bytes fit in BART's 1024 positions.
+const WINDOW_BYTES: usize = 600;
+const STRIDE_BYTES: usize = WINDOW_BYTES / 2;
+/// How far a window's edge may move in order to fall between words.
+const SLACK_BYTES: usize = 40;
 
-/// The window in which `target` is most central. The windows depend on the sentence alone, so
-/// targets share them, and a sentence of ordinary length is one.
+/// Of the overlapping windows of `text`, the one in which `target` is most central. The windows
+/// depend only on the sentence, so targets share them, and a sentence of ordinary length is a
+/// single window.
 pub fn around(text: &str, target: &Range<usize>) -> Range<usize> {
-    let last = text.len().saturating_sub(WINDOW).div_ceil(STRIDE);
-    let start = (target.start.saturating_sub(STRIDE / 2) / STRIDE).min(last) * STRIDE;
-    let (bytes, end) = (text.as_bytes(), start + WINDOW);
+    let last_window = text.len().saturating_sub(WINDOW_BYTES).div_ceil(STRIDE_BYTES);
+    let start = (target.start.saturating_sub(STRIDE_BYTES / 2) / STRIDE_BYTES).min(last_window) * STRIDE_BYTES;
+    let (bytes, end) = (text.as_bytes(), start + WINDOW_BYTES);
     let start = match start {
         0 => 0,
-        _ => (start..start + SLACK)
+        _ => (start..start + SLACK_BYTES)
             .find(|&at| bytes[at - 1] == b' ')
             .unwrap_or(text.ceil_char_boundary(start)),
     };
     let end = match end < text.len() {
-        true => (end - SLACK..=end)
+        true => (end - SLACK_BYTES..=end)
             .rfind(|&at| bytes[at] == b' ')
             .unwrap_or(text.floor_char_boundary(end)),
         false => text.len(),
@@ -56,14 +58,14 @@ mod tests {
             let mut windows = BTreeSet::new();
             for start in (0..text.len()).step_by(word.len()) {
                 let window = around(&text, &(start..start + 4));
-                assert!(text[window.clone()].len() <= WINDOW);
+                assert!(text[window.clone()].len() <= WINDOW_BYTES);
                 assert!(
                     window.start <= start.saturating_sub(100)
                         && window.end >= text.len().min(start + 100)
                 );
                 windows.insert(window.start);
             }
-            assert!(windows.len() <= text.len() / STRIDE);
+            assert!(windows.len() <= text.len() / STRIDE_BYTES);
         }
     }
 

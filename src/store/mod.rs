@@ -5,7 +5,7 @@
 //! | `publish` | an output folder's manifest, and how task files become its tables and indexes |
 //! | `tasks` | the tasks in `_work`: how they are named, locked, committed and reused |
 //! | `tables` | the Parquet tables: their schemas, writer and readers |
-//! | `index` | the memory-mapped structures from which the n-gram index and the thesaurus are built |
+//! | `index` | the memory-mapped building blocks of the n-gram index and the thesaurus |
 //! | `io` | checksums, format headers, atomic writes, scratch folders and S3 |
 
 pub mod index;

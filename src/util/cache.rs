@@ -1,4 +1,5 @@
-//! A bounded cache that threads share, for what is costly to work out about a word.
+//! A bounded in-memory cache that threads share. Tokenizers, candidate sources and features keep
+//! costly per-word results in it.
 
 use std::convert::Infallible;
 use std::hash::{BuildHasher, Hash};
@@ -6,31 +7,43 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-/// Threads seldom want the same one of so many parts at once.
-const PARTS: usize = 16;
+/// The number of separately locked parts: enough that threads seldom wait for the same lock.
+const STRIPES: usize = 16;
 
-type Generations<K, V> = [FxHashMap<K, Arc<V>>; 2];
+struct Generations<K, V> {
+    young: FxHashMap<K, Arc<V>>,
+    old: FxHashMap<K, Arc<V>>,
+}
 
-/// Keeps two generations. What is not asked for during a whole one is dropped, and frequent words
-/// stay without any bookkeeping.
+impl<K, V> Default for Generations<K, V> {
+    fn default() -> Self {
+        Self { young: FxHashMap::default(), old: FxHashMap::default() }
+    }
+}
+
+/// Approximates LRU eviction with two generations.
+///
+/// A hit moves an entry to the young generation. When that is full it replaces the old one, whose
+/// entries are dropped. Frequent words therefore stay without any per-entry bookkeeping.
 pub struct Cache<K, V> {
     generation_size: usize,
-    parts: [Mutex<Generations<K, V>>; PARTS],
+    stripes: [Mutex<Generations<K, V>>; STRIPES],
 }
 
 impl<K: Hash + Eq, V> Cache<K, V> {
     pub fn new(capacity: usize) -> Self {
-        Self { generation_size: capacity / (2 * PARTS), parts: Default::default() }
+        Self { generation_size: capacity / (2 * STRIPES), stripes: Default::default() }
     }
 
     fn lock(&self, key: &K) -> MutexGuard<'_, Generations<K, V>> {
-        // The maps use the hash's lowest and highest bits.
-        let part = (FxBuildHasher.hash_one(key) >> 32) as usize % PARTS;
-        self.parts[part].lock().unwrap_or_else(PoisonError::into_inner)
+        // The hash maps use the lowest and highest bits of the hash, so the stripe takes middle
+        // ones.
+        let stripe = (FxBuildHasher.hash_one(key) >> 32) as usize % STRIPES;
+        self.stripes[stripe].lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn find(&self, key: &K) -> Option<Arc<V>> {
-        let [young, old] = &mut *self.lock(key);
+        let Generations { young, old } = &mut *self.lock(key);
         young.get(key).cloned().or_else(|| {
             let (key, value) = old.remove_entry(key)?;
             young.insert(key, value.clone());
@@ -39,7 +52,8 @@ impl<K: Hash + Eq, V> Cache<K, V> {
     }
 
     pub fn insert(&self, key: K, value: V) -> Arc<V> {
-        let (value, [young, old]) = (Arc::new(value), &mut *self.lock(&key));
+        let value = Arc::new(value);
+        let Generations { young, old } = &mut *self.lock(&key);
         if young.len() >= self.generation_size {
             *old = std::mem::take(young);
         }
@@ -47,11 +61,13 @@ impl<K: Hash + Eq, V> Cache<K, V> {
         value
     }
 
-    /// `make` runs with no lock held, so two threads may both make the same value.
+    /// Returns the cached value, or computes and caches it. `make` runs with no lock held, so two
+    /// threads may both compute the same value.
     pub fn try_get<E>(&self, key: K, make: impl FnOnce() -> Result<V, E>) -> Result<Arc<V>, E> {
         self.find(&key).map_or_else(|| Ok(self.insert(key, make()?)), Ok)
     }
 
+    /// [`Self::try_get`] for a computation that cannot fail.
     pub fn get(&self, key: K, make: impl FnOnce() -> V) -> Arc<V> {
         let Ok(value) = self.try_get::<Infallible>(key, || Ok(make()));
         value

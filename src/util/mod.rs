@@ -1,5 +1,5 @@
-//! Small helpers that know nothing of language or of tasks: a bounded cache, progress reporting, the
-//! macro for lists of implementations, worker threads, and vector arithmetic.
+//! Small helpers that know nothing of language or of tasks: a bounded cache, progress reporting,
+//! the macro for lists of implementations, worker threads, and vector arithmetic.
 
 pub mod cache;
 pub mod progress;

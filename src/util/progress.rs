@@ -1,29 +1,33 @@
-//! How long-running work reports on itself, without knowing who listens.
+//! The interface through which long-running work reports progress. The command line implements it
+//! with progress bars; the library and the tests use [`Silent`].
 
+/// Receives the messages and stages of a command.
 pub trait Progress: Sync {
-    /// One line for the person running the job.
+    /// Shows one line of information to the user.
     fn note(&self, message: &str);
-    /// Something that they should know even if they asked for quiet.
+    /// Shows a warning, even if the user asked for quiet.
     fn warn(&self, message: &str);
     /// Starts a stage of `total` units, which ends when the meter is dropped.
     fn stage(&self, name: &str, total: u64, unit: Unit) -> Box<dyn Meter>;
 }
 
+/// The progress bar of one stage.
 pub trait Meter: Sync {
-    /// Work that was just done.
+    /// Counts work that was just done.
     fn advance(&self, units: u64);
-    /// Work that an earlier run did, which must not inflate the rate.
+    /// Counts work that an earlier run did, without inflating the displayed rate.
     fn skip(&self, units: u64);
 }
 
+/// What a [`Meter`] counts.
 #[derive(Clone, Copy)]
 pub enum Unit {
     Bytes,
-    /// A plural noun, such as "targets".
+    /// Items named by a plural noun, such as "targets".
     Items(&'static str),
 }
 
-/// A duration in the unit that suits it.
+/// Formats a duration in seconds, minutes, hours or days, whichever suits its length.
 pub fn describe_duration(duration: std::time::Duration) -> String {
     match duration.as_secs_f64() {
         seconds @ ..10.0 => format!("{seconds:.1} s"),
@@ -34,7 +38,7 @@ pub fn describe_duration(duration: std::time::Duration) -> String {
     }
 }
 
-/// Shows nothing.
+/// Discards all messages and progress.
 pub struct Silent;
 
 impl Meter for Silent {

@@ -1,22 +1,24 @@
-//! Work on a fixed number of threads.
+//! A parallel map on a fixed number of threads, which runs tasks and transfers with bounded memory,
+//! and helpers for locks and panics.
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::error::Result;
 
-/// For work that mostly waits for the network or the disk.
+/// The number of threads for work that mostly waits for the network or the disk.
 pub const IO_THREADS: usize = 16;
 
-/// A panic elsewhere is reported there, and none of our locks guards a state that it could break.
+/// Locks a mutex and ignores poisoning. The thread that panicked reports its own panic, and none of
+/// our locks guards state that a panic could leave inconsistent.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Maps `items` in parallel, and returns the results in order.
 ///
-/// Unlike a work-stealing pool, it never has more than `threads` items in progress, which is what
-/// bounds the memory. After an error or a panic, no further item is started.
+/// Unlike a work-stealing pool, this never has more than `threads` items in progress, which bounds
+/// the memory in use. After an error or a panic, no further item is started.
 pub fn map_on_threads<T, R: Send>(
     threads: usize,
     items: impl IntoIterator<Item = T, IntoIter: Send>,
@@ -37,12 +39,12 @@ pub fn try_map_on_threads<T, R: Send, E: Send>(
     let next = || lock(&queue).as_mut()?.next();
     let worker = || {
         let mut outcomes = Vec::new();
-        while let Some((at, item)) = next() {
+        while let Some((index, item)) = next() {
             let outcome = catch_unwind(AssertUnwindSafe(|| work(item)));
             if !matches!(outcome, Ok(Ok(_))) {
                 *lock(&queue) = None;
             }
-            outcomes.push((at, outcome.unwrap_or_else(|panic| resume_unwind(panic))));
+            outcomes.push((index, outcome.unwrap_or_else(|panic| resume_unwind(panic))));
         }
         outcomes
     };
@@ -51,7 +53,7 @@ pub fn try_map_on_threads<T, R: Send, E: Send>(
         let joined = workers.into_iter().map(|worker| worker.join());
         joined.flat_map(|joined| joined.unwrap_or_else(|panic| resume_unwind(panic))).collect()
     });
-    outcomes.sort_by_key(|(at, _)| *at);
+    outcomes.sort_by_key(|(index, _)| *index);
     outcomes.into_iter().map(|(_, outcome)| outcome).collect()
 }
 

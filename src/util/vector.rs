@@ -1,8 +1,10 @@
-//! Arithmetic on vectors that models and rankers share.
+//! Arithmetic on `f32` vectors, shared by models, features and rankers: dot products, normalised
+//! means, and principal component analysis.
 
 use rayon::prelude::*;
 
-/// Separate partial sums let the compiler use vectors without reordering the additions.
+/// The dot product. Eight separate partial sums let the compiler use SIMD without reordering the
+/// additions.
 #[inline(always)]
 pub fn dot(a: &[f32], b: &[f32]) -> f32 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
@@ -10,10 +12,11 @@ pub fn dot(a: &[f32], b: &[f32]) -> f32 {
     for (a, b) in a.iter().zip(b) {
         add_products(&mut sums, a, b);
     }
-    total(sums, a_rest, b_rest)
+    horizontal_sum(sums, a_rest, b_rest)
 }
 
-/// Four [`dot`]s with `a`, side by side, so that no sum waits for its own last addition.
+/// The [`dot`] of `a` with each of four vectors. The four sums are interleaved, which hides the
+/// latency of each addition.
 #[inline(always)]
 pub fn four_dots(a: &[f32], others: [&[f32]; 4]) -> [f32; 4] {
     let (a, rest) = a.as_chunks::<8>();
@@ -25,7 +28,7 @@ pub fn four_dots(a: &[f32], others: [&[f32]; 4]) -> [f32; 4] {
         add_products(&mut y, a, d);
         add_products(&mut z, a, e);
     }
-    [total(w, rest, b.1), total(x, rest, c.1), total(y, rest, d.1), total(z, rest, e.1)]
+    [horizontal_sum(w, rest, b.1), horizontal_sum(x, rest, c.1), horizontal_sum(y, rest, d.1), horizontal_sum(z, rest, e.1)]
 }
 
 #[inline(always)]
@@ -35,17 +38,19 @@ fn add_products(sums: &mut [f32; 8], a: &[f32; 8], b: &[f32; 8]) {
     }
 }
 
+/// Adds up the eight partial sums, and the products of the elements that did not fill a chunk.
 #[inline(always)]
-fn total([a0, a1, a2, a3, b0, b1, b2, b3]: [f32; 8], a_rest: &[f32], b_rest: &[f32]) -> f32 {
+fn horizontal_sum([a0, a1, a2, a3, b0, b1, b2, b3]: [f32; 8], a_rest: &[f32], b_rest: &[f32]) -> f32 {
     let whole = ((a0 + b0) + (a2 + b2)) + ((a1 + b1) + (a3 + b3));
     whole + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
 }
 
-/// Runs `work` compiled for the widest vectors that the processor has. It must be `inline(always)`.
+/// Runs `work` compiled for the widest SIMD instructions that the processor has. The closure must
+/// be marked `#[inline(always)]`.
 #[inline(always)]
 pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
-    struct Work<F>(F);
-    impl<T, F: FnOnce() -> T> rten_simd::SimdOp for Work<F> {
+    struct Operation<F>(F);
+    impl<T, F: FnOnce() -> T> rten_simd::SimdOp for Operation<F> {
         type Output = T;
 
         #[inline(always)]
@@ -53,82 +58,82 @@ pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
             self.0()
         }
     }
-    rten_simd::SimdOp::dispatch(Work(work))
+    rten_simd::SimdOp::dispatch(Operation(work))
 }
 
+/// The element-wise sum of `rows`.
 pub fn sum_of<'a>(rows: impl Iterator<Item = &'a [f32]>, width: usize) -> Vec<f32> {
     let mut sums = vec![0.0; width];
     rows.for_each(|row| sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += value));
     sums
 }
 
-/// The mean of `rows` at unit length, or zeros if there are none.
+/// The mean of `rows` scaled to unit length, or zeros if there are no rows.
 pub fn direction<'a>(rows: impl Iterator<Item = &'a [f32]>, width: usize) -> Vec<f32> {
     let sum = sum_of(rows, width);
     let length = dot(&sum, &sum).sqrt().max(f32::MIN_POSITIVE);
     sum.into_iter().map(|value| value / length).collect()
 }
 
-/// The few directions in which some vectors vary most.
+/// The subspace spanned by the top principal components of a set of vectors.
+/// `commands/similar_words.rs` uses it to shorten word vectors.
 pub struct Subspace {
     mean: Vec<f32>,
-    /// Orthonormal, and in no order, so that all vary about as much.
+    /// An orthonormal basis, randomly rotated so that all coordinates have about the same variance.
     basis: Vec<Vec<f32>>,
 }
 
 impl Subspace {
-    /// By subspace iteration on the covariance.
+    /// Finds the subspace of `count` dimensions by subspace iteration on the covariance matrix.
     pub fn principal(vectors: &[&[f32]], count: usize) -> Self {
         const ITERATIONS: usize = 12;
-        /// So many vectors' columns stay in the processor's cache.
+        /// Vectors per block: few enough that a block's columns stay in the processor's cache.
         const BLOCK: usize = 256;
         let width = vectors.first().map_or(0, |vector| vector.len());
         let mut mean = sum_of(vectors.iter().copied(), width);
         mean.iter_mut().for_each(|sum| *sum /= vectors.len() as f32);
         let mut covariance = vec![vec![0.0; width]; width];
         for block in vectors.chunks(BLOCK) {
-            let column = |at: usize| block.iter().map(|vector| vector[at] - mean[at]).collect();
-            let columns: Vec<Vec<_>> = (0..width).map(column).collect();
-            covariance.par_iter_mut().zip(&columns).for_each(|(row, own)| {
-                row.iter_mut().zip(&columns).for_each(|(sum, other)| *sum += dot(own, other));
+            let centred_column =
+                |at: usize| block.iter().map(|vector| vector[at] - mean[at]).collect();
+            let columns: Vec<Vec<_>> = (0..width).map(centred_column).collect();
+            covariance.par_iter_mut().zip(&columns).for_each(|(row, column)| {
+                row.iter_mut().zip(&columns).for_each(|(sum, other)| *sum += dot(column, other));
             });
         }
         let mut random = fastrand::Rng::with_seed(1);
-        let mut draw = |length| (0..length).map(|_| random.f32() - 0.5).collect::<Vec<_>>();
-        let mut basis: Vec<_> = (0..count).map(|_| draw(width)).collect();
+        let mut random_vector = |length| (0..length).map(|_| random.f32() - 0.5).collect::<Vec<_>>();
+        let mut basis: Vec<_> = (0..count).map(|_| random_vector(width)).collect();
         for _ in 0..ITERATIONS {
-            basis = orthonormal(
-                basis
-                    .par_iter()
-                    .map(|own| covariance.iter().map(|row| dot(row, own)).collect())
-                    .collect(),
-            );
+            let times_covariance =
+                |axis: &Vec<f32>| covariance.iter().map(|row| dot(row, axis)).collect();
+            basis = orthonormalise(basis.par_iter().map(times_covariance).collect());
         }
-        let mixed = (0..count).map(|_| {
-            let factors = draw(count);
+        let rotated = (0..count).map(|_| {
+            let factors = random_vector(count);
             (0..width)
-                .map(|at| basis.iter().zip(&factors).map(|(own, factor)| own[at] * factor).sum())
+                .map(|at| basis.iter().zip(&factors).map(|(axis, factor)| axis[at] * factor).sum())
                 .collect()
         });
-        Self { basis: orthonormal(mixed.collect()), mean }
+        Self { basis: orthonormalise(rotated.collect()), mean }
     }
 
-    /// Its coordinates in the subspace, at unit length.
+    /// The coordinates of `vector` in the subspace, scaled to unit length.
     pub fn direction_of(&self, vector: &[f32]) -> Vec<f32> {
         let centred: Vec<_> =
             vector.iter().zip(&self.mean).map(|(value, mean)| value - mean).collect();
-        let coordinates: Vec<_> = self.basis.iter().map(|own| dot(own, &centred)).collect();
+        let coordinates: Vec<_> = self.basis.iter().map(|axis| dot(axis, &centred)).collect();
         direction([coordinates.as_slice()].into_iter(), coordinates.len())
     }
 }
 
-/// Gram and Schmidt's method.
-fn orthonormal(vectors: Vec<Vec<f32>>) -> Vec<Vec<f32>> {
+/// Gram-Schmidt orthonormalisation.
+fn orthonormalise(vectors: Vec<Vec<f32>>) -> Vec<Vec<f32>> {
     let mut basis: Vec<Vec<f32>> = Vec::new();
     for mut vector in vectors {
         for earlier in &basis {
-            let overlap = dot(earlier, &vector);
-            vector.iter_mut().zip(earlier).for_each(|(value, earlier)| *value -= overlap * earlier);
+            let projection = dot(earlier, &vector);
+            vector.iter_mut().zip(earlier).for_each(|(value, earlier)| *value -= projection * earlier);
         }
         basis.push(direction([vector.as_slice()].into_iter(), vector.len()));
     }

@@ -1,7 +1,8 @@
-//! BARTScore (Yuan et al., 2021): how likely an encoder-decoder finds one sentence, given another.
+//! BARTScore (Yuan et al., 2021): scores a candidate by how likely an encoder-decoder finds the
+//! changed sentence given the original, or the reverse.
 //!
-//! From the original to the changed sentence, the source is encoded once and all candidates share
-//! the words before the target. The other direction shares nothing.
+//! In the forward direction, the source is encoded once and all candidates share the output before
+//! the target. The backward direction shares nothing.
 
 use std::fmt::Debug;
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::paraphraser::open_source;
+use super::paraphraser::source_tokens_without_end;
 use crate::decode::cached_model::CachedModel;
 use crate::decode::forest::PrefixForest;
 use crate::decode::passes::{PASS_ROWS, by_slot, pairs};
@@ -19,13 +20,14 @@ use crate::decode::slot::Slot;
 use crate::error::Result;
 use crate::model::Seq2SeqModel;
 
-/// How BARTScore is computed.
+/// The settings of the BARTScore scorer.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct BartScoreSettings {
-    /// A Hugging Face id or a folder, of a T5 or a BART.
+    /// The Hugging Face id or the folder of a T5 or BART model.
     pub model: String,
-    /// What goes before the source. By default an instruction for T5, and nothing for BART.
+    /// The text put before the source sentence. By default an instruction for T5, and nothing for
+    /// BART.
     pub prompt: Option<String>,
     pub direction: Direction,
 }
@@ -33,11 +35,11 @@ pub struct BartScoreSettings {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Direction {
-    /// The changed sentence given the original.
+    /// Score the changed sentence given the original.
     Forward,
-    /// The original given the changed sentence.
+    /// Score the original given the changed sentence.
     Backward,
-    /// The mean of the two.
+    /// Take the mean of both directions.
     Both,
 }
 
@@ -70,10 +72,16 @@ pub struct BartScore {
     pub settings: BartScoreSettings,
 }
 
+/// The tokens of an encoder input, and of the output whose likelihood is measured.
+struct SourceAndOutput {
+    source: Vec<u32>,
+    output: Vec<u32>,
+}
+
 impl BartScore {
     pub const NAME: &str = "bartscore";
 
-    /// The mean log-probability by token, for each slot with each of its `words`.
+    /// The mean log-probability per output token, for each slot with each of its `words`.
     pub fn score(&self, slots: &[Slot], words: &[Vec<&str>]) -> Result<Vec<Vec<f32>>> {
         let is_forward: &[bool] = match self.settings.direction {
             Direction::Forward => &[true],
@@ -83,12 +91,15 @@ impl BartScore {
         let pairs = pairs(slots, words);
         let mut scores = vec![0.0; pairs.len()];
         for &forward in is_forward {
-            let tokenized =
-                pairs.par_iter().map(|&(slot, word)| match slot.filled(word, false).0 {
-                    changed if forward => self.tokenize(slot.text(), &changed),
-                    changed => self.tokenize(&changed, slot.text()),
-                });
-            let means = self.means(&tokenized.collect::<Result<Vec<_>>>()?)?;
+            let tokenized = pairs.par_iter().map(|&(slot, word)| {
+                let (changed, _) = slot.filled(word, false);
+                if forward {
+                    self.tokenize(slot.text(), &changed)
+                } else {
+                    self.tokenize(&changed, slot.text())
+                }
+            });
+            let means = self.mean_log_probs(&tokenized.collect::<Result<Vec<_>>>()?)?;
             for (score, mean) in scores.iter_mut().zip(means) {
                 *score += mean / is_forward.len() as f32;
             }
@@ -96,21 +107,23 @@ impl BartScore {
         Ok(by_slot(scores, words))
     }
 
-    fn tokenize(&self, source: &str, output: &str) -> Result<[Vec<u32>; 2]> {
-        let (model, end) = (&self.model, vec![self.model.framing.end]);
-        Ok([
-            [open_source(model, self.settings.prompt.as_deref(), source)?, end.clone()].concat(),
-            [model.framing.output_start.clone(), model.tokenizer.encode(output)?, end].concat(),
-        ])
+    fn tokenize(&self, source: &str, output: &str) -> Result<SourceAndOutput> {
+        let model = &self.model;
+        let mut source = source_tokens_without_end(model, self.settings.prompt.as_deref(), source)?;
+        source.push(model.framing.end);
+        let output = model.tokenizer.encode(output)?;
+        let output = [&model.framing.output_start[..], &output, &[model.framing.end]].concat();
+        Ok(SourceAndOutput { source, output })
     }
 
-    fn means(&self, tokenized: &[[Vec<u32>; 2]]) -> Result<Vec<f32>> {
+    fn mean_log_probs(&self, tokenized: &[SourceAndOutput]) -> Result<Vec<f32>> {
         let mut means = Vec::new();
         while means.len() < tokenized.len() {
-            // A forest holds all its keys and values, so a new one starts when this one is full.
-            let (mut forest, mut steps, mut lengths) =
-                (PrefixForest::new(&self.model)?, vec![], vec![]);
-            for [source, output] in &tokenized[means.len()..] {
+            // A forest keeps the key-value cache of all its nodes, so a new forest is started
+            // whenever one is full.
+            let mut forest = PrefixForest::new(&self.model)?;
+            let (mut steps, mut lengths) = (Vec::new(), Vec::new());
+            for SourceAndOutput { source, output } in &tokenized[means.len()..] {
                 let source = forest.source(source.clone());
                 if let Some(root) = forest.path(source, None, &output[..1]) {
                     forest.steps_along(root, &output[1..], &mut steps);

@@ -1,4 +1,6 @@
-//! BLEURT (Sellam et al., 2020), or any BERT that regresses on a pair of sentences.
+//! BLEURT (Sellam et al., 2020): scores a candidate with a regression model that reads the original
+//! and the changed sentence. Any BERT with a single output works. Each candidate costs one forward
+//! pass over both sentences.
 
 use std::fmt::Debug;
 use std::sync::Arc;
@@ -14,11 +16,12 @@ use crate::decode::slot::Slot;
 use crate::error::Result;
 use crate::model::{Encoder, HeadKind};
 
-/// Which BLEURT is used.
+/// The settings of the BLEURT scorer.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct BleurtSettings {
-    /// A Hugging Face id or a folder, of a BERT or a RoBERTa with one output. With none, the feature is null.
+    /// The Hugging Face id or the folder of a BERT or RoBERTa model with one output. Without a
+    /// model, the feature is null.
     pub model: Option<String>,
 }
 
@@ -45,7 +48,8 @@ pub struct Bleurt(pub Arc<CachedModel<Encoder>>);
 impl Bleurt {
     pub const NAME: &str = "bleurt";
 
-    /// The model's output for the original and the changed sentence, in that order.
+    /// The model's output for each slot with each of its `words`. The original sentence is the
+    /// first of the input pair, and the changed sentence the second.
     pub fn score(&self, slots: &[Slot], words: &[Vec<&str>]) -> Result<Vec<Vec<f32>>> {
         let (model, pairs) = (&self.0, pairs(slots, words));
         let keys = pairs.iter().map(|pair| model.key.and(("regress", pair)));
@@ -55,7 +59,7 @@ impl Bleurt {
                 model.tokenizer.frame(slot.text(), Some(&slot.filled(word, false).0))
             });
             let framed = framed.collect::<Result<Vec<_>>>()?;
-            in_passes(&framed, |one| &one.sequence, |_, sequences| model.regress(sequences))
+            in_passes(&framed, |input| &input.sequence, |_, sequences| model.regress(sequences))
         })?;
         Ok(by_slot(scores, words))
     }

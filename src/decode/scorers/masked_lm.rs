@@ -1,7 +1,10 @@
-//! What a masked-word model expects in the target's place.
+//! Predicts words for the target's position with a masked language model. A candidate source and a
+//! feature group both use the predictions.
 //!
-//! Hiding the target loses its meaning, and showing it makes the model copy it. So there are three
-//! views: the target hidden with the original text beside it, shown, and simply blanked out.
+//! Masking the target loses its meaning, and showing it makes the model copy it. So the model reads
+//! three views of a slot: the target masked with the original text beside it, the target visible,
+//! and the target masked with no other text. Each masked view costs one input sequence per target,
+//! and the visible view one per sentence.
 
 use std::fmt::Debug;
 use std::sync::Arc;
@@ -16,15 +19,17 @@ use crate::decode::slot::Slot;
 use crate::error::{Error, Result};
 use crate::model::{Encoder, HeadKind, MaskedPrediction, Sequence};
 
-/// How the masked-word model is asked.
+/// The settings of the masked language model.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct MaskedSettings {
-    /// A Hugging Face id or a folder, of a RoBERTa or a BERT with its masked-word head.
+    /// The Hugging Face id or the folder of a RoBERTa or BERT model with its masked language
+    /// modelling head.
     pub model: String,
     /// How many of the likeliest tokens of each view are proposed.
     pub tokens: u8,
-    /// The words on either side of a hidden target, which takes a pass of its own.
+    /// How many words are kept on either side of a masked target. Each masked target takes its own
+    /// forward pass.
     pub context_words: u8,
 }
 
@@ -61,34 +66,48 @@ pub struct MaskedLm {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum View {
+enum TargetView {
+    /// The target is masked, and the original text is the second segment of the input.
     Hidden,
+    /// The target is visible.
     Shown,
+    /// The target is masked, and there is no second segment.
     Blank,
 }
 
-/// By view, in their order. One is missing if the target lies past the model's reach.
+/// One view of a slot, tokenised. Its hash is part of the model cache key.
+#[derive(Hash)]
+struct MaskedInput {
+    sequence: Sequence,
+    /// The index of the target's first token, or of the mask that replaces the target.
+    position: u32,
+}
+
+/// The predictions for the hidden, shown and blank views of a slot, in that order. A prediction is
+/// `None` if the target lies beyond the model's maximum input length.
 pub type MaskedViews = [Option<MaskedPrediction>; 3];
 
 impl MaskedLm {
     pub const NAME: &str = "masked";
 
+    /// Predicts all three views of each slot.
     pub fn read(&self, slots: &[Slot]) -> Result<Vec<MaskedViews>> {
-        let read = |view| self.expect(slots.iter().map(|&slot| self.view(slot, view)));
-        let all = read(View::Hidden)?.into_iter().zip(read(View::Shown)?).zip(read(View::Blank)?);
+        let read = |view| self.predict(slots.iter().map(|&slot| self.input(slot, view)));
+        let all = read(TargetView::Hidden)?.into_iter().zip(read(TargetView::Shown)?).zip(read(TargetView::Blank)?);
         Ok(all.map(|((hidden, shown), blank)| [hidden, shown, blank]).collect())
     }
 
-    /// The model's input, and the target's place in it.
-    fn view(&self, slot: Slot, view: View) -> Result<Option<(Sequence, u32)>> {
-        let (tokenizer, hidden) = (&self.model.tokenizer, view != View::Shown);
+    /// Tokenises one view of `slot`. Returns `None` if truncation cuts the target off.
+    fn input(&self, slot: Slot, view: TargetView) -> Result<Option<MaskedInput>> {
+        let (tokenizer, hidden) = (&self.model.tokenizer, view != TargetView::Shown);
         let slot = if hidden { slot.narrowed(self.settings.context_words) } else { slot };
-        // Far more words are one token after a space than without one.
+        // Far more words are a single token after a space than without one, so a missing space is
+        // added.
         let space = if slot.before().ends_with(' ') { "" } else { " " };
         let (text, span) = slot.filled(&format!("{space}{}", slot.target()), false);
-        let mut framed = tokenizer.frame(&text, (view == View::Hidden).then_some(&text))?;
-        let own = framed.tokens_of(&(span.start + space.len()..span.end));
-        if own.is_empty() {
+        let mut framed = tokenizer.frame(&text, (view == TargetView::Hidden).then_some(&text))?;
+        let target_tokens = framed.tokens_of(&(span.start + space.len()..span.end));
+        if target_tokens.is_empty() {
             return Ok(None);
         }
         if hidden {
@@ -97,38 +116,39 @@ impl MaskedLm {
                 .mask()
                 .ok_or_else(|| Error::Model(format!("{name} has no mask token")))?;
             let Sequence { tokens, second } = &mut framed.sequence;
-            tokens.splice(own.clone(), [mask]);
-            *second = second.map(|start| start.saturating_sub(own.len() as u32 - 1));
+            tokens.splice(target_tokens.clone(), [mask]);
+            *second = second.map(|start| start.saturating_sub(target_tokens.len() as u32 - 1));
         }
-        Ok(Some((framed.sequence, own.start as u32)))
+        Ok(Some(MaskedInput { sequence: framed.sequence, position: target_tokens.start as u32 }))
     }
 
-    fn expect(
+    fn predict(
         &self,
-        views: impl Iterator<Item = Result<Option<(Sequence, u32)>>>,
+        inputs: impl Iterator<Item = Result<Option<MaskedInput>>>,
     ) -> Result<Vec<Option<MaskedPrediction>>> {
         let (model, k) = (&self.model, usize::from(self.settings.tokens));
-        let views = views.collect::<Result<Vec<_>>>()?;
-        let present: Vec<_> = views.iter().flatten().collect();
-        let keys = present.iter().map(|view| model.key.and(("expect", view, k)));
+        let inputs = inputs.collect::<Result<Vec<_>>>()?;
+        let present: Vec<_> = inputs.iter().flatten().collect();
+        let keys = present.iter().map(|input| model.key.and(("expect", input, k)));
         let found = model.cache.get_or_compute(keys, |missing| {
-            // The targets of one sentence share the pass in which they are shown.
-            let groups = missing.chunk_by(|&a, &b| present[a].0.tokens == present[b].0.tokens);
-            let groups: Vec<_> = groups.map(|group| (&present[group[0]].0, group)).collect();
+            // Consecutive inputs with the same tokens, such as the shown views of one sentence, run
+            // as one sequence.
+            let groups = missing.chunk_by(|&a, &b| present[a].sequence.tokens == present[b].sequence.tokens);
+            let groups: Vec<_> = groups.map(|group| (&present[group[0]].sequence, group)).collect();
             in_passes(
                 &groups,
                 |group| group.0,
                 |groups, sequences| {
-                    let (mut first, mut rows) = (0, Vec::new());
+                    let (mut first_row, mut rows) = (0, Vec::new());
                     for (sequence, group) in groups {
-                        rows.extend(group.iter().map(|&at| first + present[at].1));
-                        first += sequence.tokens.len() as u32;
+                        rows.extend(group.iter().map(|&at| first_row + present[at].position));
+                        first_row += sequence.tokens.len() as u32;
                     }
                     model.expect(sequences, &rows, k)
                 },
             )
         })?;
         let mut found = found.into_iter();
-        Ok(views.iter().map(|view| view.as_ref().and_then(|_| found.next())).collect())
+        Ok(inputs.iter().map(|input| input.as_ref().and_then(|_| found.next())).collect())
     }
 }

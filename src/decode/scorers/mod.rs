@@ -1,5 +1,9 @@
 //! The scorers: a file for each way in which a method can query a model. Each implements
 //! `ScorerSettings` for its table in a method file.
+//!
+//! [`Paraphraser`] and [`MaskedLm`] both propose and score words; the paraphraser decodes through a
+//! [`ParaphraserBatch`]. [`SentenceEncoder`], [`BartScore`] and [`Bleurt`] only score words, by
+//! comparing the changed sentence with the original.
 
 mod bartscore;
 mod bleurt;

@@ -1,8 +1,10 @@
-//! Fixed-prefix decoding with lookahead (Qiang et al., 2023).
+//! The paraphraser scorer and its settings: fixed-prefix decoding with lookahead (Qiang et al.,
+//! 2023). `paraphraser_batch.rs` does the decoding.
 //!
-//! The paraphraser reads the sentence and is forced to repeat it up to the target. What it would
-//! write next are the proposals; how likely it then finds the following words is the lookahead.
-//! A sentence is encoded once for all its targets, and all their candidates share its prefix.
+//! An encoder-decoder reads the sentence and is forced to repeat it up to the target. The words
+//! that it would write next are the proposals. The lookahead is the likelihood of the following
+//! words after a candidate. A sentence is encoded once for all its targets, and all their
+//! candidates share its decoded prefix.
 
 use std::fmt::Debug;
 use std::sync::Arc;
@@ -15,30 +17,32 @@ use crate::decode::scorer::{AnyScorer, Checkpoint, ScorerSettings};
 use crate::error::Result;
 use crate::model::Seq2SeqModel;
 
-/// How the paraphraser is asked.
+/// The settings of the paraphraser.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename = "DecodeSettings", default, deny_unknown_fields)]
 pub struct ParaphraserSettings {
-    /// A Hugging Face id or a folder, of a T5 or a BART.
+    /// The Hugging Face id or the folder of a T5 or BART model.
     pub model: String,
-    /// What goes before the sentence. By default an instruction for T5, and nothing for BART.
+    /// The text put before the sentence. By default an instruction for T5, and nothing for BART.
     pub prompt: Option<String>,
     /// How many of the likeliest next tokens are tried as the start of a word.
     pub first_tokens: u8,
-    /// Whether each is finished greedily. If not, it is taken for a whole word, which costs nothing.
+    /// Whether each first token is completed to a word by greedy decoding. If not, the token is
+    /// taken as a whole word, which needs no further decoding.
     pub finish_words: bool,
-    /// Whether a word is finished across a hyphen.
+    /// Whether completing a word continues across a hyphen.
     pub hyphens: bool,
-    /// Whether a first token must carry the tokenizer's space marker exactly when the target's does.
+    /// Whether a first token must carry the tokenizer's space marker exactly when the target's
+    /// first token does.
     pub match_space: bool,
     /// How many words after the target are scored.
     pub lookahead: u8,
     /// Whether `para_total` is the mean log-probability of its tokens, rather than the sum.
     pub average: bool,
-    /// Whether, at the target's step, the last layer sees nothing of the source after the target.
-    /// That keeps the model from skipping the target and going on with the sentence.
+    /// Whether the last layer, when it predicts the target's position, sees none of the source
+    /// after the target. This keeps the model from skipping the target and continuing the sentence.
     pub hide_suffix: bool,
-    /// Whether an "a" or "an" before the target is made to suit each candidate.
+    /// Whether an "a" or "an" before the target is changed to suit each candidate.
     pub agree_article: bool,
 }
 
@@ -86,8 +90,8 @@ impl Paraphraser {
     pub const NAME: &str = "paraphraser";
 }
 
-/// `text` as the model's source, up to but without the token that ends it.
-pub(super) fn open_source(
+/// Tokenises the prompt and `text` as the encoder's input, without the end-of-sequence token.
+pub(super) fn source_tokens_without_end(
     model: &Seq2SeqModel,
     prompt: Option<&str>,
     text: &str,

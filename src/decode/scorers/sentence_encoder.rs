@@ -1,4 +1,8 @@
-//! How close a sentence encoder finds two words: alone, and in the target's place.
+//! Measures how similar a sentence encoder finds a candidate and the target, both as single words
+//! and in the target's context.
+//!
+//! A single word is encoded once and cached. A candidate in context costs one forward pass over the
+//! words around the target.
 
 use std::fmt::Debug;
 use std::ops::Range;
@@ -20,13 +24,15 @@ use crate::util::vector::{direction, dot};
 
 const CACHED_WORDS: usize = 1 << 15;
 
-/// How the sentence encoder is asked.
+/// The settings of the sentence encoder.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SimilaritySettings {
-    /// A Hugging Face id or a folder, of a BERT or a RoBERTa whose mean state stands for its text.
+    /// The Hugging Face id or the folder of a BERT or RoBERTa model whose mean-pooled states embed
+    /// a text.
     pub model: String,
-    /// The words on either side of the target. Every candidate takes a pass over them.
+    /// How many words are kept on either side of the target. Every candidate takes a forward pass
+    /// over them.
     pub context_words: u8,
 }
 
@@ -36,7 +42,8 @@ impl Default for SimilaritySettings {
     }
 }
 
-/// The mean state, at unit length, of a whole text, of one word in it, and of the rest.
+/// Three mean-pooled embeddings at unit length: of a whole text, of one word in it, and of the rest
+/// of the text.
 pub type PooledStates = [Vec<f32>; 3];
 
 impl ScorerSettings for SimilaritySettings {
@@ -64,20 +71,21 @@ impl ScorerSettings for SimilaritySettings {
 pub struct SentenceEncoder {
     model: Arc<CachedModel<Encoder>>,
     settings: SimilaritySettings,
+    /// The embeddings of single words.
     words: Cache<Word, Vec<f32>>,
 }
 
 impl SentenceEncoder {
     pub const NAME: &str = "similarity";
 
-    /// The direction of each word on its own.
+    /// The unit-length embedding of each word, encoded without context.
     pub fn alone(&self, words: &[Vec<&str>]) -> Result<Vec<Vec<Arc<Vec<f32>>>>> {
         let all: Vec<Word> = words.iter().flatten().map(|&word| word.into()).collect();
         let cached: Vec<_> = all.iter().map(|word| self.words.find(word)).collect();
-        let new: Vec<_> = all.iter().zip(&cached).filter(|pair| pair.1.is_none()).collect();
-        let keys = new.iter().map(|(word, _)| self.model.key.and(("alone", word)));
+        let uncached: Vec<_> = all.iter().zip(&cached).filter(|(_, hit)| hit.is_none()).collect();
+        let keys = uncached.iter().map(|(word, _)| self.model.key.and(("alone", word)));
         let found = self.model.cache.get_or_compute(keys, |missing| {
-            let texts: Vec<_> = missing.iter().map(|&at| (new[at].0.to_string(), 0..0)).collect();
+            let texts: Vec<_> = missing.iter().map(|&at| (uncached[at].0.to_string(), 0..0)).collect();
             Ok(self.encode(&texts)?.into_iter().map(|[whole, ..]| whole).collect())
         })?;
         let mut found = found.into_iter();
@@ -87,7 +95,7 @@ impl SentenceEncoder {
         Ok(by_slot(all.into_iter().zip(cached).filter_map(complete).collect(), words))
     }
 
-    /// The directions of each slot's own text.
+    /// The embeddings of each slot's text with the target itself in place.
     pub fn originals(&self, slots: &[Slot]) -> Result<Vec<PooledStates>> {
         let texts: Vec<_> = slots.iter().map(|&slot| self.text(slot, slot.target())).collect();
         let keys = texts.iter().map(|text| self.model.key.and(("directions", text)));
@@ -96,7 +104,8 @@ impl SentenceEncoder {
         })
     }
 
-    /// For each slot with each of its `words`, the cosines of its directions with the original's.
+    /// For each slot with each of its `words` in place, the cosine between each of the three
+    /// [`PooledStates`] and that of the original.
     pub fn in_place(
         &self,
         slots: &[Slot],
@@ -105,7 +114,7 @@ impl SentenceEncoder {
     ) -> Result<Vec<Vec<[f32; 3]>>> {
         let pairs = pairs(slots, words);
         let originals: Vec<_> =
-            originals.iter().zip(words).flat_map(|(own, words)| vec![own; words.len()]).collect();
+            originals.iter().zip(words).flat_map(|(original, words)| vec![original; words.len()]).collect();
         let key = self.model.key.and(("in place", self.settings.context_words));
         let cosines =
             self.model.cache.get_or_compute(pairs.iter().map(|pair| key.and(pair)), |missing| {
@@ -123,6 +132,7 @@ impl SentenceEncoder {
         slot.narrowed(self.settings.context_words).filled(word, true)
     }
 
+    /// Embeds each text, given the byte range of its word.
     fn encode(&self, texts: &[(String, Range<usize>)]) -> Result<Vec<PooledStates>> {
         let (model, width) = (&self.model, self.model.width);
         let framed = texts.par_iter().map(|(text, span)| {
@@ -131,7 +141,7 @@ impl SentenceEncoder {
         });
         in_passes(
             &framed.collect::<Result<Vec<_>>>()?,
-            |one| &one.1,
+            |(_, sequence)| sequence,
             |framed, sequences| {
                 let states = model.states(sequences)?;
                 let mut rows = states.chunks(width);

@@ -1,7 +1,8 @@
-//! The paraphraser's tokens for a word in a slot.
+//! Tokenises a word in a slot for the paraphraser.
 //!
-//! A word is tokenised with the text around it, so that its tokens are those that it has there. No
-//! token crosses a space, so all words share the tokens up to the last word but one before the slot.
+//! A word is tokenised together with the text around it, because its tokens depend on that context.
+//! No token crosses a space, so the text before the word that precedes the slot is tokenised once,
+//! as a prefix that all words share.
 
 use std::ops::Range;
 
@@ -12,44 +13,48 @@ use crate::error::Result;
 use crate::lexicon::changed_article;
 use crate::model::last_gap;
 
-/// The output from the end of the opening to that of the lookahead, with the word's tokens at
-/// `word`. At least one token comes before those.
+/// The output tokens from the end of the shared prefix to the end of the lookahead.
 pub struct SlotTokens {
     pub tokens: Vec<u32>,
+    /// The range of the word's own tokens. At least one token precedes them.
     pub word: Range<usize>,
 }
 
+/// Tokenises any number of words for one slot.
 pub struct SlotTokenizer<'a> {
     paraphraser: &'a Paraphraser,
     before: &'a str,
-    /// The slot without the text that the opening covers.
+    /// The slot without the text of the shared prefix.
     rest: Slot<'a>,
-    /// The tokens with which the output starts whatever the word, less the last.
-    pub opening: Vec<u32>,
-    last: Option<u32>,
+    /// The tokens with which the output starts whatever the word, without the last of them.
+    pub prefix: Vec<u32>,
+    /// The prefix's last token, with which every [`SlotTokens`] starts.
+    last_prefix_token: Option<u32>,
 }
 
 impl<'a> SlotTokenizer<'a> {
     pub fn new(paraphraser: &'a Paraphraser, slot: Slot<'a>) -> Result<Self> {
         let model = &paraphraser.model;
-        // The word before the slot may be an article, which has to agree.
-        let shared = last_gap(slot.before().trim_end()).unwrap_or(0);
-        let opening = model.tokenizer.encode(&slot.text()[..shared])?;
-        let mut opening = [&model.framing.output_start[..], &opening].concat();
-        let (rest, last) = (slot.cut(shared..slot.text().len()), opening.pop());
-        Ok(Self { paraphraser, before: slot.before(), rest, opening, last })
+        // The word before the slot is not shared, because it may be an article that has to agree.
+        let prefix_bytes = last_gap(slot.before().trim_end()).unwrap_or(0);
+        let prefix = model.tokenizer.encode(&slot.text()[..prefix_bytes])?;
+        let mut prefix = [&model.framing.output_start[..], &prefix].concat();
+        let (rest, last_prefix_token) = (slot.cut(prefix_bytes..slot.text().len()), prefix.pop());
+        Ok(Self { paraphraser, before: slot.before(), rest, prefix, last_prefix_token })
     }
 
-    pub fn spell(&self, word: &str) -> Result<SlotTokens> {
+    pub fn tokenize(&self, word: &str) -> Result<SlotTokens> {
         let Paraphraser { model, settings } = self.paraphraser;
-        // It takes the whole text to tell the article from the letter of "vitamin A".
+        // Telling an article from the letter in "vitamin A" needs all the text before the slot, not
+        // just `rest`.
         let agree = settings.agree_article && changed_article(self.before, word).is_some();
         let (text, span) = self.rest.filled(word, agree);
-        let (ahead, reaches_end) = window::lookahead(self.rest.after(), settings.lookahead.into());
+        let (lookahead, reaches_end) = window::lookahead(self.rest.after(), settings.lookahead.into());
         let encode = |text: &str| -> Result<Vec<u32>> {
-            Ok(self.last.into_iter().chain(model.tokenizer.encode(text)?).collect())
+            Ok(self.last_prefix_token.into_iter().chain(model.tokenizer.encode(text)?).collect())
         };
-        let mut tokens = encode(&text[..span.end + ahead.len()])?;
+        let mut tokens = encode(&text[..span.end + lookahead.len()])?;
+        // A boundary is the number of leading tokens that a shorter text shares with `tokens`.
         let boundary = |text: &str| -> Result<usize> {
             Ok(encode(text)?.iter().zip(&tokens).take_while(|(a, b)| a == b).count())
         };

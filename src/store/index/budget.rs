@@ -1,4 +1,4 @@
-//! One task's share of the memory limit, and where it spills beyond that.
+//! The memory that one task's external sort may use, and the folder to which it spills the rest.
 
 use std::path::PathBuf;
 
@@ -10,7 +10,7 @@ pub struct SortBudget {
 
 #[cfg(test)]
 impl SortBudget {
-    /// So small that every sort spills.
+    /// A budget so small that every sort spills.
     pub fn tiny() -> Self {
         Self { bytes: 256, temp_dir: std::env::temp_dir() }
     }

@@ -1,7 +1,8 @@
-//! The counts of one chunk, unpruned and in the chunk's own word ids.
+//! Stores the n-gram or word-context counts of one chunk, unpruned and in the chunk's own word ids,
+//! until the tasks that merge them read them.
 //!
-//! They are filed by the bucket of their first word, so that the task that merges one shard reads
-//! only its own part of each chunk.
+//! A file has one compressed section for each bucket, and a key goes in the bucket of its first
+//! word. So the task that merges one shard reads, or downloads, only its own part of each chunk.
 
 use std::fs::File;
 use std::io::{Seek, SeekFrom, Write};
@@ -17,6 +18,7 @@ use super::vocabulary::BUCKETS;
 use crate::error::{Error, IoContext, ParseContext, Result};
 use crate::store::io::{Format, HEADER_BYTES, ObjectStorage, StoredFile};
 
+/// Collects a chunk's keys and counts in memory, by bucket.
 pub struct ChunkCounts<K> {
     buckets: Vec<Vec<(K, u64)>>,
 }
@@ -33,11 +35,14 @@ impl<K: PartialEq + Serialize> ChunkCounts<K> {
         self.buckets[bucket].push((key, count));
     }
 
-    /// `order` tells any two keys apart. As wide numbers they sort twice as fast as they do as arrays.
+    /// Sorts each bucket, sums the counts of equal keys, and writes the file.
+    ///
+    /// `order` must map distinct keys to distinct values. Keys packed into wide integers sort twice
+    /// as fast as arrays do.
     pub fn write<O: Ord>(self, path: &Path, format: Format, order: impl Fn(&K) -> O) -> Result<()> {
         let mut file = ContainerWriter::create(path, format)?;
         let mut compressor = zstd::bulk::Compressor::new(1).at(path)?;
-        let mut plain = Vec::new();
+        let mut serialised = Vec::new();
         for mut bucket in self.buckets {
             bucket.sort_unstable_by_key(|(key, _)| order(key));
             bucket.dedup_by(|next, kept| {
@@ -47,14 +52,15 @@ impl<K: PartialEq + Serialize> ChunkCounts<K> {
                 }
                 same
             });
-            plain.clear();
-            plain = postcard::to_extend(&bucket, plain).map_err(Error::internal)?;
-            file.array(&compressor.compress(&plain).at(path)?)?;
+            serialised.clear();
+            serialised = postcard::to_extend(&bucket, serialised).map_err(Error::internal)?;
+            file.array(&compressor.compress(&serialised).at(path)?)?;
         }
         file.finish()
     }
 }
 
+/// Reads a file that [`ChunkCounts`] wrote, one bucket at a time.
 pub struct ChunkCountsReader<K> {
     file: Container,
     key: PhantomData<K>,
@@ -67,12 +73,13 @@ impl<K: DeserializeOwned> ChunkCountsReader<K> {
 
     pub fn bucket(&self, bucket: usize) -> Result<Vec<(K, u64)>> {
         let path = self.file.path();
-        let plain = zstd::decode_all(&*self.file.array::<u8>(bucket)?).or_invalid(path)?;
-        postcard::from_bytes(&plain).or_invalid(path)
+        let serialised = zstd::decode_all(&*self.file.array::<u8>(bucket)?).or_invalid(path)?;
+        postcard::from_bytes(&serialised).or_invalid(path)
     }
 }
 
-/// Copies an object that has a section for each bucket, with holes in place of those not `wanted`.
+/// Downloads the `wanted` buckets of a chunk count file, with its header and section table, to a
+/// sparse file at `path`.
 pub fn fetch_sections(
     remote: &dyn ObjectStorage,
     object: &StoredFile,
@@ -80,22 +87,23 @@ pub fn fetch_sections(
     path: &Path,
 ) -> Result<()> {
     let (location, size) = (&object.location, object.digest.bytes);
+    // The file ends with a start and an end offset for each section, and the number of sections.
     let table_start = size.saturating_sub((2 * BUCKETS as u64 + 1) * 8);
     let mut file = File::create(path).at(path)?;
-    let mut copy = |ranges: Vec<Range<u64>>| {
+    let mut download = |ranges: Vec<Range<u64>>| {
         let parts = remote.read_ranges(location, ranges.clone())?;
         for (range, bytes) in ranges.iter().zip(&parts) {
             file.seek(SeekFrom::Start(range.start)).and_then(|_| file.write_all(bytes)).at(path)?;
         }
         Ok::<_, Error>(parts)
     };
-    let ends = copy(vec![table_start..size, 0..HEADER_BYTES as u64])?;
+    let table_and_header = download(vec![table_start..size, 0..HEADER_BYTES as u64])?;
     let table: Vec<u64> =
-        ends[0].as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word)).collect();
+        table_and_header[0].as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word)).collect();
     let section = |&number: &usize| {
         let &[start, end] = table.as_chunks().0.get(number)?;
         (start < end && end <= table_start).then_some(start..end)
     };
     let sections = wanted.iter().map(section).collect::<Option<_>>();
-    copy(sections.ok_or_else(|| Error::invalid(location, "cut short or damaged"))?).map(drop)
+    download(sections.ok_or_else(|| Error::invalid(location, "cut short or damaged"))?).map(drop)
 }

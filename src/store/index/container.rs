@@ -1,7 +1,9 @@
-//! A file of numbered sections, written once and read through a memory map.
+//! The file format under every index: numbered sections, written once and read through a memory
+//! map.
 //!
-//! Layout: the format's header; the sections, each aligned to 8 bytes; the start and end of each;
-//! their number. Opening reads only the two ends of the file.
+//! A file holds the format's header, the sections (each aligned to 8 bytes), a table with the start
+//! and end offset of each section, and the number of sections. Opening reads only the header and
+//! the table.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
@@ -18,7 +20,7 @@ use serde::de::DeserializeOwned;
 use crate::error::{Error, IoContext, ParseContext, Result};
 use crate::store::io::{Format, HEADER_BYTES};
 
-/// Bytes go to the open section through [`Write`].
+/// Writes the sections in order. Bytes written through [`Write`] go to the current section.
 pub struct ContainerWriter {
     path: PathBuf,
     file: BufWriter<File>,
@@ -42,6 +44,7 @@ impl ContainerWriter {
         })
     }
 
+    /// Appends `items` to the current section.
     pub fn extend<T: Pod>(&mut self, items: &[T]) -> Result<()> {
         self.write_all(bytemuck::cast_slice(items)).at(&self.path)
     }
@@ -54,19 +57,23 @@ impl ContainerWriter {
         Ok(())
     }
 
+    /// Appends `items` and ends the section.
     pub fn array<T: Pod>(&mut self, items: &[T]) -> Result<()> {
         self.extend(items)?;
         self.end_section()
     }
 
+    /// Writes a section that holds one serialised value.
     pub fn value(&mut self, value: &impl Serialize) -> Result<()> {
         self.array(&postcard::to_stdvec(value).map_err(Error::internal)?)
     }
 
-    /// A section of `length` zeros to be filled in any order, at no cost to the heap.
+    /// Writes a section of `length` zeroed items and maps it, so that it can be filled in any order
+    /// without heap memory.
     pub fn reserve<T: Pod>(&mut self, length: usize) -> Result<ReservedSection<T>> {
         let (start, bytes) = (self.position, length * size_of::<T>());
-        // Real zeros rather than a hole, so that a full disk is an error here and not a signal later.
+        // Real zeros are written, not a sparse hole, so that a full disk is an error here and not a
+        // SIGBUS later.
         io::copy(&mut io::repeat(0).take(bytes as u64), self).at(&self.path)?;
         self.end_section()?;
         self.flush().at(&self.path)?;
@@ -96,6 +103,7 @@ impl Write for ContainerWriter {
     }
 }
 
+/// A writable memory map of a section; see [`ContainerWriter::reserve`].
 pub struct ReservedSection<T> {
     map: MmapMut,
     item: PhantomData<T>,
@@ -107,6 +115,7 @@ impl<T: Pod> ReservedSection<T> {
     }
 }
 
+/// An open, memory-mapped container file.
 pub struct Container {
     path: PathBuf,
     map: Arc<Mmap>,
@@ -128,6 +137,7 @@ impl Container {
         &self.path
     }
 
+    /// Views a section as a slice, without copying it.
     pub fn array<T: Pod>(&self, section: usize) -> Result<MappedSlice<T>> {
         let holds_items = |range: &&Range<usize>| {
             range.start.is_multiple_of(8) && range.len().is_multiple_of(size_of::<T>())
@@ -138,19 +148,25 @@ impl Container {
         Ok(MappedSlice { map: self.map.clone(), range, item: PhantomData })
     }
 
+    /// Deserialises a section that [`ContainerWriter::value`] wrote.
     pub fn value<T: DeserializeOwned>(&self, section: usize) -> Result<T> {
         postcard::from_bytes(&self.array::<u8>(section)?).or_invalid(&self.path)
     }
 }
 
+/// Parses the table at the end of the file. Returns `None` if it is damaged or points outside the
+/// file.
 fn section_table(file: &[u8]) -> Option<Vec<Range<usize>>> {
     let words: &[u64] = bytemuck::try_cast_slice(file).ok()?;
     let (&count, words) = words.split_last()?;
-    let table =
-        words.get(words.len().checked_sub(usize::try_from(count).ok()?.checked_mul(2)?)?..)?;
-    let ranges = table.chunks_exact(2).map(|ends| ends[0] as usize..ends[1] as usize);
-    let ranges: Vec<_> =
-        ranges.map(|range| file.get(range.clone()).map(|_| range)).collect::<Option<_>>()?;
+    let table_words = usize::try_from(count).ok()?.checked_mul(2)?;
+    let table = &words[words.len().checked_sub(table_words)?..];
+    let mut ranges = Vec::new();
+    for &[start, end] in table.as_chunks().0 {
+        let range = start as usize..end as usize;
+        file.get(range.clone())?;
+        ranges.push(range);
+    }
     (ranges.first()?.start == HEADER_BYTES).then_some(ranges)
 }
 

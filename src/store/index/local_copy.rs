@@ -1,7 +1,8 @@
-//! Indexes are mapped, so one that lies on another machine is first copied to this one.
+//! Makes an index available for memory-mapping, by copying it to this machine if it is stored
+//! elsewhere.
 //!
-//! The copies outlast the process. There is one of each index, which a newer one replaces, and
-//! which goes after a week without use.
+//! The copies are cached across processes. The cache holds one version of each index, which a newer
+//! version replaces, and which is deleted after a week without use.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -12,23 +13,25 @@ use crate::error::Result;
 use crate::store::io::{Fingerprint, StoredFile, cache_home, is_remote};
 use crate::util::threads::{IO_THREADS, lock, map_on_threads};
 
-const UNUSED: Duration = Duration::from_secs(7 * 24 * 3600);
+const MAX_UNUSED_AGE: Duration = Duration::from_secs(7 * 24 * 3600);
 
-static OF_ALL_INDEXES: OnceLock<PathBuf> = OnceLock::new();
+/// The folder that `copy_all_indexes_to` set.
+static COPY_ALL_TO: OnceLock<PathBuf> = OnceLock::new();
 
-/// From now on, indexes in the file system are copied too, and all go to `folder`.
+/// Makes this process copy every index to `folder` before mapping it, even an index in the file
+/// system. Cluster executors call this.
 #[cfg(feature = "cluster")]
 pub fn copy_all_indexes_to(folder: PathBuf) {
-    _ = OF_ALL_INDEXES.set(folder);
+    _ = COPY_ALL_TO.set(folder);
 }
 
 /// The files of an index.
 #[derive(Clone)]
 pub struct IndexFiles {
-    /// The folder in which it is published, or will be.
+    /// The folder in which the index is, or will be, published.
     pub folder: PathBuf,
     pub files: Vec<StoredFile>,
-    /// A hash of all their content.
+    /// A hash of the content of all the files.
     pub content: Fingerprint,
 }
 
@@ -45,45 +48,49 @@ impl IndexFiles {
 
     /// Whether [`Self::fetch`] has nothing to copy.
     pub fn is_local(&self) -> bool {
-        !is_remote(&self.folder) && OF_ALL_INDEXES.get().is_none()
+        !is_remote(&self.folder) && COPY_ALL_TO.get().is_none()
     }
 
-    /// Paths that can be mapped, in the order in which the files were published.
+    /// Returns local paths that can be mapped, in the order in which the files were published.
     pub fn fetch(&self) -> Result<Vec<PathBuf>> {
         static COPYING: Mutex<()> = Mutex::new(());
         if self.is_local() {
             return Ok(self.files.iter().map(|file| file.location.clone()).collect());
         }
-        let _alone = lock(&COPYING);
-        let in_cache = || cache_home().unwrap_or_else(std::env::temp_dir).join("lexsub/indexes");
-        let all = OF_ALL_INDEXES.get().cloned().unwrap_or_else(in_cache);
-        let own =
-            all.join(Fingerprint::of_bytes(self.folder.as_os_str().as_encoded_bytes()).to_string());
+        let _guard = lock(&COPYING);
+        let default_root = || cache_home().unwrap_or_else(std::env::temp_dir).join("lexsub/indexes");
+        let cache_root = COPY_ALL_TO.get().cloned().unwrap_or_else(default_root);
+        let index_folder =
+            cache_root.join(Fingerprint::of_bytes(self.folder.as_os_str().as_encoded_bytes()).to_string());
         let paths = map_on_threads(IO_THREADS, &self.files, |file| {
-            if let Some(made_here) = file.copy.as_ref().filter(|copy| copy.exists()) {
-                return Ok(made_here.clone());
+            // A file that this process wrote or downloaded for a task needs no second copy.
+            if let Some(task_copy) = file.copy.as_ref().filter(|copy| copy.exists()) {
+                return Ok(task_copy.clone());
             }
-            let path = own.join(file.digest.checksum.to_string());
+            let path = index_folder.join(file.digest.checksum.to_string());
             file.copy_to(&path).map(|()| path)
         })?;
-        _ = fs::File::open(&own).and_then(|folder| folder.set_modified(SystemTime::now()));
-        tidy(&all, &own, &paths);
+        // The folder's modification time records its last use.
+        _ = fs::File::open(&index_folder).and_then(|folder| folder.set_modified(SystemTime::now()));
+        remove_stale_copies(&cache_root, &index_folder, &paths);
         Ok(paths)
     }
 }
 
-fn tidy(all: &Path, own: &Path, wanted: &[PathBuf]) {
-    let ours = |folder: &Path| {
+/// Deletes the files of this index that are not `wanted`, and other indexes that have long been
+/// unused.
+fn remove_stale_copies(cache_root: &Path, index_folder: &Path, wanted: &[PathBuf]) {
+    let cached_entries = |folder: &Path| {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
         entries.filter(|entry| Fingerprint::is_spelled_by(&entry.file_name().to_string_lossy()))
     };
-    // Another process may be tidying too.
-    ours(own)
+    // Errors are ignored, because another process may be removing the same files.
+    cached_entries(index_folder)
         .filter(|file| !wanted.contains(&file.path()))
         .for_each(|file| _ = fs::remove_file(file.path()));
-    for folder in ours(all) {
+    for folder in cached_entries(cache_root) {
         let age = folder.metadata().and_then(|folder| folder.modified()).map(|time| time.elapsed());
-        if matches!(age, Ok(Ok(age)) if age > UNUSED) {
+        if matches!(age, Ok(Ok(age)) if age > MAX_UNUSED_AGE) {
             _ = fs::remove_dir_all(folder.path());
         }
     }

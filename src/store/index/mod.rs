@@ -1,8 +1,11 @@
-//! The building blocks of the n-gram index and the thesaurus, none of which holds a corpus in memory.
+//! The building blocks of the n-gram index and the thesaurus, none of which holds a corpus in
+//! memory.
 //!
-//! Each chunk writes its own vocabulary ([`Interner`]) and counts ([`ChunkCounts`]). The vocabularies
-//! are merged into one [`Vocabulary`], and each [`Shard`]'s counts are summed by an external
-//! [`Sorter`]. The results are written as [`Container`] files, which are read through memory maps.
+//! Each chunk writes its own vocabulary ([`Interner`]) and counts ([`ChunkCounts`]). The
+//! vocabularies are merged into one [`Vocabulary`], and each [`Shard`]'s counts are summed by an
+//! external [`Sorter`]. The results are written as [`Container`] files, which are read through
+//! memory maps: opening one costs the same at any size, and a lookup loads only the pages that it
+//! touches.
 
 mod budget;
 mod chunk_counts;

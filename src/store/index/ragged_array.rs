@@ -1,4 +1,6 @@
-//! A list of lists of fixed-size items, written in order and read through a memory map.
+//! An on-disk list of variable-length rows (compressed sparse row layout), in which the thesaurus
+//! keeps its per-word lists. Rows are written in order, and read through a memory map in constant
+//! time.
 
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -13,26 +15,26 @@ use crate::store::io::Format;
 pub struct RaggedArrayWriter<T> {
     file: ContainerWriter,
     starts: Vec<u64>,
-    items: u64,
+    item_count: u64,
     item: PhantomData<T>,
 }
 
 impl<T: Pod> RaggedArrayWriter<T> {
     pub fn create(path: &Path, format: Format) -> Result<Self> {
         let file = ContainerWriter::create(path, format)?;
-        Ok(Self { file, starts: Vec::new(), items: 0, item: PhantomData })
+        Ok(Self { file, starts: Vec::new(), item_count: 0, item: PhantomData })
     }
 
-    /// Adds to `row`, which must not come before the last one added to. Skipped rows are empty.
+    /// Appends `items` to `row`. Rows must come in ascending order, and skipped rows are empty.
     pub fn extend(&mut self, row: usize, items: &[T]) -> Result<()> {
         debug_assert!(row + 1 >= self.starts.len());
-        self.starts.resize(row + 1, self.items);
-        self.items += items.len() as u64;
+        self.starts.resize(row + 1, self.item_count);
+        self.item_count += items.len() as u64;
         self.file.extend(items)
     }
 
     pub fn finish(mut self) -> Result<()> {
-        self.starts.push(self.items);
+        self.starts.push(self.item_count);
         self.file.end_section()?;
         self.file.array(&self.starts)?;
         self.file.finish()
@@ -41,6 +43,7 @@ impl<T: Pod> RaggedArrayWriter<T> {
 
 pub struct RaggedArray<T> {
     items: MappedSlice<T>,
+    /// The index in `items` at which each row starts, followed by the number of items.
     starts: MappedSlice<u64>,
 }
 
@@ -55,11 +58,12 @@ impl<T: Pod> RaggedArray<T> {
         folders.iter().map(|folder| Self::open(&folder.join(name), format)).collect()
     }
 
+    /// The number of rows.
     pub fn len(&self) -> usize {
         self.starts.len().saturating_sub(1)
     }
 
-    /// Where a row stands among all items.
+    /// The indices of a row's items among the items of all rows.
     #[inline]
     pub fn range(&self, row: usize) -> Range<usize> {
         match self.starts.get(row..row + 2) {
@@ -68,7 +72,7 @@ impl<T: Pod> RaggedArray<T> {
         }
     }
 
-    /// Empty past the last row.
+    /// A row's items. A row past the last is empty.
     #[inline]
     pub fn row(&self, row: usize) -> &[T] {
         self.items.get(self.range(row)).unwrap_or_default()

@@ -1,7 +1,9 @@
-//! An external sort that sums while it merges.
+//! An external merge sort that sums the counts of equal keys. The n-gram and thesaurus builds use
+//! it to merge more counts than fit in memory.
 //!
-//! A record is `W` words: a key, then a count. The heap holds at most the budget; the rest goes to
-//! one nameless temporary file, which the system reclaims however the process ends.
+//! A record is `W` 64-bit words: a key, then a count. Records beyond the memory budget are spilled
+//! as sorted runs to one unnamed temporary file, which the system reclaims however the process
+//! ends.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -14,12 +16,12 @@ use memmap2::Mmap;
 use super::budget::SortBudget;
 use crate::error::{IoContext, Result};
 
-/// Two ids as one word that sorts like the pair.
+/// Packs two ids into one integer that sorts like the pair.
 pub fn pack_ids(first: u32, second: u32) -> u64 {
     u64::from(first) << 32 | u64::from(second)
 }
 
-/// Up to four ids as one number that sorts like the list.
+/// Packs up to four ids into one integer that sorts like the list.
 #[inline]
 pub fn pack_wide(ids: &[u32]) -> u128 {
     ids.iter().fold(0, |packed, &id| packed << 32 | u128::from(id))
@@ -29,10 +31,12 @@ pub fn unpack_ids(packed: u64) -> [u32; 2] {
     [(packed >> 32) as u32, packed as u32]
 }
 
+/// Takes records in any order, and returns them sorted and summed from [`Self::finish`].
 pub struct Sorter<'a, const W: usize> {
     budget: &'a SortBudget,
     records: Vec<[u64; W]>,
     spill: Option<File>,
+    /// The number of records in each sorted run of `spill`.
     run_lengths: Vec<usize>,
 }
 
@@ -50,11 +54,12 @@ impl<'a, const W: usize> Sorter<'a, W> {
         Ok(())
     }
 
+    /// Grows the buffer if the budget allows, and otherwise spills it as a sorted run.
     #[cold]
     fn make_room(&mut self) -> Result<()> {
-        let (held, most) = (self.records.len(), (self.budget.bytes / (8 * W)).max(1));
-        if held < most {
-            self.records.reserve_exact(held.max(1024).min(most - held));
+        let (buffered, max_records) = (self.records.len(), (self.budget.bytes / (8 * W)).max(1));
+        if buffered < max_records {
+            self.records.reserve_exact(buffered.max(1024).min(max_records - buffered));
             return Ok(());
         }
         self.sort();
@@ -70,12 +75,12 @@ impl<'a, const W: usize> Sorter<'a, W> {
     }
 
     fn sort(&mut self) {
-        // Two words compare as one number without a branch, which an array's order does not.
+        // Two words packed into a `u128` compare without a branch, unlike an array.
         const { assert!(2 <= W && W <= 4) };
         self.records.sort_unstable_by_key(|record| {
             (u128::from(record[0]) << 64 | u128::from(record[1]), if W > 3 { record[2] } else { 0 })
         });
-        self.records.dedup_by(|next, kept| absorb(kept, next));
+        self.records.dedup_by(|next, kept| add_if_same_key(kept, next));
     }
 
     /// Visits each key once, in order, with the sum of its counts.
@@ -89,6 +94,7 @@ impl<'a, const W: usize> Sorter<'a, W> {
         let mut spilled: &[[u64; W]] = bytemuck::cast_slice::<u8, u64>(&map).as_chunks().0;
         let runs = self.run_lengths.iter().filter_map(|&length| spilled.split_off(..length));
         let mut runs: Vec<_> = runs.chain([&self.records[..]]).map(<[_]>::iter).collect();
+        // The k-way merge keeps the next record of each run in a min-heap.
         let heads = runs
             .iter_mut()
             .enumerate()
@@ -101,7 +107,7 @@ impl<'a, const W: usize> Sorter<'a, W> {
                 Some(&next) => *head = Reverse((next, run)),
                 None => drop(PeekMut::pop(head)),
             }
-            if !pending.as_mut().is_some_and(|kept| absorb(kept, &record)) {
+            if !pending.as_mut().is_some_and(|kept| add_if_same_key(kept, &record)) {
                 pending.replace(record).map_or(Ok(()), &mut visit)?;
             }
         }
@@ -109,9 +115,9 @@ impl<'a, const W: usize> Sorter<'a, W> {
     }
 }
 
-/// Adds `next` to `kept` if they have the same key.
+/// Adds the count of `next` to `kept` if their keys are equal, and returns whether they are.
 #[inline]
-fn absorb<const W: usize>(kept: &mut [u64; W], next: &[u64; W]) -> bool {
+fn add_if_same_key<const W: usize>(kept: &mut [u64; W], next: &[u64; W]) -> bool {
     let same = kept[..W - 1] == next[..W - 1];
     if same {
         kept[W - 1] = kept[W - 1].saturating_add(next[W - 1]);

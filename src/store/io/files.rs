@@ -1,4 +1,5 @@
-//! Writing files so that they survive a crash, and checking them later.
+//! Writes files so that they survive a crash, and checks them later against their size and
+//! checksum. Committing a task and publishing both rely on it.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -11,40 +12,44 @@ use super::fingerprint::Fingerprint;
 use super::remote;
 use crate::error::{Error, IoContext, Result};
 
+/// A file's size and checksum.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct FileDigest {
     pub bytes: u64,
-    /// XXH3-128.
+    /// The XXH3-128 hash of the content.
     pub checksum: Fingerprint,
 }
 
-/// Which files are read through when they are checked. The others only have their size checked.
+/// Which files a check reads in full to verify their checksum. For the others it compares only the
+/// size.
 #[derive(Clone, Copy)]
 pub enum ChecksumPolicy {
     All,
-    /// Those that were written to after this time, which keeps opening quick.
+    /// Only the files modified after this time, which keeps opening a folder quick.
     Since(SystemTime),
     None,
 }
 
 impl ChecksumPolicy {
-    /// For the files that the file at `list` lists.
+    /// Checksums the files that were modified after `list`, the manifest or receipt that lists
+    /// them.
     pub fn since_writing_of(list: &Path) -> Self {
         fs::metadata(list).and_then(|file| file.modified()).map_or(Self::All, Self::Since)
     }
 }
 
 impl FileDigest {
-    /// Flushes the file to the disk first.
+    /// Syncs the file to disk, and computes its digest.
     pub fn of(path: &Path) -> Result<Self> {
         let file = File::options().write(true).open(path).at(path)?;
         file.sync_all().at(path)?;
         Ok(Self { bytes: file.metadata().at(path)?.len(), checksum: Fingerprint::of_file(path)? })
     }
 
+    /// Fails if the file at `path` is missing or does not match this digest.
     pub fn check(&self, path: &Path, policy: ChecksumPolicy) -> Result<()> {
         let file = fs::metadata(path).at(path)?;
-        let is_read = match policy {
+        let must_checksum = match policy {
             ChecksumPolicy::All => true,
             ChecksumPolicy::Since(time) => !file.modified().is_ok_and(|modified| modified <= time),
             ChecksumPolicy::None => false,
@@ -54,7 +59,7 @@ impl FileDigest {
                 path,
                 format!("damaged: it has {} bytes, and had {}", file.len(), self.bytes),
             ))
-        } else if is_read && Fingerprint::of_file(path)? != self.checksum {
+        } else if must_checksum && Fingerprint::of_file(path)? != self.checksum {
             Err(Error::invalid(path, "damaged: it does not match its checksum"))
         } else {
             Ok(())
@@ -72,12 +77,13 @@ pub struct StoredFile {
 }
 
 impl StoredFile {
-    /// A path that can be opened.
+    /// Returns a local path to the file, downloading it if necessary.
     pub fn fetch(&self) -> Result<&Path> {
         self.copy.as_deref().map_or(Ok(&self.location), |copy| self.copy_to(copy).map(|()| copy))
     }
 
-    /// Copies it unless `path` is there already, and checks the copy.
+    /// Copies the file to `path` and verifies the copy, unless a file of the right size is already
+    /// there.
     pub fn copy_to(&self, path: &Path) -> Result<()> {
         let folder = path.parent().unwrap_or(path);
         if self.digest.check(path, ChecksumPolicy::None).is_ok() {
@@ -90,20 +96,22 @@ impl StoredFile {
             Some(remote) => remote.download(&self.location, draft.path())?,
             None => _ = fs::copy(&self.location, draft.path()).at(&self.location)?,
         }
-        self.digest.check(draft.path(), ChecksumPolicy::All).map_err(|fault| match fault {
+        self.digest.check(draft.path(), ChecksumPolicy::All).map_err(|error| match error {
             Error::Invalid { reason, .. } => Error::invalid(&self.location, reason),
-            fault => fault,
+            error => error,
         })?;
         draft.as_file().sync_all().at(path)?;
-        draft.persist(path).map(drop).map_err(|refused| refused.error).at(path)
+        draft.persist(path).map(drop).map_err(|failure| failure.error).at(path)
     }
 }
 
+/// Writes a file and syncs it to disk.
 pub fn write_durably(path: &Path, bytes: &[u8]) -> Result<()> {
     let mut file = File::create(path).at(path)?;
     file.write_all(bytes).and_then(|()| file.sync_all()).at(path)
 }
 
+/// Syncs a folder's entries to disk, so that new and renamed files survive a crash.
 pub fn sync_folder(folder: &Path) -> Result<()> {
     if cfg!(unix) {
         File::open(folder).and_then(|folder| folder.sync_all()).at(folder)
@@ -116,10 +124,11 @@ pub fn sync_folder(folder: &Path) -> Result<()> {
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let mut draft = path.as_os_str().to_owned();
     draft.push(".lexsub-draft");
-    replace_through(Path::new(&draft), path, bytes)
+    replace_via_draft(Path::new(&draft), path, bytes)
 }
 
-pub fn replace_through(draft: &Path, path: &Path, bytes: &[u8]) -> Result<()> {
+/// Writes `draft` and renames it to `path`. Both must be in the same file system.
+pub fn replace_via_draft(draft: &Path, path: &Path, bytes: &[u8]) -> Result<()> {
     let replaced = write_durably(draft, bytes).and_then(|()| fs::rename(draft, path).at(path));
     replaced.inspect_err(|_| _ = fs::remove_file(draft))
 }

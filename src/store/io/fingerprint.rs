@@ -1,4 +1,5 @@
-//! 128-bit hashes of files and settings. They detect change; they are not cryptographic.
+//! 128-bit hashes of files and settings, which serve as task ids and checksums. They detect
+//! accidental change, and are not cryptographic.
 
 use std::fmt;
 use std::fs::File;
@@ -10,6 +11,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use crate::error::{Error, IoContext, Result};
 
+/// An XXH3-128 hash, displayed and serialised as 32 hexadecimal digits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Fingerprint(u128);
@@ -19,6 +21,7 @@ impl Fingerprint {
         Self(xxh3_128(bytes))
     }
 
+    /// Hashes the JSON of `value`, so the names and the order of its fields matter.
     pub fn of_value(value: &impl Serialize) -> Result<Self> {
         Ok(Self::of_bytes(&serde_json::to_vec(value).map_err(Error::internal)?))
     }
@@ -37,11 +40,12 @@ impl Fingerprint {
         }
     }
 
+    /// The hash's lowest byte.
     pub fn byte(self) -> u8 {
         self.0 as u8
     }
 
-    /// Whether `name` has the shape of a fingerprint, as the names of our files do.
+    /// Whether `name` is 32 hexadecimal digits, as in the names of the files that lexsub writes.
     pub fn is_spelled_by(name: &str) -> bool {
         name.len() == 32 && name.bytes().all(|byte| byte.is_ascii_hexdigit())
     }

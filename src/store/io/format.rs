@@ -1,4 +1,7 @@
-//! The header that starts every binary file: what it is, and in which version.
+//! The header that starts every binary file of lexsub, so that a reader can refuse a file of the
+//! wrong kind or version with a clear message.
+//!
+//! The header is `lexsub`, a six-byte tag, and a little-endian `u32` version.
 
 use std::path::Path;
 
@@ -13,9 +16,11 @@ compile_error!("stored arrays are little-endian and are mapped as they are");
 const MAGIC: &[u8; 6] = b"lexsub";
 pub const HEADER_BYTES: usize = 16;
 
+/// A kind of binary file, in the version that this build reads and writes.
 #[derive(Clone, Copy)]
 pub struct Format {
     pub tag: &'static [u8; 6],
+    /// The name of the format in error messages.
     pub name: &'static str,
     pub version: u32,
 }
@@ -33,22 +38,23 @@ impl Format {
         check_version(path, self.name, u32::from_le_bytes(*version), self.version)
     }
 
-    /// What follows the header.
+    /// Checks the header, and returns the bytes that follow it.
     pub fn content<'a>(self, bytes: &'a [u8], path: &Path) -> Result<&'a [u8]> {
         self.check_header(bytes, path).map(|()| &bytes[HEADER_BYTES..])
     }
 
-    /// A whole value as one compressed file, for data that is read at once.
+    /// Serialises and compresses `value` behind the header, for data that is always read whole.
     pub fn pack(self, value: &impl Serialize) -> Result<Vec<u8>> {
-        let plain = postcard::to_stdvec(value).map_err(Error::internal)?;
+        let serialised = postcard::to_stdvec(value).map_err(Error::internal)?;
         let mut packed = self.header();
-        zstd::stream::copy_encode(plain.as_slice(), &mut packed, 19).map_err(Error::internal)?;
+        zstd::stream::copy_encode(serialised.as_slice(), &mut packed, 19).map_err(Error::internal)?;
         Ok(packed)
     }
 
+    /// Reverses [`Self::pack`]. `path` is used only in error messages.
     pub fn unpack<T: DeserializeOwned>(self, bytes: &[u8], path: &Path) -> Result<T> {
-        let plain = zstd::decode_all(self.content(bytes, path)?).or_invalid(path)?;
-        postcard::from_bytes(&plain).or_invalid(path)
+        let serialised = zstd::decode_all(self.content(bytes, path)?).or_invalid(path)?;
+        postcard::from_bytes(&serialised).or_invalid(path)
     }
 }
 

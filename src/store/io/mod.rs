@@ -1,5 +1,14 @@
-//! Files and S3 objects at the level of bytes: hashes and checksums, format headers, writes that
-//! survive a crash, scratch folders, and the cache of model answers.
+//! Files and S3 objects at the level of bytes, for the rest of `store` and for all code that reads
+//! or writes a binary file.
+//!
+//! A [`Fingerprint`] is a hash, and a [`FileDigest`] is a file's size and hash. A [`StoredFile`]
+//! pairs a digest with a location, and checks each copy that it makes. A [`Format`] is the header
+//! of a binary file. Unfinished files go in a [`Scratch`] folder. [`storage`] has the operations
+//! that work on both files and objects, and [`remote`] has the object storage behind them.
+//! [`ModelCache`] keeps model outputs between runs.
+//!
+//! Checking a size costs one `stat`, and checking a hash reads the whole file; a [`ChecksumPolicy`]
+//! chooses between them.
 
 mod cache_home;
 pub mod checksummed_json;

@@ -1,7 +1,8 @@
-//! Remembers what models computed, so that an experiment can be interrupted, varied and repeated.
+//! An on-disk cache of model outputs, so that an experiment can be interrupted, varied and repeated
+//! without running its models again. The scorers in `decode` consult it.
 //!
-//! Each process appends to a file of its own and reads all the others', so none needs a lock. A
-//! record carries its checksum, and a file counts up to the first one that is cut short or damaged.
+//! Each process appends to its own file and reads all the others, so no lock is needed. Every
+//! record has a checksum, and a file is read up to its first truncated or damaged record.
 
 use std::fs::{self, File};
 use std::hash::Hash;
@@ -21,11 +22,12 @@ use crate::error::{Error, IoContext, Result};
 const FORMAT: Format = Format { tag: b"memolg", name: "model cache", version: 1 };
 const EXTENSION: &str = "memo";
 
-/// A hash of all that a result depends on.
+/// A hash of everything that a cached value depends on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct CacheKey(u128);
 
 impl CacheKey {
+    /// Derives a key that also depends on `more`.
     pub fn and(self, more: impl Hash) -> Self {
         let mut hasher = Xxh3Default::new();
         (self.0, more).hash(&mut hasher);
@@ -33,19 +35,25 @@ impl CacheKey {
     }
 }
 
-/// The default remembers nothing.
+/// A shared handle to the cache. The default value caches nothing.
 #[derive(Clone, Default)]
-pub struct ModelCache(Option<Arc<Mutex<Log>>>);
+pub struct ModelCache(Option<Arc<Mutex<CacheLog>>>);
 
-struct Log {
+struct CacheLog {
     folder: PathBuf,
     values: FxHashMap<CacheKey, Box<[u8]>>,
-    /// Made when there is first something to write.
+    /// This process's file, created on the first write.
     file: Option<File>,
 }
 
+enum CacheLookup<T> {
+    Hit(T),
+    /// The key's index among the distinct missing keys.
+    Miss(usize),
+}
+
 impl ModelCache {
-    /// Reads all that `folder` holds into memory.
+    /// Loads all the records in `folder` into memory.
     pub fn open(folder: &Path) -> Result<Self> {
         fs::create_dir_all(folder).at(folder)?;
         let mut values = FxHashMap::default();
@@ -55,15 +63,15 @@ impl ModelCache {
                 continue;
             }
             let bytes = fs::read(&path).at(&path)?;
-            // What another version wrote is only computed again.
+            // A file of another format version is skipped, and its values are computed again.
             if let Ok(mut rest) = FORMAT.content(&bytes, &path) {
                 values.extend(std::iter::from_fn(|| read_record(&mut rest)));
             }
         }
-        Ok(Self(Some(Arc::new(Mutex::new(Log { folder: folder.into(), values, file: None })))))
+        Ok(Self(Some(Arc::new(Mutex::new(CacheLog { folder: folder.into(), values, file: None })))))
     }
 
-    fn log(&self) -> Option<MutexGuard<'_, Log>> {
+    fn log(&self) -> Option<MutexGuard<'_, CacheLog>> {
         self.0.as_ref().map(|log| log.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
@@ -74,40 +82,47 @@ impl ModelCache {
         self.log().map_or(Ok(()), |mut log| log.append(records))
     }
 
-    /// A value for each key. `compute` is given the places of those that are new, once each.
+    /// Returns a value for each key. `compute` gets the index in `keys` of each distinct missing
+    /// key, and returns their values in that order.
     pub fn get_or_compute<T: Clone + Serialize + DeserializeOwned>(
         &self,
         keys: impl IntoIterator<Item = CacheKey>,
         compute: impl FnOnce(&[usize]) -> Result<Vec<T>>,
     ) -> Result<Vec<T>> {
+        // Maps each distinct missing key to the index of its first occurrence.
         let mut missing = IndexMap::new();
-        let known = self.log();
-        let look_up = |(at, key): (usize, CacheKey)| {
-            let stored = known.as_ref().and_then(|log| log.values.get(&key));
-            stored.and_then(|bytes| postcard::from_bytes(bytes).ok()).ok_or_else(|| {
-                let entry = missing.entry(key);
-                let number = entry.index();
-                entry.or_insert(at);
-                number
-            })
+        let log = self.log();
+        let look_up = |(index, key): (usize, CacheKey)| {
+            let stored = log.as_ref().and_then(|log| log.values.get(&key));
+            if let Some(value) = stored.and_then(|bytes| postcard::from_bytes(bytes).ok()) {
+                return CacheLookup::Hit(value);
+            }
+            let entry = missing.entry(key);
+            let missing_index = entry.index();
+            entry.or_insert(index);
+            CacheLookup::Miss(missing_index)
         };
-        let found: Vec<Result<T, usize>> = keys.into_iter().enumerate().map(look_up).collect();
-        drop(known);
+        let lookups: Vec<_> = keys.into_iter().enumerate().map(look_up).collect();
+        drop(log);
         let mut computed = Vec::new();
         if !missing.is_empty() {
             computed = compute(&missing.values().copied().collect::<Vec<_>>())?;
             self.insert_all(missing.into_keys().zip(&computed))?;
         }
-        Ok(found.into_iter().map(|one| one.unwrap_or_else(|at| computed[at].clone())).collect())
+        let values = lookups.into_iter().map(|lookup| match lookup {
+            CacheLookup::Hit(value) => value,
+            CacheLookup::Miss(missing_index) => computed[missing_index].clone(),
+        });
+        Ok(values.collect())
     }
 }
 
-impl Log {
+impl CacheLog {
     fn append<T: Serialize>(&mut self, records: impl Iterator<Item = (CacheKey, T)>) -> Result<()> {
         let mut bytes = if self.file.is_none() { FORMAT.header() } else { Vec::new() };
         for (key, value) in records {
-            let (start, value) =
-                (bytes.len(), postcard::to_stdvec(&value).map_err(Error::internal)?);
+            let start = bytes.len();
+            let value = postcard::to_stdvec(&value).map_err(Error::internal)?;
             bytes.extend(key.0.to_le_bytes());
             bytes.extend((value.len() as u32).to_le_bytes());
             bytes.extend(&value);
@@ -125,6 +140,7 @@ impl Log {
     }
 }
 
+/// Parses the record at the start of `rest`: a key, a length, a value and a checksum.
 fn read_record(rest: &mut &[u8]) -> Option<(CacheKey, Box<[u8]>)> {
     let (key, tail) = rest.split_first_chunk()?;
     let (length, tail) = tail.split_first_chunk()?;
@@ -144,8 +160,8 @@ mod tests {
         let computed_for = |numbers: &[usize]| {
             let mut computed = Vec::new();
             let keys = numbers.iter().map(|number| CacheKey::default().and(number));
-            let squares = ModelCache::open(folder.path()).unwrap().get_or_compute(keys, |places| {
-                computed = places.iter().map(|&at| numbers[at]).collect();
+            let squares = ModelCache::open(folder.path()).unwrap().get_or_compute(keys, |indices| {
+                computed = indices.iter().map(|&at| numbers[at]).collect();
                 Ok(computed.iter().map(|number| number * number).collect())
             });
             assert!(squares.unwrap().iter().zip(numbers).all(|(&square, n)| square == n * n));

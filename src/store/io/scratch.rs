@@ -1,4 +1,5 @@
-//! Folders for unfinished files. They go when they are dropped, on a signal, or else at the next start.
+//! Temporary folders for the unfinished files of tasks and downloads. A folder is removed when it
+//! is dropped or on a signal; after a kill, the next process removes it.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -8,49 +9,54 @@ use crate::error::{IoContext, Result};
 use crate::util::threads::lock;
 
 const PREFIX: &str = "lexsub-scratch-";
-const MARK: &str = "lexsub.lock";
+const LOCK_FILE: &str = "lexsub.lock";
 
-static ALL: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+/// The scratch folders of this process, for [`remove_all`].
+static LIVE_FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
+/// A temporary folder that is removed on drop.
 pub struct Scratch {
     path: PathBuf,
     _lock: Option<File>,
 }
 
 impl Scratch {
-    /// At a place that is ours alone. What a killed process left there goes.
+    /// Creates a scratch folder at a path that only this process uses. Anything that a killed
+    /// process left there is removed first.
     pub fn at(path: PathBuf) -> Result<Self> {
         match remove(&path) {
             Err(error) if path.exists() => return Err(error),
             moved_away => warn_if_left(moved_away),
         }
         fs::create_dir_all(&path).at(&path)?;
-        lock(&ALL).push(path.clone());
+        lock(&LIVE_FOLDERS).push(path.clone());
         Ok(Self { path, _lock: None })
     }
 
-    /// Inside a folder that others use too.
+    /// Creates a scratch folder with a unique name inside a folder that other processes use too.
     pub fn inside(folder: &Path) -> Result<Self> {
         Self::at(folder.join(format!("{PREFIX}{}-{:016x}", std::process::id(), fastrand::u64(..))))
     }
 
-    /// Like [`Self::inside`], on this machine's own disk, where a lock tells those of dead processes.
+    /// Like [`Self::inside`], on this machine's own disk; by default in the system's temporary
+    /// folder. Each scratch folder there holds a locked file, so one with a free lock belongs to a
+    /// dead process and is removed.
     pub fn on_this_machine(folder: Option<&Path>) -> Result<Self> {
         let folder = folder.map_or_else(std::env::temp_dir, Path::to_owned);
         for entry in fs::read_dir(&folder).at(&folder)?.flatten() {
             let is_ours = entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes());
             if is_ours
-                && File::open(entry.path().join(MARK)).is_ok_and(|mark| mark.try_lock().is_ok())
+                && File::open(entry.path().join(LOCK_FILE)).is_ok_and(|lock_file| lock_file.try_lock().is_ok())
             {
                 warn_if_left(delete(&entry.path()));
             }
         }
         let mut scratch = Self::inside(&folder)?;
-        // The mark gets its name only once it is locked.
+        // The lock file gets its name only once it is locked, so no other process finds it free.
         let draft = scratch.path.join("draft");
-        let mark = File::create(&draft).at(&draft)?;
-        mark.lock().and_then(|()| fs::rename(&draft, scratch.path.join(MARK))).at(&draft)?;
-        scratch._lock = Some(mark);
+        let lock_file = File::create(&draft).at(&draft)?;
+        lock_file.lock().and_then(|()| fs::rename(&draft, scratch.path.join(LOCK_FILE))).at(&draft)?;
+        scratch._lock = Some(lock_file);
         Ok(scratch)
     }
 
@@ -61,7 +67,7 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        lock(&ALL).retain(|path| *path != self.path);
+        lock(&LIVE_FOLDERS).retain(|path| *path != self.path);
         warn_if_left(remove(&self.path));
     }
 }
@@ -78,7 +84,8 @@ fn remove(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Tries several times, since a running task may add a file, and another process delete one, meanwhile.
+/// Deletes a folder, with retries: a running task may add a file meanwhile, and another process may
+/// delete one.
 fn delete(folder: &Path) -> Result<()> {
     let mut outcome = Ok(());
     for _ in 0..10 {
@@ -97,11 +104,11 @@ fn warn_if_left(removal: Result<()>) {
     }
 }
 
-/// True if there was any.
+/// Removes all scratch folders of this process, and returns whether there were any.
 pub fn remove_all() -> bool {
-    let all = std::mem::take(&mut *lock(&ALL));
-    all.iter().for_each(|folder| warn_if_left(remove(folder)));
-    !all.is_empty()
+    let folders = std::mem::take(&mut *lock(&LIVE_FOLDERS));
+    folders.iter().for_each(|folder| warn_if_left(remove(folder)));
+    !folders.is_empty()
 }
 
 #[cfg(test)]

@@ -1,14 +1,15 @@
-//! The few operations that work alike on a file and on an object.
+//! File operations that accept both a local path and an `s3://` address, so that the code for tasks
+//! and publishing need not tell them apart.
 
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::files::replace_through;
+use super::files::replace_via_draft;
 use super::remote;
 use crate::error::{Error, IoContext, Result};
 
-fn is_absence(cause: &std::io::Error) -> bool {
+fn is_not_found(cause: &std::io::Error) -> bool {
     matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
 
@@ -21,31 +22,32 @@ pub fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
         return Ok(remote.read(path)?.map(|(bytes, _)| bytes));
     }
     match fs::read(path) {
-        Err(cause) if is_absence(&cause) => Ok(None),
+        Err(cause) if is_not_found(&cause) => Ok(None),
         read => read.map(Some).at(path),
     }
 }
 
-/// A reader sees all of the old content or all of the new. A file is first written at `draft`.
+/// Replaces `path` so that a reader sees all of the old content or all of the new. A local file is
+/// first written at `draft`.
 pub fn replace(draft: &Path, path: &Path, bytes: &[u8]) -> Result<()> {
     match remote::of(path)? {
         Some(remote) => remote.write(path, bytes.into()),
-        None => replace_through(draft, path, bytes),
+        None => replace_via_draft(draft, path, bytes),
     }
 }
 
-/// `paths` are all files, or all objects of one bucket.
+/// Removes `paths`, which must be all local files or all objects of one bucket.
 pub fn remove_if_present(paths: &[PathBuf]) -> Result<()> {
     if let Some(remote) = paths.first().map(|first| remote::of(first)).transpose()?.flatten() {
         return remote.remove(paths);
     }
     paths.iter().try_for_each(|path| match fs::remove_file(path) {
-        Err(cause) if is_absence(&cause) => Ok(()),
+        Err(cause) if is_not_found(&cause) => Ok(()),
         removed => removed.at(path),
     })
 }
 
-/// The names of the files and folders in `folder`, if there is one.
+/// The sorted names of the files and folders in `folder`. A missing folder has none.
 pub fn names_in(folder: &Path) -> Result<Vec<String>> {
     let mut names: Vec<_> = match remote::of(folder)? {
         Some(remote) => {
@@ -65,14 +67,14 @@ pub fn names_in(folder: &Path) -> Result<Vec<String>> {
     Ok(names.iter().map(|name| name.to_string_lossy().into_owned()).collect())
 }
 
-/// `path` as it is meant in a file of the folder `base`.
+/// Resolves `path` against the folder `base`, unless it is a remote address.
 pub fn relative_to(base: &Path, path: &Path) -> PathBuf {
     if remote::is_remote(path) { path.into() } else { base.join(path) }
 }
 
-/// For the commands that do not work on object storage.
+/// Fails for a remote address, on behalf of a command that does not support object storage.
 pub fn require_local(folder: &Path) -> Result<()> {
-    match crate::store::io::remote::is_remote(folder) {
+    match remote::is_remote(folder) {
         true => Err(Error::Usage("this command needs a local folder, not one on S3".into())),
         false => Ok(()),
     }

@@ -1,4 +1,8 @@
-//! `DIR/manifest.json`: the atomic view of an output folder.
+//! Reads an output folder's `manifest.json`, which lists the files of every table and index.
+//!
+//! The manifest is replaced atomically, so queries, reports and later runs that open files through
+//! it see one complete run. This file also recognises lexsub's own output, which the search for
+//! input files must skip.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -15,69 +19,79 @@ use crate::store::io::{
 };
 use crate::store::tasks::{LOCK, StageStatistics, WORK};
 
-pub const FILE: &str = "manifest.json";
-pub const KIND: &str = "lexsub output";
+pub const MANIFEST_FILE: &str = "manifest.json";
+/// The value of [`Manifest::format`], which tells our manifest from another program's.
+pub const FORMAT_NAME: &str = "lexsub output";
 pub const VERSION: u32 = 1;
 
-/// Files by the folder that holds them.
-pub type Folders = BTreeMap<String, Vec<ManifestEntry>>;
+/// The files of each table or index, by the name of its folder.
+pub type FilesByFolder = BTreeMap<String, Vec<ManifestEntry>>;
 
+/// The content of `manifest.json`.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Manifest {
     pub format: String,
     pub version: u32,
     pub written_by: String,
-    /// What filled the folder: `ngrams`, `thesaurus`, `substitution`.
+    /// The results that the folder holds, by name: `ngrams`, `thesaurus`, `substitution`.
     pub parts: BTreeMap<String, ManifestPart>,
-    /// Of the command that wrote last, by stage.
+    /// The task totals of the last command that published, by stage.
     #[serde(default)]
     pub statistics: IndexMap<String, StageStatistics>,
-    pub tables: Folders,
-    pub indexes: Folders,
+    pub tables: FilesByFolder,
+    pub indexes: FilesByFolder,
     #[serde(skip)]
     root: PathBuf,
+    /// A shared lock on the folder; see [`Self::read_with_lock`].
     #[serde(skip)]
-    _hold: Option<fs::File>,
+    _reader_lock: Option<fs::File>,
 }
 
+/// One result in an output folder, and the tasks that produced it.
 #[derive(Serialize, Deserialize)]
 pub struct ManifestPart {
+    /// The settings and figures that the publishing command recorded.
     pub details: serde_json::Value,
     /// The folders under `_work/tasks` that the next run may reuse.
     pub tasks: BTreeSet<String>,
 }
 
+/// A published file.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ManifestEntry {
+    /// The path relative to the output folder.
     pub path: String,
     #[serde(flatten)]
     pub digest: FileDigest,
 }
 
-/// Where a report goes by default.
+/// The default name of a report in the output folder.
 pub const REPORT: &str = "report.html";
-/// Marks a folder that an export filled.
+/// The file that marks a folder as the output of an export.
 pub const EXPORT_MARKER: &str = ".lexsub-export";
 
-/// Whether lexsub made this file or folder, so that it is no part of a corpus around it.
+/// Whether lexsub wrote this file or folder. If so, it is not input, even inside an input folder.
 pub fn is_own_output(path: &Path) -> bool {
     let is_output =
         |root: &Path| root.join(WORK).join(LOCK).exists() || Manifest::read(root).is_ok();
     path.join(EXPORT_MARKER).exists() || belongs_to_output(path, is_output)
 }
 
-/// Like [`is_own_output`], for one of the objects `all`.
+/// [`is_own_output`] for object storage, where `all` is the listing that `path` came from.
 pub fn is_among_own_output(path: &Path, all: &BTreeSet<&Path>) -> bool {
     belongs_to_output(path, |root| all.contains(root.join(WORK).join(LOCK).as_path()))
 }
 
 fn belongs_to_output(path: &Path, is_output: impl Fn(&Path) -> bool) -> bool {
     let is_output = |root: Option<&Path>| root.is_some_and(&is_output);
-    (path.ends_with(FILE) || path.ends_with(REPORT)) && is_output(path.parent())
-        || path.ancestors().any(|folder| folder.ends_with(WORK) && is_output(folder.parent()))
-        || has_published_name(path) && is_output(path.ancestors().nth(2))
+    let is_top_level_file = path.ends_with(MANIFEST_FILE) || path.ends_with(REPORT);
+    let is_work_folder = |folder: &Path| folder.ends_with(WORK) && is_output(folder.parent());
+    (is_top_level_file && is_output(path.parent()))
+        || path.ancestors().any(is_work_folder)
+        || (has_published_name(path) && is_output(path.ancestors().nth(2)))
 }
 
+/// Whether the file is named after a task id, as the files of a table are.
 fn has_published_name(path: &Path) -> bool {
     path.file_stem().and_then(|stem| stem.to_str()).is_some_and(Fingerprint::is_spelled_by)
 }
@@ -93,7 +107,7 @@ impl Manifest {
     }
 
     pub fn read_if_present(root: &Path) -> Result<Option<Self>> {
-        let path = root.join(FILE);
+        let path = root.join(MANIFEST_FILE);
         let Some(bytes) = storage::read_if_present(&path)? else { return Ok(None) };
         let json: serde_json::Value = serde_json::from_slice(&bytes).map_err(|cause| {
             Error::invalid(
@@ -101,13 +115,13 @@ impl Manifest {
                 format!("{cause}; if it is lexsub's, delete it and run the job again"),
             )
         })?;
-        let Some(version) = json["version"].as_u64().filter(|_| json["format"] == KIND) else {
+        let Some(version) = json["version"].as_u64().filter(|_| json["format"] == FORMAT_NAME) else {
             return Err(Error::invalid(&path, "not written by lexsub; choose another folder"));
         };
         check_version(&path, "manifest", version.try_into().unwrap_or(u32::MAX), VERSION)?;
         let manifest: Self = serde_json::from_value(json).or_invalid(&path)?;
         for (folder, entries) in manifest.tables.iter().chain(&manifest.indexes) {
-            if !stays_inside(folder) || !entries.iter().all(|entry| stays_inside(&entry.path)) {
+            if !is_inside_folder(folder) || !entries.iter().all(|entry| is_inside_folder(&entry.path)) {
                 return Err(Error::invalid(
                     &path,
                     format!("{folder:?} lists a file outside the folder"),
@@ -117,11 +131,11 @@ impl Manifest {
         Ok(Some(Self { root: root.to_owned(), ..manifest }))
     }
 
-    /// Like [`Self::read`], for a reader that opens its files as it goes. A run waits for it to be
-    /// dropped before it removes any of them.
+    /// Like [`Self::read`], for a reader that opens files lazily. A run that publishes waits for
+    /// the returned manifest to be dropped before it removes any of them.
     pub fn read_with_lock(root: &Path) -> Result<Self> {
-        let hold = fs::File::open(root).ok().filter(|folder| folder.lock_shared().is_ok());
-        Ok(Self { _hold: hold, ..Self::read(root)? })
+        let reader_lock = fs::File::open(root).ok().filter(|folder| folder.lock_shared().is_ok());
+        Ok(Self { _reader_lock: reader_lock, ..Self::read(root)? })
     }
 
     pub fn entries(&self) -> impl Iterator<Item = &ManifestEntry> {
@@ -132,26 +146,26 @@ impl Manifest {
         &self.root
     }
 
-    /// Objects are not looked at: they are checked when they are downloaded.
-    fn checked(
+    /// Checks local files against their digests. Objects are checked later, on download.
+    fn checked_files(
         &self,
         entries: &[ManifestEntry],
         policy: ChecksumPolicy,
     ) -> Result<Vec<StoredFile>> {
-        let checked = |&ManifestEntry { ref path, digest }: &ManifestEntry| {
+        let check = |&ManifestEntry { ref path, digest }: &ManifestEntry| {
             let location = self.root.join(path);
             if !is_remote(&location) {
                 digest.check(&location, policy)?;
             }
             Ok(StoredFile { location, copy: None, digest })
         };
-        entries.iter().map(checked).collect()
+        entries.iter().map(check).collect()
     }
 
-    /// What the command that wrote `part` said about it.
+    /// The details that were recorded for `part`, if the folder has that part.
     pub fn details<T: DeserializeOwned>(&self, part: &str) -> Result<Option<T>> {
         let details = self.parts.get(part).map(|part| T::deserialize(&part.details));
-        details.transpose().or_invalid(&self.root.join(FILE))
+        details.transpose().or_invalid(&self.root.join(MANIFEST_FILE))
     }
 
     #[cfg(feature = "sql")]
@@ -166,17 +180,20 @@ impl Manifest {
 
     /// A table's files in the order in which they were published.
     pub fn table(&self, name: &str) -> Result<Vec<StoredFile>> {
-        self.checked(self.tables.get(name).map_or(&[], Vec::as_slice), ChecksumPolicy::None)
+        self.checked_files(self.tables.get(name).map_or(&[], Vec::as_slice), ChecksumPolicy::None)
     }
 
+    /// The files of an index, if the folder has it.
     pub fn index(&self, name: &str) -> Result<Option<IndexFiles>> {
         let Some(entries) = self.indexes.get(name) else { return Ok(None) };
-        // Unlike Parquet, an index is trusted as it is mapped.
-        let policy = ChecksumPolicy::since_writing_of(&self.root.join(FILE));
-        IndexFiles::new(self.root.join(name), self.checked(entries, policy)?).map(Some)
+        // Unlike Parquet, a memory-mapped index is not validated as it is read, so any file
+        // modified after the manifest is checksummed.
+        let policy = ChecksumPolicy::since_writing_of(&self.root.join(MANIFEST_FILE));
+        IndexFiles::new(self.root.join(name), self.checked_files(entries, policy)?).map(Some)
     }
 }
 
-pub fn stays_inside(path: &str) -> bool {
+/// Whether `path` is relative and has no `..`, so that it cannot escape the output folder.
+pub fn is_inside_folder(path: &str) -> bool {
     Path::new(path).components().all(|part| matches!(part, Component::Normal(_)))
 }

@@ -1,10 +1,13 @@
-//! Publishing: how the files of tasks become the tables and indexes of a folder.
+//! Publishing: the last step of a command, which turns the files of its tasks into the tables and
+//! indexes of the output folder.
 //!
-//! It writes a journal of all files that may come or go, links the new ones beside the old, replaces
-//! the manifest, and then removes those in the journal that the manifest does not list. That last step
-//! also undoes a publication that failed or was killed, and never touches a file that is not ours.
-//! A reader of the manifest never sees a mixture; a glob can, briefly. On object storage the server
-//! copies the files.
+//! Publishing writes a journal of all files that may be added or removed, links the new files
+//! beside the old ones, and replaces the manifest. It then removes the journal's files that the
+//! manifest does not list. That last step also undoes a publication that failed or was killed, and
+//! never touches a file that lexsub did not write.
+//!
+//! A reader of the manifest never sees a mixture of two runs, though a glob briefly can. On object
+//! storage, server-side copies take the place of links.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, TryLockError};
@@ -14,7 +17,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use super::manifest::{
-    FILE, Folders, KIND, Manifest, ManifestEntry, ManifestPart, VERSION, stays_inside,
+    MANIFEST_FILE, FilesByFolder, FORMAT_NAME, Manifest, ManifestEntry, ManifestPart, VERSION, is_inside_folder,
 };
 use crate::error::{Error, IoContext, Result};
 use crate::store::index::IndexFiles;
@@ -26,29 +29,31 @@ use crate::util::progress::Progress;
 use crate::util::threads::{IO_THREADS, map_on_threads};
 
 const JOURNAL: &str = "publishing";
-/// S3 copies no larger object by itself.
-const MOST_COPIED_BYTES: u64 = 5_000_000_000;
-/// A query that someone left open must not hold up the night's run for ever.
-const PATIENCE: Duration = Duration::from_secs(600);
+/// S3's limit for a server-side copy. A larger file is uploaded again.
+const MAX_COPY_BYTES: u64 = 5_000_000_000;
+/// How long to wait for readers. A query left open must not block an unattended run for ever.
+const READER_TIMEOUT: Duration = Duration::from_secs(600);
 
-/// What a command adds to a folder. Tables, indexes and parts that it does not name stay.
+/// The parts, tables and indexes that a command adds to an output folder. Any that it does not name
+/// stay as they are.
 #[derive(Default)]
 pub struct Publication {
     parts: BTreeMap<String, serde_json::Value>,
     retracted: Vec<&'static str>,
-    tables: Folders,
-    indexes: Folders,
+    tables: FilesByFolder,
+    indexes: FilesByFolder,
     /// The task's file for each published path.
     sources: BTreeMap<String, StoredFile>,
 }
 
 impl Publication {
+    /// Records `details` for `part` in the manifest.
     pub fn describe(&mut self, part: &str, details: &impl Serialize) -> Result<()> {
         self.parts.insert(part.into(), serde_json::to_value(details).map_err(Error::internal)?);
         Ok(())
     }
 
-    /// Removes a part that this publication makes untrue.
+    /// Removes from the manifest a part that this publication makes obsolete.
     pub fn retract(&mut self, part: &'static str) {
         self.retracted.push(part);
     }
@@ -56,13 +61,14 @@ impl Publication {
     /// Adds the file `<table>.parquet` of a task to that table.
     pub fn add_table<S>(&mut self, table: &str, task: &Task<S>) -> Result<()> {
         let entry =
-            self.stage(format!("{table}/{}.parquet", task.id), task, &format!("{table}.parquet"))?;
+            self.add_file(format!("{table}/{}.parquet", task.id), task, &format!("{table}.parquet"))?;
         self.tables.entry(table.into()).or_default().push(entry);
         Ok(())
     }
 
+    /// Adds a task's file to an index.
     pub fn add_index<S>(&mut self, index: &str, task: &Task<S>, file: &str) -> Result<()> {
-        let entry = self.stage(format!("{index}/{}.{file}", task.id), task, file)?;
+        let entry = self.add_file(format!("{index}/{}.{file}", task.id), task, file)?;
         self.indexes.entry(index.into()).or_default().push(entry);
         Ok(())
     }
@@ -74,14 +80,15 @@ impl Publication {
         IndexFiles::new(root.join(name), files).map(Some)
     }
 
-    fn stage<S>(&mut self, path: String, task: &Task<S>, file: &str) -> Result<ManifestEntry> {
+    fn add_file<S>(&mut self, path: String, task: &Task<S>, file: &str) -> Result<ManifestEntry> {
         let source = task.file(file)?;
         let digest = source.digest;
         self.sources.insert(path.clone(), source);
         Ok(ManifestEntry { path, digest })
     }
 
-    /// Without `keep_tasks`, the intermediate files go too, and the next run starts afresh.
+    /// Makes the files visible, and deletes the tasks that no part of the manifest uses. Without
+    /// `keep_tasks`, this command's tasks are deleted too, so the next run starts afresh.
     pub fn publish(
         self,
         workspace: &Workspace,
@@ -92,11 +99,11 @@ impl Publication {
         let mut manifest = Manifest::read_if_present(root)?.unwrap_or_default();
         let touched = manifest.entries().map(|entry| &entry.path).chain(self.sources.keys());
         let journal: String = touched.flat_map(|path| [path, "\n"]).collect();
-        let earlier: BTreeSet<_> = manifest
+        let already_published: BTreeSet<_> = manifest
             .entries()
             .map(|entry| (entry.path.clone(), entry.digest.checksum.to_string()))
             .collect();
-        manifest.format = KIND.into();
+        manifest.format = FORMAT_NAME.into();
         manifest.version = VERSION;
         manifest.written_by = concat!("lexsub ", env!("CARGO_PKG_VERSION")).into();
         manifest.statistics = workspace.statistics();
@@ -108,88 +115,92 @@ impl Publication {
             manifest.parts.insert(name, ManifestPart { details, tasks: tasks.clone() });
         }
 
-        // Copying objects takes too long to put off a stop, which is safe at any moment.
-        let exclusive = workspace
+        // A shutdown is safe at any moment. It is deferred only in a file system, because copying
+        // objects takes too long.
+        let guards = workspace
             .remote
             .is_none()
             .then(|| (wait_for_readers(root, progress), defer_shutdown()));
         let draft = workspace.scratch().join("draft");
-        let is_still_ours = || workspace.lease.iter().try_for_each(Lease::confirm);
-        is_still_ours()?;
+        let confirm_lease = || workspace.lease.iter().try_for_each(Lease::confirm);
+        confirm_lease()?;
         storage::replace(&draft, &root.join(WORK).join(JOURNAL), journal.as_bytes())?;
         let placed = match workspace.remote {
-            Some(remote) => copy_all(remote, &self.sources, &earlier, root),
+            Some(remote) => copy_all(remote, &self.sources, &already_published, root),
             None => link_all(&self.sources, workspace),
         };
-        is_still_ours()?;
+        confirm_lease()?;
         let published = placed
             .and_then(|()| {
-                storage::replace(&draft, &root.join(FILE), &checksummed_json::to_bytes(&manifest)?)
+                storage::replace(&draft, &root.join(MANIFEST_FILE), &checksummed_json::to_bytes(&manifest)?)
             })
             .and_then(|()| if workspace.remote.is_some() { Ok(()) } else { sync_folder(root) });
         published.and(recover(root))?;
-        drop(exclusive);
+        drop(guards);
         workspace.remove_tasks_except(|task| {
             manifest.parts.values().any(|part| part.tasks.contains(task))
         })
     }
 }
 
-/// The lock that keeps new readers waiting, if the system has such locks and the old ones finish.
+/// Waits for current readers, and returns the lock that blocks new ones. Publishing goes ahead
+/// unlocked if the system has no such locks, or after [`READER_TIMEOUT`].
 fn wait_for_readers(root: &Path, progress: &dyn Progress) -> Option<File> {
     let (folder, start) = (File::open(root).ok()?, Instant::now());
-    let is_read = || matches!(folder.try_lock(), Err(TryLockError::WouldBlock));
-    if is_read() {
+    let has_readers = || matches!(folder.try_lock(), Err(TryLockError::WouldBlock));
+    if has_readers() {
         progress.note("Waiting for a query of the previous tables to finish.");
-        while is_read() && start.elapsed() < PATIENCE {
+        while has_readers() && start.elapsed() < READER_TIMEOUT {
             std::thread::sleep(Duration::from_millis(50));
         }
     }
     Some(folder)
 }
 
-/// `earlier` has the path and the checksum of each object that is published already.
+/// Copies objects to their published paths. `already_published` holds the path and checksum of each
+/// object in the previous manifest, which need not be copied again.
 fn copy_all(
     remote: &dyn ObjectStorage,
     sources: &BTreeMap<String, StoredFile>,
-    earlier: &BTreeSet<(String, String)>,
+    already_published: &BTreeSet<(String, String)>,
     root: &Path,
 ) -> Result<()> {
     let copy = |(path, source): (&String, &StoredFile)| {
-        let public = root.join(path);
-        let is_listed = earlier.contains(&(path.clone(), source.digest.checksum.to_string()));
+        let destination = root.join(path);
+        let is_listed = already_published.contains(&(path.clone(), source.digest.checksum.to_string()));
         if is_listed
-            && remote.head(&public)?.is_some_and(|found| found.bytes == source.digest.bytes)
+            && remote.head(&destination)?.is_some_and(|found| found.bytes == source.digest.bytes)
         {
             Ok(())
-        } else if source.digest.bytes > MOST_COPIED_BYTES {
-            remote.upload(source.fetch()?, &public)
+        } else if source.digest.bytes > MAX_COPY_BYTES {
+            remote.upload(source.fetch()?, &destination)
         } else {
-            remote.copy(&source.location, &public)
+            remote.copy(&source.location, &destination)
         }
     };
     map_on_threads(IO_THREADS, sources, copy).map(drop)
 }
 
 fn link_all(sources: &BTreeMap<String, StoredFile>, workspace: &Workspace) -> Result<()> {
-    let public: Vec<_> = sources.keys().map(|path| workspace.root().join(path)).collect();
-    let folders: BTreeSet<_> = public.iter().filter_map(|path| path.parent()).collect();
+    let destinations: Vec<_> = sources.keys().map(|path| workspace.root().join(path)).collect();
+    let folders: BTreeSet<_> = destinations.iter().filter_map(|path| path.parent()).collect();
     folders.iter().try_for_each(|folder| fs::create_dir_all(folder).at(folder))?;
     sources
         .values()
-        .zip(&public)
-        .try_for_each(|(source, public)| link(&source.location, public, workspace))?;
+        .zip(&destinations)
+        .try_for_each(|(source, destination)| link(&source.location, destination, workspace))?;
     folders.into_iter().try_for_each(sync_folder)
 }
 
-/// Gives a task's file its public name: as a hard link, or as a copy where links are not possible.
-fn link(source: &Path, public: &Path, workspace: &Workspace) -> Result<()> {
+/// Gives a task's file its published name: as a hard link, or as a copy where links are not
+/// possible.
+fn link(source: &Path, destination: &Path, workspace: &Workspace) -> Result<()> {
     let draft = workspace.scratch().join("publishing");
     if fs::hard_link(source, &draft).is_err() {
         fs::copy(source, &draft).at(&draft)?;
         fs::File::options().write(true).open(&draft).and_then(|file| file.sync_all()).at(&draft)?;
     }
-    fs::rename(&draft, public).at(public)?;
+    fs::rename(&draft, destination).at(destination)?;
     // Renaming onto another link to the same file does nothing, and leaves the draft.
     if draft.exists() { fs::remove_file(&draft).at(&draft) } else { Ok(()) }
 }
@@ -201,7 +212,7 @@ fn recover(root: &Path) -> Result<()> {
     let (journal, manifest) =
         (String::from_utf8_lossy(&journal), Manifest::read_if_present(root)?.unwrap_or_default());
     let listed: BTreeSet<_> = manifest.entries().map(|entry| entry.path.as_str()).collect();
-    let unlisted = journal.lines().filter(|name| stays_inside(name) && !listed.contains(name));
+    let unlisted = journal.lines().filter(|name| is_inside_folder(name) && !listed.contains(name));
     storage::remove_if_present(&unlisted.map(|name| root.join(name)).collect::<Vec<_>>())?;
     storage::remove_if_present(&[path])
 }

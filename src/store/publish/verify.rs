@@ -1,11 +1,12 @@
-//! Reads every file of an output folder, and holds it against its checksum.
+//! Implements `lexsub verify`: reads every file of an output folder and compares it with its
+//! recorded checksum.
 
 use std::path::Path;
 
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::manifest::{FILE, Manifest};
+use super::manifest::{MANIFEST_FILE, Manifest};
 use crate::error::{Error, Result};
 use crate::store::io::{
     ChecksumPolicy, FileDigest, Scratch, StoredFile, checksummed_json, is_remote, storage,
@@ -13,18 +14,20 @@ use crate::store::io::{
 use crate::store::tasks::{RECEIPT, Receipt, location_of, tasks_of};
 use crate::util::progress::{Progress, Unit};
 
+/// The number and total size of the files that were checked, and the damage that was found.
 #[derive(Serialize)]
 pub struct Verified {
     pub files: usize,
     pub bytes: u64,
-    /// Each names a file, and what is wrong with it.
+    /// A message for each damaged or missing file.
     pub faults: Vec<String>,
 }
 
-/// The manifest, what it lists, and the finished tasks that are kept for the next run.
+/// Checks the manifest, the files that it lists, and the tasks that are kept for the next run.
 pub fn verify(root: &Path, progress: &dyn Progress) -> Result<Verified> {
-    let (manifest, path, mut faults) =
-        (Manifest::read_with_lock(root)?, root.join(FILE), Vec::new());
+    let manifest = Manifest::read_with_lock(root)?;
+    let path = root.join(MANIFEST_FILE);
+    let mut faults = Vec::new();
     if !checksummed_json::is_intact(&storage::read_if_present(&path)?.unwrap_or_default()) {
         faults.push(Error::invalid(&path, "damaged or edited: it does not match its checksum"));
     }
@@ -42,7 +45,7 @@ pub fn verify(root: &Path, progress: &dyn Progress) -> Result<Verified> {
             Ok(None) if task.is_dir() => {
                 faults.push(Error::invalid(&task.join(RECEIPT), "missing"))
             }
-            // An upload that was cut short.
+            // On object storage, files without a receipt are an interrupted upload, not damage.
             Ok(None) => {}
             Err(fault) => faults.push(fault),
         }
@@ -61,6 +64,7 @@ pub fn verify(root: &Path, progress: &dyn Progress) -> Result<Verified> {
     })
 }
 
+/// Checksums one file. An object is downloaded to a scratch folder for that.
 fn check(path: &Path, digest: FileDigest) -> Result<()> {
     if !is_remote(path) {
         return digest.check(path, ChecksumPolicy::All);

@@ -1,4 +1,5 @@
-//! Sentences to and from the `sentences` and `tokens` tables, which later tasks read back.
+//! Stores a chunk's annotated sentences as the `sentences` and `tokens` tables, and loads them
+//! again for the stages that follow annotation.
 
 use std::path::Path;
 
@@ -6,11 +7,13 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Int32Type, Int64Type};
 use arrow_array::{Array, RecordBatch};
 
+use super::reader;
 use super::schema::{Table, sentences, tokens};
 use super::writer::{Cell, TableWriter};
 use crate::error::Result;
 use crate::text::{Sentence, Token};
 
+/// Writes both tables into a task's folder. `source` is the name of the input file.
 pub fn write_annotation(folder: &Path, source: &str, annotated: &[Sentence]) -> Result<()> {
     use Cell::{Int, Text};
     let mut sentence_rows = TableWriter::create(folder, &sentences())?;
@@ -25,7 +28,7 @@ pub fn write_annotation(folder: &Path, source: &str, annotated: &[Sentence]) -> 
             record.as_deref().map_or(Cell::Null, Text),
         ])?;
         for (position, Token { span, form, lemma, upos, xpos, head, deprel }) in (1..).zip(tokens) {
-            let place = [Int(*id), Int(position), Cell::index(span.start), Cell::index(span.end)];
+            let location = [Int(*id), Int(position), Cell::index(span.start), Cell::index(span.end)];
             let analysis = [
                 Text(form),
                 Text(lemma),
@@ -34,19 +37,20 @@ pub fn write_annotation(folder: &Path, source: &str, annotated: &[Sentence]) -> 
                 Int((*head).into()),
                 Text(deprel),
             ];
-            token_rows.push(place.into_iter().chain(analysis))?;
+            token_rows.push(location.into_iter().chain(analysis))?;
         }
     }
     sentence_rows.finish()?;
     token_rows.finish()
 }
 
+/// Reads all the sentences that [`write_annotation`] wrote into `folder`.
 pub fn read_annotation(folder: &Path) -> Result<Vec<Sentence>> {
     let mut annotated = Vec::new();
     for_each_batch(folder, &sentences(), |batch| {
-        let [id, document_id, line] =
-            [0, 1, 3].map(|at| batch.column(at).as_primitive::<Int64Type>());
-        let [text, record] = [4, 5].map(|at| batch.column(at).as_string::<i32>());
+        let [id, document_id, line] = ["sentence_id", "document_id", "line"]
+            .map(|name| batch[name].as_primitive::<Int64Type>());
+        let [text, record] = ["text", "record"].map(|name| batch[name].as_string::<i32>());
         annotated.extend((0..batch.num_rows()).map(|row| Sentence {
             id: id.value(row),
             document_id: document_id.value(row),
@@ -56,18 +60,20 @@ pub fn read_annotation(folder: &Path) -> Result<Vec<Sentence>> {
             tokens: Vec::new(),
         }));
     })?;
-    let mut rest = annotated.iter_mut();
+    let mut remaining = annotated.iter_mut();
     let mut current = None;
     for_each_batch(folder, &tokens(), |batch| {
-        let [position, start, end, head] =
-            [1, 2, 3, 8].map(|at| batch.column(at).as_primitive::<Int32Type>());
-        let words = [4, 5, 6, 7, 9].map(|at| batch.column(at).as_string::<i32>());
+        let [position, start, end, head] = ["position", "byte_start", "byte_end", "head"]
+            .map(|name| batch[name].as_primitive::<Int32Type>());
+        let strings =
+            ["form", "lemma", "upos", "xpos", "deprel"].map(|name| batch[name].as_string::<i32>());
         for row in 0..batch.num_rows() {
+            // Both tables are in the same order, so position 1 starts the next sentence.
             if position.value(row) == 1 {
-                current = rest.next();
+                current = remaining.next();
             }
             let Some(sentence) = &mut current else { return };
-            let [form, lemma, upos, xpos, deprel] = words.map(|column| column.value(row).into());
+            let [form, lemma, upos, xpos, deprel] = strings.map(|column| column.value(row).into());
             let span = start.value(row) as usize..end.value(row) as usize;
             sentence.tokens.push(Token {
                 span,
@@ -84,7 +90,7 @@ pub fn read_annotation(folder: &Path) -> Result<Vec<Sentence>> {
 }
 
 fn for_each_batch(folder: &Path, table: &Table, mut visit: impl FnMut(&RecordBatch)) -> Result<()> {
-    crate::store::tables::reader::for_each_batch(&folder.join(table.file_name()), table, |batch| {
+    reader::for_each_batch(&folder.join(table.file_name()), table, |batch| {
         visit(batch);
         Ok(())
     })

@@ -1,4 +1,9 @@
-//! The Parquet tables.
+//! The Parquet tables that tasks write, and that later tasks, reports and users read.
+//!
+//! A [`Table`] is a schema; a function such as [`targets`] returns each. A [`TableWriter`] takes
+//! rows of [`Cell`]s and holds one row group in memory. [`for_each_batch`] streams a file back as
+//! Arrow batches. [`write_annotation`] and [`read_annotation`] convert between annotated sentences
+//! and their two tables.
 
 mod annotation;
 mod reader;

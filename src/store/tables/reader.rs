@@ -1,4 +1,4 @@
-//! Reads one of our own tables.
+//! Streams a Parquet table that lexsub wrote as Arrow batches, for stages, reranking and reports.
 
 use std::fs::File;
 use std::path::Path;
@@ -10,6 +10,10 @@ use super::schema::{Table, VERSION, VERSION_KEY};
 use crate::error::{Error, IoContext, ParseContext, Result};
 use crate::store::io::check_version;
 
+const READ_BATCH_ROWS: usize = 1 << 13;
+
+/// Fails if the schema's metadata states another table version. A file that states none is
+/// accepted.
 pub fn check_schema_version(schema: &arrow_schema::Schema, path: &Path) -> Result<()> {
     let version = schema.metadata().get(VERSION_KEY);
     version.map_or(Ok(()), |version| {
@@ -17,7 +21,8 @@ pub fn check_schema_version(schema: &arrow_schema::Schema, path: &Path) -> Resul
     })
 }
 
-/// Reads only the columns `names`, which `visit` finds by name.
+/// Reads only the columns `names`. They keep the file's order, so `visit` must look them up by
+/// name.
 pub fn for_each_batch_of(
     path: &Path,
     names: &[&str],
@@ -26,20 +31,21 @@ pub fn for_each_batch_of(
     let file =
         ParquetRecordBatchReaderBuilder::try_new(File::open(path).at(path)?).or_invalid(path)?;
     check_schema_version(file.schema(), path)?;
-    let places = names
+    let indices = names
         .iter()
         .map(|name| file.schema().index_of(name))
         .collect::<Result<Vec<_>, _>>()
         .or_invalid(path)?;
-    let columns = parquet::arrow::ProjectionMask::roots(file.parquet_schema(), places);
+    let columns = parquet::arrow::ProjectionMask::roots(file.parquet_schema(), indices);
     file.with_projection(columns)
-        .with_batch_size(1 << 13)
+        .with_batch_size(READ_BATCH_ROWS)
         .build()
         .or_invalid(path)?
         .try_for_each(|batch| visit(&batch.or_invalid(path)?))
 }
 
-/// The file must start with the columns of `table`, so `visit` can take those for granted.
+/// Reads all columns. Fails unless the file starts with the columns of `table`, so `visit` can rely
+/// on their positions and types.
 pub fn for_each_batch(
     path: &Path,
     table: &Table,
@@ -49,7 +55,7 @@ pub fn for_each_batch(
     let file =
         ParquetRecordBatchReaderBuilder::try_new(File::open(path).at(path)?).or_invalid(path)?;
     check_schema_version(file.schema(), path)?;
-    for batch in file.with_batch_size(1 << 13).build().or_invalid(path)? {
+    for batch in file.with_batch_size(READ_BATCH_ROWS).build().or_invalid(path)? {
         let batch = batch.or_invalid(path)?;
         if !batch.schema().fields().starts_with(schema.fields()) {
             return Err(Error::invalid(path, format!("not the columns of `{}`", table.name)));

@@ -1,4 +1,5 @@
-//! The tables and their columns. `schemas/` is generated from this file.
+//! Defines every output table and its columns, for the writer and the readers. The table schemas in
+//! `schemas/` are generated from these definitions, so users read the descriptions.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use serde::Serialize;
 
 use ColumnType::{Float32, Int32, Int64, String as Text, StringList};
 
-/// In every file's metadata.
+/// The metadata key under which every Parquet file stores [`VERSION`].
 pub const VERSION_KEY: &str = "lexsub.version";
 pub const VERSION: u32 = 1;
 
@@ -31,6 +32,7 @@ pub struct Column {
     pub description: String,
 }
 
+/// The schema of a table.
 #[derive(Clone, Serialize)]
 pub struct Table {
     pub name: &'static str,
@@ -39,13 +41,16 @@ pub struct Table {
     pub columns: Vec<Column>,
 }
 
+/// A column's name, type and description.
+type ColumnSpec = (&'static str, ColumnType, &'static str);
+
 impl Table {
     fn new(
         name: &'static str,
         one_row_per: &'static str,
-        columns: &[(&str, ColumnType, &str)],
+        columns: &[ColumnSpec],
     ) -> Self {
-        let column = |&(name, kind, description): &(&str, ColumnType, &str)| Column {
+        let column = |&(name, kind, description): &ColumnSpec| Column {
             name: name.into(),
             kind,
             nullable: false,
@@ -61,6 +66,7 @@ impl Table {
         self
     }
 
+    /// Appends a nullable float column for each name and description.
     fn with_features(mut self, numeric: impl IntoIterator<Item = (String, String)>) -> Self {
         let column =
             |(name, description)| Column { name, kind: Float32, nullable: true, description };
@@ -89,16 +95,16 @@ impl Table {
     }
 }
 
-const POS: (&str, ColumnType, &str) = ("pos", Text, "n, v, a (adjective) or r (adverb)");
-const SENTENCE: (&str, ColumnType, &str) = ("sentence_id", Int64, "The sentence");
-const TARGET: (&str, ColumnType, &str) = ("target_id", Int64, "The target");
-const SOURCE: (&str, ColumnType, &str) =
+const POS: ColumnSpec = ("pos", Text, "n, v, a (adjective) or r (adverb)");
+const SENTENCE: ColumnSpec = ("sentence_id", Int64, "The sentence");
+const TARGET: ColumnSpec = ("target_id", Int64, "The target");
+const SOURCE: ColumnSpec =
     ("source", Text, "The file, relative to the input that named it");
-const RANK: (&str, ColumnType, &str) = ("rank", Int32, "From 1, the best first");
-const WORD: (&str, ColumnType, &str) = ("lemma", Text, "The word, in lowercase");
-const BYTE_START: (&str, ColumnType, &str) =
+const RANK: ColumnSpec = ("rank", Int32, "From 1, the best first");
+const WORD: ColumnSpec = ("lemma", Text, "The word, in lowercase");
+const BYTE_START: ColumnSpec =
     ("byte_start", Int32, "Start in the sentence's text, in UTF-8 bytes from 0");
-const BYTE_END: (&str, ColumnType, &str) = ("byte_end", Int32, "End in UTF-8 bytes, exclusive");
+const BYTE_END: ColumnSpec = ("byte_end", Int32, "End in UTF-8 bytes, exclusive");
 
 pub fn sentences() -> Table {
     Table::new(
@@ -159,13 +165,13 @@ pub fn targets() -> Table {
 }
 
 #[rustfmt::skip]
-const CANDIDATE: [(&str, ColumnType, &str); 4] = [
+const CANDIDATE: [ColumnSpec; 4] = [
     ("lemma", Text, "The candidate's dictionary form, in lowercase"),
     ("form", Text, "Inflected and cased to fit the target's place"),
     ("article", Text, "What the \"a\" or \"an\" before the target must become; null if nothing changes"),
     ("sources", StringList, "The candidate sources that proposed it, or `given`"),
 ];
-const CATEGORIES: (&str, ColumnType, &str) =
+const CATEGORIES: ColumnSpec =
     ("categories", StringList, "The categorical features, each as name=value");
 
 pub fn substitutes() -> Table {
@@ -179,7 +185,8 @@ pub fn substitutes() -> Table {
         .with_nulls_in(&["article", "probability"])
 }
 
-/// `numeric` holds a name and a description for each numeric feature of the run.
+/// The `features` table. `numeric` holds the name and description of each numeric feature of the
+/// run.
 pub fn features(numeric: Vec<(String, String)>) -> Table {
     let columns = [&[TARGET][..], &CANDIDATE, &[CATEGORIES]].concat();
     Table::new("features", "candidate", &columns).with_nulls_in(&["article"]).with_features(numeric)
@@ -206,7 +213,7 @@ pub fn explanations() -> Table {
     .with_nulls_in(&["value"])
 }
 
-/// What `lexsub export` writes.
+/// The table of training data that `lexsub export` writes. `numeric` names the numeric features.
 pub fn export(numeric: Vec<String>) -> Table {
     let columns = [
         ("query_id", Int64, "The target, counted from 1; its rows are together"),

@@ -1,13 +1,15 @@
 //! The ways in which a process can leave a job's stages before their end.
 //!
 //! Every process of a job runs the same stage code, but only some of them run it to the end. A dry
-//! run leaves at the first task that is not done, and a member of a job array leaves when it has done
-//! its share. Neither is a failure, so neither is an [`Error`]: the command decides what each means.
+//! run leaves at the first task that is not done, and a member of a job array leaves when it has
+//! done its share. Neither is a failure, so neither is an [`Error`]: the command decides what each
+//! means.
 
 use std::fmt::Debug;
 
 use crate::error::{Error, Result};
 
+/// Why stage code returned before the end of the job.
 #[derive(Debug)]
 pub enum EarlyExit {
     Failed(Error),
@@ -17,7 +19,8 @@ pub enum EarlyExit {
     ShareDone,
 }
 
-/// The result of code that runs or looks up tasks. `?` turns an [`Error`] into [`EarlyExit::Failed`].
+/// The result of code that runs or looks up tasks. `?` turns an [`Error`] into
+/// [`EarlyExit::Failed`].
 pub type TaskResult<T> = Result<T, EarlyExit>;
 
 impl From<Error> for EarlyExit {
@@ -27,7 +30,7 @@ impl From<Error> for EarlyExit {
 }
 
 impl EarlyExit {
-    /// For a command that must reach the end of the job, to which any early exit is a failure.
+    /// Treats any early exit as a failure, for a command that must reach the end of the job.
     pub fn into_error(self) -> Error {
         match self {
             Self::Failed(error) => error,

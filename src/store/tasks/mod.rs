@@ -1,9 +1,9 @@
 //! Tasks: pure functions whose results are stored in `_work`, so that no work is done twice.
 //!
 //! A [`Stage`] names a kind of task. [`TaskStore::run`] hashes the stage and the task's inputs, and
-//! either finds the committed [`Task`] of that name or runs it and commits it with a [`Receipt`]. The
-//! [`Workspace`] holds the folder's lock and does the committing. A lookup reads one small file, and
-//! checks the size of each file that the task wrote.
+//! either finds the committed [`Task`] of that name or runs it and commits it with a [`Receipt`].
+//! The [`Workspace`] holds the folder's lock and does the committing. A lookup reads one small
+//! file, and checks the size of each file that the task wrote.
 
 mod early_exit;
 mod receipt;

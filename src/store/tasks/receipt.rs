@@ -16,24 +16,28 @@ use crate::store::io::{
 
 pub const RECEIPT: &str = "task.json";
 
-/// An object's name holds its checksum. If a task runs twice and its bytes differ, as they can on two
-/// kinds of processor, either receipt then still names its own files.
+/// The path of one of a task's files.
+///
+/// On object storage the name includes the checksum. If a task runs twice and writes different
+/// bytes, as it can on two kinds of processor, each receipt then still refers to its own files.
 pub fn location_of(task: &Path, name: &str, digest: FileDigest) -> PathBuf {
     task.join(if is_remote(task) { format!("{name}.{}", digest.checksum) } else { name.into() })
 }
 
-/// Needs no version of its own: the stage's version is part of the folder's name.
+/// The content of `task.json`. It needs no format version, because the stage's version is hashed
+/// into the name of the task's folder.
 #[derive(Serialize, Deserialize)]
 pub struct Receipt<S> {
     pub files: BTreeMap<String, FileDigest>,
+    /// The value that the task returned.
     pub summary: S,
-    /// What the task took.
+    /// How long the task ran.
     #[serde(default)]
     pub seconds: f64,
 }
 
 impl<S: Serialize + DeserializeOwned> Receipt<S> {
-    /// Flushes all that `folder` holds to the disk, and adds the receipt.
+    /// Syncs and checksums every file in `folder`, and then writes the receipt there.
     pub fn write(folder: &Path, summary: S, seconds: f64) -> Result<Self> {
         let mut files = BTreeMap::new();
         for entry in fs::read_dir(folder).at(folder)? {
@@ -48,6 +52,8 @@ impl<S: Serialize + DeserializeOwned> Receipt<S> {
         sync_folder(folder).map(|()| receipt)
     }
 
+    /// Reads the receipt in the folder `task`, if there is one, without checking the files that it
+    /// lists.
     pub fn read(task: &Path) -> Result<Option<Self>> {
         let path = task.join(RECEIPT);
         let parse = |bytes: Vec<u8>| match checksummed_json::is_intact(&bytes) {
@@ -57,27 +63,28 @@ impl<S: Serialize + DeserializeOwned> Receipt<S> {
         storage::read_if_present(&path)?.map(parse).transpose()
     }
 
-    /// If the task's files are as it left them. A damaged task is simply done again.
+    /// Reads the receipt, and checks the files that it lists. A missing or damaged task gives
+    /// `None`, so that it is run again.
     pub fn read_if_intact(task: &Path) -> Result<Option<Self>> {
         let receipt = match Self::read(task) {
             Err(Error::Invalid { .. }) => None,
             read => read?,
         };
-        // An object's content is checked as it is downloaded.
+        // Only the sizes of objects are checked here. Their content is checked on download.
         if let Some(remote) = remote::of(task)? {
             let has_files = receipt.as_ref().is_some_and(|receipt| !receipt.files.is_empty());
             let objects = if has_files { remote.list(task)? } else { Vec::new() };
-            let is_there = |(name, &digest): (&String, &FileDigest)| {
+            let is_present = |(name, &digest): (&String, &FileDigest)| {
                 objects.iter().any(|object| {
                     object.path == location_of(task, name, digest) && object.bytes == digest.bytes
                 })
             };
-            return Ok(receipt.filter(|receipt| receipt.files.iter().all(is_there)));
+            return Ok(receipt.filter(|receipt| receipt.files.iter().all(is_present)));
         }
-        // A published file is a link to the task's, so anyone may have written to it.
+        // A published file is a hard link to the task's file, so a user may have modified it.
         let policy = ChecksumPolicy::since_writing_of(&task.join(RECEIPT));
-        let is_whole =
+        let is_intact =
             |(name, digest): (&String, &FileDigest)| digest.check(&task.join(name), policy).is_ok();
-        Ok(receipt.filter(|receipt| receipt.files.iter().all(is_whole)))
+        Ok(receipt.filter(|receipt| receipt.files.iter().all(is_intact)))
     }
 }

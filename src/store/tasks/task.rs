@@ -1,4 +1,5 @@
-//! A committed task, and the receipt that vouches for its files.
+//! A committed task, through which later stages read its summary and fetch its files, and the stage
+//! that it belongs to.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -12,39 +13,44 @@ use crate::store::index::{Shard, fetch_sections};
 use crate::store::io::{FileDigest, Fingerprint, StoredFile, is_remote, remote};
 use crate::util::threads::{IO_THREADS, lock, map_on_threads};
 
+/// A kind of task. Both fields are hashed into the id of each of its tasks.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 pub struct Stage {
     pub name: &'static str,
-    /// Raised whenever the stage would write something else for the same inputs.
+    /// Must be incremented whenever the stage's output changes for the same inputs.
     pub version: u32,
 }
 
 impl Stage {
-    /// As it is spelled in flags and in the names of folders.
+    /// The name as it is spelled in flags and folder names.
     pub fn slug(&self) -> String {
         self.name.replace(' ', "-")
     }
 }
 
-/// It serialises as its id, so it can stand among another task's inputs.
+/// A committed task with a summary of type `S`. It serialises as its id, so it can be one of
+/// another task's inputs.
 pub struct Task<S> {
+    /// The hash of the task's stage and inputs.
     pub id: Fingerprint,
     pub summary: S,
     /// Whether an earlier run did the work.
     pub reused: bool,
-    /// Where it was committed.
+    /// The folder or object prefix where the task was committed.
     pub location: PathBuf,
-    /// Where its files can be opened. It differs from `location` on object storage.
+    /// The local folder in which the task's files can be opened. It differs from `location` only on
+    /// object storage.
     pub folder: PathBuf,
     pub files: BTreeMap<String, FileDigest>,
 }
 
 impl<S> Task<S> {
-    /// For messages.
+    /// Where the task was committed, for use in messages.
     pub fn location(&self) -> &Path {
         &self.location
     }
 
+    /// Looks up one of the task's files, without downloading it.
     pub fn file(&self, name: &str) -> Result<StoredFile> {
         let missing = || Error::invalid(&self.location.join(name), "missing");
         let digest = *self.files.get(name).ok_or_else(missing)?;
@@ -52,24 +58,25 @@ impl<S> Task<S> {
         Ok(StoredFile { location: location_of(&self.location, name, digest), copy, digest })
     }
 
-    /// A local folder with all its files.
+    /// Returns a local folder with all the task's files, downloading them if necessary.
     pub fn fetch(&self) -> Result<&Path> {
         self.fetch_only(&self.files.keys().map(String::as_str).collect::<Vec<_>>())
     }
 
-    /// A local folder with at least the files `names`.
+    /// Like [`Self::fetch`], but downloads only the files `names`.
     pub fn fetch_only(&self, names: &[&str]) -> Result<&Path> {
-        // So that threads that need the same task do not all download it.
-        static TURNS: [Mutex<()>; 256] = [const { Mutex::new(()) }; 256];
+        // Locks picked by task id keep threads that need the same task from all downloading it.
+        static DOWNLOAD_LOCKS: [Mutex<()>; 256] = [const { Mutex::new(()) }; 256];
         if is_remote(&self.location) {
-            let _turn = lock(&TURNS[usize::from(self.id.byte())]);
+            let _guard = lock(&DOWNLOAD_LOCKS[usize::from(self.id.byte())]);
             names.iter().try_for_each(|name| self.file(name)?.fetch().map(drop))?;
         }
         Ok(&self.folder)
     }
 
-    /// A local folder in which the tallies `names` have at least the buckets of `shard`. If they are
-    /// not at hand, only those are downloaded, to a folder under `scratch`.
+    /// Returns a local folder in which the chunk count files `names` have at least the buckets of
+    /// `shard`. If the files are not local, only those buckets are downloaded, to a new folder
+    /// under `scratch`.
     pub fn fetch_shard(&self, names: &[&str], shard: Shard, scratch: &Path) -> Result<PathBuf> {
         let is_local = names.iter().all(|name| self.folder.join(name).exists());
         let Some(remote) = remote::of(&self.location)?.filter(|_| !is_local) else {
@@ -88,7 +95,7 @@ impl<S> Task<S> {
     }
 }
 
-/// Fetches several tasks side by side.
+/// Calls `fetch` on each task: in parallel on object storage, and in sequence otherwise.
 pub fn fetch_each<'a, S: Sync, P: Send>(
     tasks: &'a [Task<S>],
     fetch: impl Fn(&'a Task<S>) -> Result<P> + Sync,

@@ -1,7 +1,7 @@
-//! Runs each task at most once.
+//! Runs a task or reuses its stored result. All stage code goes through [`TaskStore::run`].
 //!
 //! A task is a pure function of its stage and inputs, and is named after their hash. It is either
-//! whole or absent, so resuming a killed run is just running it again.
+//! complete or absent, so a killed run is resumed by running it again.
 
 use std::path::Path;
 
@@ -21,29 +21,34 @@ use crate::util::threads::lock;
 /// missing task gives [`EarlyExit::Pending`].
 #[derive(Clone, Copy, PartialEq)]
 pub enum TaskMode {
+    /// Run a missing task here.
     Run,
-    /// From an earlier run.
+    /// Only look for a task that an earlier run committed.
     Reuse,
-    /// From another process of this run.
+    /// Only look for a task that another process of this run committed. It does not count as
+    /// reused.
     Collect,
-    /// For a dry run.
+    /// Only look for a task, on behalf of a dry run.
     Preview,
 }
 
+/// A workspace's tasks, and what to do about a missing one.
 #[derive(Clone, Copy)]
 pub struct TaskStore<'a> {
     pub workspace: &'a Workspace,
     pub mode: TaskMode,
 }
 
-fn name(stage: Stage, inputs: &impl Serialize) -> Result<(Fingerprint, String)> {
+fn id_and_folder_name(stage: Stage, inputs: &impl Serialize) -> Result<(Fingerprint, String)> {
     let id = Fingerprint::of_value(&(stage, inputs))?;
     Ok((id, format!("{}-{id}", stage.slug())))
 }
 
 impl TaskStore<'_> {
+    /// Whether the task is committed and intact.
     pub fn is_done(self, stage: Stage, inputs: &impl Serialize) -> Result<bool> {
-        let location = self.workspace.location_of(&name(stage, inputs)?.1);
+        let (_, name) = id_and_folder_name(stage, inputs)?;
+        let location = self.workspace.location_of(&name);
         Ok(Receipt::<serde_json::Value>::read_if_intact(&location)?.is_some())
     }
 
@@ -55,7 +60,8 @@ impl TaskStore<'_> {
         inputs: &impl Serialize,
         body: impl FnOnce(&Path) -> Result<S>,
     ) -> TaskResult<Task<S>> {
-        let (Self { workspace, mode }, (id, name)) = (self, name(stage, inputs)?);
+        let Self { workspace, mode } = self;
+        let (id, name) = id_and_folder_name(stage, inputs)?;
         let (location, folder) = (workspace.location_of(&name), workspace.folder_of(&name));
         let (Receipt { files, summary, seconds }, reused) =
             match Receipt::read_if_intact(&location)? {
@@ -63,26 +69,27 @@ impl TaskStore<'_> {
                 None if mode == TaskMode::Run => (workspace.commit(&name, body)?, false),
                 None => return Err(EarlyExit::Pending(stage.name)),
             };
-        let UsedTasks { used, stages } = &mut *lock(&workspace.used_tasks);
-        if used.insert(name) {
-            let digest = stages.entry(stage.name.into()).or_default();
-            digest.tasks += 1;
-            digest.reused += u64::from(reused);
-            digest.seconds += if reused { 0.0 } else { seconds };
-            digest.bytes += files.values().map(|file| file.bytes).sum::<u64>();
+        let UsedTasks { names, stages } = &mut *lock(&workspace.used_tasks);
+        if names.insert(name) {
+            let statistics = stages.entry(stage.name.into()).or_default();
+            statistics.tasks += 1;
+            statistics.reused += u64::from(reused);
+            statistics.seconds += if reused { 0.0 } else { seconds };
+            statistics.bytes += files.values().map(|file| file.bytes).sum::<u64>();
         }
         Ok(Task { id, summary, reused, location, folder, files })
     }
 
-    /// A task with no files. It is quick enough for a dry run to work it out.
+    /// Runs a task that has a summary but no files. The task must be quick, because a dry run
+    /// computes it too.
     pub fn remember<S: Serialize + DeserializeOwned>(
         self,
         stage: Stage,
         inputs: &impl Serialize,
-        work_out: impl Fn() -> Result<S>,
+        compute: impl Fn() -> Result<S>,
     ) -> TaskResult<S> {
-        match self.run(stage, inputs, |_| work_out()) {
-            Err(EarlyExit::Pending(_)) if self.mode == TaskMode::Preview => Ok(work_out()?),
+        match self.run(stage, inputs, |_| compute()) {
+            Err(EarlyExit::Pending(_)) if self.mode == TaskMode::Preview => Ok(compute()?),
             task => Ok(task?.summary),
         }
     }

@@ -1,7 +1,8 @@
-//! `DIR/_work/`: who may write there, and how a task is committed.
+//! Manages `_work` in an output folder: locks it, commits tasks to it, and removes unused ones.
+//! Every command that runs tasks holds one [`Workspace`].
 //!
-//! A task writes in a scratch folder. In a file system one rename commits it. On object storage its
-//! files are uploaded and then its receipt, which commits it.
+//! A task writes into a scratch folder. In a file system, one rename commits it. On object storage,
+//! its files are uploaded first, and the upload of its receipt commits it.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
@@ -24,30 +25,35 @@ use crate::util::threads::lock;
 pub const WORK: &str = "_work";
 pub const LOCK: &str = "lexsub.lock";
 
-/// What a process is to an output folder.
+/// What a process may do in an output folder.
 #[derive(Clone, Copy, PartialEq)]
 pub enum AccessMode {
-    /// It alone may publish. It clears what a killed process left half-done.
+    /// The only process that may publish. It also cleans up after a killed process.
     Owner,
-    /// One of a job array. It gives way to an owner, and in a file system also keeps one out.
+    /// A member of a job array. It cannot start while there is an owner, and in a file system it
+    /// also locks an owner out.
     Member,
-    /// It adds tasks for the owner.
+    /// A cluster executor, which commits tasks for the owner and takes no lock.
     Executor,
-    /// It changes nothing.
+    /// A dry run, which changes nothing.
     ReadOnly,
 }
 
+/// An open output folder, with the lock and the scratch folder of this process.
 pub struct Workspace {
     root: PathBuf,
+    /// The object storage that holds the folder, or `None` in a file system.
     pub remote: Option<&'static dyn ObjectStorage>,
     pub used_tasks: Mutex<UsedTasks>,
-    /// It must go before the lock does.
+    /// Declared before the locks, so that it is removed before they are released.
     scratch: Option<Scratch>,
+    /// The owner's lock on object storage.
     pub lease: Option<Lease>,
     _lock: Option<File>,
 }
 
-/// Objects have other names than files, so a copy of them in a file system must not pass for tasks.
+/// The folder of committed tasks. It has another name on object storage, where files are named
+/// differently, so that a bucket copied to a disk is not mistaken for local tasks.
 pub fn tasks_of(root: &Path) -> PathBuf {
     root.join(WORK).join(if is_remote(root) { "objects" } else { "tasks" })
 }
@@ -62,9 +68,10 @@ impl Workspace {
     pub fn open(root: &Path, mode: AccessMode, temp_dir: Option<&Path>) -> Result<Self> {
         let (work, remote) = (root.join(WORK), remote::of(root)?);
         let lock_path = work.join(LOCK);
-        // A member that starts at the same moment makes the lock first.
-        let is_ours = || storage::exists(&lock_path);
-        if !is_ours()? && !storage::names_in(&work)?.is_empty() && !is_ours()? {
+        // The lock file is checked twice, because a member that starts at the same moment may
+        // create it, and then other files, between the first check and the listing.
+        let has_lock_file = || storage::exists(&lock_path);
+        if !has_lock_file()? && !storage::names_in(&work)?.is_empty() && !has_lock_file()? {
             return Err(Error::invalid(&work, "not made by lexsub; choose another folder"));
         }
         let busy = || Error::invalid(root, "another lexsub is writing to this folder");
@@ -73,7 +80,7 @@ impl Workspace {
             (AccessMode::Owner, Some(remote)) => {
                 lease = Some(Lease::take(remote, &lock_path)?.ok_or_else(busy)?)
             }
-            (AccessMode::Member, Some(remote)) if !is_ours()? => {
+            (AccessMode::Member, Some(remote)) if !has_lock_file()? => {
                 _ = remote.swap(&lock_path, Vec::new(), None)?
             }
             (AccessMode::Member, Some(remote)) if Lease::is_held(remote, &lock_path)? => {
@@ -87,11 +94,9 @@ impl Workspace {
                     .create(true)
                     .open(&lock_path)
                     .at(&lock_path)?;
-                match if mode == AccessMode::Owner {
-                    file.try_lock()
-                } else {
-                    file.try_lock_shared()
-                } {
+                let attempt =
+                    if mode == AccessMode::Owner { file.try_lock() } else { file.try_lock_shared() };
+                match attempt {
                     Ok(()) => lock = Some(file),
                     Err(TryLockError::WouldBlock) => return Err(busy()),
                     Err(TryLockError::Error(cause)) => return Err(cause).at(&lock_path),
@@ -126,96 +131,104 @@ impl Workspace {
         self.scratch.as_ref().map_or_else(std::env::temp_dir, |scratch| scratch.path().into())
     }
 
-    /// Where an owner leaves word for its executors.
+    /// The folder in which an owner leaves files for its executors to read.
     #[cfg(feature = "cluster")]
     pub fn notice_board(root: &Path) -> PathBuf {
         shared_scratch(root).join("notices")
     }
 
+    /// Where the task of this name is committed.
     pub fn location_of(&self, task: &str) -> PathBuf {
         tasks_of(&self.root).join(task)
     }
 
+    /// The local folder in which the files of the task of this name can be opened.
     pub fn folder_of(&self, task: &str) -> PathBuf {
         if self.remote.is_some() { self.scratch().join(task) } else { self.location_of(task) }
     }
 
+    /// Runs `body` in an empty folder, and commits the result as `task`. If another process commits
+    /// the same task first, returns that receipt instead.
     pub fn commit<S: Serialize + DeserializeOwned>(
         &self,
         task: &str,
         body: impl FnOnce(&Path) -> Result<S>,
     ) -> Result<Receipt<S>> {
-        let (start, location, folder) =
-            (Instant::now(), self.location_of(task), self.folder_of(task));
-        // The name shows an onlooker what is under way.
+        let start = Instant::now();
+        let (location, folder) = (self.location_of(task), self.folder_of(task));
+        // The prefix lets a user who lists the scratch folder see which tasks are running.
         let scratch = tempfile::TempDir::with_prefix_in(format!("{task}-"), self.scratch())
             .at(&self.scratch())?;
-        // A temporary folder is private to its owner; the one that we commit must not be.
+        // Only its owner can read a temporary folder, so a subfolder with ordinary permissions is
+        // what gets committed.
         let draft = scratch.path().join("task");
         fs::create_dir(&draft).at(&draft)?;
         let receipt = Receipt::write(&draft, body(&draft)?, start.elapsed().as_secs_f64())?;
-        // Losing a race to the same task is as good as winning it.
-        let winner = || Receipt::read_if_intact(&location);
+        // Tasks are pure, so another process's result is as good as ours.
+        let committed_by_other = || Receipt::read_if_intact(&location);
         if let Some(remote) = self.remote {
             for (name, &digest) in &receipt.files {
                 remote.upload(&draft.join(name), &location_of(&location, name, digest))?;
             }
-            if let Some(receipt) = winner()? {
+            if let Some(receipt) = committed_by_other()? {
                 return Ok(receipt);
             }
             remote.upload(&draft.join(RECEIPT), &location.join(RECEIPT))?;
         }
-        let _stop = defer_shutdown();
+        let _shutdown_guard = defer_shutdown();
         if folder.exists() {
-            if let Some(receipt) = winner()? {
+            if let Some(receipt) = committed_by_other()? {
                 return Ok(receipt);
             }
             self.discard(&folder)?;
         }
         match fs::rename(&draft, &folder).at(&folder) {
             Ok(()) => Ok(receipt),
-            Err(cause) => winner()?.ok_or(cause),
+            Err(cause) => committed_by_other()?.ok_or(cause),
         }
     }
 
+    /// The names of the tasks that this process has run or reused.
     pub fn used(&self) -> BTreeSet<String> {
-        lock(&self.used_tasks).used.clone()
+        lock(&self.used_tasks).names.clone()
     }
 
-    /// By stage, in the order in which they came.
+    /// The totals of the used tasks by stage, in order of first use.
     pub fn statistics(&self) -> IndexMap<String, StageStatistics> {
         lock(&self.used_tasks).stages.clone()
     }
 
+    /// Deletes every task whose name `keep` rejects. Entries that are not named like a task stay.
     pub fn remove_tasks_except(&self, keep: impl Fn(&str) -> bool) -> Result<()> {
         let tasks = tasks_of(&self.root);
-        let goes = |name: &str| {
+        let is_unwanted_task = |name: &str| {
             name.rsplit('-').next().is_some_and(Fingerprint::is_spelled_by) && !keep(name)
         };
         let Some(remote) = self.remote else {
             let names = storage::names_in(&tasks)?;
             return names
                 .iter()
-                .filter(|name| goes(name))
+                .filter(|name| is_unwanted_task(name))
                 .try_for_each(|name| self.discard(&tasks.join(name)));
         };
         let is_unwanted = |path: &PathBuf| {
             path.parent()
                 .and_then(|task| task.strip_prefix(&tasks).ok()?.to_str())
-                .is_some_and(goes)
+                .is_some_and(is_unwanted_task)
         };
         let unwanted =
             remote.list(&tasks)?.into_iter().map(|object| object.path).filter(is_unwanted);
-        // Without its receipt a task is absent, so none is ever seen in part.
+        // Receipts are removed first: a task without one is absent, so no reader sees a partial
+        // task.
         let (receipts, files): (Vec<_>, Vec<_>) =
             unwanted.partition(|path| path.ends_with(RECEIPT));
         remote.remove(&receipts).and_then(|()| remote.remove(&files))
     }
 
-    /// Moves a task away before deleting it, so that it is never seen in part.
+    /// Moves a task away before deleting it, so that no reader sees a partial task.
     fn discard(&self, folder: &Path) -> Result<()> {
-        let bin = tempfile::tempdir_in(self.scratch()).at(&self.scratch())?;
-        fs::rename(folder, bin.path().join("task")).at(folder)
+        let trash = tempfile::tempdir_in(self.scratch()).at(&self.scratch())?;
+        fs::rename(folder, trash.path().join("task")).at(folder)
     }
 }
 

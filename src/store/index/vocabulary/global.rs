@@ -1,4 +1,5 @@
-//! Reads the merged vocabulary of a corpus, and the map from each chunk's ids to its ids.
+//! Reads the merged vocabulary of a corpus, and the map from each chunk's word ids to the global
+//! ids. `merge.rs` writes both files.
 
 use std::path::Path;
 
@@ -10,10 +11,11 @@ use crate::store::io::Format;
 pub const FORMAT: Format = Format { tag: b"vocabu", name: "vocabulary", version: 1 };
 pub const RENUMBERING_FORMAT: Format = Format { tag: b"renumb", name: "renumbering", version: 1 };
 
-/// The merged vocabulary, memory-mapped.
+/// The merged vocabulary, memory-mapped. `counts`, `ranks` and `spans` are indexed by word id.
 pub struct Vocabulary {
     counts: MappedSlice<u64>,
     ranks: MappedSlice<u32>,
+    /// The start and end of each word in `text`.
     spans: MappedSlice<[u64; 2]>,
     text: MappedSlice<u8>,
     ids: fst::Map<MappedSlice<u8>>,
@@ -31,7 +33,7 @@ impl Vocabulary {
         })
     }
 
-    /// Every id is below this.
+    /// An exclusive upper bound on the ids.
     pub fn id_limit(&self) -> usize {
         self.counts.len()
     }
@@ -40,13 +42,13 @@ impl Vocabulary {
         self.ids.get(word).map(|id| id as WordId)
     }
 
-    /// The ids in the order of their words' bytes.
+    /// All ids, in the byte order of their words.
     pub fn alphabetical(&self) -> impl Iterator<Item = WordId> {
         let mut ids = self.ids.values();
         std::iter::from_fn(move || fst::Streamer::next(&mut ids).map(|id| id as WordId))
     }
 
-    /// Empty for an unused id.
+    /// The word with this id, or an empty string for an unused id.
     pub fn word(&self, id: WordId) -> &str {
         let span = self.spans.get(id as usize);
         let bytes = span.and_then(|&[start, end]| self.text.get(start as usize..end as usize));
@@ -58,14 +60,15 @@ impl Vocabulary {
         self.counts.get(id as usize).copied().unwrap_or(0)
     }
 
-    /// By id, the place among all words by falling count, then by bytes. It breaks every tie.
+    /// Each id's rank among all words, by descending count and then by bytes. No two words share a
+    /// rank, so it serves as a tie-breaker.
     #[inline]
     pub fn ranks(&self) -> &[u32] {
         &self.ranks
     }
 }
 
-/// For each chunk that went into a vocabulary, the global id of each of its own.
+/// Maps the local word ids of each chunk that was merged into a vocabulary to global ids.
 pub struct Renumbering {
     ids: MappedSlice<WordId>,
     starts: MappedSlice<u64>,
@@ -77,6 +80,7 @@ impl Renumbering {
         Ok(Self { ids: file.array(0)?, starts: file.array(1)? })
     }
 
+    /// The global ids of a chunk's words, indexed by local id.
     pub fn of_chunk(&self, chunk: usize) -> &[WordId] {
         &self.ids[self.starts[chunk] as usize..self.starts[chunk + 1] as usize]
     }

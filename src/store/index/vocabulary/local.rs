@@ -1,4 +1,5 @@
-//! The vocabulary of one chunk.
+//! The vocabulary of one chunk: built while the chunk is counted, written in sorted order, and read
+//! back by `merge.rs`.
 
 use std::path::Path;
 
@@ -14,7 +15,7 @@ use crate::text::Word;
 
 const FORMAT: Format = Format { tag: b"locvoc", name: "chunk vocabulary", version: 1 };
 
-/// Numbers words in the order in which they come, and counts them.
+/// Gives words local ids in order of first appearance, and counts them.
 #[derive(Default)]
 pub struct Interner {
     ids: FxHashMap<Word, u32>,
@@ -23,6 +24,7 @@ pub struct Interner {
 }
 
 impl Interner {
+    /// Adds `count` occurrences of `word`, and returns its local id.
     #[inline]
     pub fn add(&mut self, word: &str, count: u64) -> u32 {
         let id = self.ids.get(word).copied().unwrap_or_else(|| {
@@ -36,6 +38,7 @@ impl Interner {
         id
     }
 
+    /// Adds one occurrence of a word whose id is known, without hashing it.
     #[inline]
     pub fn count_again(&mut self, id: u32) {
         self.counts[id as usize] += 1;
@@ -54,13 +57,14 @@ impl Interner {
 }
 
 impl Vocabulary {
-    /// Writes this vocabulary as a chunk's, so that it can be merged again.
+    /// Writes this vocabulary in a chunk's format, so that it can be merged with others.
     pub fn write_as_local(&self, path: &Path) -> Result<()> {
         write(path, || self.alphabetical().map(|id| (self.word(id).as_bytes(), id, self.count(id))))
     }
 }
 
-/// `words` lists each word with its id and count, in the order of their bytes.
+/// Writes a chunk's vocabulary. `words` yields each word with its id and count, in byte order, and
+/// is called twice.
 fn write<'a, I: Iterator<Item = (&'a [u8], u32, u64)>>(
     path: &Path,
     words: impl Fn() -> I,
@@ -75,14 +79,17 @@ fn write<'a, I: Iterator<Item = (&'a [u8], u32, u64)>>(
     file.finish()
 }
 
+/// The stored record of one word.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct LocalEntry {
+    /// The word's length in bytes.
     length: u32,
     pub id: u32,
     pub count: u64,
 }
 
+/// A chunk's vocabulary, memory-mapped. `text` is the concatenation of its words.
 pub struct LocalVocabulary {
     text: MappedSlice<u8>,
     entries: MappedSlice<LocalEntry>,
@@ -98,7 +105,7 @@ impl LocalVocabulary {
         self.entries.iter().map(|entry| u64::from(entry.id) + 1).max().unwrap_or(0)
     }
 
-    /// The words in the order of their bytes.
+    /// The words and their records, in byte order.
     pub fn iter(&self) -> impl Iterator<Item = (&[u8], LocalEntry)> {
         let mut text = &*self.text;
         self.entries

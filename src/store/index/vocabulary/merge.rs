@@ -1,7 +1,8 @@
-//! Merges the chunks' vocabularies in two passes over mapped files.
+//! Merges the chunks' vocabularies into the global one, in two passes over memory-mapped files.
 //!
-//! The heap holds one entry per chunk and per distinct count, never one per word: the first pass
-//! learns how many words have each count, from which the second can number them as they stream by.
+//! Memory use grows with the number of chunks and of distinct counts, never with the number of
+//! words. The first pass finds how many words have each count, which lets the second pass number
+//! the words as they stream by.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -16,11 +17,26 @@ use super::shard::{BUCKETS, WordId, bucket_of};
 use crate::error::{Error, ParseContext, Result};
 use crate::store::index::container::ContainerWriter;
 
-/// A chunk, and a word's id in it.
-type LocalWord = (usize, u32);
+/// A word's id in one chunk.
+struct LocalWord {
+    chunk: usize,
+    id: u32,
+}
+
+/// The next word of one chunk in the k-way merge. The order of the fields is the sort order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct MergeHead<'a> {
+    /// The word's first eight bytes, which settle most comparisons without following `word`.
+    prefix: u64,
+    word: &'a [u8],
+    chunk: usize,
+    id: u32,
+    count: u64,
+}
 
 impl Vocabulary {
-    /// Writes the vocabulary of `chunks` to `path`, and their [`super::Renumbering`].
+    /// Writes the merged vocabulary of `chunks` to `path`, and their [`super::Renumbering`] to
+    /// `renumbering`.
     pub fn merge(
         chunks: &[PathBuf],
         rare: Option<RareWordCutoff>,
@@ -31,8 +47,9 @@ impl Vocabulary {
             chunks.iter().map(|path| LocalVocabulary::open(path)).collect::<Result<Vec<_>>>()?;
         let stand_in = rare.as_ref().map(|rare| rare.stand_in.as_bytes());
         let is_rare =
-            |word: &[u8], count| rare.as_ref().is_some_and(|rare| rare.covers(word, count));
+            |word: &[u8], count| rare.as_ref().is_some_and(|rare| rare.is_rare(word, count));
 
+        // The first pass counts the words of each frequency.
         let mut histogram = CountHistogram::default();
         let mut stand_in_count = 0u64;
         for_each_word(&chunks, stand_in, |word, count, _| {
@@ -43,7 +60,9 @@ impl Vocabulary {
             }
             Ok(())
         })?;
-        stand_in.inspect(|word| histogram.add(word, stand_in_count));
+        if let Some(word) = stand_in {
+            histogram.add(word, stand_in_count);
+        }
         let text_bytes = histogram.text_bytes;
         let mut numbering = histogram.into_numbering()?;
 
@@ -53,14 +72,18 @@ impl Vocabulary {
         let mut spans = file.reserve::<[u64; 2]>(numbering.id_limit)?;
         let mut text = file.reserve::<u8>(text_bytes)?;
         let mut starts = vec![0u64];
-        chunks.iter().for_each(|chunk| starts.push(starts[starts.len() - 1] + chunk.id_limit()));
+        for (index, chunk) in chunks.iter().enumerate() {
+            starts.push(starts[index] + chunk.id_limit());
+        }
         let mut renumbering = ContainerWriter::create(renumbering, RENUMBERING_FORMAT)?;
         let mut global_ids = renumbering.reserve::<WordId>(starts[chunks.len()] as usize)?;
         let global_ids = global_ids.items();
 
+        // The second pass assigns the ids. A rare word is marked with `WordId::MAX` until the
+        // stand-in's id is known.
         let mut ids = fst::MapBuilder::new(&mut file).or_invalid(path)?;
         let (mut text_end, mut stand_in_id) = (0, 0);
-        for_each_word(&chunks, stand_in, |word, mut count, places| {
+        for_each_word(&chunks, stand_in, |word, mut count, occurrences| {
             let mut id = WordId::MAX;
             if !is_rare(word, count) {
                 if Some(word) == stand_in {
@@ -78,8 +101,8 @@ impl Vocabulary {
                 text_end += word.len();
                 ids.insert(word, id.into()).or_invalid(path)?;
             }
-            for &(chunk, local) in places {
-                global_ids[starts[chunk] as usize + local as usize] = id;
+            for &LocalWord { chunk, id: local_id } in occurrences {
+                global_ids[starts[chunk] as usize + local_id as usize] = id;
             }
             Ok(())
         })?;
@@ -92,32 +115,32 @@ impl Vocabulary {
     }
 }
 
-/// A vocabulary cut-off: the words below a count all become one stand-in.
+/// A frequency cut-off: every word with a count below `below` is replaced by the word `stand_in`.
 pub struct RareWordCutoff<'a> {
     pub below: u64,
     pub stand_in: &'a str,
-    /// Words that stay whatever their count.
+    /// Words that are kept whatever their count.
     pub exempt: &'a [&'a str],
 }
 
 impl RareWordCutoff<'_> {
-    fn covers(&self, word: &[u8], count: u64) -> bool {
+    fn is_rare(&self, word: &[u8], count: u64) -> bool {
         count < self.below
             && !self.exempt.iter().chain([&self.stand_in]).any(|kept| kept.as_bytes() == word)
     }
 }
 
-/// Visits the words of all chunks, and `extra`, once each in the order of their bytes.
+/// Visits each distinct word of `chunks`, and `extra`, in byte order. `visit` gets the word, its
+/// total count, and its id in each chunk that has it.
 fn for_each_word<'a>(
     chunks: &'a [LocalVocabulary],
     extra: Option<&'a [u8]>,
     mut visit: impl FnMut(&[u8], u64, &[LocalWord]) -> Result<()>,
 ) -> Result<()> {
-    // Comparing the first eight bytes as a number settles most comparisons without a pointer chase.
     let head = |word: &'a [u8], chunk: usize, id: u32, count: u64| {
         let mut start = [0; 8];
         start.iter_mut().zip(word).for_each(|(slot, &byte)| *slot = byte);
-        Reverse((u64::from_be_bytes(start), word, chunk, id, count))
+        Reverse(MergeHead { prefix: u64::from_be_bytes(start), word, chunk, id, count })
     };
     let mut cursors: Vec<_> = chunks.iter().map(LocalVocabulary::iter).collect();
     let mut advance = |chunk: usize| {
@@ -126,27 +149,29 @@ fn for_each_word<'a>(
     };
     let mut heads: BinaryHeap<_> = (0..chunks.len()).filter_map(&mut advance).collect();
     heads.extend(extra.map(|word| head(word, usize::MAX, 0, 0)));
-    let mut places = Vec::new();
-    while let Some(&Reverse((_, word, ..))) = heads.peek() {
+    let mut occurrences = Vec::new();
+    while let Some(&Reverse(MergeHead { word, .. })) = heads.peek() {
         let mut total = 0u64;
-        places.clear();
-        while let Some(mut top) = heads.peek_mut().filter(|top| top.0.1 == word) {
-            let Reverse((_, _, chunk, id, count)) = *top;
+        occurrences.clear();
+        while let Some(mut top) = heads.peek_mut().filter(|top| top.0.word == word) {
+            let Reverse(MergeHead { chunk, id, count, .. }) = *top;
             total = total.saturating_add(count);
-            places.extend((chunk < chunks.len()).then_some((chunk, id)));
+            occurrences.extend((chunk < chunks.len()).then_some(LocalWord { chunk, id }));
             match advance(chunk) {
                 Some(next) => *top = next,
                 None => drop(PeekMut::pop(top)),
             }
         }
-        visit(word, total, &places)?;
+        visit(word, total, &occurrences)?;
     }
     Ok(())
 }
 
-/// Words by count: one table for each bucket, and a last one for all words.
+/// How many words have each count.
 struct CountHistogram {
+    /// One histogram for each bucket, and a last one for all words.
     tables: Vec<FxHashMap<u64, u64>>,
+    /// The total length of the words.
     text_bytes: usize,
 }
 
@@ -164,37 +189,40 @@ impl CountHistogram {
         self.text_bytes += word.len();
     }
 
+    /// Replaces the number of words with each count by the rank of the first of them.
     fn into_numbering(mut self) -> Result<Numbering> {
         let mut sizes = Vec::new();
         for table in &mut self.tables {
-            let mut classes: Vec<_> = table.iter_mut().collect();
-            classes.sort_unstable_by_key(|(count, _)| Reverse(**count));
-            sizes.push(
-                classes
-                    .into_iter()
-                    .fold(0, |before, (_, words)| before + std::mem::replace(words, before)),
-            );
+            let mut by_count: Vec<_> = table.iter_mut().collect();
+            by_count.sort_unstable_by_key(|(count, _)| Reverse(**count));
+            let mut first_rank = 0;
+            for (_, words) in by_count {
+                first_rank += std::mem::replace(words, first_rank);
+            }
+            sizes.push(first_rank);
         }
         let id_limit = sizes[..BUCKETS].iter().max().map_or(0, |&rows| rows as usize * BUCKETS);
-        if id_limit > MOST_IDS {
+        if id_limit > MAX_IDS {
             return Err(Error::Usage(format!(
-                "over {MOST_IDS} distinct words; set a vocabulary cut-off"
+                "over {MAX_IDS} distinct words; set a vocabulary cut-off"
             )));
         }
         Ok(Numbering { next_ranks: self.tables, id_limit })
     }
 }
 
-/// The thesaurus keeps a part of speech in the top two bits of an id.
-const MOST_IDS: usize = 1 << 30;
+/// Ids have 30 bits, because the thesaurus keeps a part of speech in the top two.
+const MAX_IDS: usize = 1 << 30;
 
+/// Assigns ids and ranks to words that arrive in byte order.
 struct Numbering {
+    /// The next free rank for each count: one table for each bucket, and a last one for all words.
     next_ranks: Vec<FxHashMap<u64, u64>>,
     id_limit: usize,
 }
 
 impl Numbering {
-    /// The id of the next word with this count, and its rank among all words.
+    /// Returns the id of `word`, and its rank among all words.
     fn next(&mut self, word: &[u8], count: u64) -> (WordId, u32) {
         let bucket = bucket_of(word);
         let [row, rank] = [bucket, BUCKETS].map(|table| {

@@ -1,7 +1,9 @@
-//! A lock on object storage, which knows nothing of processes.
+//! A lock for an output folder on object storage, where nothing releases a lock when its process
+//! dies.
 //!
-//! The holder rewrites an object every few seconds. Whoever finds it held watches it for a while, and
-//! takes it over if it stands still. So no clocks are compared, and a killed run blocks nobody for long.
+//! The holder rewrites a lock object every few seconds. A process that finds the lock held watches
+//! the object for a while, and takes over if it does not change. So no clocks are compared, and a
+//! killed run blocks nobody for long.
 
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
@@ -13,53 +15,61 @@ use super::objects::ObjectStorage;
 use crate::error::{Error, Result};
 use crate::util::threads::lock;
 
-const RENEWAL: Duration = Duration::from_secs(3);
-const PATIENCE: Duration = Duration::from_secs(20);
+const RENEWAL_INTERVAL: Duration = Duration::from_secs(3);
+/// How long a lock object must stay unchanged for its holder to count as dead.
+const EXPIRY: Duration = Duration::from_secs(20);
 
+/// A held lock, which a background thread renews until it is dropped.
 pub struct Lease {
-    holder: Arc<Holder>,
+    holder: Arc<LeaseHolder>,
+    /// The renewing thread, and the channel whose closing stops it.
     renewer: Option<(Sender<()>, JoinHandle<()>)>,
 }
 
-struct Holder {
+struct LeaseHolder {
     remote: &'static dyn ObjectStorage,
     path: PathBuf,
-    /// All that we write starts with it.
-    name: String,
+    /// A random string with which this holder starts the lock object's content.
+    token: String,
     renewals: Mutex<u64>,
 }
 
-impl Holder {
-    /// False if another has taken over. Without `goes_on`, the lock is left free.
-    fn renew(&self, goes_on: bool) -> Result<bool> {
+impl LeaseHolder {
+    /// Rewrites the lock object, or releases the lock by emptying it if `keep` is false. Returns
+    /// false if another process has taken over.
+    fn renew(&self, keep: bool) -> Result<bool> {
         let mut renewals = lock(&self.renewals);
         *renewals += 1;
-        let content = if goes_on { format!("{} {renewals}", self.name) } else { String::new() };
-        // It is read afresh, since a write whose answer was lost may have succeeded.
+        let content = if keep { format!("{} {renewals}", self.token) } else { String::new() };
+        // The object's version is read again each time, because a write whose response was lost may
+        // have succeeded.
         match self.remote.read(&self.path)? {
-            Some((held, version)) if held.starts_with(self.name.as_bytes()) => {
+            Some((held, version)) if held.starts_with(self.token.as_bytes()) => {
                 let is_written =
                     self.remote.swap(&self.path, content.into(), Some(&version))?.is_some();
-                // Our own write is refused too, when the client repeats it.
+                // If the client retries a write that had succeeded, the retry is refused although
+                // the lock is still ours.
                 Ok(is_written
                     || self
                         .remote
                         .read(&self.path)?
-                        .is_some_and(|(held, _)| held.starts_with(self.name.as_bytes())))
+                        .is_some_and(|(held, _)| held.starts_with(self.token.as_bytes())))
             }
             _ => Ok(false),
         }
     }
 }
 
-fn has_changed(
+/// Watches the lock object for up to [`EXPIRY`], and returns whether it changes from `found`. An
+/// absent or empty object is a free lock, and needs no wait.
+fn is_being_renewed(
     remote: &dyn ObjectStorage,
     path: &Path,
     found: &Option<(Vec<u8>, String)>,
 ) -> Result<bool> {
     let start = Instant::now();
-    while found.as_ref().is_some_and(|(held, _)| !held.is_empty()) && start.elapsed() < PATIENCE {
-        std::thread::sleep(RENEWAL / 3);
+    while found.as_ref().is_some_and(|(held, _)| !held.is_empty()) && start.elapsed() < EXPIRY {
+        std::thread::sleep(RENEWAL_INTERVAL / 3);
         if remote.read(path)? != *found {
             return Ok(true);
         }
@@ -68,34 +78,35 @@ fn has_changed(
 }
 
 impl Lease {
-    /// Whether a live process holds it. It takes a while to tell that a holder is dead.
+    /// Whether a live process holds the lock. Finding that a holder is dead takes [`EXPIRY`].
     pub fn is_held(remote: &dyn ObjectStorage, path: &Path) -> Result<bool> {
-        has_changed(remote, path, &remote.read(path)?)
+        is_being_renewed(remote, path, &remote.read(path)?)
     }
 
-    /// `None` if a live process holds it.
+    /// Takes the lock, or returns `None` if a live process holds it.
     pub fn take(remote: &'static dyn ObjectStorage, path: &Path) -> Result<Option<Self>> {
         let found = remote.read(path)?;
-        if has_changed(remote, path, &found)? {
+        if is_being_renewed(remote, path, &found)? {
             return Ok(None);
         }
-        let name = format!("{:032x}", fastrand::u128(..));
+        let token = format!("{:032x}", fastrand::u128(..));
         let expected = found.as_ref().map(|(_, version)| version.as_str());
-        remote.swap(path, name.clone().into(), expected)?;
-        let holder = Arc::new(Holder { remote, path: path.into(), name, renewals: Mutex::new(0) });
+        remote.swap(path, token.clone().into(), expected)?;
+        let holder = Arc::new(LeaseHolder { remote, path: path.into(), token, renewals: Mutex::new(0) });
         if !holder.renew(true)? {
             return Ok(None);
         }
-        let ((stop, stopped), renewing) = (mpsc::channel(), holder.clone());
+        let (stop, stopped) = mpsc::channel();
+        let renewing = holder.clone();
         let renewer = std::thread::spawn(move || {
-            while stopped.recv_timeout(RENEWAL) == Err(RecvTimeoutError::Timeout) {
+            while stopped.recv_timeout(RENEWAL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
                 _ = renewing.renew(true);
             }
         });
         Ok(Some(Self { holder, renewer: Some((stop, renewer)) }))
     }
 
-    /// An error if it was lost, as it can be while the network is down.
+    /// Fails if the lease has been lost, as it can be while the network is down.
     pub fn confirm(&self) -> Result<()> {
         match self.holder.renew(true)? {
             true => Ok(()),

@@ -1,4 +1,8 @@
-//! Object storage. An object is addressed like a file, by a path that starts with `s3://`.
+//! Object storage, for input and output folders on S3. An object is addressed like a file, by a
+//! path that starts with `s3://`.
+//!
+//! [`of`] returns the [`ObjectStorage`] for a path, whose operations block on network requests. A
+//! [`Lease`] takes the place of a file lock.
 
 mod lease;
 mod objects;
@@ -17,7 +21,7 @@ pub use secrets::redact_secrets;
 
 use crate::error::{Error, Result};
 
-/// `None` for a path of the file system.
+/// The object storage that holds `path`, or `None` for a local path.
 pub fn of(path: &Path) -> Result<Option<&'static dyn ObjectStorage>> {
     if !is_remote(path) {
         return Ok(None);

@@ -1,4 +1,5 @@
-//! S3 and its likes, through `object_store`, behind calls that block.
+//! Implements [`ObjectStorage`] for S3 and compatible servers, as blocking calls over the
+//! asynchronous `object_store` crate.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -21,20 +22,21 @@ use super::secrets::redact_secrets;
 use crate::error::{Error, IoContext, Result};
 use crate::util::threads::lock;
 
-/// Of one request, so that a slow link meets no timeout and a retry costs little.
+/// The bytes per request: few enough that a slow link does not time out, and a retry is cheap.
 const PART_BYTES: u64 = 8 << 20;
-const MOST_PARTS: u64 = 10_000;
-const PARTS_AT_ONCE: usize = 4;
-/// The server copies a large object within one request.
+/// S3's limit on the parts of one upload.
+const MAX_PARTS: u64 = 10_000;
+const CONCURRENT_PARTS: usize = 4;
+/// The request timeout. It is long because the server copies a large object within one request.
 const TIMEOUT: Duration = Duration::from_secs(300);
 
-type Store = Arc<dyn ObjectStore>;
+type BucketClient = Arc<dyn ObjectStore>;
 
 pub struct S3;
 
-/// The client of a bucket, set up from the `AWS_*` variables.
-pub fn client(bucket: &str) -> Result<Store> {
-    static CLIENTS: Mutex<BTreeMap<String, Store>> = Mutex::new(BTreeMap::new());
+/// The shared client for a bucket, configured from the `AWS_*` environment variables.
+pub fn client(bucket: &str) -> Result<BucketClient> {
+    static CLIENTS: Mutex<BTreeMap<String, BucketClient>> = Mutex::new(BTreeMap::new());
     let mut clients = lock(&CLIENTS);
     if let Some(client) = clients.get(bucket) {
         return Ok(client.clone());
@@ -62,20 +64,21 @@ pub fn client(bucket: &str) -> Result<Store> {
     Ok(clients.entry(bucket.into()).or_insert(Arc::new(client)).clone())
 }
 
-/// The bucket and the key.
+/// Splits an address into its bucket and key.
 pub fn locate(path: &Path) -> Result<(&str, Key)> {
     let address = path.to_str().and_then(|path| path.strip_prefix(SCHEME)).unwrap_or_default();
     let (bucket, key) = address.split_once('/').unwrap_or((address, ""));
     if bucket.is_empty() || !bucket.chars().all(|c| c.is_ascii_alphanumeric() || ".-_".contains(c))
     {
-        // It is not repeated, since it may hold a password.
+        // The message does not quote the address, which may contain a password.
         return Err(Error::Usage("an address on S3 is s3://BUCKET/PATH, and credentials go in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY".into()));
     }
     Ok((bucket, Key::parse(key).map_err(|cause| Error::Usage(cause.to_string()))?))
 }
 
-/// On a runtime of our own, so that it can be called from within another.
-fn request<T: Send + 'static, F>(path: &Path, make: impl FnOnce(Store, Key) -> F) -> Result<T>
+/// Runs the future that `make` returns, and blocks until it ends. The future runs on a dedicated
+/// Tokio runtime, so this can be called from within another runtime.
+fn request<T: Send + 'static, F>(path: &Path, make: impl FnOnce(BucketClient, Key) -> F) -> Result<T>
 where
     F: Future<Output = object_store::Result<T>> + Send + 'static,
 {
@@ -83,7 +86,7 @@ where
         LazyLock::new(|| tokio::runtime::Builder::new_multi_thread().enable_all().build());
     let (bucket, key) = locate(path)?;
     let task = RUNTIME.as_ref().map_err(Error::internal)?.spawn(make(client(bucket)?, key));
-    let failed = |cause: StoreError| {
+    let to_io_error = |cause: StoreError| {
         let kind = match cause {
             StoreError::NotFound { .. } => io::ErrorKind::NotFound,
             _ => io::ErrorKind::Other,
@@ -96,7 +99,7 @@ where
         };
         io::Error::new(kind, redact_secrets(&format!("{cause}{advice}")))
     };
-    futures::executor::block_on(task).map_err(Error::internal)?.map_err(failed).at(path)
+    futures::executor::block_on(task).map_err(Error::internal)?.map_err(to_io_error).at(path)
 }
 
 fn if_present<T>(outcome: object_store::Result<T>) -> object_store::Result<Option<T>> {
@@ -106,11 +109,11 @@ fn if_present<T>(outcome: object_store::Result<T>) -> object_store::Result<Optio
     }
 }
 
-fn local_fault(cause: io::Error) -> StoreError {
+fn local_file_error(cause: io::Error) -> StoreError {
     StoreError::Generic { store: "local file", source: cause.into() }
 }
 
-fn object(bucket: &str, meta: ObjectMeta) -> ObjectInfo {
+fn object_info(bucket: &str, meta: ObjectMeta) -> ObjectInfo {
     ObjectInfo {
         path: format!("{SCHEME}{bucket}/{}", meta.location).into(),
         bytes: meta.size,
@@ -125,31 +128,32 @@ impl ObjectStorage for S3 {
             return Ok(None);
         }
         let meta = request(path, |store, key| async move { if_present(store.head(&key).await) })?;
-        Ok(meta.map(|meta| object(bucket, meta)))
+        Ok(meta.map(|meta| object_info(bucket, meta)))
     }
 
     fn list(&self, folder: &Path) -> Result<Vec<ObjectInfo>> {
         let found: Vec<_> = request(folder, |store, key| store.list(Some(&key)).try_collect())?;
         let bucket = locate(folder)?.0;
-        Ok(found.into_iter().map(|meta| object(bucket, meta)).collect())
+        Ok(found.into_iter().map(|meta| object_info(bucket, meta)).collect())
     }
 
     fn read(&self, path: &Path) -> Result<Option<(Vec<u8>, String)>> {
         request(path, |store, key| async move {
-            let Some(answer) = if_present(store.get(&key).await)? else { return Ok(None) };
-            let version = answer.meta.e_tag.clone().unwrap_or_default();
-            Ok(Some((answer.bytes().await?.into(), version)))
+            let Some(response) = if_present(store.get(&key).await)? else { return Ok(None) };
+            let version = response.meta.e_tag.clone().unwrap_or_default();
+            Ok(Some((response.bytes().await?.into(), version)))
         })
     }
 
     fn read_ranges(&self, path: &Path, ranges: Vec<Range<u64>>) -> Result<Vec<Vec<u8>>> {
-        // `get_ranges` would also fetch the gaps between them, which are what we mean to save.
+        // `get_ranges` would also download the gaps between the ranges, which the caller means to
+        // skip.
         request(path, |store, key| {
             let read = move |range| {
                 let (store, key) = (store.clone(), key.clone());
                 async move { store.get_range(&key, range).await.map(Vec::from) }
             };
-            futures::stream::iter(ranges).map(read).buffered(PARTS_AT_ONCE).try_collect()
+            futures::stream::iter(ranges).map(read).buffered(CONCURRENT_PARTS).try_collect()
         })
     }
 
@@ -165,7 +169,8 @@ impl ObjectStorage for S3 {
                 Err(StoreError::AlreadyExists { .. } | StoreError::Precondition { .. }) => {
                     return Ok(None);
                 }
-                // AWS_CONDITIONAL_PUT=disabled, for a server without conditional writes.
+                // AWS_CONDITIONAL_PUT=disabled, which is for servers without conditional writes,
+                // gives this error.
                 Err(StoreError::NotImplemented { .. }) => store.put(&key, bytes.into()).await?,
                 written => written?,
             };
@@ -185,9 +190,9 @@ impl ObjectStorage for S3 {
                 async move { store.get_opts(&key, options).await?.bytes().await }
             };
             let starts = futures::stream::iter((0..size).step_by(PART_BYTES as usize));
-            let mut parts = starts.map(part).buffered(PARTS_AT_ONCE);
+            let mut parts = starts.map(part).buffered(CONCURRENT_PARTS);
             while let Some(bytes) = parts.try_next().await? {
-                file.write_all(&bytes).map_err(local_fault)?;
+                file.write_all(&bytes).map_err(local_file_error)?;
             }
             Ok(())
         })
@@ -199,14 +204,14 @@ impl ObjectStorage for S3 {
         if size <= PART_BYTES {
             return self.write(path, std::fs::read(local).at(local)?);
         }
-        let part_bytes = PART_BYTES.max(size.div_ceil(MOST_PARTS)) as usize;
+        let part_bytes = PART_BYTES.max(size.div_ceil(MAX_PARTS)) as usize;
         request(path, |store, key| async move {
             let mut parts =
                 WriteMultipart::new_with_chunk_size(store.put_multipart(&key).await?, part_bytes);
             let mut buffer = vec![0; 1 << 20];
             loop {
-                parts.wait_for_capacity(PARTS_AT_ONCE).await?;
-                match file.read(&mut buffer).map_err(local_fault)? {
+                parts.wait_for_capacity(CONCURRENT_PARTS).await?;
+                match file.read(&mut buffer).map_err(local_file_error)? {
                     0 => return parts.finish().await.map(drop),
                     read => parts.write(&buffer[..read]),
                 }
