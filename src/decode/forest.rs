@@ -171,7 +171,8 @@ impl<'a> PrefixForest<'a> {
             Ok(found.top.chunks(k).map(Vec::from).collect())
         })?;
         for (&(node, _), top) in nodes.iter().zip(&top_tokens) {
-            self.known_log_probs.extend(top.iter().map(|&(token, log_prob)| ((node, token), log_prob)));
+            self.known_log_probs
+                .extend(top.iter().map(|&(token, log_prob)| ((node, token), log_prob)));
         }
         Ok(top_tokens)
     }

@@ -30,7 +30,14 @@ fn get_or_try_init<T>(cell: &mut Option<T>, make: impl FnOnce() -> Result<T>) ->
 
 impl<'a> ModelScores<'a> {
     pub fn new(scorers: &'a Scorers, slots: Vec<Slot<'a>>) -> Self {
-        Self { scorers, slots, paraphraser_batch: None, proposals: None, masked_views: None, originals: None }
+        Self {
+            scorers,
+            slots,
+            paraphraser_batch: None,
+            proposals: None,
+            masked_views: None,
+            originals: None,
+        }
     }
 
     /// The words that the paraphraser proposes for each slot.
@@ -52,7 +59,9 @@ impl<'a> ModelScores<'a> {
 
     /// The masked language model's predictions for each slot.
     pub fn masked_views(&mut self) -> Result<&[MaskedViews]> {
-        Ok(get_or_try_init(&mut self.masked_views, || self.scorers.get::<MaskedLm>()?.read(&self.slots))?)
+        Ok(get_or_try_init(&mut self.masked_views, || {
+            self.scorers.get::<MaskedLm>()?.read(&self.slots)
+        })?)
     }
 
     /// The sentence encoder's embeddings of each slot's unchanged text.

@@ -14,7 +14,8 @@ const SLACK_BYTES: usize = 40;
 /// single window.
 pub fn around(text: &str, target: &Range<usize>) -> Range<usize> {
     let last_window = text.len().saturating_sub(WINDOW_BYTES).div_ceil(STRIDE_BYTES);
-    let start = (target.start.saturating_sub(STRIDE_BYTES / 2) / STRIDE_BYTES).min(last_window) * STRIDE_BYTES;
+    let start = (target.start.saturating_sub(STRIDE_BYTES / 2) / STRIDE_BYTES).min(last_window)
+        * STRIDE_BYTES;
     let (bytes, end) = (text.as_bytes(), start + WINDOW_BYTES);
     let start = match start {
         0 => 0,

@@ -28,7 +28,12 @@ pub fn four_dots(a: &[f32], others: [&[f32]; 4]) -> [f32; 4] {
         add_products(&mut y, a, d);
         add_products(&mut z, a, e);
     }
-    [horizontal_sum(w, rest, b.1), horizontal_sum(x, rest, c.1), horizontal_sum(y, rest, d.1), horizontal_sum(z, rest, e.1)]
+    [
+        horizontal_sum(w, rest, b.1),
+        horizontal_sum(x, rest, c.1),
+        horizontal_sum(y, rest, d.1),
+        horizontal_sum(z, rest, e.1),
+    ]
 }
 
 #[inline(always)]
@@ -40,7 +45,11 @@ fn add_products(sums: &mut [f32; 8], a: &[f32; 8], b: &[f32; 8]) {
 
 /// Adds up the eight partial sums, and the products of the elements that did not fill a chunk.
 #[inline(always)]
-fn horizontal_sum([a0, a1, a2, a3, b0, b1, b2, b3]: [f32; 8], a_rest: &[f32], b_rest: &[f32]) -> f32 {
+fn horizontal_sum(
+    [a0, a1, a2, a3, b0, b1, b2, b3]: [f32; 8],
+    a_rest: &[f32],
+    b_rest: &[f32],
+) -> f32 {
     let whole = ((a0 + b0) + (a2 + b2)) + ((a1 + b1) + (a3 + b3));
     whole + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
 }
@@ -102,7 +111,8 @@ impl Subspace {
             });
         }
         let mut random = fastrand::Rng::with_seed(1);
-        let mut random_vector = |length| (0..length).map(|_| random.f32() - 0.5).collect::<Vec<_>>();
+        let mut random_vector =
+            |length| (0..length).map(|_| random.f32() - 0.5).collect::<Vec<_>>();
         let mut basis: Vec<_> = (0..count).map(|_| random_vector(width)).collect();
         for _ in 0..ITERATIONS {
             let times_covariance =
@@ -133,7 +143,10 @@ fn orthonormalise(vectors: Vec<Vec<f32>>) -> Vec<Vec<f32>> {
     for mut vector in vectors {
         for earlier in &basis {
             let projection = dot(earlier, &vector);
-            vector.iter_mut().zip(earlier).for_each(|(value, earlier)| *value -= projection * earlier);
+            vector
+                .iter_mut()
+                .zip(earlier)
+                .for_each(|(value, earlier)| *value -= projection * earlier);
         }
         basis.push(direction([vector.as_slice()].into_iter(), vector.len()));
     }

@@ -93,7 +93,10 @@ impl MaskedLm {
     /// Predicts all three views of each slot.
     pub fn read(&self, slots: &[Slot]) -> Result<Vec<MaskedViews>> {
         let read = |view| self.predict(slots.iter().map(|&slot| self.input(slot, view)));
-        let all = read(TargetView::Hidden)?.into_iter().zip(read(TargetView::Shown)?).zip(read(TargetView::Blank)?);
+        let all = read(TargetView::Hidden)?
+            .into_iter()
+            .zip(read(TargetView::Shown)?)
+            .zip(read(TargetView::Blank)?);
         Ok(all.map(|((hidden, shown), blank)| [hidden, shown, blank]).collect())
     }
 
@@ -133,7 +136,8 @@ impl MaskedLm {
         let found = model.cache.get_or_compute(keys, |missing| {
             // Consecutive inputs with the same tokens, such as the shown views of one sentence, run
             // as one sequence.
-            let groups = missing.chunk_by(|&a, &b| present[a].sequence.tokens == present[b].sequence.tokens);
+            let groups =
+                missing.chunk_by(|&a, &b| present[a].sequence.tokens == present[b].sequence.tokens);
             let groups: Vec<_> = groups.map(|group| (&present[group[0]].sequence, group)).collect();
             in_passes(
                 &groups,

@@ -68,19 +68,28 @@ impl<'a> ParaphraserBatch<'a> {
     /// Tokenises the slots, without running the model yet.
     pub fn start(paraphraser: &'a Paraphraser, slots: &[Slot<'a>]) -> Result<Self> {
         let Paraphraser { model, settings } = paraphraser;
-        let source_tokens = |text: &str| source_tokens_without_end(model, settings.prompt.as_deref(), text);
+        let source_tokens =
+            |text: &str| source_tokens_without_end(model, settings.prompt.as_deref(), text);
         let (mut forest, mut prepared_slots) = (PrefixForest::new(model)?, Vec::new());
         for &slot in slots {
             let through_target = &slot.text()[..slot.text().len() - slot.after().len()];
-            let visible = settings.hide_suffix.then(|| source_tokens(through_target)).transpose()?;
-            let source = forest.source([source_tokens(slot.text())?, vec![model.framing.end]].concat());
+            let visible =
+                settings.hide_suffix.then(|| source_tokens(through_target)).transpose()?;
+            let source =
+                forest.source([source_tokens(slot.text())?, vec![model.framing.end]].concat());
             let slot_tokenizer = SlotTokenizer::new(paraphraser, slot)?;
             let original = slot_tokenizer.tokenize(slot.target())?;
             // Adding the shared prefixes first keeps each contiguous in the key-value cache.
             let prefix_end = forest.path(source, None, &slot_tokenizer.prefix);
             forest.path(source, prefix_end, &original.tokens[..original.word.start - 1]);
             let source_limit = visible.map(|tokens| tokens.len() as u32);
-            prepared_slots.push(PreparedSlot { source, source_limit, slot_tokenizer, original, prefix_end });
+            prepared_slots.push(PreparedSlot {
+                source,
+                source_limit,
+                slot_tokenizer,
+                original,
+                prefix_end,
+            });
         }
         Ok(Self { paraphraser, prepared_slots, forest })
     }
@@ -96,17 +105,23 @@ impl<'a> ParaphraserBatch<'a> {
         }
         for position in 0..MAX_WORD_TOKENS {
             for PartialWord { slot, node, tokens, .. } in &mut partials {
-                *node = self.forest.child(self.prepared_slots[*slot].source, *node, tokens[position]);
+                *node =
+                    self.forest.child(self.prepared_slots[*slot].source, *node, tokens[position]);
             }
             // Most words end at this token, and are then followed by the same token as the target.
             // Requesting that token now saves work when they are scored.
             let first_lookahead_token = |PreparedSlot { original, .. }: &PreparedSlot| {
                 original.tokens.get(original.word.end).copied()
             };
-            let nodes: Vec<_> =
-                partials.iter().map(|partial| (partial.node, first_lookahead_token(&self.prepared_slots[partial.slot]))).collect();
+            let nodes: Vec<_> = partials
+                .iter()
+                .map(|partial| {
+                    (partial.node, first_lookahead_token(&self.prepared_slots[partial.slot]))
+                })
+                .collect();
             let next = self.forest.likeliest(&nodes, 1)?.into_iter().flatten();
-            for (mut partial, (token, log_prob)) in std::mem::take(&mut partials).into_iter().zip(next)
+            for (mut partial, (token, log_prob)) in
+                std::mem::take(&mut partials).into_iter().zip(next)
             {
                 if !tokenizer.follows_space(token)
                     && (tokenizer.is_word_piece(token) || is_hyphen(token))
@@ -120,7 +135,8 @@ impl<'a> ParaphraserBatch<'a> {
             }
         }
         finished.sort_by(|a, b| b.log_prob.total_cmp(&a.log_prob));
-        let mut proposals: Vec<Vec<Proposal>> = self.prepared_slots.iter().map(|_| Vec::new()).collect();
+        let mut proposals: Vec<Vec<Proposal>> =
+            self.prepared_slots.iter().map(|_| Vec::new()).collect();
         for PartialWord { slot, tokens, log_prob, .. } in finished {
             let word = tokenizer.decode(&tokens).trim().to_owned();
             if !word.is_empty() && word.chars().all(|c| c.is_alphabetic() || c == '-') {
@@ -136,14 +152,17 @@ impl<'a> ParaphraserBatch<'a> {
         let Self { paraphraser, prepared_slots, forest } = self;
         let Paraphraser { model, settings } = paraphraser;
         let tokenizer = &model.tokenizer;
-        let nodes = prepared_slots.iter().map(|prepared| (slot_node(forest, prepared, &prepared.original), None));
+        let nodes = prepared_slots
+            .iter()
+            .map(|prepared| (slot_node(forest, prepared, &prepared.original), None));
         let nodes: Vec<_> = nodes.collect();
         let k = usize::from(settings.first_tokens).max(1);
         let mut partials = Vec::new();
         for (slot, top) in forest.likeliest(&nodes, k)?.into_iter().enumerate() {
             // After an opening quote, or at BART's start, a word has no space marker.
             let SlotTokens { tokens, word } = &prepared_slots[slot].original;
-            let has_space_marker = tokens.get(word.start).is_some_and(|&first| tokenizer.follows_space(first));
+            let has_space_marker =
+                tokens.get(word.start).is_some_and(|&first| tokenizer.follows_space(first));
             for (token, log_prob) in top {
                 if (!settings.match_space || tokenizer.follows_space(token) == has_space_marker)
                     && tokenizer.is_word_piece(token)
@@ -166,13 +185,21 @@ impl<'a> ParaphraserBatch<'a> {
         let tokenize_all = |(prepared, words): (&PreparedSlot, &Vec<&str>)| {
             words.iter().map(|word| prepared.slot_tokenizer.tokenize(word)).collect()
         };
-        let tokenized: Vec<Vec<SlotTokens>> =
-            self.prepared_slots.par_iter().zip(words).map(tokenize_all).collect::<Result<_, Error>>()?;
+        let tokenized: Vec<Vec<SlotTokens>> = self
+            .prepared_slots
+            .par_iter()
+            .zip(words)
+            .map(tokenize_all)
+            .collect::<Result<_, Error>>()?;
         let mut steps = Vec::new();
         for (prepared, tokenized) in self.prepared_slots.iter().zip(&tokenized) {
             for word_tokens in tokenized {
                 let node = slot_node(&mut self.forest, prepared, word_tokens);
-                self.forest.steps_along(node, &word_tokens.tokens[word_tokens.word.start..], &mut steps);
+                self.forest.steps_along(
+                    node,
+                    &word_tokens.tokens[word_tokens.word.start..],
+                    &mut steps,
+                );
             }
         }
         let mut log_probs = self.forest.log_probs(&steps)?.into_iter();
@@ -188,7 +215,11 @@ impl<'a> ParaphraserBatch<'a> {
 }
 
 /// The node that predicts the word's first token.
-fn slot_node(forest: &mut PrefixForest, prepared: &PreparedSlot, word_tokens: &SlotTokens) -> NodeId {
+fn slot_node(
+    forest: &mut PrefixForest,
+    prepared: &PreparedSlot,
+    word_tokens: &SlotTokens,
+) -> NodeId {
     let last = word_tokens.word.start - 1;
     let parent = forest.path(prepared.source, prepared.prefix_end, &word_tokens.tokens[..last]);
     forest.node(Node {

@@ -85,7 +85,8 @@ impl SentenceEncoder {
         let uncached: Vec<_> = all.iter().zip(&cached).filter(|(_, hit)| hit.is_none()).collect();
         let keys = uncached.iter().map(|(word, _)| self.model.key.and(("alone", word)));
         let found = self.model.cache.get_or_compute(keys, |missing| {
-            let texts: Vec<_> = missing.iter().map(|&at| (uncached[at].0.to_string(), 0..0)).collect();
+            let texts: Vec<_> =
+                missing.iter().map(|&at| (uncached[at].0.to_string(), 0..0)).collect();
             Ok(self.encode(&texts)?.into_iter().map(|[whole, ..]| whole).collect())
         })?;
         let mut found = found.into_iter();
@@ -113,8 +114,11 @@ impl SentenceEncoder {
         words: &[Vec<&str>],
     ) -> Result<Vec<Vec<[f32; 3]>>> {
         let pairs = pairs(slots, words);
-        let originals: Vec<_> =
-            originals.iter().zip(words).flat_map(|(original, words)| vec![original; words.len()]).collect();
+        let originals: Vec<_> = originals
+            .iter()
+            .zip(words)
+            .flat_map(|(original, words)| vec![original; words.len()])
+            .collect();
         let key = self.model.key.and(("in place", self.settings.context_words));
         let cosines =
             self.model.cache.get_or_compute(pairs.iter().map(|pair| key.and(pair)), |missing| {

@@ -49,7 +49,8 @@ impl<'a> SlotTokenizer<'a> {
         // just `rest`.
         let agree = settings.agree_article && changed_article(self.before, word).is_some();
         let (text, span) = self.rest.filled(word, agree);
-        let (lookahead, reaches_end) = window::lookahead(self.rest.after(), settings.lookahead.into());
+        let (lookahead, reaches_end) =
+            window::lookahead(self.rest.after(), settings.lookahead.into());
         let encode = |text: &str| -> Result<Vec<u32>> {
             Ok(self.last_prefix_token.into_iter().chain(model.tokenizer.encode(text)?).collect())
         };

@@ -58,10 +58,11 @@ impl IndexFiles {
             return Ok(self.files.iter().map(|file| file.location.clone()).collect());
         }
         let _guard = lock(&COPYING);
-        let default_root = || cache_home().unwrap_or_else(std::env::temp_dir).join("lexsub/indexes");
+        let default_root =
+            || cache_home().unwrap_or_else(std::env::temp_dir).join("lexsub/indexes");
         let cache_root = COPY_ALL_TO.get().cloned().unwrap_or_else(default_root);
-        let index_folder =
-            cache_root.join(Fingerprint::of_bytes(self.folder.as_os_str().as_encoded_bytes()).to_string());
+        let index_folder = cache_root
+            .join(Fingerprint::of_bytes(self.folder.as_os_str().as_encoded_bytes()).to_string());
         let paths = map_on_threads(IO_THREADS, &self.files, |file| {
             // A file that this process wrote or downloaded for a task needs no second copy.
             if let Some(task_copy) = file.copy.as_ref().filter(|copy| copy.exists()) {

@@ -47,7 +47,8 @@ impl Format {
     pub fn pack(self, value: &impl Serialize) -> Result<Vec<u8>> {
         let serialised = postcard::to_stdvec(value).map_err(Error::internal)?;
         let mut packed = self.header();
-        zstd::stream::copy_encode(serialised.as_slice(), &mut packed, 19).map_err(Error::internal)?;
+        zstd::stream::copy_encode(serialised.as_slice(), &mut packed, 19)
+            .map_err(Error::internal)?;
         Ok(packed)
     }
 

@@ -160,10 +160,11 @@ mod tests {
         let computed_for = |numbers: &[usize]| {
             let mut computed = Vec::new();
             let keys = numbers.iter().map(|number| CacheKey::default().and(number));
-            let squares = ModelCache::open(folder.path()).unwrap().get_or_compute(keys, |indices| {
-                computed = indices.iter().map(|&at| numbers[at]).collect();
-                Ok(computed.iter().map(|number| number * number).collect())
-            });
+            let squares =
+                ModelCache::open(folder.path()).unwrap().get_or_compute(keys, |indices| {
+                    computed = indices.iter().map(|&at| numbers[at]).collect();
+                    Ok(computed.iter().map(|number| number * number).collect())
+                });
             assert!(squares.unwrap().iter().zip(numbers).all(|(&square, n)| square == n * n));
             computed
         };

@@ -46,7 +46,8 @@ impl Scratch {
         for entry in fs::read_dir(&folder).at(&folder)?.flatten() {
             let is_ours = entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes());
             if is_ours
-                && File::open(entry.path().join(LOCK_FILE)).is_ok_and(|lock_file| lock_file.try_lock().is_ok())
+                && File::open(entry.path().join(LOCK_FILE))
+                    .is_ok_and(|lock_file| lock_file.try_lock().is_ok())
             {
                 warn_if_left(delete(&entry.path()));
             }
@@ -55,7 +56,10 @@ impl Scratch {
         // The lock file gets its name only once it is locked, so no other process finds it free.
         let draft = scratch.path.join("draft");
         let lock_file = File::create(&draft).at(&draft)?;
-        lock_file.lock().and_then(|()| fs::rename(&draft, scratch.path.join(LOCK_FILE))).at(&draft)?;
+        lock_file
+            .lock()
+            .and_then(|()| fs::rename(&draft, scratch.path.join(LOCK_FILE)))
+            .at(&draft)?;
         scratch._lock = Some(lock_file);
         Ok(scratch)
     }

@@ -115,13 +115,16 @@ impl Manifest {
                 format!("{cause}; if it is lexsub's, delete it and run the job again"),
             )
         })?;
-        let Some(version) = json["version"].as_u64().filter(|_| json["format"] == FORMAT_NAME) else {
+        let Some(version) = json["version"].as_u64().filter(|_| json["format"] == FORMAT_NAME)
+        else {
             return Err(Error::invalid(&path, "not written by lexsub; choose another folder"));
         };
         check_version(&path, "manifest", version.try_into().unwrap_or(u32::MAX), VERSION)?;
         let manifest: Self = serde_json::from_value(json).or_invalid(&path)?;
         for (folder, entries) in manifest.tables.iter().chain(&manifest.indexes) {
-            if !is_inside_folder(folder) || !entries.iter().all(|entry| is_inside_folder(&entry.path)) {
+            if !is_inside_folder(folder)
+                || !entries.iter().all(|entry| is_inside_folder(&entry.path))
+            {
                 return Err(Error::invalid(
                     &path,
                     format!("{folder:?} lists a file outside the folder"),

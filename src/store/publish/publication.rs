@@ -17,7 +17,8 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use super::manifest::{
-    MANIFEST_FILE, FilesByFolder, FORMAT_NAME, Manifest, ManifestEntry, ManifestPart, VERSION, is_inside_folder,
+    FORMAT_NAME, FilesByFolder, MANIFEST_FILE, Manifest, ManifestEntry, ManifestPart, VERSION,
+    is_inside_folder,
 };
 use crate::error::{Error, IoContext, Result};
 use crate::store::index::IndexFiles;
@@ -60,8 +61,11 @@ impl Publication {
 
     /// Adds the file `<table>.parquet` of a task to that table.
     pub fn add_table<S>(&mut self, table: &str, task: &Task<S>) -> Result<()> {
-        let entry =
-            self.add_file(format!("{table}/{}.parquet", task.id), task, &format!("{table}.parquet"))?;
+        let entry = self.add_file(
+            format!("{table}/{}.parquet", task.id),
+            task,
+            &format!("{table}.parquet"),
+        )?;
         self.tables.entry(table.into()).or_default().push(entry);
         Ok(())
     }
@@ -132,7 +136,11 @@ impl Publication {
         confirm_lease()?;
         let published = placed
             .and_then(|()| {
-                storage::replace(&draft, &root.join(MANIFEST_FILE), &checksummed_json::to_bytes(&manifest)?)
+                storage::replace(
+                    &draft,
+                    &root.join(MANIFEST_FILE),
+                    &checksummed_json::to_bytes(&manifest)?,
+                )
             })
             .and_then(|()| if workspace.remote.is_some() { Ok(()) } else { sync_folder(root) });
         published.and(recover(root))?;
@@ -167,7 +175,8 @@ fn copy_all(
 ) -> Result<()> {
     let copy = |(path, source): (&String, &StoredFile)| {
         let destination = root.join(path);
-        let is_listed = already_published.contains(&(path.clone(), source.digest.checksum.to_string()));
+        let is_listed =
+            already_published.contains(&(path.clone(), source.digest.checksum.to_string()));
         if is_listed
             && remote.head(&destination)?.is_some_and(|found| found.bytes == source.digest.bytes)
         {

@@ -28,7 +28,8 @@ pub fn write_annotation(folder: &Path, source: &str, annotated: &[Sentence]) -> 
             record.as_deref().map_or(Cell::Null, Text),
         ])?;
         for (position, Token { span, form, lemma, upos, xpos, head, deprel }) in (1..).zip(tokens) {
-            let location = [Int(*id), Int(position), Cell::index(span.start), Cell::index(span.end)];
+            let location =
+                [Int(*id), Int(position), Cell::index(span.start), Cell::index(span.end)];
             let analysis = [
                 Text(form),
                 Text(lemma),

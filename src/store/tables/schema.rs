@@ -45,11 +45,7 @@ pub struct Table {
 type ColumnSpec = (&'static str, ColumnType, &'static str);
 
 impl Table {
-    fn new(
-        name: &'static str,
-        one_row_per: &'static str,
-        columns: &[ColumnSpec],
-    ) -> Self {
+    fn new(name: &'static str, one_row_per: &'static str, columns: &[ColumnSpec]) -> Self {
         let column = |&(name, kind, description): &ColumnSpec| Column {
             name: name.into(),
             kind,
@@ -98,8 +94,7 @@ impl Table {
 const POS: ColumnSpec = ("pos", Text, "n, v, a (adjective) or r (adverb)");
 const SENTENCE: ColumnSpec = ("sentence_id", Int64, "The sentence");
 const TARGET: ColumnSpec = ("target_id", Int64, "The target");
-const SOURCE: ColumnSpec =
-    ("source", Text, "The file, relative to the input that named it");
+const SOURCE: ColumnSpec = ("source", Text, "The file, relative to the input that named it");
 const RANK: ColumnSpec = ("rank", Int32, "From 1, the best first");
 const WORD: ColumnSpec = ("lemma", Text, "The word, in lowercase");
 const BYTE_START: ColumnSpec =

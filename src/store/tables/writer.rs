@@ -86,7 +86,9 @@ impl TableWriter {
             ColumnType::Int64 => ColumnBuilder::Int64(Int64Builder::new()),
             ColumnType::Float32 => ColumnBuilder::Float32(Float32Builder::new()),
             ColumnType::String => ColumnBuilder::String(StringBuilder::new()),
-            ColumnType::StringList => ColumnBuilder::StringList(ListBuilder::new(StringBuilder::new())),
+            ColumnType::StringList => {
+                ColumnBuilder::StringList(ListBuilder::new(StringBuilder::new()))
+            }
         });
         Ok(Self { path, schema, builders: builders.collect(), buffered_rows: 0, file })
     }

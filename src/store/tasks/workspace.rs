@@ -94,8 +94,11 @@ impl Workspace {
                     .create(true)
                     .open(&lock_path)
                     .at(&lock_path)?;
-                let attempt =
-                    if mode == AccessMode::Owner { file.try_lock() } else { file.try_lock_shared() };
+                let attempt = if mode == AccessMode::Owner {
+                    file.try_lock()
+                } else {
+                    file.try_lock_shared()
+                };
                 match attempt {
                     Ok(()) => lock = Some(file),
                     Err(TryLockError::WouldBlock) => return Err(busy()),

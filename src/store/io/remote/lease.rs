@@ -92,7 +92,8 @@ impl Lease {
         let token = format!("{:032x}", fastrand::u128(..));
         let expected = found.as_ref().map(|(_, version)| version.as_str());
         remote.swap(path, token.clone().into(), expected)?;
-        let holder = Arc::new(LeaseHolder { remote, path: path.into(), token, renewals: Mutex::new(0) });
+        let holder =
+            Arc::new(LeaseHolder { remote, path: path.into(), token, renewals: Mutex::new(0) });
         if !holder.renew(true)? {
             return Ok(None);
         }

@@ -78,7 +78,10 @@ pub fn locate(path: &Path) -> Result<(&str, Key)> {
 
 /// Runs the future that `make` returns, and blocks until it ends. The future runs on a dedicated
 /// Tokio runtime, so this can be called from within another runtime.
-fn request<T: Send + 'static, F>(path: &Path, make: impl FnOnce(BucketClient, Key) -> F) -> Result<T>
+fn request<T: Send + 'static, F>(
+    path: &Path,
+    make: impl FnOnce(BucketClient, Key) -> F,
+) -> Result<T>
 where
     F: Future<Output = object_store::Result<T>> + Send + 'static,
 {

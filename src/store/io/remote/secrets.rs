@@ -13,11 +13,13 @@ pub fn redact_secrets(text: &str) -> String {
             text[start..].find("</Error>").map_or(text.len(), |at| start + at + "</Error>".len());
         let field =
             |name: &str| text[start..end].split_once(&format!("<{name}>"))?.1.split('<').next();
-        let summary = ["Code", "Message"].into_iter().filter_map(field).collect::<Vec<_>>().join(": ");
+        let summary =
+            ["Code", "Message"].into_iter().filter_map(field).collect::<Vec<_>>().join(": ");
         text.replace_range(text[..start].rfind("<?xml").unwrap_or(start)..end, &summary);
     }
     // A short dummy credential, such as "any", would match ordinary words.
-    let secrets = SECRET_VARIABLES.into_iter().flat_map(std::env::var).filter(|secret| secret.len() >= 8);
+    let secrets =
+        SECRET_VARIABLES.into_iter().flat_map(std::env::var).filter(|secret| secret.len() >= 8);
     secrets.fold(text, |text, secret| text.replace(&secret, "***"))
 }
 
