@@ -30,19 +30,22 @@ pub struct TargetSubset {
 }
 
 impl TargetSubset {
-    fn divide(self, targets: &TargetsTask) -> Result<Vec<Vec<ListedTarget>>> {
-        let mut listed = read_targets(targets)?;
-        listed.retain(|listed| {
-            listed.id <= self.max_ids[0]
-                && (listed.is_for_refine && listed.id <= self.max_ids[1]) == self.is_refine
-                && listed.given.is_some() == self.is_given
+    /// This subset of a chunk's targets, cut into a list for each task.
+    fn divide(self, list: &TargetsTask) -> Result<Vec<Vec<ListedTarget>>> {
+        let [max_id, max_refined_id] = self.max_ids;
+        let mut targets = read_targets(list)?;
+        targets.retain(|target| {
+            let is_refined = target.is_for_refine && target.id <= max_refined_id;
+            target.id <= max_id
+                && is_refined == self.is_refine
+                && target.given.is_some() == self.is_given
         });
         // A model is faster with a sentence's targets together, and lookups with a word's.
         if !self.needs_model {
-            listed.sort_by_key(|listed| listed.word);
+            targets.sort_by_key(|target| target.word);
         }
         let size = if self.needs_model { TASK_TARGETS_WITH_MODEL } else { TASK_TARGETS };
-        Ok(listed.chunks(size).map(Vec::from).collect())
+        Ok(targets.chunks(size).map(Vec::from).collect())
     }
 }
 
@@ -93,12 +96,12 @@ impl<'a> TaskPlan<'a> {
         accepted_inputs: Vec<RankingInputs>,
     ) -> TaskResult<Self> {
         let by_chunk = runner.each(DIVIDE, chunks, |&(annotation, list), tasks| {
-            let listed = |listed: Vec<ListedTarget>| {
-                let bytes = postcard::to_stdvec(&listed).map_err(Error::internal)?;
-                Ok(ListDigest(listed.len() as u64, Fingerprint::of_bytes(&bytes)))
+            let digest = |targets: Vec<ListedTarget>| {
+                let bytes = postcard::to_stdvec(&targets).map_err(Error::internal)?;
+                Ok(ListDigest(targets.len() as u64, Fingerprint::of_bytes(&bytes)))
             };
             let divide =
-                || subset.divide(list)?.into_iter().map(listed).collect::<Result<Vec<_>>>();
+                || subset.divide(list)?.into_iter().map(digest).collect::<Result<Vec<_>>>();
             let planned = |(number, ListDigest(targets, content))| PlannedTask {
                 annotation,
                 targets,
@@ -136,8 +139,10 @@ impl<'a> TaskPlan<'a> {
 
     /// The inputs with which the task was run, or else will be.
     pub fn inputs_of(&self, planned: &PlannedTask, tasks: TaskStore) -> Result<RankingInputs> {
-        Ok(if self.accepted_inputs.len() > 1 { self.done_with(planned, tasks)? } else { None }
-            .unwrap_or(self.accepted_inputs[0]))
+        match self.accepted_inputs[..] {
+            [only] => Ok(only),
+            _ => Ok(self.done_with(planned, tasks)?.unwrap_or(self.accepted_inputs[0])),
+        }
     }
 
     /// The tasks that no earlier run has done.

@@ -251,15 +251,9 @@ mod tests {
 
     #[test]
     fn a_new_table_of_similar_words_changes_the_ids_of_tasks() {
-        let [method_hash, second, third] =
-            [b"a", b"b", b"c"].map(|bytes| Fingerprint::of_bytes(bytes));
+        let [hash, second, third] = [b"a", b"b", b"c"].map(|bytes| Fingerprint::of_bytes(bytes));
         let first = FIRST_SIMILAR_WORDS.to_owned().try_into().unwrap();
-        let ids = [first, second, third].map(|table| with_similar_words(method_hash, table));
-        assert!(
-            ids[0] == method_hash
-                && ids[1] != method_hash
-                && ids[2] != method_hash
-                && ids[1] != ids[2]
-        );
+        let ids = [first, second, third].map(|table| with_similar_words(hash, table));
+        assert!(ids[0] == hash && ids[1] != hash && ids[2] != hash && ids[1] != ids[2]);
     }
 }

@@ -157,7 +157,7 @@ fn targets_at<'a>(
     engine: &Engine,
 ) -> Result<Vec<Target<'a>>> {
     let sentences = annotation.sentences()?;
-    let targets = listed.iter().map(|listed| listed.target(sentences, engine.lexicon));
+    let targets = listed.iter().map(|target| target.target(sentences, engine.lexicon));
     targets.collect::<Option<_>>().ok_or_else(|| {
         Error::invalid(
             annotation.task.location(),

@@ -70,7 +70,7 @@ pub type TargetsTask = Task<TargetCounts>;
 pub fn write_targets(folder: &Path, listed: &[ListedTarget]) -> Result<TargetCounts> {
     let mut file = ContainerWriter::create(&folder.join(FILE), FORMAT)?;
     file.value(&listed)?;
-    let wanted = listed.iter().filter(|listed| listed.is_for_refine).count() as u64;
+    let wanted = listed.iter().filter(|target| target.is_for_refine).count() as u64;
     file.finish().map(|()| TargetCounts { all: listed.len() as u64, wanted })
 }
 

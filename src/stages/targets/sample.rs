@@ -28,10 +28,10 @@ pub fn greatest_id(
         let bound = (share * i64::MAX as f64) as i64;
         let below = |list: &TargetsTask, tasks: TaskStore| {
             tasks.remember(SAMPLE, &(list, bound, only_for_refine), || {
-                let listed = read_targets(list)?
-                    .into_iter()
-                    .filter(|listed| listed.is_for_refine || !only_for_refine);
-                Ok(listed.map(|listed| listed.id).filter(|&id| id <= bound).collect::<Vec<_>>())
+                let targets = read_targets(list)?.into_iter();
+                let ids =
+                    targets.filter(|one| one.is_for_refine || !only_for_refine).map(|one| one.id);
+                Ok(ids.filter(|&id| id <= bound).collect::<Vec<_>>())
             })
         };
         let mut ids = runner.each(SAMPLE, lists, below)?.concat();

@@ -55,12 +55,13 @@ pub fn names_in(folder: &Path) -> Result<Vec<String>> {
                 |path: &Path| Some(path.strip_prefix(folder).ok()?.iter().next()?.to_owned());
             remote.list(folder)?.iter().filter_map(|object| name(&object.path)).collect()
         }
-        None => fs::read_dir(folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.file_name())
-            .collect(),
+        None => match fs::read_dir(folder) {
+            Err(cause) if is_not_found(&cause) => Vec::new(),
+            entries => {
+                let names = entries.at(folder)?.map(|entry| Ok(entry?.file_name()));
+                names.collect::<std::io::Result<_>>().at(folder)?
+            }
+        },
     };
     names.sort();
     names.dedup();

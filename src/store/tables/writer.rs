@@ -96,7 +96,9 @@ impl TableWriter {
     /// Appends a row, which must have a cell for each column, in the table's order.
     #[inline]
     pub fn push<'a>(&mut self, row: impl IntoIterator<Item = Cell<'a>>) -> Result<()> {
-        for (builder, cell) in self.builders.iter_mut().zip(row) {
+        let mut row = row.into_iter();
+        for builder in &mut self.builders {
+            let cell = row.next().ok_or_else(|| Error::internal("a row has too few cells"))?;
             match (builder, cell) {
                 (ColumnBuilder::Int32(column), Cell::Int(value)) => {
                     column.append_value(value.try_into().map_err(Error::internal)?);
@@ -110,6 +112,9 @@ impl TableWriter {
                 }
                 _ => return Err(Error::internal(format!("{cell:?} does not fit its column"))),
             }
+        }
+        if row.next().is_some() {
+            return Err(Error::internal("a row has too many cells"));
         }
         self.buffered_rows += 1;
         if self.buffered_rows == BATCH_ROWS { self.flush() } else { Ok(()) }
