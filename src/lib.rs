@@ -46,6 +46,8 @@ mod annotate;
 mod corpus;
 mod lexicon;
 
+mod lang;
+
 mod store;
 
 mod error;

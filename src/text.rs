@@ -1,4 +1,5 @@
-//! Sentences, tokens and parts of speech: the values that every stage passes on.
+//! Sentences, tokens and parts of speech, which every stage passes on, and the small string
+//! functions that go with them. Nothing here depends on the language; English is in `lang::en`.
 
 use std::ops::Range;
 
@@ -6,7 +7,9 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
-/// A string that holds a word without allocating.
+use crate::error::{Error, Result};
+
+/// A short string. Up to 24 bytes are stored inline, so most words need no allocation.
 pub type Word = CompactString;
 
 /// The parts of speech that take substitutes.
@@ -21,7 +24,7 @@ pub enum Pos {
 impl Pos {
     pub const ALL: [Self; 4] = [Self::Noun, Self::Verb, Self::Adjective, Self::Adverb];
 
-    /// WordNet's letter, which the tables use too.
+    /// WordNet's letter for the part of speech, which the output tables use too.
     pub fn letter(self) -> &'static str {
         ["n", "v", "a", "r"][self as usize]
     }
@@ -30,18 +33,19 @@ impl Pos {
         Self::ALL.into_iter().find(|pos| pos.letter() == letter)
     }
 
-    /// Like [`Self::from_name`], for what a user asked for.
-    pub fn parse(name: &str) -> crate::error::Result<Self> {
+    /// Like [`Self::from_name`], but an unknown name is a usage error.
+    pub fn parse(name: &str) -> Result<Self> {
         Self::from_name(name)
-            .ok_or_else(|| crate::error::Error::Usage(format!("pos {name:?} is not n, v, a or r")))
+            .ok_or_else(|| Error::Usage(format!("pos {name:?} is not n, v, a or r")))
     }
 
-    /// A letter in either case, CoInCo's J, or a universal tag.
+    /// Reads WordNet's letter in either case, CoInCo's J for adjectives, or a universal tag.
     pub fn from_name(name: &str) -> Option<Self> {
         Self::from_upos(&name.to_uppercase())
             .or(Self::from_letter(&name.to_lowercase().replace('j', "a")))
     }
 
+    /// Reads a Universal Dependencies tag. Names and auxiliaries give `None`.
     pub fn from_upos(upos: &str) -> Option<Self> {
         match upos {
             "NOUN" => Some(Self::Noun),
@@ -53,22 +57,26 @@ impl Pos {
     }
 }
 
+/// A word or punctuation mark with its annotation. The fields are named as CoNLL-U's columns are.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Token {
-    /// Bytes of the sentence's text. The words of a CoNLL-U contraction that do not spell it
-    /// ("du" = "de" + "le") share the contraction's span.
+    /// The token's bytes in the sentence's text. The words of a CoNLL-U contraction that do not
+    /// spell it ("du" = "de" + "le") share the contraction's span.
     pub span: Range<usize>,
     pub form: Word,
     pub lemma: Word,
+    /// The universal part-of-speech tag.
     pub upos: Word,
+    /// The language's own tag: for English, the Penn Treebank's.
     pub xpos: Word,
-    /// Position of the head, from 1; 0 for the root and for a token with no parse.
+    /// The position of the head, from 1; 0 for the root and for a token with no parse.
     pub head: u32,
+    /// The dependency relation to the head.
     pub deprel: Word,
 }
 
 impl Token {
-    /// Index of the head in the sentence's tokens.
+    /// The index of the head in the sentence's tokens.
     pub fn head_index(&self) -> Option<usize> {
         (self.head as usize).checked_sub(1)
     }
@@ -80,13 +88,14 @@ impl Token {
     }
 }
 
+/// An annotated sentence, and where in the corpus it came from.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Sentence {
     pub id: i64,
     pub document_id: i64,
-    /// What the id field of its record says.
+    /// The value of the id field of the input record that holds the sentence.
     pub record: Option<Word>,
-    /// Line of the source on which the sentence starts, from 1.
+    /// The line of the input file on which the sentence starts, from 1.
     pub line: u64,
     pub text: String,
     pub tokens: Vec<Token>,
@@ -99,7 +108,7 @@ impl Sentence {
     }
 }
 
-/// The spelling under which a word is looked up in every resource: composed, lowercase, with
+/// The spelling under which a word is looked up in every resource: Unicode NFC, lowercase, with
 /// straight quotes and plain hyphens.
 pub fn lookup_form(word: &str) -> Word {
     if word.is_ascii() {
@@ -129,55 +138,51 @@ pub fn plain_punctuation(c: char) -> char {
 pub fn is_listed(list: &str, word: &str) -> bool {
     let is_edge = |at: usize| list.as_bytes().get(at).is_none_or(|&byte| byte == b' ');
     let is_whole = |at: usize| is_edge(at.wrapping_sub(1)) && is_edge(at + word.len());
-    // Most words are not there at all, which one vectorised search shows.
+    // Most words are not in the list at all, which one vectorised search shows.
     list.contains(word)
         && !word.contains(' ')
         && list.match_indices(word).any(|(at, _)| is_whole(at))
-}
-
-/// A word without one is an abbreviation, such as "kg".
-pub fn has_vowel(word: &str) -> bool {
-    word.contains(['a', 'e', 'i', 'o', 'u', 'y'])
 }
 
 pub fn is_capitalized(word: &str) -> bool {
     word.starts_with(char::is_uppercase)
 }
 
-/// Gives a lowercase `word` the capitals of `model`.
-pub fn match_case(word: &str, model: &str) -> String {
-    if model.chars().nth(1).is_some() && model.chars().all(|c| !c.is_lowercase()) {
+/// Capitalises a lowercase `word` as `example` is: all letters, the first letter, or none.
+pub fn match_case(word: &str, example: &str) -> String {
+    if example.chars().nth(1).is_some() && example.chars().all(|c| !c.is_lowercase()) {
         return word.to_uppercase();
     }
     let mut letters = word.chars();
     match letters.next() {
-        Some(first) if is_capitalized(model) => first.to_uppercase().chain(letters).collect(),
+        Some(first) if is_capitalized(example) => first.to_uppercase().chain(letters).collect(),
         _ => word.to_owned(),
     }
 }
 
-/// The bytes of `text` from one character to another, if they have no space at either end.
+/// Converts a range of characters of `text` to a range of bytes. `None` if the range is empty, is
+/// out of bounds, or has white space at either end.
 pub fn bytes_of(text: &str, characters: Range<usize>) -> Option<Range<usize>> {
     let byte = |at| text.char_indices().map(|(byte, _)| byte).chain([text.len()]).nth(at);
     let span = byte(characters.start)?..byte(characters.end)?;
     text.get(span.clone()).filter(|word| !word.is_empty() && word.trim() == *word).map(|_| span)
 }
 
-/// Whether neither end of `span` parts two letters or digits.
+/// Whether both ends of `span` are at word boundaries, rather than between two letters or digits.
 pub fn is_between_words(text: &str, span: &Range<usize>) -> bool {
-    let parts = |at| {
+    let splits_word = |at| {
         text[..at].ends_with(char::is_alphanumeric) && text[at..].starts_with(char::is_alphanumeric)
     };
-    !parts(span.start) && !parts(span.end)
+    !splits_word(span.start) && !splits_word(span.end)
 }
 
-/// A stable, non-negative id for something found at `place` within `parent`.
+/// A non-negative id, the same in every run, for something found at `place` within `parent`.
 pub fn stable_id(parent: &[u8], place: [u64; 2]) -> i64 {
     let seed = xxhash_rust::xxh3::xxh3_64(parent);
     (xxhash_rust::xxh3::xxh3_64_with_seed(bytemuck::bytes_of(&place), seed) >> 1) as i64
 }
 
-/// To three significant digits, or as a whole number.
+/// Formats a number for display: to three significant digits, or from 1000 on as a whole number.
 pub fn brief_number(value: f32) -> String {
     match format!("{value:.2e}").parse::<f32>() {
         _ if value.abs() >= 1e3 => format!("{value:.0}"),
@@ -197,7 +202,7 @@ mod tests {
     }
 
     #[test]
-    fn case_follows_the_model() {
+    fn case_follows_the_example() {
         assert_eq!(match_case("élan", "Verve"), "Élan");
         assert_eq!(match_case("more vivid", "BRIGHTER"), "MORE VIVID");
         assert_eq!(match_case("vivid", "bright"), "vivid");

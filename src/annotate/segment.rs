@@ -1,27 +1,32 @@
-//! Cuts a paragraph into sentences of tokens.
+//! Splits a paragraph into sentences, and each sentence into tokens. The annotator and the n-gram
+//! counter both start here, so they agree on tokens. The `sentencex` crate finds the sentence ends.
 
 use std::ops::Range;
 
 use super::tokenize::tokenize;
 use crate::corpus::Paragraph;
+use crate::lang::en;
 
 /// Text that runs on without a full stop is cut into sentences of at most this many tokens.
 const MAX_SENTENCE_TOKENS: usize = 400;
 
-/// Visits the token spans of each sentence. A sentence starts where the last ended, so no text is lost.
+/// Visits the token spans of each sentence. A sentence starts where the one before it ended, so no
+/// text is lost.
 pub fn segment(paragraph: &str, visit: impl FnMut(&[Range<usize>])) {
-    let boundaries = sentencex::get_sentence_boundaries("en", paragraph);
-    cut_at(boundaries.iter().map(|boundary| boundary.end_byte), paragraph, visit);
+    let boundaries = sentencex::get_sentence_boundaries(en::LANGUAGE_CODE, paragraph);
+    split_at(boundaries.iter().map(|boundary| boundary.end_byte), paragraph, visit);
 }
 
+/// Like [`segment`], but does not split a paragraph that the input declares to be one sentence.
 pub fn segment_paragraph(paragraph: &Paragraph, visit: impl FnMut(&[Range<usize>])) {
     match paragraph.is_one_sentence {
-        true => cut_at(std::iter::empty(), paragraph.text, visit),
+        true => split_at(std::iter::empty(), paragraph.text, visit),
         false => segment(paragraph.text, visit),
     }
 }
 
-fn cut_at(
+/// Visits the token spans of the sentences that end at the bytes `ends`, and of the rest.
+fn split_at(
     ends: impl Iterator<Item = usize>,
     paragraph: &str,
     mut visit: impl FnMut(&[Range<usize>]),

@@ -1,15 +1,18 @@
-//! A greedy tagger that picks a word's universal and Penn tags together.
+//! The part-of-speech tagger. It goes through a sentence from left to right, and greedily picks
+//! each word's universal and Penn tags together with one perceptron.
 
 use serde::{Deserialize, Serialize};
 
-use super::perceptron::{Features, Learner, Scores, Weights};
+use super::perceptron::{ClassScores, HashedFeatures, PerceptronTrainer, PerceptronWeights};
 use super::word::WordInfo;
 
 const EPOCHS: usize = 10;
+/// Training updates the weights unless the correct tag wins by this much.
 const MARGIN: i32 = 24;
-const MOST_FEATURES: usize = 110_000;
+/// The number of features that the trained model keeps.
+const MAX_FEATURES: usize = 110_000;
 
-/// Two perceptron classes, whose scores add up.
+/// A universal tag and a Penn tag. Each is a class of the perceptron, and their scores add up.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Tag {
     pub upos: u8,
@@ -17,26 +20,27 @@ pub struct Tag {
 }
 
 impl Tag {
+    /// The pair as a feature value. 0 is left to stand for no tag.
     pub fn code(self) -> u32 {
         1 + u32::from(self.upos) * 256 + u32::from(self.xpos)
     }
 
-    fn score(self, scores: &Scores) -> i32 {
+    fn score(self, scores: &ClassScores) -> i32 {
         scores[usize::from(self.upos)] + scores[usize::from(self.xpos)]
     }
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Tagger {
-    /// The pairs that the treebank has.
+    /// The pairs of tags that occur in the treebank; no other pair is predicted.
     tags: Vec<Tag>,
-    weights: Weights,
+    weights: PerceptronWeights,
 }
 
 impl Tagger {
     pub fn tag(&self, words: &[WordInfo]) -> Vec<Tag> {
         let mut tags = Vec::with_capacity(words.len());
-        let mut features = Features::default();
+        let mut features = HashedFeatures::default();
         for _ in words {
             extract(words, &tags, &mut features);
             let scores = self.weights.score(&features);
@@ -52,45 +56,47 @@ impl Tagger {
         tags.dedup();
         let mut rng = fastrand::Rng::with_seed(1);
         let mut order = sentences.to_vec();
-        let (mut learner, mut features) = (Learner::default(), Features::default());
+        let (mut learner, mut features) = (PerceptronTrainer::default(), HashedFeatures::default());
         for _ in 0..EPOCHS {
             rng.shuffle(&mut order);
             for (words, gold) in &order {
-                // The history is the tagger's own, as it will be in use.
+                // The history holds the tagger's own predictions, as it will at run time.
                 let mut history = Vec::new();
-                for &right in *gold {
+                for &correct in *gold {
                     extract(words, &history, &mut features);
-                    features.drop_some(&mut rng);
+                    features.apply_dropout(&mut rng);
                     let scores = learner.score(&features);
-                    let rival = best(&scores, tags.iter().copied().filter(|&tag| tag != right));
-                    let rival = rival.unwrap_or(right);
-                    let lead = right.score(&scores) - rival.score(&scores);
-                    if lead < MARGIN {
-                        learner.update(&features, right.upos, rival.upos);
-                        learner.update(&features, right.xpos, rival.xpos);
+                    let rival = best(&scores, tags.iter().copied().filter(|&tag| tag != correct));
+                    let rival = rival.unwrap_or(correct);
+                    let margin = correct.score(&scores) - rival.score(&scores);
+                    if margin < MARGIN {
+                        learner.update(&features, correct.upos, rival.upos);
+                        learner.update(&features, correct.xpos, rival.xpos);
                     }
-                    history.push(if lead > 0 { right } else { rival });
+                    history.push(if margin > 0 { correct } else { rival });
                 }
             }
         }
-        Self { tags, weights: learner.finish(MOST_FEATURES) }
+        Self { tags, weights: learner.finish(MAX_FEATURES) }
     }
 }
 
-fn best(scores: &Scores, tags: impl Iterator<Item = Tag>) -> Option<Tag> {
+fn best(scores: &ClassScores, tags: impl Iterator<Item = Tag>) -> Option<Tag> {
     tags.max_by_key(|tag| tag.score(scores))
 }
 
-/// The features of the first word that has no tag yet.
-fn extract(words: &[WordInfo], history: &[Tag], out: &mut Features) {
+/// Writes the features of the first word that has no tag in `history` to `out`. Changing a template
+/// or their order needs a new model.
+fn extract(words: &[WordInfo], history: &[Tag], out: &mut HashedFeatures) {
     let at = history.len();
     let word = |offset| words.get(at.wrapping_add_signed(offset)).copied().unwrap_or_default();
     let tag = |back| history.get(at.wrapping_sub(back)).map_or(0, |tag| tag.code());
+    // `w` is the word, `p` and `n` the previous and next words, and `t` the previous tags.
     let [p2, p1, w, n1, n2] = [-2, -1, 0, 1, 2].map(word);
     let [t1, t2] = [1, 2].map(tag);
     // A form of "have" or "be" a few words back tells a participle from a past.
     let mut recent = (at.saturating_sub(5)..at).rev();
-    let verb = recent.find(|&back| words[back].lexicon_favourites / 8 == 2);
+    let verb = recent.find(|&back| words[back].is_usually_verb());
     let verb = verb.map_or(0, |back| history[back].code());
     out.clear();
     out.add([]);
@@ -100,8 +106,8 @@ fn extract(words: &[WordInfo], history: &[Tag], out: &mut Features) {
     w.prefixes.into_iter().chain(w.suffixes).for_each(|affix| out.add([affix]));
     out.add([w.tag_class]);
     out.add([w.lexicon_class, w.shape]);
-    out.add([w.lexicon_class, w.lexicon_favourites, w.suffixes[0]]);
-    out.add([w.lexicon_favourites, t1]);
+    out.add([w.lexicon_class, w.likeliest_pos, w.suffixes[0]]);
+    out.add([w.likeliest_pos, t1]);
     out.add([w.tag_class, t1]);
     out.add([w.tag_class, verb]);
     out.add([w.suffixes[1], verb]);
@@ -116,7 +122,7 @@ fn extract(words: &[WordInfo], history: &[Tag], out: &mut Features) {
     out.add([n1.lower]);
     out.add([n1.suffixes[2]]);
     out.add([n1.tag_class]);
-    out.add([n1.lexicon_favourites, n1.suffixes[0], n1.shape]);
+    out.add([n1.likeliest_pos, n1.suffixes[0], n1.shape]);
     out.add([n2.lower]);
     out.add([n1.tag_class, n2.tag_class]);
     out.add([p1.lower, w.lower]);
@@ -124,7 +130,7 @@ fn extract(words: &[WordInfo], history: &[Tag], out: &mut Features) {
     out.add([w.lower, n1.tag_class]);
     out.add([w.lower, n2.tag_class]);
     out.add([w.tag_class, n1.tag_class]);
-    out.add([w.tag_class, n1.lexicon_favourites]);
+    out.add([w.tag_class, n1.likeliest_pos]);
     out.add([p1.shape, w.shape, n1.shape]);
     out.add([w.inflections, w.lexicon_class]);
     out.add([w.inflections, t1]);

@@ -1,13 +1,14 @@
-//! Cuts a sentence into tokens the way the English Web Treebank does, which the tagger and the
-//! parser were trained on: clitics and most hyphens stand alone; numbers and addresses stay whole.
+//! Splits a sentence into tokens as the English Web Treebank does, since the tagger and the parser
+//! were trained on it: clitics and most hyphens stand alone; numbers, URLs and e-mail addresses
+//! stay whole. The English word lists that this needs are in `lang::en`.
 
 use std::ops::Range;
 
 use unicode_normalization::char::is_combining_mark;
 
+use crate::lang::en;
 use crate::text::{lookup_form, plain_punctuation};
 
-const CLITICS: &[&str] = &["n't", "'s", "'m", "'d", "'re", "'ve", "'ll"];
 const EMOTICONS: &[&str] = &[":-)", ":-(", ";-)", ":)", ":(", ";)", ":D", ":P", "=)"];
 
 /// The byte ranges of the tokens of `text`.
@@ -17,13 +18,13 @@ pub fn tokenize(text: &str) -> Vec<Range<usize>> {
     while let Some(skipped) = text[at..].find(|c| !is_space(c)) {
         at += skipped;
         let end = text[at..].find(is_space).map_or(text.len(), |length| at + length);
-        let is_last = text[end..].chars().all(is_space);
+        let ends_sentence = text[end..].chars().all(is_space);
         // Looking for an address at every token of a long unspaced run would be quadratic.
         let may_be_address = end - at < 2048 && text[at..end].contains(['@', '.', '/']);
         while at < end {
             let rest = &text[at..end];
             let address = may_be_address.then(|| address_length(rest)).flatten();
-            let length = address.unwrap_or_else(|| token_length(rest, is_last));
+            let length = address.unwrap_or_else(|| token_length(rest, ends_sentence));
             let stem = if address.is_some() { length } else { stem_length(&rest[..length]) };
             spans.push(at..at + stem);
             if stem < length {
@@ -43,10 +44,12 @@ fn is_word_char(c: char) -> bool {
     c.is_alphanumeric() || !c.is_ascii() && (is_combining_mark(c) || c == '\u{ad}')
 }
 
+/// The length in bytes of the longest prefix of `text` whose characters all pass `belongs`.
 fn run_length(text: &str, belongs: impl Fn(char) -> bool) -> usize {
     text.find(|c| !belongs(c)).unwrap_or(text.len())
 }
 
+/// The length of the URL or e-mail address that starts `rest`, if one does.
 fn address_length(rest: &str) -> Option<usize> {
     let is_url =
         ["http://", "https://", "ftp://", "www."].iter().any(|start| rest.starts_with(start));
@@ -60,11 +63,12 @@ fn address_length(rest: &str) -> Option<usize> {
     Some(rest[..length].trim_end_matches(|c: char| !c.is_alphanumeric() && c != '/').len())
 }
 
-/// The length of the token that starts `rest`, a stretch without spaces.
-fn token_length(rest: &str, is_last: bool) -> usize {
+/// The length of the token that starts `rest`, which has no spaces. `ends_sentence` says that
+/// nothing follows `rest`.
+fn token_length(rest: &str, ends_sentence: bool) -> usize {
     let Some(first) = rest.chars().next() else { return 0 };
     if is_word_char(first) {
-        return word_length(rest, is_last);
+        return word_length(rest, ends_sentence);
     }
     if let Some(emoticon) = EMOTICONS.iter().find(|emoticon| rest == **emoticon) {
         return emoticon.len();
@@ -72,7 +76,7 @@ fn token_length(rest: &str, is_last: bool) -> usize {
     let after = first.len_utf8();
     let with_word = after + run_length(&rest[after..], is_word_char);
     match plain_punctuation(first) {
-        '\'' if CLITICS.contains(&lookup_form(&rest[..with_word]).as_str()) => with_word,
+        '\'' if en::CLITICS.contains(&lookup_form(&rest[..with_word]).as_str()) => with_word,
         '.' | '!' | '?' => run_length(rest, |c| ".!?".contains(c)),
         '-' | '=' | '*' | '_' | '+' | '~' | '<' | '>' | '$' | '`' => {
             run_length(rest, |c| c == first)
@@ -81,37 +85,38 @@ fn token_length(rest: &str, is_last: bool) -> usize {
     }
 }
 
-fn word_length(rest: &str, is_last: bool) -> usize {
+/// Like [`token_length`], for a token that starts with a letter or digit.
+fn word_length(rest: &str, ends_sentence: bool) -> usize {
     let mut end = run_length(rest, is_word_char);
     let mut part = &rest[..end];
-    while let Some(link) = rest[end..].chars().next() {
-        let after = &rest[end + link.len_utf8()..];
+    while let Some(separator) = rest[end..].chars().next() {
+        let after = &rest[end + separator.len_utf8()..];
         let next = &after[..run_length(after, is_word_char)];
-        if next.is_empty() || !joins(part, plain_punctuation(link), next) {
+        if next.is_empty() || !joins(part, plain_punctuation(separator), next) {
             break;
         }
-        end += link.len_utf8() + next.len();
+        end += separator.len_utf8() + next.len();
         part = next;
     }
     let word = &rest[..end];
-    // The stop of an abbreviation is part of it, unless it also ends the sentence.
+    // The full stop of an abbreviation is part of it, unless it also ends the sentence.
     if let Some(after) = rest[end..].strip_prefix('.')
         && !after.starts_with('.')
-        && !(is_last && after.is_empty())
-        && is_abbreviation(word)
+        && !(ends_sentence && after.is_empty())
+        && en::is_abbreviation(word)
     {
         return end + 1;
     }
     // "40mm" is a number and a unit, "40th" and "1940s" are words.
     let digits = run_length(word, |c| c.is_ascii_digit() || ".,:".contains(c));
-    if digits > 0 && is_unit(&word[digits..]) { digits } else { end }
+    if digits > 0 && en::is_unit(&word[digits..]) { digits } else { end }
 }
 
-/// Whether `link` holds the runs of letters or digits on either side in one token.
-fn joins(left: &str, link: char, right: &str) -> bool {
+/// Whether `separator` keeps the runs of letters or digits on either side of it in one token.
+fn joins(left: &str, separator: char, right: &str) -> bool {
     let is_digit = |c: char| c.is_ascii_digit();
     let numeric = left.ends_with(is_digit) && right.starts_with(is_digit);
-    match link {
+    match separator {
         '\'' | '_' => true,
         ',' => numeric && run_length(right, is_digit) == 3,
         ':' => numeric,
@@ -121,12 +126,13 @@ fn joins(left: &str, link: char, right: &str) -> bool {
         '.' => {
             numeric
                 || left.len() <= 2 && right.len() <= 2
-                || right.len() <= 4 && is_extension(right)
+                || right.len() <= 4 && is_domain_or_extension(right)
         }
+        // Telephone numbers stay whole, and ranges do not.
         '-' if numeric => {
             left.len() == 3 && right.len() >= 3 || left.len() == 1 && right.len() == 4
         }
-        '-' => is_bound_prefix(&lookup_form(left)),
+        '-' => en::is_bound_prefix(&lookup_form(left)),
         _ => false,
     }
 }
@@ -136,59 +142,14 @@ fn stem_length(word: &str) -> usize {
     if word.len() < 3 || word.len() > 40 {
         return word.len();
     }
-    let plain = lookup_form(word);
-    let clitic_chars = match plain.as_str() {
-        "cannot" => 3,
-        "gonna" | "wanna" | "gotta" | "outta" | "dont" | "didnt" | "doesnt" | "cant" | "wont"
-        | "isnt" | "wasnt" | "arent" | "havent" | "wouldnt" | "couldnt" | "ive" => 2,
-        "thats" | "whats" | "theres" => 1,
-        plain => {
-            let clitic = CLITICS
-                .iter()
-                .find(|clitic| plain.len() > clitic.len() && plain.ends_with(**clitic));
-            let Some(clitic) = clitic else { return word.len() };
-            clitic.len()
-        }
-    };
+    let Some(clitic_chars) = en::clitic_length(&lookup_form(word)) else { return word.len() };
     let start = word.char_indices().nth_back(clitic_chars - 1).map(|(start, _)| start);
     start.filter(|&start| start > 0).unwrap_or(word.len())
 }
 
+/// Whether `word` commonly ends a host name or a file name.
 #[rustfmt::skip]
-fn is_abbreviation(word: &str) -> bool {
-    let is_initial = word.len() == 1 && word != "I" && word.starts_with(char::is_uppercase);
-    let is_dotted = word.contains('.') && word.split('.').all(|part| part.len() <= 2 && part.starts_with(char::is_alphabetic));
-    is_initial || is_dotted || word == "No" || matches!(
-        lookup_form(word).as_str(),
-        "al" | "approx" | "apr" | "aug" | "ave" | "blvd" | "bros" | "c" | "ca" | "capt" | "cf"
-        | "co" | "col" | "corp" | "dec" | "dept" | "dr" | "esp" | "est" | "etc" | "ext" | "feb"
-        | "fig" | "ft" | "gen" | "gov" | "inc" | "jan" | "jr" | "lt" | "ltd" | "mr" | "mrs" | "ms"
-        | "mt" | "nov" | "oct" | "pp" | "prof" | "rep" | "rev" | "sen" | "sep" | "sept" | "sgt"
-        | "sr" | "st" | "v" | "vol" | "vs"
-    )
-}
-
-#[rustfmt::skip]
-fn is_bound_prefix(word: &str) -> bool {
-    matches!(
-        word,
-        "anti" | "bi" | "co" | "counter" | "de" | "e" | "ex" | "inter" | "intra" | "macro"
-        | "micro" | "mid" | "mis" | "multi" | "neo" | "non" | "post" | "pre" | "pro" | "pseudo"
-        | "re" | "semi" | "sub" | "trans" | "tri" | "ultra" | "un" | "vice"
-    )
-}
-
-#[rustfmt::skip]
-fn is_unit(word: &str) -> bool {
-    word.len() <= 5 && matches!(
-        lookup_form(word).as_str(),
-        "am" | "pm" | "k" | "m" | "mm" | "cm" | "km" | "kg" | "lb" | "lbs" | "ft" | "oz" | "mph"
-        | "gb" | "mb" | "min" | "mins" | "hr" | "hrs" | "day" | "days" | "yrs" | "year" | "years"
-    )
-}
-
-#[rustfmt::skip]
-fn is_extension(word: &str) -> bool {
+fn is_domain_or_extension(word: &str) -> bool {
     matches!(
         word,
         "com" | "org" | "net" | "edu" | "gov" | "co" | "uk" | "doc" | "xls" | "pdf" | "jpg" | "gif"

@@ -1,26 +1,32 @@
-//! What the tagger and the parser know about a word before they see its context.
+//! The properties of a word that do not depend on its context, as numbers from which the tagger and
+//! the parser build their features. Changing how any is computed needs a new model.
 
 use rustc_hash::FxHashMap;
 
-use crate::lexicon::{Inflection, Lexicon};
-use crate::text::{Pos, Word, lookup_form};
+use crate::lang::en::Inflection;
+use crate::lexicon::Lexicon;
+use crate::text::{Pos, Word, lookup_form, plain_punctuation};
 
-/// For each frequent training word, by its `WordInfo::lower`, a hash of the tags it takes.
+/// The ambiguity class of each frequent training word: a hash of the set of tags that it takes. The
+/// key is the word's [`WordInfo::lower`].
 pub type TagClasses = FxHashMap<u32, u32>;
 
-/// Hashes of a word's properties. All zero stands for the space beyond the sentence.
+/// Hashes and codes of a word's properties. All zeros stand for a position outside the sentence.
 #[derive(Clone, Copy, Default)]
 pub struct WordInfo {
+    /// The lowercase word, with every digit as 0.
     pub lower: u32,
     pub shape: u32,
     pub prefixes: [u32; 3],
     pub suffixes: [u32; 4],
     /// The parts of speech in which WordNet has the word, as a lemma or inflected.
     pub lexicon_class: u32,
-    /// The two parts of speech that WordNet's counts favour.
-    pub lexicon_favourites: u32,
+    /// The most frequent part of speech by WordNet's counts, times 8, plus the second if it has
+    /// over a fifth of that count. Parts of speech are numbered from 1 here.
+    pub likeliest_pos: u32,
     /// The inflections that the word can be, which no suffix shows for "ate" or "mice".
     pub inflections: u32,
+    /// The word's value in [`TagClasses`], or 1 for a rare word.
     pub tag_class: u32,
 }
 
@@ -46,11 +52,12 @@ impl WordInfo {
                 inflections =
                     inflections * 32 + inflection as u32 * 2 + u32::from(is_also_participle);
             }
-            (own.iter().chain(&base).map(|entry| entry.count() + 1).sum::<u32>(), pos as u32 + 1)
+            let count: u32 = own.iter().chain(&base).map(|entry| entry.count() + 1).sum();
+            (count, pos as u32 + 1)
         });
         counts.sort_unstable();
-        let [.., second, first] = counts;
-        let runner_up = if second.0 * 5 > first.0 { second.1 } else { 0 };
+        let [.., (second_count, second_pos), (first_count, first_pos)] = counts;
+        let runner_up = if second_count * 5 > first_count { second_pos } else { 0 };
         let lower = hash(bytes);
         Self {
             lower,
@@ -59,9 +66,14 @@ impl WordInfo {
             suffixes: [1, 2, 3, 4].map(|length| hash(&bytes[bytes.len().saturating_sub(length)..])),
             lexicon_class,
             inflections,
-            lexicon_favourites: if first.0 == 0 { 0 } else { first.1 * 8 + runner_up },
+            likeliest_pos: if first_count == 0 { 0 } else { first_pos * 8 + runner_up },
             tag_class: tag_classes.get(&lower).copied().unwrap_or(1),
         }
+    }
+
+    /// Whether WordNet's counts make the word a verb more often than anything else.
+    pub fn is_usually_verb(&self) -> bool {
+        self.likeliest_pos / 8 == Pos::Verb as u32 + 1
     }
 }
 
@@ -74,7 +86,7 @@ fn shape(form: &str) -> Word {
             _ if c.is_uppercase() => 'X',
             _ if c.is_alphabetic() => 'x',
             _ if c.is_numeric() => 'd',
-            _ => crate::text::plain_punctuation(c),
+            _ => plain_punctuation(c),
         };
         if last != [kind; 2] {
             shape.push(kind);

@@ -1,13 +1,17 @@
-//! CoNLL-U, one sentence block at a time.
+//! Parses and writes one sentence of CoNLL-U, the format of Universal Dependencies. Parsing also
+//! recovers the sentence's text and each token's span in it. `formats/treebank.rs` finds the
+//! sentences in a file; `lexsub annotate` uses the writer.
 
 use std::ops::Range;
 
 use super::lines::BadRecord;
+use crate::lang::en;
 use crate::text::{Sentence, Token};
 
-/// A stretch of the text: one word, or a contraction of several.
-struct Surface<'a> {
+/// A token as the text spells it: one word, or a contraction of several.
+struct SurfaceToken<'a> {
     form: &'a str,
+    /// The indices of its words among the sentence's tokens.
     words: Range<usize>,
     space_after: bool,
 }
@@ -17,9 +21,9 @@ pub fn parse_block(lines: &[(u64, &str)]) -> Result<Option<Sentence>, BadRecord>
     let mut stated_text = None;
     let (mut tokens, mut fields) = (Vec::with_capacity(lines.len()), Vec::new());
     let mut token_lines = Vec::with_capacity(lines.len());
-    let mut surfaces: Vec<Surface> = Vec::with_capacity(lines.len());
+    let mut surfaces: Vec<SurfaceToken> = Vec::with_capacity(lines.len());
     for &(line, content) in lines {
-        let fault = |reason: String| BadRecord { line, reason };
+        let reject = |reason: String| BadRecord { line, reason };
         if let Some(comment) = content.strip_prefix('#') {
             if let Some((key, value)) = comment.split_once('=')
                 && key.trim() == "text"
@@ -36,10 +40,13 @@ pub fn parse_block(lines: &[(u64, &str)]) -> Result<Option<Sentence>, BadRecord>
         }
         fields.push(&content[start..]);
         let &[id, form, lemma, upos, xpos, feats, head, deprel, _, misc] = fields.as_slice() else {
-            return Err(fault(format!("expected 10 tab-separated fields, found {}", fields.len())));
+            return Err(reject(format!(
+                "expected 10 tab-separated fields, found {}",
+                fields.len()
+            )));
         };
         let number = |name: &str, field: &str| {
-            field.parse::<u32>().map_err(|_| fault(format!("{name} {field:?} is not a number")))
+            field.parse::<u32>().map_err(|_| reject(format!("{name} {field:?} is not a number")))
         };
         if id.bytes().any(|byte| byte == b'.') {
             continue; // An empty node belongs to the enhanced graph only.
@@ -48,22 +55,26 @@ pub fn parse_block(lines: &[(u64, &str)]) -> Result<Option<Sentence>, BadRecord>
         let (first, last) = range.unwrap_or((id, id));
         let words = tokens.len()..number("ID", last)? as usize;
         if number("ID", first)? as usize != words.start + 1 || words.is_empty() {
-            return Err(fault(format!("expected ID {}, found {id}", words.start + 1)));
+            return Err(reject(format!("expected ID {}, found {id}", words.start + 1)));
         }
         if form.is_empty() {
-            return Err(fault("FORM is empty".into()));
+            return Err(reject("FORM is empty".into()));
         }
         if surfaces.last().is_none_or(|surface| surface.words.end <= words.start) {
             let space_after = misc == "_" || !misc.split('|').any(|item| item == "SpaceAfter=No");
-            surfaces.push(Surface { form, words, space_after });
+            surfaces.push(SurfaceToken { form, words, space_after });
         }
         if range.is_none() {
             if !is_universal_tag(upos) {
-                return Err(fault(format!(
+                return Err(reject(format!(
                     "UPOS {upos:?} is not a universal tag; other tags belong in column 5"
                 )));
             }
-            let xpos = if xpos == "_" { penn_tag(upos, feats).unwrap_or(xpos) } else { xpos };
+            let xpos = if xpos == "_" {
+                en::penn::from_features(upos, feats).unwrap_or(xpos)
+            } else {
+                xpos
+            };
             let head = if head == "_" { 0 } else { number("HEAD", head)? };
             tokens.push(Token {
                 span: 0..0,
@@ -94,14 +105,14 @@ pub fn parse_block(lines: &[(u64, &str)]) -> Result<Option<Sentence>, BadRecord>
     }
     let (text, starts) = stated_text
         .and_then(|text| Some((text.to_owned(), locate(text, &surfaces)?)))
-        .unwrap_or_else(|| spell_out(&surfaces));
+        .unwrap_or_else(|| join_forms(&surfaces));
     for (surface, start) in surfaces.iter().zip(starts) {
-        place_words(&mut tokens[surface.words.clone()], surface.form, start);
+        assign_spans(&mut tokens[surface.words.clone()], surface.form, start);
     }
     Ok(Some(Sentence { line, text, tokens, ..Sentence::default() }))
 }
 
-/// With a blank, version 1's CONJ, and spaCy's SPACE.
+/// Whether `tag` is a universal tag. A blank, version 1's CONJ and spaCy's SPACE also pass.
 #[rustfmt::skip]
 fn is_universal_tag(tag: &str) -> bool {
     matches!(
@@ -109,18 +120,6 @@ fn is_universal_tag(tag: &str) -> bool {
         "ADJ" | "ADP" | "ADV" | "AUX" | "CCONJ" | "DET" | "INTJ" | "NOUN" | "NUM" | "PART" | "PRON"
         | "PROPN" | "PUNCT" | "SCONJ" | "SYM" | "VERB" | "X" | "_" | "CONJ" | "SPACE"
     )
-}
-
-/// The Penn tag of an inflected word, from its features. Substitutes are inflected by that tag, and
-/// the spelling cannot tell "bought" from "has bought", or one sheep from two.
-fn penn_tag(upos: &str, features: &str) -> Option<&'static str> {
-    let has = |feature| features.split('|').any(|item| item == feature);
-    Some(match upos {
-        "NOUN" if has("Number=Plur") => "NNS",
-        "VERB" if has("Tense=Past") && has("VerbForm=Part") => "VBN",
-        "VERB" if has("Tense=Past") => "VBD",
-        _ => return None,
-    })
 }
 
 /// Appends a sentence's block to `out`.
@@ -140,6 +139,7 @@ pub fn write_sentence(sentence: &Sentence, starts_document: bool, out: &mut Stri
         _ => "_",
     };
     let mut id = 0;
+    // Words that share a span are a contraction, which gets a range line before them.
     for words in tokens.chunk_by(|a, b| a.span == b.span) {
         if let [first, _, ..] = words {
             let surface = &sentence.text[first.span.clone()];
@@ -163,12 +163,13 @@ pub fn write_sentence(sentence: &Sentence, starts_document: bool, out: &mut Stri
     out.push('\n');
 }
 
+/// Whether `line` is a `# newdoc` comment.
 pub fn starts_document(line: &[u8]) -> bool {
     line.strip_prefix(b"#").is_some_and(|comment| comment.trim_ascii_start().starts_with(b"newdoc"))
 }
 
-/// Where each surface form starts in `text`, if they spell it.
-fn locate(text: &str, surfaces: &[Surface]) -> Option<Vec<usize>> {
+/// The byte at which each surface form starts in `text`; `None` if the forms do not spell it.
+fn locate(text: &str, surfaces: &[SurfaceToken]) -> Option<Vec<usize>> {
     let mut rest = text;
     let starts = surfaces.iter().map(|surface| {
         let trimmed = rest.trim_start();
@@ -178,7 +179,8 @@ fn locate(text: &str, surfaces: &[Surface]) -> Option<Vec<usize>> {
     starts.collect()
 }
 
-fn spell_out(surfaces: &[Surface]) -> (String, Vec<usize>) {
+/// Rebuilds a sentence's text from its surface forms. Also returns the byte at which each starts.
+fn join_forms(surfaces: &[SurfaceToken]) -> (String, Vec<usize>) {
     let mut text = String::new();
     let mut starts = Vec::new();
     for (index, surface) in surfaces.iter().enumerate() {
@@ -191,11 +193,16 @@ fn spell_out(surfaces: &[Surface]) -> (String, Vec<usize>) {
     (text, starts)
 }
 
-fn place_words(words: &mut [Token], surface: &str, start: usize) {
-    let spelled = words.iter().flat_map(|word| word.form.bytes()).eq(surface.bytes());
+/// Sets the spans of the words of one surface token, which starts at the byte `start`.
+fn assign_spans(words: &mut [Token], surface: &str, start: usize) {
+    let words_spell_surface = words.iter().flat_map(|word| word.form.bytes()).eq(surface.bytes());
     let mut at = start;
     for word in words {
-        word.span = if spelled { at..at + word.form.len() } else { start..start + surface.len() };
+        word.span = if words_spell_surface {
+            at..at + word.form.len()
+        } else {
+            start..start + surface.len()
+        };
         at = word.span.end;
     }
 }
@@ -249,8 +256,8 @@ mod tests {
             ("2 b b X X _ x dep _ _", "HEAD \"x\" is not a number"),
             ("2 b b X X _ 9 dep _ _", "HEAD 9 is not another word of this sentence"),
         ] {
-            let fault = parse(&format!("1 a a X X _ 0 root _ _\n{second}")).unwrap_err();
-            assert_eq!(fault, BadRecord { line: 2, reason: reason.into() });
+            let reject = parse(&format!("1 a a X X _ 0 root _ _\n{second}")).unwrap_err();
+            assert_eq!(reject, BadRecord { line: 2, reason: reason.into() });
         }
     }
 }

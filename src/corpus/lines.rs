@@ -1,4 +1,8 @@
-//! The numbered lines of a file, each either text or the reason why it is not.
+//! Reads a file as numbered lines of UTF-8, for the readers of all formats but Parquet. A line that
+//! is not text, or is too long, comes back with the reason, so that it can be rejected alone.
+//!
+//! Lines are decoded here because `encoding_rs_io` can neither reject one line nor apply
+//! `--encoding` to only the lines that are not UTF-8.
 
 use std::io::{BufRead, Read};
 use std::path::Path;
@@ -7,83 +11,105 @@ use encoding_rs::Encoding;
 
 use crate::error::{Error, Result};
 
-/// The longest line, field or sentence of CoNLL-U. A longer one is set aside.
+/// The size of the longest line, field or CoNLL-U sentence. A longer one is rejected.
 pub const MAX_RECORD_BYTES: usize = 16 << 20;
-/// A line may go on for so many times that before the file is given up.
-const MOST_SKIPS: usize = 15;
+/// How many more times [`MAX_RECORD_BYTES`] are skipped in search of a long line's end, before the
+/// whole file fails.
+const MAX_SKIPS: usize = 15;
 
-/// Why a record cannot be used, and on which line of the source.
+/// A rejected record: its line in the input file, and why it cannot be used.
 #[derive(Clone, Debug, PartialEq)]
 pub struct BadRecord {
     pub line: u64,
     pub reason: String,
 }
 
+/// The reason for rejecting something over [`MAX_RECORD_BYTES`].
 pub fn too_long(what: &str) -> String {
     format!("{what} is longer than {} MiB", MAX_RECORD_BYTES >> 20)
 }
 
-/// Its number from 1, and its text without the line's end.
-pub type Line = (u64, Result<String, String>);
-
-pub struct Lines<'a> {
-    pub path: &'a Path,
-    reader: Box<dyn BufRead + 'a>,
-    /// A line feed, or a carriage return in a file that has none.
-    end: u8,
-    /// For a line that is not UTF-8.
-    fallback: Option<&'static Encoding>,
-    number: u64,
-    /// Lines to be read again, the next one last.
-    returned: Vec<Line>,
+#[derive(Clone)]
+pub struct NumberedLine {
+    /// The line's number, from 1.
+    pub number: u64,
+    /// The text without the line ending, or the reason why the line is not text.
+    pub text: Result<String, String>,
 }
 
-impl<'a> Lines<'a> {
+/// A reader of lines that can look ahead and push lines back.
+pub struct LineReader<'a> {
+    pub path: &'a Path,
+    reader: Box<dyn BufRead + 'a>,
+    /// The byte that ends a line: a line feed, or a carriage return in a file that has no line
+    /// feed.
+    terminator: u8,
+    /// The encoding to try on a line that is not UTF-8.
+    fallback: Option<&'static Encoding>,
+    /// The number of the last line taken from `reader`.
+    number: u64,
+    /// Lines to be read again, the next one last.
+    pushed_back: Vec<NumberedLine>,
+}
+
+impl<'a> LineReader<'a> {
     pub fn new(
         path: &'a Path,
         reader: impl BufRead + 'a,
-        end: u8,
+        terminator: u8,
         fallback: Option<&'static Encoding>,
     ) -> Self {
-        Self { path, reader: Box::new(reader), end, fallback, number: 0, returned: Vec::new() }
+        Self {
+            path,
+            reader: Box::new(reader),
+            terminator,
+            fallback,
+            number: 0,
+            pushed_back: Vec::new(),
+        }
     }
 
-    pub fn read(&mut self) -> Result<Option<Line>> {
-        if let Some(line) = self.returned.pop() {
+    /// The next line, or `None` at the end of the file.
+    pub fn read(&mut self) -> Result<Option<NumberedLine>> {
+        if let Some(line) = self.pushed_back.pop() {
             return Ok(Some(line));
         }
         self.number += 1;
         let (path, number) = (self.path, self.number);
-        for skips in 0..=MOST_SKIPS {
-            let (mut bytes, mut part) =
-                (Vec::new(), self.reader.by_ref().take(MAX_RECORD_BYTES as u64));
-            part.read_until(self.end, &mut bytes)
+        for skips in 0..=MAX_SKIPS {
+            let mut bytes = Vec::new();
+            let mut part = self.reader.by_ref().take(MAX_RECORD_BYTES as u64);
+            part.read_until(self.terminator, &mut bytes)
                 .map_err(|cause| Error::input(path, number, cause))?;
-            let is_over = bytes.len() < MAX_RECORD_BYTES || bytes.ends_with(&[self.end]);
+            let is_complete = bytes.len() < MAX_RECORD_BYTES || bytes.ends_with(&[self.terminator]);
             match skips {
                 0 if bytes.is_empty() => return Ok(None),
-                0 if is_over => return Ok(Some((number, decode(bytes, self.fallback)))),
-                _ if is_over => return Ok(Some((number, Err(too_long("the line"))))),
+                0 if is_complete => {
+                    return Ok(Some(NumberedLine { number, text: decode(bytes, self.fallback) }));
+                }
+                _ if is_complete => {
+                    return Ok(Some(NumberedLine { number, text: Err(too_long("the line")) }));
+                }
                 _ => {}
             }
         }
-        let size = ((MOST_SKIPS + 1) * MAX_RECORD_BYTES) >> 20;
+        let size = ((MAX_SKIPS + 1) * MAX_RECORD_BYTES) >> 20;
         Err(Error::input(path, number, format!("the line does not end within {size} MiB")))
     }
 
-    /// Has `lines`, which are in their order, read again.
-    pub fn put_back(&mut self, lines: impl DoubleEndedIterator<Item = Line>) {
-        self.returned.extend(lines.rev());
+    /// Pushes back `lines`, given in the order of the file, so that they are read next.
+    pub fn put_back(&mut self, lines: impl DoubleEndedIterator<Item = NumberedLine>) {
+        self.pushed_back.extend(lines.rev());
     }
 
-    /// The first `count` lines, or fewer if they are long, which stay unread.
-    pub fn peek(&mut self, count: usize) -> Result<Vec<Line>> {
+    /// The next `count` lines, or fewer if they are long, without consuming them.
+    pub fn peek(&mut self, count: usize) -> Result<Vec<NumberedLine>> {
         let (mut lines, mut bytes) = (Vec::new(), 0);
         while lines.len() < count
             && bytes < MAX_RECORD_BYTES
             && let Some(line) = self.read()?
         {
-            bytes += line.1.as_ref().map_or(0, String::len);
+            bytes += line.text.as_ref().map_or(0, String::len);
             lines.push(line);
         }
         self.put_back(lines.iter().cloned());
@@ -91,6 +117,8 @@ impl<'a> Lines<'a> {
     }
 }
 
+/// Decodes a line or a field as UTF-8, or else in the `fallback` encoding, and trims its line
+/// ending. The error is the reason for rejecting it.
 pub fn decode(bytes: Vec<u8>, fallback: Option<&'static Encoding>) -> Result<String, String> {
     if memchr::memchr(0, &bytes).is_some() {
         return Err("holds a NUL byte: binary data, or UTF-16 without a byte-order mark, which --encoding utf-16le reads".into());
@@ -105,11 +133,12 @@ pub fn decode(bytes: Vec<u8>, fallback: Option<&'static Encoding>) -> Result<Str
         })
     })?;
     text.truncate(text.trim_end_matches(['\n', '\r']).len());
-    // Files that were joined each bring their own mark.
+    // Files that were concatenated each bring their own byte-order mark.
     Ok(text.strip_prefix('\u{feff}').map(String::from).unwrap_or(text))
 }
 
-/// In prose a stray carriage return is a space, but where a line is a record it would hide the next.
+/// Rejects text with a carriage return in it. In prose a stray one is just a space, but where a
+/// line is a record it would hide the next record.
 pub fn refuse_carriage_return(line: u64, text: &str) -> Result<(), BadRecord> {
     let reason = "holds a bare carriage return; lines must end in LF or CRLF";
     if text.contains('\r') { Err(BadRecord { line, reason: reason.into() }) } else { Ok(()) }

@@ -1,4 +1,5 @@
-//! Opens a file as UTF-8 bytes, undoing its compression and honouring a byte-order mark.
+//! Opens an input as a stream of bytes for the line readers. It recognises and undoes gzip, zstd,
+//! bzip2 and xz, stops at a decompression bomb, and has `encoding_rs_io` convert UTF-16 to UTF-8.
 
 use std::cell::Cell;
 use std::fs::File;
@@ -11,16 +12,17 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::error::{IoContext, Result};
 
-/// The name of standard input.
+/// The path that stands for standard input.
 pub const STANDARD_INPUT: &str = "-";
-/// Text seldom shrinks by more than 10 times, and CoNLL-U or JSON by more than 50.
-const GREATEST_RATIO: u64 = 250;
-/// A small file may be as repetitive as it likes.
-const UNSUSPICIOUS_BYTES: u64 = 32 << 20;
-/// `xz -9` takes a quarter of this.
+/// A file that expands by more than this is taken for a decompression bomb. Text seldom shrinks by
+/// more than 10 times, and CoNLL-U or JSON by more than 50.
+const MAX_COMPRESSION_RATIO: u64 = 250;
+/// Up to this decompressed size, any ratio is allowed.
+const ALWAYS_ALLOWED_BYTES: u64 = 32 << 20;
+/// The memory limit of the xz decoder. A file from `xz -9` needs a quarter of it.
 const XZ_MEMORY_KB: u32 = 256 << 10;
 
-/// The bytes as they are stored.
+/// Opens a file or standard input, with its bytes as they are stored.
 pub fn open_raw(path: &Path) -> Result<Box<dyn Read>> {
     if path == Path::new(STANDARD_INPUT) {
         Ok(Box::new(io::stdin()))
@@ -29,11 +31,12 @@ pub fn open_raw(path: &Path) -> Result<Box<dyn Read>> {
     }
 }
 
-/// With `wide`, a file without a byte-order mark is in that encoding.
-pub fn open(path: &Path, wide: Option<&'static Encoding>) -> Result<impl BufRead + use<>> {
+/// Opens and decompresses a file. Its text is converted to UTF-8 from the encoding that a
+/// byte-order mark names, or else from `encoding`. With neither, the bytes pass unchecked.
+pub fn open(path: &Path, encoding: Option<&'static Encoding>) -> Result<impl BufRead + use<>> {
     let decompressed = decompress(open_raw(path)?).at(path)?;
     let decoded = DecodeReaderBytesBuilder::new()
-        .encoding(wide)
+        .encoding(encoding)
         .bom_override(true)
         .utf8_passthru(true)
         .strip_bom(true)
@@ -41,33 +44,38 @@ pub fn open(path: &Path, wide: Option<&'static Encoding>) -> Result<impl BufRead
     Ok(BufReader::with_capacity(1 << 16, decoded))
 }
 
-type Peeked<R> = io::Chain<Cursor<Vec<u8>>, R>;
+type PeekedReader<R> = io::Chain<Cursor<Vec<u8>>, R>;
 
-/// Up to `count` bytes from the start, and a reader that still has them.
-pub fn peek<R: Read>(mut reader: R, count: u64) -> io::Result<(Vec<u8>, Peeked<R>)> {
+/// Returns up to `count` bytes from the start, and a reader that still yields them.
+pub fn peek<R: Read>(mut reader: R, count: u64) -> io::Result<(Vec<u8>, PeekedReader<R>)> {
     let mut start = Vec::new();
     reader.by_ref().take(count).read_to_end(&mut start)?;
     Ok((start.clone(), Cursor::new(start).chain(reader)))
 }
 
-pub fn refuse_bomb(packed: u64, unpacked: u64) -> io::Result<()> {
-    if unpacked <= UNSUSPICIOUS_BYTES.max(packed.saturating_mul(GREATEST_RATIO)) {
+/// Fails if the two sizes are those of a decompression bomb.
+pub fn refuse_bomb(compressed: u64, decompressed: u64) -> io::Result<()> {
+    if decompressed <= ALWAYS_ALLOWED_BYTES.max(compressed.saturating_mul(MAX_COMPRESSION_RATIO)) {
         return Ok(());
     }
     Err(io::Error::other(format!(
-        "it unpacks to over {GREATEST_RATIO} times its size, which no real text does; if it is meant, unpack it first"
+        "it unpacks to over {MAX_COMPRESSION_RATIO} times its size, which no real text does; if it is meant, unpack it first"
     )))
 }
 
+/// Wraps `file` in the decoder that its magic bytes call for, if any.
 fn decompress(file: Box<dyn Read>) -> io::Result<Box<dyn Read>> {
     let (start, file) = peek(file, 10)?;
-    let packed = Rc::new(Cell::new(0));
-    let counter = packed.clone();
-    let file = BufReader::new(Watched(file, move |bytes| {
-        counter.set(counter.get() + bytes);
-        Ok(())
-    }));
-    let unpacker: Box<dyn Read> = match start[..] {
+    let compressed = Rc::new(Cell::new(0));
+    let counter = compressed.clone();
+    let file = BufReader::new(CountingReader {
+        inner: file,
+        on_read: move |bytes| {
+            counter.set(counter.get() + bytes);
+            Ok(())
+        },
+    });
+    let decoder: Box<dyn Read> = match start[..] {
         [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(file)),
         // The second pattern is the skippable frame with which parallel zstd starts.
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
@@ -79,22 +87,28 @@ fn decompress(file: Box<dyn Read>) -> io::Result<Box<dyn Read>> {
         }
         _ => return Ok(Box::new(file)),
     };
-    let mut unpacked = 0;
-    Ok(Box::new(Watched(unpacker, move |bytes| {
-        unpacked += bytes;
-        refuse_bomb(packed.get(), unpacked)
-    })))
+    let mut decompressed = 0;
+    Ok(Box::new(CountingReader {
+        inner: decoder,
+        on_read: move |bytes| {
+            decompressed += bytes;
+            refuse_bomb(compressed.get(), decompressed)
+        },
+    }))
 }
 
-/// Tells a function the size of each read.
-struct Watched<R, F>(R, F);
+/// A reader that reports the size of each read to `on_read`, which may fail it.
+struct CountingReader<R, F> {
+    inner: R,
+    on_read: F,
+}
 
-impl<R: Read, F: FnMut(u64) -> io::Result<()>> Read for Watched<R, F> {
+impl<R: Read, F: FnMut(u64) -> io::Result<()>> Read for CountingReader<R, F> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let read = self.0.read(buffer).map_err(|cause| match cause.kind() {
+        let read = self.inner.read(buffer).map_err(|cause| match cause.kind() {
             io::ErrorKind::UnexpectedEof => io::Error::other("the archive is cut short"),
             _ => cause,
         })?;
-        self.1(read as u64).map(|()| read)
+        (self.on_read)(read as u64).map(|()| read)
     }
 }

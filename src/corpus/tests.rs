@@ -1,8 +1,13 @@
-//! Each format's reader, on records as people write them.
+//! Tests of each format's reader, on records as people and other programs write them.
 
+use std::io::Read;
+
+use super::chunk::CHUNK_BYTES;
 use super::*;
+use crate::error::Result;
 
-/// Each record as `line document text`, with documents lettered in their order.
+/// Reads `content` as a file called `name`. Returns each record as `line document text`, with
+/// documents lettered in their order.
 fn read(
     name: &str,
     content: &[u8],

@@ -1,15 +1,18 @@
-//! The words that WordNet links to a word, and how closely.
+//! Collects the words that WordNet links to a word, and scores how close each is. The WordNet
+//! candidate source, the antonym filter and the WordNet features use the result.
 
 use rustc_hash::FxHashMap;
 
-use super::{Entry, Lexicon, Relation, SynsetId};
+use super::entry::{Entry, Relation, SynsetId};
+use super::index::Lexicon;
 
+/// How a relative's synset is reached from one of the word's synsets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RelativeKind {
     Synonym,
-    /// *Similar to*, or a verb group.
+    /// Linked by *similar to*, or in the same verb group.
     Similar,
-    /// *Also see*, or entailment.
+    /// Linked by *also see*, or by entailment.
     Associated,
     Hypernym,
     Hyponym,
@@ -23,35 +26,48 @@ impl RelativeKind {
 
     /// How much a link of this kind counts for when candidates are chosen.
     fn weight(self) -> f32 {
-        [1.0, 0.5, 0.3, 0.5, 0.15, 0.05, 0.0][self as usize]
+        match self {
+            Self::Synonym => 1.0,
+            Self::Similar | Self::Hypernym => 0.5,
+            Self::Associated => 0.3,
+            Self::Hyponym => 0.15,
+            Self::Sibling => 0.05,
+            Self::Antonym => 0.0,
+        }
     }
 }
 
+/// A word that is linked to the word that was asked about.
 pub struct Relative<'a> {
     pub entry: &'a Entry,
-    /// By [`RelativeKind`], the share of the word's uses in which this is such a relative.
+    /// For each [`RelativeKind`], the share of the word's uses in which this is such a relative.
     pub shares: [f32; RelativeKind::COUNT],
-    /// The sum over all links of their weight, times how usual the senses at both ends are.
+    /// The sum over all links of their weight, times how frequent the senses at both ends are.
     pub strength: f32,
-    /// The senses at the two ends of the strongest link, from 1.
+    /// The sense numbers, from 1, at the ends of the strongest link: the word's, then the
+    /// relative's.
     pub senses: [usize; 2],
     /// The share of the relative's own uses that its sense in the strongest link takes.
     pub own_share: f32,
-    strongest: f32,
+    /// The strongest link's term in `strength`.
+    strongest_link: f32,
 }
 
+/// A word's relatives, by lemma.
 pub type Relatives<'a> = FxHashMap<&'a str, Relative<'a>>;
 
 /// Members of a larger family have too little in common to count as siblings.
-const MOST_SIBLINGS: usize = 40;
+const MAX_SIBLINGS: usize = 40;
 
 impl Lexicon {
+    /// The relatives of `word` in its own part of speech, leaving out names and offensive senses.
     pub fn relatives<'a>(&'a self, word: &Entry) -> Relatives<'a> {
         let mut relatives = Relatives::default();
         for (number, (sense, share)) in word.senses.iter().zip(word.sense_shares()).enumerate() {
-            for (kinship, synset) in
-                self.related_synsets(sense.synset).into_iter().filter(|_| !sense.is_name)
-            {
+            if sense.is_name {
+                continue;
+            }
+            for (kind, synset) in self.related_synsets(sense.synset) {
                 for (entry, own_number) in self.members(synset) {
                     let own = &entry.senses[own_number];
                     if entry.lemma == word.lemma
@@ -62,21 +78,22 @@ impl Lexicon {
                         continue;
                     }
                     let own_share = entry.sense_shares().nth(own_number).unwrap_or(0.0);
-                    let strength = kinship.weight() * share * own_share.sqrt();
+                    let strength = kind.weight() * share * own_share.sqrt();
                     let relative = relatives.entry(&entry.lemma).or_insert(Relative {
                         entry,
                         shares: [0.0; RelativeKind::COUNT],
                         strength: 0.0,
                         senses: [0; 2],
                         own_share,
-                        strongest: -1.0,
+                        strongest_link: -1.0,
                     });
-                    relative.shares[kinship as usize] =
-                        (relative.shares[kinship as usize] + share).min(1.0);
+                    relative.shares[kind as usize] =
+                        (relative.shares[kind as usize] + share).min(1.0);
                     relative.strength += strength;
-                    if strength > relative.strongest {
-                        (relative.strongest, relative.senses, relative.own_share) =
-                            (strength, [number + 1, own_number + 1], own_share);
+                    if strength > relative.strongest_link {
+                        relative.strongest_link = strength;
+                        relative.senses = [number + 1, own_number + 1];
+                        relative.own_share = own_share;
                     }
                 }
             }
@@ -84,11 +101,14 @@ impl Lexicon {
         relatives
     }
 
+    /// The synset itself, the synsets that it links to, and those siblings and antonyms that are
+    /// two links away.
     fn related_synsets(&self, synset: SynsetId) -> Vec<(RelativeKind, SynsetId)> {
         let mut related = vec![(RelativeKind::Synonym, synset)];
         for &(relation, other) in self.links(synset) {
-            // The kind of link that leads on from there, and what it leads to.
-            let (kinship, onward) = match relation {
+            // `onward` is the relation to follow for a second step, and the kind of relative that
+            // the step reaches.
+            let (kind, onward) = match relation {
                 Relation::Similar => {
                     (RelativeKind::Similar, Some((Relation::Similar, RelativeKind::Sibling)))
                 }
@@ -102,19 +122,20 @@ impl Lexicon {
                     (RelativeKind::Antonym, Some((Relation::Similar, RelativeKind::Antonym)))
                 }
             };
-            related.push((kinship, other));
+            related.push((kind, other));
             let linked = |wanted| {
-                self.links(other).iter().filter(move |link| link.0 == wanted && link.1 != synset)
+                self.links(other).iter().filter_map(move |&(relation, next)| {
+                    (relation == wanted && next != synset).then_some(next)
+                })
             };
-            if let Some((relation, kinship)) = onward
-                && (kinship == RelativeKind::Antonym || linked(relation).count() <= MOST_SIBLINGS)
+            if let Some((relation, kind)) = onward
+                && (kind == RelativeKind::Antonym || linked(relation).count() <= MAX_SIBLINGS)
             {
-                related.extend(linked(relation).map(|link| (kinship, link.1)));
+                related.extend(linked(relation).map(|next| (kind, next)));
             }
             // Only the head of a cluster of adjectives has an antonym; the rest share it.
             if relation == Relation::Similar {
-                related
-                    .extend(linked(Relation::Antonym).map(|link| (RelativeKind::Antonym, link.1)));
+                related.extend(linked(Relation::Antonym).map(|next| (RelativeKind::Antonym, next)));
             }
         }
         related

@@ -1,8 +1,9 @@
-//! For each common word, those whose embeddings are most like its own, and a short vector by which
-//! any two can be compared.
+//! For each common word, the words with the most similar embeddings, and a short vector by which
+//! any two words can be compared. A candidate source and several features use them.
 //!
-//! The table is made once from the default models (`lexsub train similar`) and embedded, so that a
-//! method gets some of what they know about words, though none about the sentence, at no cost.
+//! The table is made once from the default models (`lexsub train similar`) and embedded. A method
+//! thus gets some of what the models know about words, though nothing about the sentence, without
+//! running them.
 
 use std::path::Path;
 use std::sync::OnceLock;
@@ -16,17 +17,18 @@ use crate::text::{Pos, Word};
 
 const FORMAT: Format = Format { tag: b"simlar", name: "similar words", version: 1 };
 static EMBEDDED: &[u8] = include_bytes!("../../assets/similar.bin");
-/// Cosines are kept in steps of one over this.
-const STEPS: f32 = 100.0;
+/// A cosine is stored as a byte, in units of one over this number.
+const COSINE_STEPS: f32 = 100.0;
 pub const VECTOR_WIDTH: usize = 160;
-/// A component's root mean square once rounded. It then compresses to three and a half bits.
-const COMPONENT_SIZE: f32 = 2.5;
+/// The root mean square of a vector's rounded components. At this scale a component compresses to
+/// three and a half bits.
+const COMPONENT_RMS: f32 = 2.5;
 
-/// A word's direction. Those of all parts of speech lie in one space.
+/// A word's quantised embedding. The vectors of all parts of speech lie in one space.
 #[derive(Clone)]
 pub struct WordVector {
     components: [i16; VECTOR_WIDTH],
-    /// One over their length.
+    /// The reciprocal of the vector's length.
     scale: f32,
 }
 
@@ -45,39 +47,42 @@ impl WordVector {
     }
 }
 
-/// The words of one part of speech.
+/// The table for one part of speech. A word's id is its index in `words`.
 #[derive(Default, Serialize, Deserialize)]
 pub struct SimilarWords {
     words: Vec<Word>,
-    /// As many for each word, the most similar first.
-    others: Vec<u16>,
+    /// The ids of each word's neighbours, in rows of equal length, the most similar first.
+    neighbours: Vec<u16>,
+    /// The cosine for each item of `neighbours`.
     cosines: Vec<u8>,
+    /// [`VECTOR_WIDTH`] components for each word.
     vectors: Vec<i8>,
     #[serde(skip)]
     ids: FxHashMap<Word, u16>,
 }
 
 impl SimilarWords {
-    /// `rows` are all as long, and hold places in `words` with their cosines. `vectors` are of unit length.
+    /// Each word has a row of neighbours, as indices into `words` with their cosines, and a vector
+    /// of unit length. All `rows` must be equally long.
     pub fn new(words: Vec<Word>, rows: &[Vec<(u16, f32)>], vectors: &[Vec<f32>]) -> Self {
-        let scale = COMPONENT_SIZE * (VECTOR_WIDTH as f32).sqrt();
+        let scale = COMPONENT_RMS * (VECTOR_WIDTH as f32).sqrt();
         let vectors = vectors.iter().flatten().map(|value| (value * scale).round() as i8).collect();
-        let rounded =
-            rows.iter().flatten().map(|&(other, cosine)| (other, (cosine * STEPS).round() as u8));
-        let (others, cosines) = rounded.unzip();
-        Self { words, others, cosines, vectors, ids: FxHashMap::default() }
+        let rounded = rows
+            .iter()
+            .flatten()
+            .map(|&(other, cosine)| (other, (cosine * COSINE_STEPS).round() as u8));
+        let (neighbours, cosines) = rounded.unzip();
+        Self { words, neighbours, cosines, vectors, ids: FxHashMap::default() }
     }
 
-    /// The file that a build embeds.
+    /// The contents of `assets/similar.bin`.
     pub fn to_bytes(by_pos: &[Self]) -> Result<Vec<u8>> {
         FORMAT.pack(&by_pos)
     }
 
-    pub fn embedded_fingerprint() -> Fingerprint {
-        Fingerprint::of_bytes(EMBEDDED)
-    }
+    pub fn embedded_fingerprint() -> Fingerprint { Fingerprint::of_bytes(EMBEDDED) }
 
-    /// By part of speech.
+/// The embedded tables, indexed by part of speech. They are unpacked on first use.
     pub fn embedded() -> Result<&'static [Self]> {
         static TABLES: OnceLock<Result<Vec<SimilarWords>>> = OnceLock::new();
         let unpack = || {
@@ -104,11 +109,11 @@ impl SimilarWords {
         self.vectors.as_chunks().0.get(usize::from(self.id(lemma)?)).map(WordVector::new)
     }
 
-    /// The most similar first, with their cosines.
+    /// The ids of a word's neighbours with their cosines, the most similar first.
     pub fn row(&self, id: u16) -> impl ExactSizeIterator<Item = (u16, f32)> {
-        let length = self.others.len() / self.words.len();
-        let places = usize::from(id) * length..(usize::from(id) + 1) * length;
-        places.map(|at| (self.others[at], f32::from(self.cosines[at]) / STEPS))
+        let length = self.neighbours.len() / self.words.len();
+        let range = usize::from(id) * length..(usize::from(id) + 1) * length;
+        range.map(|at| (self.neighbours[at], f32::from(self.cosines[at]) / COSINE_STEPS))
     }
 }
 

@@ -1,23 +1,35 @@
-//! Reads WordNet's database files (`index.*`, `data.*`, `*.exc`, `cntlist.rev`), without glosses.
+//! Parses WordNet's database files (`index.*`, `data.*`, `*.exc`, `cntlist.rev`), without the
+//! glosses. This runs when the embedded lexicon is rebuilt, and when a user names another WordNet.
 
 use std::path::Path;
 use std::str::{FromStr, SplitAsciiWhitespace};
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
-use super::{Compiled, Entry, Relation, Sense, SynsetId};
+use super::entry::{Entry, Relation, Sense, SynsetId};
 use crate::corpus::for_each_line;
 use crate::error::Result;
 use crate::text::{Pos, Word, is_capitalized, lookup_form};
 
+/// What the file names call each part of speech, in the order of [`Pos::ALL`].
 const FILE_SUFFIXES: [&str; 4] = ["noun", "verb", "adj", "adv"];
-const OFFENCES: [&str; 3] = ["disparagement", "ethnic_slur", "obscenity"];
+/// The first words of the synsets that serve as usage labels for offensive senses.
+const OFFENSIVE_LABELS: [&str; 3] = ["disparagement", "ethnic_slur", "obscenity"];
 
-/// How the files refer to a synset: its part of speech and byte offset.
-type Address = (Pos, u32);
+/// The part of WordNet that lexsub uses, as `assets/lexicon.bin` stores it.
+#[derive(Default, Serialize, Deserialize)]
+pub struct CompiledWordnet {
+    pub entries: Vec<Entry>,
+    /// For each synset, its links to other synsets.
+    pub links: Vec<Vec<(Relation, SynsetId)>>,
+    /// The exception lists: a part of speech, an inflected form, and its lemma.
+    pub irregular: Vec<(Pos, Word, Word)>,
+}
 
-pub fn read(folder: &Path) -> Result<Compiled> {
-    let mut reader = Reader::default();
+/// Reads the WordNet in `folder`. An error names the file and the line.
+pub fn read(folder: &Path) -> Result<CompiledWordnet> {
+    let mut reader = WordnetReader::default();
     let files =
         |pos: Pos, pattern: &str| folder.join(pattern.replace('*', FILE_SUFFIXES[pos as usize]));
     // Pointers run across files, so every synset gets its number first.
@@ -37,17 +49,21 @@ pub fn read(folder: &Path) -> Result<Compiled> {
     Ok(reader.compiled)
 }
 
-fn for_each_record(path: &Path, mut visit: impl FnMut(Fields) -> Result<(), String>) -> Result<()> {
+fn for_each_record(
+    path: &Path,
+    mut visit: impl FnMut(LineFields) -> Result<(), String>,
+) -> Result<()> {
     // The licence at the top of a file is indented.
     for_each_line(path, |line| match line.starts_with(' ') {
         true => Ok(()),
-        false => visit(Fields(line.split_ascii_whitespace())),
+        false => visit(LineFields(line.split_ascii_whitespace())),
     })
 }
 
-struct Fields<'a>(SplitAsciiWhitespace<'a>);
+/// The unread fields of a line. Each method takes the field's `name`, for its error message.
+struct LineFields<'a>(SplitAsciiWhitespace<'a>);
 
-impl<'a> Fields<'a> {
+impl<'a> LineFields<'a> {
     fn text(&mut self, name: &str) -> Result<&'a str, String> {
         self.0.next().ok_or_else(|| format!("the line ends before its {name}"))
     }
@@ -63,22 +79,27 @@ impl<'a> Fields<'a> {
 }
 
 #[derive(Default)]
-struct Reader {
-    compiled: Compiled,
-    ids: FxHashMap<Address, SynsetId>,
+struct WordnetReader {
+    compiled: CompiledWordnet,
+    /// The id of each synset, by how the files refer to it: its part of speech and byte offset.
+    ids: FxHashMap<(Pos, u32), SynsetId>,
+    /// The lemmas that are capitalised in a synset.
     names: FxHashSet<(SynsetId, Word)>,
-    /// The usage labels that mark offence, and the synsets that carry one.
-    offences: FxHashSet<SynsetId>,
+    /// The synsets of [`OFFENSIVE_LABELS`].
+    offensive_labels: FxHashSet<SynsetId>,
+    /// The synsets that carry one of those labels.
     offensive: FxHashSet<SynsetId>,
+    /// The tagged occurrences of each sense, by lemma, part of speech and sense number.
     counts: FxHashMap<(Word, Pos, usize), u32>,
 }
 
-impl Reader {
-    fn number_synset(&mut self, pos: Pos, mut fields: Fields) -> Result<(), String> {
+impl WordnetReader {
+    /// The first pass over a line of `data.*`, which gives the synset its id.
+    fn number_synset(&mut self, pos: Pos, mut fields: LineFields) -> Result<(), String> {
         let id = self.ids.len() as SynsetId;
         let offset = fields.number("offset")?;
-        if fields.0.nth(3).is_some_and(|word| OFFENCES.contains(&word)) {
-            self.offences.insert(id);
+        if fields.0.nth(3).is_some_and(|word| OFFENSIVE_LABELS.contains(&word)) {
+            self.offensive_labels.insert(id);
         }
         match self.ids.insert((pos, offset), id) {
             Some(_) => Err("another synset has this offset".into()),
@@ -86,11 +107,12 @@ impl Reader {
         }
     }
 
-    fn synset(&self, address: Address) -> Result<SynsetId, String> {
-        self.ids.get(&address).copied().ok_or_else(|| format!("no synset at offset {}", address.1))
+    fn synset(&self, pos: Pos, offset: u32) -> Result<SynsetId, String> {
+        self.ids.get(&(pos, offset)).copied().ok_or_else(|| format!("no synset at offset {offset}"))
     }
 
-    fn read_synset(&mut self, mut fields: Fields) -> Result<(), String> {
+    /// The second pass over a line of `data.*`, which reads the synset's words and pointers.
+    fn read_synset(&mut self, mut fields: LineFields) -> Result<(), String> {
         let id = self.compiled.links.len() as SynsetId;
         fields.skip(3, "synset type")?;
         let count = fields.text("word count")?;
@@ -112,8 +134,8 @@ impl Reader {
                 .ok_or_else(|| format!("unknown part of speech {letter:?}"))?;
             fields.skip(1, "pointers")?;
             if let Some(relation) = relation(symbol) {
-                links.push((relation, self.synset((pos, offset))?));
-            } else if symbol == ";u" && self.offences.contains(&self.synset((pos, offset))?) {
+                links.push((relation, self.synset(pos, offset)?));
+            } else if symbol == ";u" && self.offensive_labels.contains(&self.synset(pos, offset)?) {
                 self.offensive.insert(id);
             }
         }
@@ -123,8 +145,10 @@ impl Reader {
         Ok(())
     }
 
-    fn read_count(&mut self, mut fields: Fields) -> Result<(), String> {
+    /// Reads a line of `cntlist.rev`.
+    fn read_count(&mut self, mut fields: LineFields) -> Result<(), String> {
         let key = fields.text("sense key")?;
+        // The digit after "%" is the synset type; 5 is a satellite adjective.
         let (word, pos) = match key.split_once('%').map(|(word, rest)| (word, rest.as_bytes())) {
             Some((word, [b'5', ..])) => (word, Pos::Adjective),
             Some((word, [digit @ b'1'..=b'4', ..])) => (word, Pos::ALL[usize::from(digit - b'1')]),
@@ -135,7 +159,8 @@ impl Reader {
         Ok(())
     }
 
-    fn read_entry(&mut self, pos: Pos, mut fields: Fields) -> Result<(), String> {
+    /// Reads a line of `index.*`.
+    fn read_entry(&mut self, pos: Pos, mut fields: LineFields) -> Result<(), String> {
         let lemma = lemma(fields.text("lemma")?);
         fields.skip(1, "part of speech")?;
         let sense_count: usize = fields.number("synset count")?;
@@ -143,7 +168,7 @@ impl Reader {
         fields.skip(pointer_count, "pointers")?;
         fields.skip(2, "sense counts")?;
         let senses = (1..=sense_count).map(|number| {
-            let synset = self.synset((pos, fields.number("synset offset")?))?;
+            let synset = self.synset(pos, fields.number("synset offset")?)?;
             Ok(Sense {
                 synset,
                 count: self.counts.get(&(lemma.clone(), pos, number)).copied().unwrap_or(0),
@@ -156,7 +181,8 @@ impl Reader {
         Ok(())
     }
 
-    fn read_irregular(&mut self, pos: Pos, mut fields: Fields) -> Result<(), String> {
+    /// Reads a line of `*.exc`.
+    fn read_irregular(&mut self, pos: Pos, mut fields: LineFields) -> Result<(), String> {
         let form = lemma(fields.text("form")?);
         self.compiled.irregular.extend(fields.0.map(|base| (pos, form.clone(), lemma(base))));
         Ok(())
@@ -168,7 +194,8 @@ fn lemma(word: &str) -> Word {
     lookup_form(&word.split('(').next().unwrap_or(word).replace('_', " "))
 }
 
-/// The pointers that are stored. Hyponyms are derived from hypernyms on loading.
+/// The relation of a pointer symbol, if it is one that is stored. Hyponyms are derived from
+/// hypernyms on loading.
 fn relation(symbol: &str) -> Option<Relation> {
     Some(match symbol {
         "&" => Relation::Similar,

@@ -1,31 +1,20 @@
-//! Counts the n-grams of one chunk.
+//! The first step of an n-gram build: counts the n-grams of one chunk in memory, in the chunk's own
+//! word ids, and writes them for the merge.
 
 use std::path::Path;
 
-use super::key::padded;
-use super::{MAX_ORDER, NgramSettings, SENTENCE_END, SENTENCE_START, sentence_hash};
+use super::files::{COUNTS_FORMAT, CountKey, NGRAMS_FILE, SENTENCES_FILE, WORDS_FILE};
+use super::key::{padded, sentence_hash};
+use super::settings::{MAX_ORDER, NgramSettings, SENTENCE_END, SENTENCE_START};
 use crate::error::Result;
 use crate::store::index::{BUCKETS, ChunkCounts, Interner, pack_wide};
-use crate::store::io::Format;
-
-pub const WORDS_FILE: &str = "words";
-pub(super) const NGRAMS_FILE: &str = "ngrams";
-pub(super) const SENTENCES_FILE: &str = "sentences";
-/// Those of which a shard reads only its own buckets.
-pub const COUNT_FILES: [&str; 2] = [NGRAMS_FILE, SENTENCES_FILE];
-pub(super) const FORMAT: Format = Format { tag: b"ngcnts", name: "n-gram counts", version: 1 };
-
-/// Local ids plus one, padded with zeros; then whether the count is for this n-gram alone.
-///
-/// Running text is stored as one window per token, which counts for all its prefixes too. That is a
-/// fifth of the records that storing each order would take.
-pub(super) type Key = ([u32; MAX_ORDER], bool);
 
 pub struct ChunkNgrams<'a> {
     settings: &'a NgramSettings,
     words: Interner,
-    ngrams: ChunkCounts<Key>,
-    /// Which sentences were counted, so that their own counts can be taken out again.
+    ngrams: ChunkCounts<CountKey>,
+    /// The hashes of the sentences that were counted. Features use them to subtract a target's own
+    /// sentence from the counts.
     sentences: ChunkCounts<u64>,
     records: u64,
 }
@@ -52,7 +41,7 @@ impl<'a> ChunkNgrams<'a> {
         }
     }
 
-    /// Adds a count that was made elsewhere. An n-gram longer than the order is left out.
+    /// Adds an imported count. An n-gram longer than the order is left out.
     pub fn add_ngram(&mut self, words: &[&str], count: u64) {
         if (1..=self.settings.order).contains(&words.len()) {
             let frequency = if words.len() == 1 { count } else { 0 };
@@ -66,17 +55,17 @@ impl<'a> ChunkNgrams<'a> {
 
     #[inline]
     fn add(&mut self, ids: &[u32], alone: bool, count: u64) {
-        self.ngrams.add(self.words.bucket(ids[0]), (padded(ids), alone), count);
+        self.ngrams.add(self.words.bucket(ids[0]), CountKey { slots: padded(ids), alone }, count);
         self.records += 1;
     }
 
     /// Writes the counts into a task's folder, and returns the number of records.
     pub fn write(self, folder: &Path) -> Result<u64> {
         self.words.write(&folder.join(WORDS_FILE))?;
-        self.ngrams.write(&folder.join(NGRAMS_FILE), FORMAT, |(ids, alone)| {
-            (pack_wide(&ids[..4]), ids[4], *alone)
+        self.ngrams.write(&folder.join(NGRAMS_FILE), COUNTS_FORMAT, |key| {
+            (pack_wide(&key.slots[..4]), key.slots[4], key.alone)
         })?;
-        self.sentences.write(&folder.join(SENTENCES_FILE), FORMAT, |&hash| hash)?;
+        self.sentences.write(&folder.join(SENTENCES_FILE), COUNTS_FORMAT, |&hash| hash)?;
         Ok(self.records)
     }
 }

@@ -1,15 +1,18 @@
-//! Writes a prefix-free map as a trie in the `fst` crate's format, for that crate to read.
+//! Writes a sorted, prefix-free map from bytes to numbers as a trie in the `fst` crate's format.
+//! The n-gram build writes its shards with this, and that crate reads them.
 //!
 //! The crate's own builder searches a table for an equal node before it writes each one. N-grams
-//! share few suffixes, and a pointer to a shared one is as long as a copy, so that search took half
-//! of the build and saved next to nothing.
+//! share few suffixes, and a pointer to a shared one is as long as a copy, so that search takes
+//! half of a build and saves next to nothing.
 
 use std::io::{self, Write};
 
-/// The last version without a checksum. The manifest has one for the whole file.
+/// The last version of the format without a checksum. The manifest has one for the whole file.
 const FST_VERSION: u64 = 2;
-/// The format lets a node with one edge name these bytes by their place here, in its own first byte.
+/// The format's common labels. A node with one edge names such a label by its position here, within
+/// the node's own first byte.
 const SHORT_LABELS: &[u8; 63] = b"te/oasripcnw.hlm-du012g=:bf3y5&_4v9678k%?xCDASFIBEjPTzRNM+LOqHG";
+/// For each byte, its position in [`SHORT_LABELS`] from 1, or 0 if it is not there.
 const SHORT_CODES: [u8; 256] = {
     let (mut codes, mut at) = ([0; 256], 0);
     while at < SHORT_LABELS.len() {
@@ -19,30 +22,40 @@ const SHORT_CODES: [u8; 256] = {
     codes
 };
 /// A node with more edges carries a table from byte to edge.
-const MOST_UNINDEXED_EDGES: usize = 32;
+const MAX_UNINDEXED_EDGES: usize = 32;
 /// The address of the final node with no edges, which is never written.
 const LEAF: u64 = 0;
 const BUFFER_BYTES: usize = 1 << 16;
 
 /// A node that has been written.
 #[derive(Clone, Copy)]
-struct Subtree {
-    /// Of its last byte: nodes are read backwards.
+struct WrittenNode {
+    /// The position of the node's last byte, since nodes are read backwards.
     address: u64,
-    /// The least value below it, which the path to it will carry.
-    least: u64,
+    /// The least value of any key below the node, which the path to the node will carry.
+    min_value: u64,
+}
+
+/// An edge from a node on the open path to a node that has been written.
+#[derive(Clone, Copy)]
+struct ClosedEdge {
+    /// The depth of the node that the edge leaves.
+    depth: usize,
+    label: u8,
+    target: WrittenNode,
 }
 
 pub struct FstWriter<W> {
     out: W,
     buffer: Vec<u8>,
+    /// The number of bytes passed on to `out`.
     flushed: u64,
     keys: u64,
     /// The last key, whose path is still open.
     key: Vec<u8>,
     value: u64,
-    /// The closed edges that branch off that path, each with the depth of the node that it leaves.
-    edges: Vec<(usize, u8, Subtree)>,
+    /// The edges that branch off that path, the shallowest first.
+    edges: Vec<ClosedEdge>,
 }
 
 impl<W: Write> FstWriter<W> {
@@ -51,7 +64,7 @@ impl<W: Write> FstWriter<W> {
         Self { out, buffer, flushed: 0, keys: 0, key: Vec::new(), value: 0, edges: Vec::new() }
     }
 
-    /// Keys must come in rising order, and none may be empty or start another.
+    /// Adds a key. Keys must come in ascending order, and none may be empty or a prefix of another.
     #[inline]
     pub fn insert(&mut self, key: &[u8], value: u64) -> io::Result<()> {
         let shared = self.key.iter().zip(key).take_while(|(a, b)| a == b).count();
@@ -78,30 +91,38 @@ impl<W: Write> FstWriter<W> {
         self.out.write_all(&self.buffer)
     }
 
-    /// Writes the open nodes below `depth`, and hangs them on the one there.
+    /// Writes the open nodes below `depth`, and adds the edge to them from the node at `depth`.
     #[inline]
     fn close_below(&mut self, depth: usize) {
-        let mut below = Subtree { address: LEAF, least: self.value };
+        let mut below = WrittenNode { address: LEAF, min_value: self.value };
         for at in (depth + 1..self.key.len()).rev() {
-            if self.edges.last().is_none_or(|edge| edge.0 < at) {
-                below.address = self.write_link(self.key[at], below.address);
+            if self.edges.last().is_none_or(|edge| edge.depth < at) {
+                below.address = self.write_single_edge(self.key[at], below.address);
                 continue;
             }
-            self.edges.push((at, self.key[at], below));
-            let first = self.edges.iter().rposition(|edge| edge.0 < at).map_or(0, |last| last + 1);
-            let least = self.edges[first..].iter().fold(u64::MAX, |least, e| least.min(e.2.least));
-            below = Subtree { address: self.write_branch(first, least), least };
+            self.edges.push(ClosedEdge { depth: at, label: self.key[at], target: below });
+            let first =
+                self.edges.iter().rposition(|edge| edge.depth < at).map_or(0, |last| last + 1);
+            let min_value = self.edges[first..]
+                .iter()
+                .fold(u64::MAX, |min_value, edge| min_value.min(edge.target.min_value));
+            below = WrittenNode { address: self.write_branch(first, min_value), min_value };
         }
-        self.edges.extend(self.key.get(depth).map(|&label| (depth, label, below)));
+        self.edges.extend(self.key.get(depth).map(|&label| ClosedEdge {
+            depth,
+            label,
+            target: below,
+        }));
     }
 
     fn position(&self) -> u64 {
         self.flushed + self.buffer.len() as u64
     }
 
-    /// A node with one edge, which leads to the leaf or to the node written last.
+    /// Writes a node with one edge, which leads to the leaf or to the node written last. Returns
+    /// the node's address.
     #[inline]
-    fn write_link(&mut self, label: u8, target: u64) -> u64 {
+    fn write_single_edge(&mut self, label: u8, target: u64) -> u64 {
         let code = SHORT_CODES[usize::from(label)];
         if target == LEAF {
             // The address, and that it is one byte wide with no output.
@@ -114,20 +135,24 @@ impl<W: Write> FstWriter<W> {
         self.position() - 1
     }
 
-    /// A node of the edges from `first` on, to which the path carries `carried`.
+    /// Writes a node with the edges from `first` on, and returns its address. `carried` is the part
+    /// of the values that the path to the node carries.
     fn write_branch(&mut self, first: usize, carried: u64) -> u64 {
         let start = self.position();
         let (edges, buffer) = (&self.edges[first..], &mut self.buffer);
-        let backwards = || edges.iter().rev().map(|edge| edge.2);
-        let outputs = backwards().map(|below| below.least - carried);
+        let backwards = || edges.iter().rev().map(|edge| edge.target);
+        let outputs = backwards().map(|below| below.min_value - carried);
         let distances =
             backwards().map(|below| if below.address == LEAF { 0 } else { start - below.address });
         let output_bytes = write_packed(outputs, 0, buffer);
         let distance_bytes = write_packed(distances, 1, buffer);
-        buffer.extend(edges.iter().rev().map(|edge| edge.1));
-        if edges.len() > MOST_UNINDEXED_EDGES {
+        buffer.extend(edges.iter().rev().map(|edge| edge.label));
+        if edges.len() > MAX_UNINDEXED_EDGES {
             let mut index = [u8::MAX; 256];
-            edges.iter().zip(0..=u8::MAX).for_each(|(edge, at)| index[usize::from(edge.1)] = at);
+            edges
+                .iter()
+                .zip(0..=u8::MAX)
+                .for_each(|(edge, at)| index[usize::from(edge.label)] = at);
             buffer.extend(index);
         }
         buffer.push(distance_bytes << 4 | output_bytes);
@@ -142,11 +167,11 @@ impl<W: Write> FstWriter<W> {
     }
 }
 
-/// Writes all `values` in the width of the greatest, and returns that width.
+/// Writes all `values` in as many bytes as the greatest needs, and returns that width.
 #[inline]
-fn write_packed(values: impl Iterator<Item = u64> + Clone, least: u8, out: &mut Vec<u8>) -> u8 {
+fn write_packed(values: impl Iterator<Item = u64> + Clone, min_width: u8, out: &mut Vec<u8>) -> u8 {
     let bits = u64::BITS - values.clone().fold(0, |all, value| all | value).leading_zeros();
-    let width = least.max(bits.div_ceil(8) as u8);
+    let width = min_width.max(bits.div_ceil(8) as u8);
     for value in values {
         out.extend(value.to_le_bytes());
         out.truncate(out.len() - 8 + usize::from(width));

@@ -1,4 +1,5 @@
-//! Reads an n-gram index.
+//! Looks up counts in a built n-gram index. The features ask for them in batches; SQL queries,
+//! exports and merges enumerate them by prefix.
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
@@ -7,37 +8,39 @@ use std::time::{Duration, Instant};
 
 use fst::raw::{Fst, Node};
 
-use super::build::{FORMAT, NgramTotals};
-use super::count::WORDS_FILE;
+use super::files::{NgramTotals, SHARD_FORMAT, WORDS_FILE};
 use super::key::{END, Ngram, code, decode};
-use super::{MAX_ORDER, NgramSettings, UNKNOWN};
+use super::settings::{MAX_ORDER, NgramSettings, UNKNOWN};
 use crate::error::{Error, ParseContext, Result};
 use crate::store::index::{Container, MappedSlice, Shard, Vocabulary, WordId};
 
+/// An open index. Its files are memory-mapped, and any number of threads can share it.
 pub struct NgramIndex {
     vocabulary: Vocabulary,
     shards: Vec<IndexShard>,
     settings: NgramSettings,
-    facts: NgramTotals,
-    /// The lookups made and the nanoseconds that they took, for the benchmark.
-    effort: [AtomicU64; 2],
+    totals: NgramTotals,
+    /// The number of lookups made, for `lexsub probe`.
+    lookups: AtomicU64,
+    /// The time that those lookups took.
+    lookup_nanos: AtomicU64,
 }
 
 struct IndexShard {
     trie: Fst<MappedSlice<u8>>,
-    /// Sorted hashes of the sentences that were counted.
+    /// The sorted hashes of the sentences that were counted.
     sentences: MappedSlice<u64>,
 }
 
-/// A place in a trie, with the outputs summed on the way there.
+/// A node of a trie, with the sum of the outputs on the path to it.
 #[derive(Clone, Copy)]
-struct Cursor<'a> {
+struct TrieCursor<'a> {
     trie: &'a Fst<MappedSlice<u8>>,
     node: Node<'a>,
     sum: u64,
 }
 
-impl<'a> Cursor<'a> {
+impl<'a> TrieCursor<'a> {
     fn root(trie: &'a Fst<MappedSlice<u8>>) -> Self {
         Self { trie, node: trie.root(), sum: 0 }
     }
@@ -51,6 +54,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// Follows the bytes of a word's code; `None` if the trie has no such path.
     #[inline]
     fn step(&self, word: WordId) -> Option<Self> {
         code(word).try_fold(*self, |at, byte| {
@@ -67,7 +71,7 @@ impl<'a> Cursor<'a> {
 }
 
 impl NgramIndex {
-    /// `files` are the vocabulary, then the shards in order.
+    /// Opens an index from its `files`: the vocabulary, then the shards in order.
     pub fn open(files: &[PathBuf]) -> Result<Self> {
         let Some((vocabulary, shard_files)) =
             files.split_first().filter(|(_, rest)| rest.len().is_power_of_two())
@@ -75,12 +79,12 @@ impl NgramIndex {
             return Err(Error::Usage("the manifest does not list a whole n-gram index".into()));
         };
         let mut settings = NgramSettings::default();
-        let (mut shards, mut facts) = (Vec::new(), Vec::new());
+        let (mut shards, mut totals) = (Vec::new(), Vec::new());
         for path in shard_files {
-            let file = Container::open(path, FORMAT)?;
-            let shard_facts: NgramTotals;
-            (settings, shard_facts) = file.value(2)?;
-            facts.push(shard_facts);
+            let file = Container::open(path, SHARD_FORMAT)?;
+            let shard_totals: NgramTotals;
+            (settings, shard_totals) = file.value(2)?;
+            totals.push(shard_totals);
             shards.push(IndexShard {
                 trie: Fst::new(file.array(0)?).or_invalid(path)?,
                 sentences: file.array(1)?,
@@ -90,8 +94,9 @@ impl NgramIndex {
             vocabulary: Vocabulary::open(vocabulary)?,
             shards,
             settings,
-            facts: facts.into_iter().sum(),
-            effort: Default::default(),
+            totals: totals.into_iter().sum(),
+            lookups: AtomicU64::new(0),
+            lookup_nanos: AtomicU64::new(0),
         })
     }
 
@@ -99,8 +104,8 @@ impl NgramIndex {
         &self.settings
     }
 
-    pub fn facts(&self) -> NgramTotals {
-        self.facts
+    pub fn totals(&self) -> NgramTotals {
+        self.totals
     }
 
     pub fn vocabulary(&self) -> &Vocabulary {
@@ -117,6 +122,7 @@ impl NgramIndex {
         self.id(word).or_else(|| self.id(UNKNOWN))
     }
 
+    /// Whether a sentence with this [`super::sentence_hash`] was counted.
     pub fn has_sentence(&self, hash: u64) -> bool {
         let (shard, _) = Shard::locate(hash as WordId, self.shards.len());
         self.shards[shard].sentences.binary_search(&hash).is_ok()
@@ -149,8 +155,8 @@ impl NgramIndex {
 
     /// The count of each n-gram, 0 for one that is absent.
     ///
-    /// They are looked up in the order of the files, so a cold index is read nearly sequentially,
-    /// and neighbours in that order share the walk along their common prefix.
+    /// The n-grams are looked up in the order of the files, so a cold index is read nearly
+    /// sequentially, and neighbours in that order share the walk along their common prefix.
     pub fn counts(&self, ngrams: &[Ngram]) -> Vec<u64> {
         let start = Instant::now();
         let shard_of = |ngram: &Ngram| Shard::locate(ngram.word(0), self.shards.len()).0;
@@ -164,11 +170,12 @@ impl NgramIndex {
 
         let mut counts = vec![0; ngrams.len()];
         let mut previous = Ngram::default();
-        // Where each prefix of `previous` leads, as far as the trie has it.
-        let mut path: Vec<Cursor> = Vec::with_capacity(MAX_ORDER);
+        // The node of each prefix of `previous`, as far as the trie has them.
+        let mut path: Vec<TrieCursor> = Vec::with_capacity(MAX_ORDER);
         for (_, at) in order {
             let ngram = &ngrams[at];
             let shared = previous.shared(ngram);
+            // This n-gram shares a prefix that the trie was just found to lack.
             if shared > path.len() {
                 continue;
             }
@@ -177,47 +184,47 @@ impl NgramIndex {
             for word in (shared..ngram.order()).map(|position| ngram.word(position)) {
                 let next = match path.last() {
                     Some(cursor) => cursor.step(word),
-                    None => Cursor::root(&self.shards[shard_of(ngram)].trie).step(word),
+                    None => TrieCursor::root(&self.shards[shard_of(ngram)].trie).step(word),
                 };
                 let Some(next) = next else { break };
                 path.push(next);
             }
             if path.len() == ngram.order() {
-                counts[at] = path.last().map_or(0, Cursor::count);
+                counts[at] = path.last().map_or(0, TrieCursor::count);
             }
         }
-        self.effort[0].fetch_add(ngrams.len() as u64, Relaxed);
-        self.effort[1].fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
+        self.lookups.fetch_add(ngrams.len() as u64, Relaxed);
+        self.lookup_nanos.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
         counts
     }
 
-    /// The lookups made so far, and their time summed over all threads.
-    pub fn effort(&self) -> (u64, Duration) {
-        (self.effort[0].load(Relaxed), Duration::from_nanos(self.effort[1].load(Relaxed)))
+    /// The number of lookups made so far, and their time summed over all threads.
+    pub fn lookup_cost(&self) -> (u64, Duration) {
+        (self.lookups.load(Relaxed), Duration::from_nanos(self.lookup_nanos.load(Relaxed)))
     }
 
-    /// Visits the n-grams that start with `words` and have at most `order`, with their counts.
+    /// Visits the n-grams that start with `words` and have at most `order` words, with their
+    /// counts.
     pub fn for_each_from<E>(
         &self,
         words: &[WordId],
         order: usize,
-        visit: &mut impl FnMut(&[WordId], u64) -> Result<(), E>,
-    ) -> Result<(), E> {
+        visit: &mut impl FnMut(&[WordId], u64) -> Result<(), E>) -> Result<(), E> {
         let Some(&first) = words.first().filter(|_| words.len() <= order) else { return Ok(()) };
-        let root = Cursor::root(&self.shards[Shard::locate(first, self.shards.len()).0].trie);
+        let root = TrieCursor::root(&self.shards[Shard::locate(first, self.shards.len()).0].trie);
         let start = words.iter().try_fold(root, |cursor, &word| cursor.step(word));
         start.map_or(Ok(()), |start| walk(start, &mut words.to_vec(), &[], order, visit))
     }
 }
 
+/// Visits the n-grams at and below `cursor`, depth first. `words` leads to the cursor, and
 /// `partial` holds the bytes read so far of the next word's code.
 fn walk<E>(
-    cursor: Cursor,
+    cursor: TrieCursor,
     words: &mut Vec<WordId>,
     partial: &[u8],
     order: usize,
-    visit: &mut impl FnMut(&[WordId], u64) -> Result<(), E>,
-) -> Result<(), E> {
+    visit: &mut impl FnMut(&[WordId], u64) -> Result<(), E>) -> Result<(), E> {
     if partial.is_empty() && cursor.count() > 0 {
         visit(words, cursor.count())?;
     }

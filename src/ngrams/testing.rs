@@ -1,4 +1,5 @@
-//! Builds small indexes for tests, and holds the index against naive counting.
+//! Builds small n-gram indexes for tests, here and in the features, and checks the index against
+//! naive counting.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -41,10 +42,10 @@ pub fn index_of_sentences(sentences: &[Vec<String>], settings: &NgramSettings) -
     index_of(chunks.collect(), settings)
 }
 
-type Listing = BTreeMap<Vec<String>, u64>;
+type CountsByNgram = BTreeMap<Vec<String>, u64>;
 
-fn listing(index: &NgramIndex) -> Listing {
-    let mut listed = Listing::new();
+fn all_counts(index: &NgramIndex) -> CountsByNgram {
+    let mut listed = CountsByNgram::new();
     for word in 0..index.vocabulary().id_limit() as u32 {
         let mut add = |words: &[u32], count| {
             listed.insert(
@@ -59,8 +60,8 @@ fn listing(index: &NgramIndex) -> Listing {
 }
 
 /// Checks the listing, and lookups of every n-gram and of its reverse, which is often absent.
-fn check(index: &NgramIndex, expected: &Listing) {
-    assert_eq!(&listing(index), expected);
+fn check(index: &NgramIndex, expected: &CountsByNgram) {
+    assert_eq!(&all_counts(index), expected);
     let queries: Vec<Vec<String>> = expected
         .keys()
         .flat_map(|words| [words.clone(), words.iter().rev().cloned().collect()])
@@ -69,7 +70,7 @@ fn check(index: &NgramIndex, expected: &Listing) {
     let naive: Vec<_> =
         queries.iter().map(|words| expected.get(words).copied().unwrap_or(0)).collect();
     assert_eq!(index.counts(&queries.iter().map(ids).collect::<Vec<_>>()), naive);
-    assert_eq!(index.facts().ngrams.iter().sum::<u64>(), expected.len() as u64);
+    assert_eq!(index.totals().ngrams.iter().sum::<u64>(), expected.len() as u64);
 }
 
 /// A few frequent words, and enough rare ones for codes of two bytes.
@@ -88,7 +89,7 @@ proptest! {
         min_word_count in 1..3u64,
     ) {
         let frequency = |word: &String| sentences.iter().flatten().filter(|other| *other == word).count() as u64;
-        let mut expected = Listing::new();
+        let mut expected = CountsByNgram::new();
         for sentence in &sentences {
             let words = sentence.iter().map(|word| if frequency(word) < min_word_count { "<UNK>" } else { word });
             let marked: Vec<_> = ["<S>"].into_iter().chain(words).chain(["</S>"]).map(String::from).collect();
@@ -107,7 +108,7 @@ proptest! {
         lines in prop::collection::vec((prop::collection::vec(word(), 1..=5), prop_oneof![1..4u64, 1..1u64 << 50]), 0..200),
     ) {
         let settings = NgramSettings::default();
-        let mut expected = Listing::new();
+        let mut expected = CountsByNgram::new();
         let mut chunks = Vec::new();
         for lines in lines.chunks(50) {
             let mut chunk = ChunkNgrams::new(&settings);
@@ -125,7 +126,9 @@ proptest! {
 fn text_that_spells_a_marker_stays_text() {
     let settings = NgramSettings { order: 1, lowercase: false, ..NgramSettings::default() };
     let index = index_of_sentences(&[vec!["Say".into(), "<S>".into()]], &settings);
-    let words: Vec<_> =
-        listing(&index).into_iter().map(|(words, count)| format!("{} {count}", words[0])).collect();
+    let words: Vec<_> = all_counts(&index)
+        .into_iter()
+        .map(|(words, count)| format!("{} {count}", words[0]))
+        .collect();
     assert_eq!(words, ["</S> 1", "<S> 1", "<s> 1", "Say 1"]);
 }

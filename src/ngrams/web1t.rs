@@ -1,5 +1,5 @@
-//! The layout of Google's Web 1T: `1gms/vocab.gz`, then `2gms/2gm-0000.gz` and so on, with a line
-//! of words, a tab and a count for each n-gram.
+//! Imports and exports n-gram counts in the layout of Google's Web 1T corpus: `1gms/vocab.gz`, then
+//! `2gms/2gm-0000.gz` and so on. Each line has an n-gram's words, a tab and its count.
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use super::MAX_ORDER;
 use super::count::ChunkNgrams;
 use super::index::NgramIndex;
+use super::settings::MAX_ORDER;
 use crate::error::{IoContext, Result};
 use crate::store::index::{SortBudget, Sorter, WordId, pack_ids, unpack_ids};
 
@@ -28,6 +28,7 @@ pub fn holds_counts(path: &Path) -> bool {
     }
 }
 
+/// Parses one line and adds it to `counts`. The error is the reason why the line is malformed.
 pub fn add_line(line: &str, counts: &mut ChunkNgrams) -> Result<(), String> {
     let (words, count) =
         line.trim_end().split_once('\t').ok_or("expected words, a tab and a count")?;
@@ -57,47 +58,51 @@ pub fn export_order(
     }
     let vocabulary = index.vocabulary();
     let alphabetical: Vec<WordId> = vocabulary.alphabetical().collect();
-    let mut places = vec![0; vocabulary.id_limit()];
-    (0..).zip(&alphabetical).for_each(|(place, &word)| places[word as usize] = place);
+    let mut ranks_by_spelling = vec![0; vocabulary.id_limit()];
+    (0..).zip(&alphabetical).for_each(|(rank, &word)| ranks_by_spelling[word as usize] = rank);
 
-    let mut file: Option<Listing> = None;
+    // The n-grams of each first word are sorted by the ranks of their other words. The `.idx` file
+    // lists the first n-gram of each file.
+    let mut file: Option<CountsFile> = None;
     let (mut lines, mut first_lines) = (0, String::new());
     for &first in &alphabetical {
         let mut sorter = Sorter::new(budget);
         index.for_each_from(&[first], order, &mut |words, count| {
-            let place = |at: usize| words.get(at).map_or(0, |&word| places[word as usize]);
+            let rank =
+                |at: usize| words.get(at).map_or(0, |&word| ranks_by_spelling[word as usize]);
             if words.len() < order {
                 Ok(())
             } else {
-                sorter.push([pack_ids(place(1), place(2)), pack_ids(place(3), place(4)), count])
+                sorter.push([pack_ids(rank(1), rank(2)), pack_ids(rank(3), rank(4)), count])
             }
         })?;
         sorter.finish(|[near, far, count]| {
             let rest = [unpack_ids(near), unpack_ids(far)]
                 .into_iter()
                 .flatten()
-                .map(|place| alphabetical[place as usize]);
+                .map(|rank| alphabetical[rank as usize]);
             let words =
                 [first].into_iter().chain(rest).take(order).map(|word| vocabulary.word(word));
             if lines % LINES_PER_FILE == 0 {
                 let name = format!("{order}gm-{:04}.gz", lines / LINES_PER_FILE);
                 first_lines +=
                     &format!("{name}\t{}\n", words.clone().collect::<Vec<_>>().join(" "));
-                file.replace(Listing::create(folder.join(name))?)
-                    .map_or(Ok(()), Listing::finish)?;
+                file.replace(CountsFile::create(folder.join(name))?)
+                    .map_or(Ok(()), CountsFile::finish)?;
             }
             lines += 1;
             file.as_mut().map_or(Ok(()), |file| file.write(words, count))
         })?;
     }
-    file.map_or(Ok(()), Listing::finish)?;
+    file.map_or(Ok(()), CountsFile::finish)?;
     let path = folder.join(format!("{order}gm.idx"));
     fs::write(&path, first_lines).at(&path)
 }
 
+/// Writes the unigrams, alphabetically and by count, and their total.
 fn export_vocabulary(index: &NgramIndex, budget: &SortBudget, folder: &Path) -> Result<()> {
     let vocabulary = index.vocabulary();
-    let mut by_word = Listing::create(folder.join("vocab.gz"))?;
+    let mut by_word = CountsFile::create(folder.join("vocab.gz"))?;
     let mut sorter = Sorter::new(budget);
     for word in vocabulary.alphabetical() {
         index.for_each_from(&[word], 1, &mut |_, count| {
@@ -106,21 +111,22 @@ fn export_vocabulary(index: &NgramIndex, budget: &SortBudget, folder: &Path) -> 
         })?;
     }
     by_word.finish()?;
-    let mut by_count = Listing::create(folder.join("vocab_cs.gz"))?;
+    let mut by_count = CountsFile::create(folder.join("vocab_cs.gz"))?;
     sorter.finish(|[key, count]| {
         by_count.write([vocabulary.word(unpack_ids(key)[1])].into_iter(), count)
     })?;
     by_count.finish()?;
     let path = folder.join("total");
-    fs::write(&path, format!("{}\n", index.facts().tokens)).at(&path)
+    fs::write(&path, format!("{}\n", index.totals().tokens)).at(&path)
 }
 
-struct Listing {
+/// A gzipped file of counts that is being written.
+struct CountsFile {
     file: BufWriter<GzEncoder<File>>,
     path: PathBuf,
 }
 
-impl Listing {
+impl CountsFile {
     fn create(path: PathBuf) -> Result<Self> {
         let file = GzEncoder::new(File::create_new(&path).at(&path)?, Compression::fast());
         Ok(Self { file: BufWriter::with_capacity(1 << 16, file), path })

@@ -1,4 +1,5 @@
-//! Counts the word and context pairs of one chunk.
+//! The first step of a thesaurus build: counts the pairs of a word and a context in one chunk, in
+//! the chunk's own ids, and writes them for the merge.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -6,29 +7,29 @@ use std::path::Path;
 use rustc_hash::FxHashMap;
 
 use super::dependencies::{LabelScheme, for_each_dependency, inverse, word_key};
-use super::{RELATIONS_FILE, WORDS_FILE};
+use super::files::{PAIRS_FILE, PAIRS_FORMAT, RELATIONS_FILE, WORDS_FILE};
 use crate::error::Result;
 use crate::store::index::{ChunkCounts, Interner, pack_wide};
-use crate::store::io::Format;
+
 use crate::text::Token;
 
-pub const PAIRS_FILE: &str = "pairs";
-pub(super) const FORMAT: Format = Format { tag: b"prcnts", name: "pair counts", version: 1 };
-
-/// A word, a relation, and the word at its other end.
-pub(super) type Key = [u32; 3];
+/// The ids of a word, a relation, and the word at the relation's other end.
+pub(super) type PairKey = [u32; 3];
 
 #[derive(Default)]
 pub struct ChunkPairs {
     words: Interner,
     relations: Interner,
+    /// The id of each relation's inverse.
     inverses: FxHashMap<u32, u32>,
-    pairs: ChunkCounts<Key>,
+    pairs: ChunkCounts<PairKey>,
     total: u64,
+    /// The label schemes seen, so that the stage can notice a corpus that mixes them.
     schemes: BTreeSet<LabelScheme>,
 }
 
 impl ChunkPairs {
+    /// Counts each dependency twice: as a context of its head, and as one of its dependent.
     pub fn add_sentence(&mut self, tokens: &[Token]) {
         self.schemes.extend(tokens.iter().find_map(|token| LabelScheme::of_label(&token.deprel)));
         let mut ids = vec![None; tokens.len()];
@@ -54,7 +55,7 @@ impl ChunkPairs {
     pub fn write(self, folder: &Path) -> Result<(u64, BTreeSet<LabelScheme>)> {
         self.words.write(&folder.join(WORDS_FILE))?;
         self.relations.write(&folder.join(RELATIONS_FILE))?;
-        self.pairs.write(&folder.join(PAIRS_FILE), FORMAT, |ids| pack_wide(ids))?;
+        self.pairs.write(&folder.join(PAIRS_FILE), PAIRS_FORMAT, |ids| pack_wide(ids))?;
         Ok((self.total, self.schemes))
     }
 }

@@ -1,12 +1,13 @@
-//! From a parse to the dependencies that the thesaurus counts, with prepositions and conjunctions
-//! collapsed into the relation: `obl:with`, `conj:and`.
+//! Turns a parse into the words and relations that the thesaurus counts. Prepositions and
+//! conjunctions are collapsed into the relation: `obl:with`, `conj:and`. The build and the features
+//! both use this, so they name contexts alike.
 
 use compact_str::format_compact;
 use serde::{Deserialize, Serialize};
 
 use crate::text::{Pos, Token, Word, lookup_form};
 
-/// The family of dependency labels that a parser writes. Contexts from two never match.
+/// The family of dependency labels that a parser writes. Contexts from two schemes never match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum LabelScheme {
@@ -33,11 +34,15 @@ impl LabelScheme {
 
 impl std::fmt::Display for LabelScheme {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(["Universal Dependencies", "Stanford (spaCy's English models)"][*self as usize])
+        f.write_str(match self {
+            Self::Universal => "Universal Dependencies",
+            Self::Stanford => "Stanford (spaCy's English models)",
+        })
     }
 }
 
-/// A word of the thesaurus: `dog#n`, or with the universal tag if it is no content word, `he#pron`.
+/// A token's name in the thesaurus: its lemma and part of speech, as in `dog#n`. A word that is not
+/// a content word has its universal tag instead, as in `he#pron`.
 pub fn word_key(token: &Token) -> Word {
     let mut key = lookup_form(&token.lemma);
     key.push('#');
@@ -54,7 +59,8 @@ pub fn split_key(key: &str) -> Option<(&str, Pos)> {
     Some((lemma, Pos::from_letter(letter)?))
 }
 
-/// The same relation as the other word sees it. From the dependent it starts with a minus.
+/// The same relation seen from its other end. Seen from the dependent, a relation starts with a
+/// minus sign: `-obj`.
 pub fn inverse(relation: &str) -> Word {
     relation.strip_prefix('-').map_or_else(|| format_compact!("-{relation}"), Word::new)
 }

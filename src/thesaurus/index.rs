@@ -1,4 +1,5 @@
-//! Reads a thesaurus, and writes it out as tables.
+//! Looks up a word's contexts and neighbours in a built thesaurus, for the candidate source, the
+//! features and SQL. It also writes them out as the `contexts` and `neighbours` tables.
 
 use std::path::{Path, PathBuf};
 
@@ -6,49 +7,57 @@ use bytemuck::{Pod, Zeroable};
 use compact_str::format_compact;
 
 use super::dependencies::split_key;
+use super::files::{CONTEXTS_FORMAT, NEIGHBOURS_FORMAT};
 use crate::error::{Error, Result};
 use crate::store::index::{RaggedArray, Shard, Vocabulary, WordId, pack_ids};
-use crate::store::io::Format;
+
 use crate::store::tables::{self, Cell, TableWriter};
 use crate::text::Pos;
 
-pub(super) const CONTEXTS_FORMAT: Format =
-    Format { tag: b"contxt", name: "salient contexts", version: 1 };
-pub(super) const NEIGHBOURS_FORMAT: Format =
-    Format { tag: b"neighb", name: "neighbours", version: 1 };
-
+/// The number of words whose lemmas are looked up in advance when the tables are written.
 const FREQUENT_WORDS: usize = 1 << 16;
 
+/// One context of a word, and how significant it is for that word.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub struct Context {
+pub struct ScoredContext {
+    /// The word at the other end of the relation.
     pub word: WordId,
     pub relation: u32,
     pub score: f32,
 }
 
-impl Context {
+impl ScoredContext {
     /// The context without its score, as one number.
     pub fn key(&self) -> u64 {
         pack_ids(self.relation, self.word)
     }
 }
 
+/// A similar word. In a thesaurus built here, its score is the number of shared contexts.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub struct Neighbour {
+pub struct ScoredNeighbour {
     pub word: WordId,
     pub score: f32,
 }
 
+/// An open thesaurus. Its files are memory-mapped, and any number of threads can share it.
 pub struct Thesaurus {
     words: Vocabulary,
     relations: Vocabulary,
-    shards: Vec<(RaggedArray<Context>, RaggedArray<Neighbour>)>,
+    shards: Vec<ThesaurusShard>,
+}
+
+/// A row of each array for each word of the shard.
+struct ThesaurusShard {
+    contexts: RaggedArray<ScoredContext>,
+    neighbours: RaggedArray<ScoredNeighbour>,
 }
 
 impl Thesaurus {
-    /// `files` are the words, the relations, then the contexts and neighbours of each shard.
+    /// Opens a thesaurus from its `files`: the words, the relations, then the contexts and the
+    /// neighbours of each shard.
     pub fn open(files: &[PathBuf]) -> Result<Self> {
         let (pairs, rest) = files.as_chunks::<2>();
         let whole = pairs
@@ -58,10 +67,10 @@ impl Thesaurus {
             return Err(Error::Usage("the manifest does not list a whole thesaurus".into()));
         };
         let open = |[contexts, neighbours]: &[PathBuf; 2]| {
-            Ok((
-                RaggedArray::open(contexts, CONTEXTS_FORMAT)?,
-                RaggedArray::open(neighbours, NEIGHBOURS_FORMAT)?,
-            ))
+            Ok(ThesaurusShard {
+                contexts: RaggedArray::open(contexts, CONTEXTS_FORMAT)?,
+                neighbours: RaggedArray::open(neighbours, NEIGHBOURS_FORMAT)?,
+            })
         };
         Ok(Self {
             words: Vocabulary::open(words)?,
@@ -70,7 +79,7 @@ impl Thesaurus {
         })
     }
 
-    /// Words by their keys: see [`super::word_key`].
+    /// The vocabulary, in which words are spelled as [`super::word_key`] spells them.
     pub fn words(&self) -> &Vocabulary {
         &self.words
     }
@@ -88,19 +97,19 @@ impl Thesaurus {
         key.rsplit_once('#').map_or(key, |(lemma, _)| lemma)
     }
 
-    /// The most significant first; empty for a word with no entry.
-    pub fn contexts(&self, word: WordId) -> &[Context] {
+    /// A word's contexts, the most significant first; none for a word with no entry.
+    pub fn contexts(&self, word: WordId) -> &[ScoredContext] {
         let (shard, row) = Shard::locate(word, self.shards.len());
-        self.shards[shard].0.row(row)
+        self.shards[shard].contexts.row(row)
     }
 
-    /// The most similar first; empty for a word with no entry.
-    pub fn neighbours(&self, word: WordId) -> &[Neighbour] {
+    /// A word's neighbours, the most similar first; none for a word with no entry.
+    pub fn neighbours(&self, word: WordId) -> &[ScoredNeighbour] {
         let (shard, row) = Shard::locate(word, self.shards.len());
-        self.shards[shard].1.row(row)
+        self.shards[shard].neighbours.row(row)
     }
 
-    /// The lemmas of its neighbours, with their scores.
+    /// The lemmas of a word's neighbours, with their scores.
     pub fn similar(&self, lemma: &str, pos: Pos) -> impl Iterator<Item = (&str, f32)> + use<'_> {
         let found = self.id(lemma, pos).into_iter().flat_map(|word| self.neighbours(word));
         found.map(|neighbour| (self.lemma(neighbour.word), neighbour.score))
@@ -110,7 +119,7 @@ impl Thesaurus {
         !self.contexts(word).is_empty() || !self.neighbours(word).is_empty()
     }
 
-    /// The content words of a shard.
+    /// The content words of a shard, each with its lemma and part of speech.
     pub fn entries(&self, shard: Shard) -> impl Iterator<Item = (WordId, &str, Pos)> {
         let words =
             (shard.index..self.words.id_limit()).step_by(shard.count).map(|word| word as WordId);
@@ -119,8 +128,8 @@ impl Thesaurus {
         })
     }
 
-    /// Writes `lemma#pos#relation` over `name`.
-    pub fn name_context(&self, context: &Context, name: &mut String) {
+    /// Replaces the contents of `name` with the context's name, `lemma#pos#relation`.
+    pub fn name_context(&self, context: &ScoredContext, name: &mut String) {
         name.clear();
         name.extend([self.words.word(context.word), "#", self.relations.word(context.relation)]);
     }

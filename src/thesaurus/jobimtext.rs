@@ -1,5 +1,8 @@
-//! JoBimText's tab-separated files: `word#NN`, a similar word or a context, and a score.
-//! A context is `word#VB#relation`.
+//! Imports and exports a thesaurus as JoBimText's two tab-separated files. A line has a word such
+//! as `dog#NN`, then a similar word or a context, and a score. A context is `word#VB#relation`.
+//!
+//! An import parses each chunk of lines ([`ChunkLines`]), merges the vocabularies as a build does,
+//! and writes each shard with [`import_shard`].
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -7,12 +10,17 @@ use std::path::Path;
 
 use compact_str::format_compact;
 use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
 
 use super::dependencies::split_key;
-use super::index::{CONTEXTS_FORMAT, Context, NEIGHBOURS_FORMAT, Neighbour, Thesaurus};
+use super::files::{
+    CONTEXTS_FILE, CONTEXTS_FORMAT, NEIGHBOURS_FILE, NEIGHBOURS_FORMAT, RELATIONS_FILE, WORDS_FILE,
+};
+use super::index::{ScoredContext, ScoredNeighbour, Thesaurus};
 use super::pairs::renumberings;
-use super::{CONTEXTS_FILE, NEIGHBOURS_FILE, RELATIONS_FILE, ThesaurusSettings, WORDS_FILE};
+use super::settings::ThesaurusSettings;
 use crate::error::{IoContext, Result};
+use crate::lang::en::penn;
 use crate::store::index::{
     ChunkCounts, ChunkCountsReader, Interner, RaggedArrayWriter, Shard, SortBudget, Sorter, WordId,
     pack_ids, unpack_ids,
@@ -22,32 +30,42 @@ use crate::text::{Word, lookup_form};
 
 const LINES_FILE: &str = "lines";
 const FORMAT: Format = Format { tag: b"jobimt", name: "imported thesaurus lines", version: 1 };
-/// By [`crate::text::Pos`].
-const PENN_TAGS: [&str; 4] = ["NN", "VB", "JJ", "RB"];
-/// Stands where a context has its relation.
-const SIMILAR: u32 = u32::MAX;
+/// The relation of a line that names a neighbour rather than a context.
+const NO_RELATION: u32 = u32::MAX;
 
-#[derive(Clone, Copy, PartialEq, serde::Serialize)]
+/// Which of JoBimText's two files is meant.
+#[derive(Clone, Copy, PartialEq, Serialize)]
 pub enum FileKind {
     Neighbours,
     Contexts,
 }
 
-/// The word, the other word, the relation, the bits of the score, and the line within the chunk.
-type Line = [u32; 5];
+/// One line of either file, in the chunk's own ids.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct ImportedLine {
+    word: u32,
+    /// The neighbour, or the word at the other end of the context's relation.
+    other: u32,
+    relation: u32,
+    score_bits: u32,
+    /// The line's position among those kept from its chunk.
+    position: u32,
+}
 
-/// The lines of one chunk of either file.
+/// The parsed lines of one chunk of either file.
 #[derive(Default)]
 pub struct ChunkLines {
     words: Interner,
     relations: Interner,
-    lines: ChunkCounts<Line>,
+    lines: ChunkCounts<ImportedLine>,
     kept: u32,
-    /// Lines about other than content words, or across parts of speech, which have no place here.
+    /// The number of lines left out: those not about a content word, with a score that is not
+    /// positive, or with neighbours in two parts of speech.
     skipped: u64,
 }
 
 impl ChunkLines {
+    /// Parses one line. The error is the reason why the line is malformed.
     pub fn add(&mut self, line: &str, kind: FileKind) -> Result<(), String> {
         // Some releases add a column of shared contexts, which is not needed.
         let [word, other, score, ..] = line.trim_end().split('\t').collect::<Vec<_>>()[..] else {
@@ -74,12 +92,15 @@ impl ChunkLines {
             return Ok(());
         }
         let (word, other) = (self.words.add(&word, 1), self.words.add(&other, 1));
-        let relation = relation.map_or(SIMILAR, |relation| self.relations.add(relation, 1));
-        self.lines.add(
-            self.words.bucket(word),
-            [word, other, relation, score.to_bits(), self.kept],
-            1,
-        );
+        let relation = relation.map_or(NO_RELATION, |relation| self.relations.add(relation, 1));
+        let line = ImportedLine {
+            word,
+            other,
+            relation,
+            score_bits: score.to_bits(),
+            position: self.kept,
+        };
+        self.lines.add(self.words.bucket(word), line, 1);
         self.kept += 1;
         Ok(())
     }
@@ -93,31 +114,30 @@ impl ChunkLines {
     }
 }
 
+/// Converts JoBimText's `dog#NN` to the thesaurus's `dog#n`.
 fn read_key(word: &str) -> Result<Word, String> {
     let (lemma, tag) = word
         .rsplit_once('#')
         .ok_or_else(|| format!("{word:?} has no part of speech, as in dog#NN"))?;
-    let class = match tag {
-        "NN" | "NNS" => "n".into(),
-        "NP" | "NNP" | "NNPS" => "propn".into(),
-        _ if tag.starts_with("VB") || tag.starts_with("VV") => "v".into(),
-        _ if tag.starts_with("JJ") => "a".into(),
-        _ if tag.starts_with("RB") => "r".into(),
-        _ => lookup_form(tag),
+    let class = match penn::pos(tag) {
+        Some(pos) => pos.letter().into(),
+        None if penn::is_proper_noun(tag) => "propn".into(),
+        None => lookup_form(tag),
     };
     Ok(format_compact!("{}#{class}", lookup_form(lemma)))
 }
 
+/// Converts the thesaurus's `dog#n` to JoBimText's `dog#NN`.
 fn write_key(key: &str) -> Word {
     match (split_key(key), key.rsplit_once('#')) {
-        (Some((lemma, pos)), _) => format_compact!("{lemma}#{}", PENN_TAGS[pos as usize]),
+        (Some((lemma, pos)), _) => format_compact!("{lemma}#{}", penn::base_tag(pos)),
         (_, Some((lemma, class))) => format_compact!("{lemma}#{}", class.to_uppercase()),
         _ => key.into(),
     }
 }
 
-/// Writes a shard's contexts and neighbours, by falling score and then in the order of the files.
-/// Returns the number of words that got an entry.
+/// Writes a shard's contexts and neighbours, by descending score and then in the order of the
+/// files. Returns the number of words that got an entry.
 pub fn import_shard(
     chunks: &[&Path],
     vocabulary: &Path,
@@ -130,36 +150,39 @@ pub fn import_shard(
     let mut sorter = Sorter::new(budget);
     for (number, chunk) in chunks.iter().enumerate() {
         let (words, relations) = (words.of_chunk(number), relations.of_chunk(number));
-        let lines = ChunkCountsReader::<Line>::open(&chunk.join(LINES_FILE), FORMAT)?;
+        let lines = ChunkCountsReader::<ImportedLine>::open(&chunk.join(LINES_FILE), FORMAT)?;
         for bucket in shard.buckets() {
-            for ([word, other, relation, score, line], _) in lines.bucket(bucket)? {
-                let relation = relations.get(relation as usize).copied().unwrap_or(SIMILAR);
-                let (rank, place) =
-                    (pack_ids(words[word as usize], !score), pack_ids(number as u32, line));
-                sorter.push([rank, place, pack_ids(words[other as usize], relation), 0])?;
+            for (line, _) in lines.bucket(bucket)? {
+                let relation =
+                    relations.get(line.relation as usize).copied().unwrap_or(NO_RELATION);
+                // The inverted bits of positive floats sort by descending value.
+                let rank = pack_ids(words[line.word as usize], !line.score_bits);
+                let position = pack_ids(number as u32, line.position);
+                sorter.push([rank, position, pack_ids(words[line.other as usize], relation), 0])?;
             }
         }
     }
     let mut contexts = RaggedArrayWriter::create(&out.join(CONTEXTS_FILE), CONTEXTS_FORMAT)?;
     let mut neighbours = RaggedArrayWriter::create(&out.join(NEIGHBOURS_FILE), NEIGHBOURS_FORMAT)?;
     let (mut current, mut entries) = (None, 0);
-    // Lowercasing can bring two lines together; the better one stays.
-    let mut seen = [FxHashSet::default(), FxHashSet::default()];
+    // Lowercasing can make two lines the same; the one with the higher score stays.
+    let (mut seen_neighbours, mut seen_contexts) = (FxHashSet::default(), FxHashSet::default());
     sorter.finish(|[rank, _, item, _]| {
         let ([own, score], [word, relation]) = (unpack_ids(rank), unpack_ids(item));
         if current.replace(own) != Some(own) {
-            seen.iter_mut().for_each(FxHashSet::clear);
+            seen_neighbours.clear();
+            seen_contexts.clear();
             entries += 1;
         }
         let (row, score) = (Shard::locate(own, shard.count).1, f32::from_bits(!score));
-        let mut admit =
-            |list: usize, most: u16| seen[list].len() < most.into() && seen[list].insert(item);
+        let admit =
+            |seen: &mut FxHashSet<u64>, limit: u16| seen.len() < limit.into() && seen.insert(item);
         match relation {
-            SIMILAR if admit(0, settings.neighbours) => {
-                neighbours.extend(row, &[Neighbour { word, score }])
+            NO_RELATION if admit(&mut seen_neighbours, settings.neighbours) => {
+                neighbours.extend(row, &[ScoredNeighbour { word, score }])
             }
-            0..SIMILAR if admit(1, settings.contexts) => {
-                contexts.extend(row, &[Context { word, relation, score }])
+            0..NO_RELATION if admit(&mut seen_contexts, settings.contexts) => {
+                contexts.extend(row, &[ScoredContext { word, relation, score }])
             }
             _ => Ok(()),
         }

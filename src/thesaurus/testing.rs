@@ -1,4 +1,4 @@
-//! Builds small thesauri for tests, and holds the build against a naive one.
+//! Builds small thesauri, and checks the build against a naive implementation.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,6 +8,7 @@ use proptest::prelude::*;
 use tempfile::TempDir;
 
 use super::*;
+use crate::error::Result;
 use crate::store::index::{Shard, SortBudget};
 use crate::text::Token;
 
@@ -53,7 +54,7 @@ pub fn thesaurus_of(sentences: &[Vec<Token>], settings: &ThesaurusSettings) -> T
 }
 
 /// The textbook formulas, cell by cell.
-fn naive_score(measure: Measure, n: f64, a: f64, b: f64, ab: f64) -> f64 {
+fn naive_score(measure: SignificanceMeasure, n: f64, a: f64, b: f64, ab: f64) -> f64 {
     let cells =
         [(ab, a, b), (a - ab, a, n - b), (b - ab, n - a, b), (n - a - b + ab, n - a, n - b)];
     let terms = cells
@@ -62,15 +63,15 @@ fn naive_score(measure: Measure, n: f64, a: f64, b: f64, ab: f64) -> f64 {
         .map(|&(seen, row, column)| seen * (seen * n / (row * column)).ln());
     match measure {
         _ if n * ab <= a * b => 0.0,
-        Measure::LogLikelihood => 2.0 * terms.sum::<f64>(),
-        Measure::Lmi => ab * (n * ab / (a * b)).log2(),
+        SignificanceMeasure::LogLikelihood => 2.0 * terms.sum::<f64>(),
+        SignificanceMeasure::Lmi => ab * (n * ab / (a * b)).log2(),
     }
 }
 
-type Lists = BTreeMap<String, Vec<(String, f32)>>;
+type ListsByWord = BTreeMap<String, Vec<(String, f32)>>;
 
 /// Contexts and neighbours by word, from (word, relation, other word) triples.
-fn naive(triples: &[[String; 3]], settings: &ThesaurusSettings) -> (Lists, Lists) {
+fn naive(triples: &[[String; 3]], settings: &ThesaurusSettings) -> (ListsByWord, ListsByWord) {
     let count = |wanted: &dyn Fn(&[String; 3]) -> bool| {
         triples.iter().filter(|triple| wanted(triple)).count()
     };
@@ -78,7 +79,7 @@ fn naive(triples: &[[String; 3]], settings: &ThesaurusSettings) -> (Lists, Lists
         (Reverse(count(&|triple| triple[field] == *name)), name.clone())
     };
     let distinct: BTreeSet<_> = triples.iter().collect();
-    let mut contexts = Lists::new();
+    let mut contexts = ListsByWord::new();
     for word in triples.iter().map(|triple| &triple[0]).collect::<BTreeSet<_>>() {
         let a = count(&|triple| triple[0] == *word);
         let mut scored = Vec::new();
@@ -109,7 +110,7 @@ fn naive(triples: &[[String; 3]], settings: &ThesaurusSettings) -> (Lists, Lists
             contexts.insert(word.clone(), named.collect());
         }
     }
-    let mut neighbours = Lists::new();
+    let mut neighbours = ListsByWord::new();
     for (word, own) in &contexts {
         let peers = contexts
             .iter()
@@ -136,7 +137,7 @@ proptest! {
     #[test]
     fn the_thesaurus_equals_a_naive_one(
         arcs in prop::collection::vec(((0..14u8, 0..3usize), 0..2usize, (0..5u8, 0..3usize)), 0..250),
-        measure in prop::sample::select(vec![Measure::LogLikelihood, Measure::Lmi]),
+        measure in prop::sample::select(vec![SignificanceMeasure::LogLikelihood, SignificanceMeasure::Lmi]),
         limits in (1..7u64, 1..3u32, prop_oneof![Just(0), 4..9u32], 1..9u16, 1..5u16),
     ) {
         let (min_word_count, min_pair_count, max_words_per_context, contexts, neighbours) = limits;
@@ -157,7 +158,7 @@ proptest! {
         }
 
         let thesaurus = thesaurus_of(&sentences, &settings);
-        let (mut contexts, mut neighbours) = (Lists::new(), Lists::new());
+        let (mut contexts, mut neighbours) = (ListsByWord::new(), ListsByWord::new());
         let name = |word| thesaurus.words().word(word).to_owned();
         for (word, ..) in thesaurus.entries(Shard { index: 0, count: 1 }).filter(|entry| !thesaurus.contexts(entry.0).is_empty()) {
             let named = thesaurus.contexts(word).iter().map(|context| {

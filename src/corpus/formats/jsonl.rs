@@ -1,21 +1,22 @@
-//! JSON Lines: an object on each line. serde_json refuses one that is nested over 128 deep.
+//! Reads JSON Lines: each line is an object, and each object a document. serde_json refuses an
+//! object that is nested over 128 deep, which makes it a rejected record.
 
 use serde_json::{Map, Value};
 
-use super::fields::{self, is_same_name, may_be_text};
+use super::fields::{self, ChosenFields, is_same_name, may_be_text};
 use crate::corpus::chunk::Chunker;
-use crate::corpus::lines::Lines;
-use crate::corpus::reading::ReadOptions;
+use crate::corpus::lines::{LineReader, NumberedLine};
+use crate::corpus::options::ReadOptions;
 use crate::error::{Error, Result};
 
-type Object = Map<String, Value>;
+type JsonObject = Map<String, Value>;
 
-/// The records whose fields are taken for the file's.
-const RECORDS_JUDGED: usize = 100;
+/// The number of records at the start of a file from which its field names are learnt.
+const SAMPLE_RECORDS: usize = 100;
 
-pub fn read(lines: &mut Lines, reading: &ReadOptions, out: &mut Chunker) -> Result<()> {
-    let (text_name, id_name) = names(lines, reading)?;
-    while let Some((line, content)) = lines.read()? {
+pub fn read(lines: &mut LineReader, options: &ReadOptions, out: &mut Chunker) -> Result<()> {
+    let (text_name, id_name) = field_names(lines, options)?;
+    while let Some(NumberedLine { number: line, text: content }) = lines.read()? {
         if content.as_ref().is_ok_and(|content| content.trim().is_empty()) {
             continue;
         }
@@ -29,7 +30,7 @@ pub fn read(lines: &mut Lines, reading: &ReadOptions, out: &mut Chunker) -> Resu
         let id = id_name.as_ref().and_then(|name| field(&object, name)).filter(|id| !id.is_null());
         let id = id.map(|id| id.as_str().map_or_else(|| id.to_string(), String::from));
         match field(&object, &text_name) {
-            Some(Value::String(text)) => fields::push(line, id.as_deref(), text, reading, out)?,
+            Some(Value::String(text)) => fields::push(line, id.as_deref(), text, options, out)?,
             Some(Value::Null) => {}
             Some(_) => out.reject(line, &format!("the field {text_name:?} is not a string"))?,
             None => out.reject(line, &format!("has no field {text_name:?}"))?,
@@ -38,34 +39,37 @@ pub fn read(lines: &mut Lines, reading: &ReadOptions, out: &mut Chunker) -> Resu
     Ok(())
 }
 
-fn parse(line: &str) -> Result<Object, String> {
-    let mended = |cause| serde_json::from_str(&with_nulls(line)).or(Err(cause));
-    serde_json::from_str(line).or_else(mended).map_err(|cause| {
+fn parse(line: &str) -> Result<JsonObject, String> {
+    let repaired = |cause| serde_json::from_str(&non_finite_to_null(line)).or(Err(cause));
+    serde_json::from_str(line).or_else(repaired).map_err(|cause| {
         // The message may quote a whole string, and always names the first line.
         let cause = cause.to_string().replace("at line 1 column", "at column");
         format!("not a JSON object: {cause:.200}")
     })
 }
 
-/// Python writes numbers that JSON lacks.
-fn with_nulls(line: &str) -> String {
-    let (mut mended, mut in_string) = (String::new(), false);
+/// Replaces `NaN` and `Infinity` outside strings with `null`. Python writes them, but JSON lacks
+/// them.
+fn non_finite_to_null(line: &str) -> String {
+    let (mut repaired, mut in_string) = (String::new(), false);
     for part in line.split_inclusive('"') {
         let before_quote = part.strip_suffix('"').unwrap_or(part);
-        match in_string {
-            true => mended += part,
-            false => {
-                mended += &["-Infinity", "Infinity", "NaN"]
-                    .iter()
-                    .fold(part.to_owned(), |part, word| part.replace(word, "null"))
-            }
+        if in_string {
+            repaired += part;
+        } else {
+            let numbers = ["-Infinity", "Infinity", "NaN"];
+            repaired +=
+                &numbers.iter().fold(part.to_owned(), |part, word| part.replace(word, "null"));
         }
-        in_string ^= (before_quote.len() - before_quote.trim_end_matches('\\').len()) % 2 == 0;
+        // A quote after an odd number of backslashes is escaped.
+        let backslashes = before_quote.len() - before_quote.trim_end_matches('\\').len();
+        in_string ^= backslashes % 2 == 0;
     }
-    mended
+    repaired
 }
 
-fn field<'a>(object: &'a Object, name: &str) -> Option<&'a Value> {
+/// The field called `name`, in any case. A dot in the name leads into a nested object.
+fn field<'a>(object: &'a JsonObject, name: &str) -> Option<&'a Value> {
     let in_any_case =
         || object.iter().find(|(key, _)| is_same_name(key, name)).map(|(_, value)| value);
     object.get(name).or_else(in_any_case).or_else(|| {
@@ -74,10 +78,10 @@ fn field<'a>(object: &'a Object, name: &str) -> Option<&'a Value> {
     })
 }
 
-/// Of the text and of the id.
-fn names(lines: &mut Lines, reading: &ReadOptions) -> Result<(String, Option<String>)> {
-    let start = lines.peek(RECORDS_JUDGED)?;
-    let texts = || start.iter().filter_map(|line| line.1.as_deref().ok()).map(str::trim);
+/// The names of the text field and of the id field, chosen from the first records.
+fn field_names(lines: &mut LineReader, options: &ReadOptions) -> Result<(String, Option<String>)> {
+    let start = lines.peek(SAMPLE_RECORDS)?;
+    let texts = || start.iter().filter_map(|line| line.text.as_deref().ok()).map(str::trim);
     if texts()
         .find(|text| !text.is_empty())
         .is_some_and(|first| first == "{" || first.starts_with('['))
@@ -90,24 +94,24 @@ fn names(lines: &mut Lines, reading: &ReadOptions) -> Result<(String, Option<Str
     }
     let mut names: Vec<String> = Vec::new();
     for object in texts().filter_map(|text| parse(text).ok()) {
-        let asked = reading
+        let asked = options
             .text_field
             .iter()
-            .chain(&reading.id_field)
+            .chain(&options.id_field)
             .filter(|name| field(&object, name).is_some());
-        // A number or a list is no rival for the text, whatever its name.
+        // A field that holds a number or a list cannot be the text, whatever its name.
         let own =
-            object.iter().filter(|(name, value)| value.is_string() || !may_be_text(name, reading));
-        for name in asked.chain(own.map(|(name, _)| name)).take(RECORDS_JUDGED) {
+            object.iter().filter(|(name, value)| value.is_string() || !may_be_text(name, options));
+        for name in asked.chain(own.map(|(name, _)| name)).take(SAMPLE_RECORDS) {
             if !names.iter().any(|known| is_same_name(known, name)) {
                 names.push(name.clone());
             }
         }
     }
     if names.is_empty() {
-        return Ok((reading.text_field.clone().unwrap_or("text".into()), reading.id_field.clone()));
+        return Ok((options.text_field.clone().unwrap_or("text".into()), options.id_field.clone()));
     }
-    let (text, id) =
-        fields::choose(&names.iter().map(String::as_str).collect::<Vec<_>>(), reading, lines.path)?;
+    let ChosenFields { text, id } =
+        fields::choose(&names.iter().map(String::as_str).collect::<Vec<_>>(), options, lines.path)?;
     Ok((names[text].clone(), id.map(|at| names[at].clone())))
 }

@@ -1,4 +1,5 @@
-//! Parquet. A record's line is the number of its row, from 1.
+//! Reads a Parquet file; each row is a document. Only the text and id columns are decoded. A
+//! record's line is the number of its row, from 1.
 
 use std::fs::File;
 
@@ -11,17 +12,18 @@ use arrow_schema::DataType;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 
-use super::fields;
+use super::fields::{self, ChosenFields};
 use crate::corpus::chunk::Chunker;
+use crate::corpus::input_file::InputFile;
 use crate::corpus::lines::decode;
 use crate::corpus::open::refuse_bomb;
-use crate::corpus::source::InputFile;
+
 use crate::error::{Error, IoContext, ParseContext, Result};
 
-/// Few enough that a batch of long documents stays small.
+/// The rows decoded at a time: few enough that a batch of long documents stays small.
 const BATCH_ROWS: usize = 32;
 
-pub fn read(InputFile { path, reading, .. }: &InputFile, out: &mut Chunker) -> Result<()> {
+pub fn read(InputFile { path, reading: options, .. }: &InputFile, out: &mut Chunker) -> Result<()> {
     let Some(file) = File::open(path).ok().filter(|_| path.is_file()) else {
         return Err(Error::invalid(
             path,
@@ -33,23 +35,24 @@ pub fn read(InputFile { path, reading, .. }: &InputFile, out: &mut Chunker) -> R
     let builder =
         ParquetRecordBatchReaderBuilder::try_new_with_options(file, options).or_invalid(path)?;
     let groups = builder.metadata().row_groups().iter();
-    let unpacked =
+    let decompressed =
         groups.fold(0u64, |sum, group| sum.saturating_add(group.total_byte_size() as u64));
-    refuse_bomb(path.metadata().at(path)?.len(), unpacked).at(path)?;
+    refuse_bomb(path.metadata().at(path)?.len(), decompressed).at(path)?;
 
     let schema = builder.schema().clone();
     let is_text =
         |at: usize| matches!(schema.field(at).data_type(), DataType::Utf8 | DataType::Binary);
     let names: Vec<_> = schema.fields().iter().map(|field| field.name().as_str()).collect();
-    // A number or a list is no rival for the text, whatever its name.
-    let is_rival = |at: usize| {
-        is_text(at) || reading.text_field.is_some() || !fields::may_be_text(names[at], reading)
+    // A column of numbers or lists cannot be the text, whatever its name.
+    let is_eligible = |at: usize| {
+        is_text(at) || options.text_field.is_some() || !fields::may_be_text(names[at], options)
     };
-    let rivals: Vec<_> =
-        (0..names.len()).map(|at| if is_rival(at) { names[at] } else { "" }).collect();
-    // If it is the only one so named, its type is what the user needs to hear about.
-    let (text, id) = fields::choose(&rivals, reading, path)
-        .or_else(|_| fields::choose(&names, reading, path))?;
+    let eligible: Vec<_> =
+        (0..names.len()).map(|at| if is_eligible(at) { names[at] } else { "" }).collect();
+    // If only such a column has a likely name, it is chosen after all, so that the error names its
+    // type.
+    let ChosenFields { text, id } = fields::choose(&eligible, options, path)
+        .or_else(|_| fields::choose(&names, options, path))?;
     let wrong_type = |at: usize| {
         Error::invalid(
             path,
@@ -64,7 +67,7 @@ pub fn read(InputFile { path, reading, .. }: &InputFile, out: &mut Chunker) -> R
         return Err(wrong_type(text));
     }
     let mask = ProjectionMask::roots(builder.parquet_schema(), [text].into_iter().chain(id));
-    let (fallback, mut line) = (reading.encoding()?, 0);
+    let (fallback, mut line) = (options.encoding()?, 0);
     for batch in
         builder.with_projection(mask).with_batch_size(BATCH_ROWS).build().or_invalid(path)?
     {
@@ -75,7 +78,7 @@ pub fn read(InputFile { path, reading, .. }: &InputFile, out: &mut Chunker) -> R
             line += 1;
             let name = id.zip(ids).filter(|(_, ids)| ids.is_valid(row));
             let name = match name.map(|(at, ids)| id_at(ids, row).ok_or(at)) {
-                Some(Err(at)) if reading.id_field.is_some() => return Err(wrong_type(at)),
+                Some(Err(at)) if options.id_field.is_some() => return Err(wrong_type(at)),
                 name => name.and_then(Result::ok),
             };
             let text = match texts.as_string_opt::<i32>() {
@@ -84,7 +87,7 @@ pub fn read(InputFile { path, reading, .. }: &InputFile, out: &mut Chunker) -> R
                 None => decode(texts.as_binary::<i32>().value(row).into(), fallback),
             };
             match text {
-                Ok(text) => fields::push(line, name.as_deref(), &text, reading, out)?,
+                Ok(text) => fields::push(line, name.as_deref(), &text, options, out)?,
                 Err(reason) => out.reject(line, &reason)?,
             }
         }
@@ -92,6 +95,7 @@ pub fn read(InputFile { path, reading, .. }: &InputFile, out: &mut Chunker) -> R
     Ok(())
 }
 
+/// A row's id as text; `None` if the column's type cannot serve as an id.
 fn id_at(ids: &ArrayRef, row: usize) -> Option<String> {
     let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect();
     Some(match ids.data_type() {

@@ -1,4 +1,6 @@
-//! The settings that say how a corpus is read.
+//! The user's settings for reading a corpus: `[reading]` and `max_rejects` in a job file, and the
+//! flags of the same meaning. The doc comments of these types are also their descriptions in
+//! `schemas/job.schema.json`.
 
 use std::str::FromStr;
 
@@ -18,7 +20,7 @@ pub struct ReadOptions {
     pub text_field: Option<String>,
     /// The field or column that names a record. By default `id`, if there is one.
     pub id_field: Option<String>,
-    /// That of text which is not UTF-8 and has no byte-order mark, such as `windows-1252`.
+    /// The encoding of text that is not UTF-8 and has no byte-order mark, such as `windows-1252`.
     pub encoding: Option<String>,
 }
 
@@ -28,7 +30,7 @@ pub enum InputFormat {
     Text,
     Conllu,
     Jsonl,
-    /// With commas, semicolons, tabs or bars between its fields.
+    /// A table with commas, semicolons, tabs or bars between its fields.
     Csv,
     Parquet,
 }
@@ -48,7 +50,7 @@ pub enum LineLayout {
 }
 
 impl ReadOptions {
-    /// For files in which each line is a record of its own.
+    /// The options for files in which each line is a record of its own.
     pub fn lines() -> Self {
         Self {
             format: Some(InputFormat::Text),
@@ -57,6 +59,7 @@ impl ReadOptions {
         }
     }
 
+    /// The encoding that the user named, if any. An unknown name is a usage error.
     pub fn encoding(&self) -> Result<Option<&'static Encoding>> {
         let find = |name: &String| {
             Encoding::for_label_no_replacement(name.as_bytes()).ok_or_else(|| {
@@ -67,11 +70,11 @@ impl ReadOptions {
     }
 }
 
-/// How many records may be set aside before a run or a build fails: a number, or a share such as `0.5%`.
+/// How many records a run or a build may reject: a number, or a share such as `0.5%`.
 /// By default 1%, but at least 100.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(into = "Option<Written>", try_from = "Option<Written>")]
-#[schemars(with = "Option<Written>")]
+#[serde(into = "Option<BudgetSetting>", try_from = "Option<BudgetSetting>")]
+#[schemars(with = "Option<BudgetSetting>")]
 pub enum RejectBudget {
     #[default]
     Usual,
@@ -79,15 +82,17 @@ pub enum RejectBudget {
     Percent(f64),
 }
 
+// A budget as a job file writes it. A doc comment here would be copied into the JSON schema.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a number, or a share such as \"0.5%\"")]
 #[schemars(inline)]
-enum Written {
+enum BudgetSetting {
     Count(u64),
     Text(String),
 }
 
 impl RejectBudget {
+    /// How many of `records` may be rejected.
     pub fn allowed(self, records: u64) -> u64 {
         match self {
             Self::Usual => (records / 100).max(100),
@@ -108,24 +113,24 @@ impl FromStr for RejectBudget {
     }
 }
 
-impl TryFrom<Option<Written>> for RejectBudget {
+impl TryFrom<Option<BudgetSetting>> for RejectBudget {
     type Error = String;
 
-    fn try_from(written: Option<Written>) -> Result<Self, String> {
-        match written {
+    fn try_from(setting: Option<BudgetSetting>) -> Result<Self, String> {
+        match setting {
             None => Ok(Self::Usual),
-            Some(Written::Count(count)) => Ok(Self::Count(count)),
-            Some(Written::Text(text)) => text.parse(),
+            Some(BudgetSetting::Count(count)) => Ok(Self::Count(count)),
+            Some(BudgetSetting::Text(text)) => text.parse(),
         }
     }
 }
 
-impl From<RejectBudget> for Option<Written> {
+impl From<RejectBudget> for Option<BudgetSetting> {
     fn from(budget: RejectBudget) -> Self {
         match budget {
             RejectBudget::Usual => None,
-            RejectBudget::Count(count) => Some(Written::Count(count)),
-            RejectBudget::Percent(percent) => Some(Written::Text(format!("{percent}%"))),
+            RejectBudget::Count(count) => Some(BudgetSetting::Count(count)),
+            RejectBudget::Percent(percent) => Some(BudgetSetting::Text(format!("{percent}%"))),
         }
     }
 }

@@ -1,17 +1,19 @@
-//! The choice between "a" and "an".
+//! The choice between "a" and "an", which a substitute can change: "a big" but "an enormous".
 
 use crate::text::{lookup_form, match_case};
 
-/// Spellings that start with a vowel sound though they start with a consonant, or the reverse.
-/// The longest match decides.
+/// Word beginnings with a consonant letter but a vowel sound.
 const SILENT_H: &[&str] = &["heir", "honest", "honor", "honour", "hour"];
+/// Word beginnings with a vowel letter but a consonant sound.
 const CONSONANT_SOUND: &[&str] = &[
     "eu", "ewe", "once", "one", "ubiq", "unanim", "uni", "ura", "uri", "usa", "use", "usu", "ute",
     "uti", "uto",
 ];
+/// Exceptions to [`CONSONANT_SOUND`].
 const VOWEL_SOUND: &[&str] = &["onerous", "unid", "unim", "unin"];
 
-/// If `before` ends in an "a" or "an" that does not suit `word`: where it starts, and the right one.
+/// If the text `before` ends in an "a" or "an" that does not suit `word`, returns the byte at which
+/// that article starts and the article to put in its place.
 pub fn changed_article(before: &str, word: &str) -> Option<(usize, String)> {
     let phrase = before.strip_suffix([' ', '\u{a0}'])?;
     let start = phrase.trim_end_matches(char::is_alphanumeric).len();

@@ -1,7 +1,7 @@
-//! What WordNet's lists of irregular forms leave open.
+//! The word lists that the rules of inflection need beyond WordNet's exception lists.
 //!
-//! They do not say which form is the past and which the participle, they omit forms that equal the
-//! lemma (put, sheep), and they mix current forms with archaic ones (wrought, brethren).
+//! WordNet's lists do not say which form is the past and which the participle, they omit forms that
+//! equal the lemma (put, sheep), and they mix current forms with archaic ones (wrought, brethren).
 
 use std::sync::LazyLock;
 
@@ -37,6 +37,7 @@ const STRONG_VERBS: &str = "arise arose arisen, awake awoke awoken, be was been,
     wear wore worn, weave wove woven, weep wept, win won, wind wound, wring wrung, \
     write wrote written";
 
+/// A strong verb keeps its forms after these prefixes: "undergo", "underwent".
 const VERB_PREFIXES: &[&str] = &[
     "", "be", "for", "fore", "inter", "mis", "off", "out", "over", "par", "pre", "re", "sub", "un",
     "under", "up", "with",
@@ -56,12 +57,13 @@ const CURRENT_PLURALS: &str = "addenda algae alumni appendices automata bacteria
     phyla quanta quizzes radii schoolchildren spectra stimuli strata symposia taxa teeth termini \
     vertebrae vertices";
 
-/// Common nouns with no plural, and adjectives and adverbs with no degrees.
+/// Common nouns with no plural.
 const UNCOUNTABLE_NOUNS: &str = "advice apparel assistance attire baggage cash clothing courage \
     equipment evidence feedback fun furniture garbage guidance hardware help homework hosiery \
     information knowledge know-how legislation luck luggage machinery mail merchandise money music \
     progress research rubbish scenery software staff stuff traffic transportation trash wealth \
     weaponry weather wildlife worth";
+/// Adjectives and adverbs with no comparative or superlative.
 const UNGRADABLE_WORDS: &str = "additional again ago already also chief entire extra final first former \
     further last latter main major next only other own previous prior same sole then total very whole";
 
@@ -81,8 +83,9 @@ const DEGREES: &[[&str; 3]] = &[
     ["well", "better", "best"],
 ];
 
-/// Adjectives of two syllables that take -er, and short ones that do not.
+/// Adjectives of two syllables that take -er.
 const TAKES_SUFFIX: &str = "clever gentle humble narrow noble quiet shallow simple subtle";
+/// Adjectives of one syllable that do not take -er.
 const TAKES_MORE: &str = "due fake fun ill just key like prime real right wrong";
 
 /// The past and the participle of a strong verb, or of a compound of one.
@@ -116,6 +119,7 @@ pub fn is_invariant_noun(lemma: &str) -> bool {
     is_listed(INVARIANT_NOUNS, lemma)
 }
 
+/// Whether a plural from the exception lists is still in use: "wives" is, "brethren" is not.
 pub fn plural_is_current(lemma: &str, plural: &str) -> bool {
     plural.ends_with("ves")
         || plural.ends_with("oes")
@@ -127,11 +131,22 @@ pub fn is_man_compound(lemma: &str) -> bool {
     lemma.ends_with("man") && !is_listed(REGULAR_MAN, lemma)
 }
 
-pub fn degrees(lemma: &str) -> Option<[&'static str; 2]> {
-    DEGREES.iter().find(|forms| forms[0] == lemma).map(|forms| [forms[1], forms[2]])
+#[derive(Clone, Copy)]
+pub enum Degree {
+    Comparative,
+    Superlative,
 }
 
-/// Whether an adjective is compared with -er and -est, where its length would mislead.
+/// The comparative or superlative of a word that has irregular ones.
+pub fn graded(lemma: &str, degree: Degree) -> Option<&'static str> {
+    let &[_, comparative, superlative] = DEGREES.iter().find(|[base, ..]| *base == lemma)?;
+    Some(match degree {
+        Degree::Comparative => comparative,
+        Degree::Superlative => superlative,
+    })
+}
+
+/// Whether an adjective is compared with -er and -est. `None` if its length decides.
 pub fn takes_suffix(lemma: &str) -> Option<bool> {
     is_listed(TAKES_SUFFIX, lemma).then_some(true).or(is_listed(TAKES_MORE, lemma).then_some(false))
 }

@@ -1,19 +1,23 @@
-//! An input as a file that can be read twice and in any order.
+//! Makes any input available as a local file, which can be read twice and in any order. Hashing an
+//! input before splitting it needs that, and so does Parquet. A stream or a remote object is copied
+//! to a temporary folder; a local file is used where it is.
 
 use std::fs::File;
 use std::path::Path;
 
 use tempfile::TempDir;
 
+use super::input_file::InputFile;
 use super::open::open_raw;
-use super::source::InputFile;
 use crate::error::{Error, IoContext, Result};
 use crate::store::io::remote;
 
 pub struct LocalFile<'a> {
+    /// The input as the user named it.
     source: &'a InputFile,
+    /// The same input with the path of its copy, if it needed one.
     local: InputFile,
-    /// Holds the copy of a stream or an object.
+    /// The folder of the copy, which is removed on drop.
     folder: Option<TempDir>,
 }
 
@@ -37,8 +41,9 @@ impl<'a> LocalFile<'a> {
         Ok(Self { source, local: InputFile { path, ..source.clone() }, folder: Some(folder) })
     }
 
-    /// Errors name the input itself. It is one if the input changed meanwhile, since what was read
-    /// would be filed under the hash of other content.
+    /// Calls `read` on the local file, and makes its errors name the input rather than the copy.
+    /// Fails if the input changed meanwhile, since what was read would be stored under the hash of
+    /// other content.
     pub fn read<T>(&self, read: impl FnOnce(&InputFile) -> Result<T>) -> Result<T> {
         let Self { source, local, folder } = self;
         let name = if source.is_stream() { source.name.as_ref() } else { source.path.as_path() };

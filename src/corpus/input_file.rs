@@ -1,43 +1,38 @@
-//! The input files.
+//! One file of the input: its name in the output, where it is, and how to read it. Commands list
+//! their inputs with [`InputFile::discover`] before any stage runs.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::find::find_files;
-use super::reading::{InputFormat, ReadOptions};
+use super::find::{FoundFile, find_files};
+use super::options::{InputFormat, ReadOptions};
+use super::stamp::FileStamp;
 use crate::error::{Error, Result};
 use crate::text::is_listed;
 
-/// Formats that would be misread as prose, so are refused by name.
+/// The extensions of formats that would be misread as prose, and so are refused.
 const UNSUPPORTED: &str = "7z doc docx epub htm html odt pdf rtf tar tgz xls xlsx xml zip";
+/// The extensions of compressed files.
 const COMPRESSIONS: &str = "gz zst zstd bz2 xz";
 
+/// A file, an object on remote storage, or a stream. The output tables call it a source.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct InputFile {
     /// The path below the input root. Ids are hashed from it, so moving a corpus changes none.
     pub name: String,
     pub path: PathBuf,
-    /// With the format that the name tells, if it does.
+    /// The user's options, with the format that the file's extension implies, if it implies one.
     pub reading: ReadOptions,
-    /// `None` if it can be read only once, as standard input and pipes can.
-    pub stamp: Option<Stamp>,
-}
-
-/// What changes whenever a file's content does, so that an unchanged file need not be read.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Stamp {
-    pub bytes: u64,
-    /// The time of the last write, or an object's version.
-    pub(super) written: String,
-    /// The time of the last change of any kind, which no program can set back.
-    pub(super) changed: Option<[i64; 2]>,
+    /// `None` for a stream, which can be read only once, as standard input and pipes can.
+    pub stamp: Option<FileStamp>,
 }
 
 impl InputFile {
     pub fn new(name: String, path: PathBuf, reading: &ReadOptions) -> Result<Self> {
         let lower = name.to_lowercase();
+        // The last extension that is not a compression's: "csv" in "a.csv.gz".
         let extension = lower
             .rsplit('.')
             .take(lower.matches('.').count())
@@ -64,16 +59,16 @@ impl InputFile {
         self.stamp.is_none()
     }
 
-    /// An error if it was written to since it was found.
+    /// Fails if the file was written to since it was found.
     pub fn require_unchanged(&self) -> Result<()> {
         let Some(then) = &self.stamp else { return Ok(()) };
-        match Stamp::of(&self.path)? {
-            Some(now) if (now.bytes, &now.written) == (then.bytes, &then.written) => Ok(()),
+        match FileStamp::of(&self.path)? {
+            Some(now) if now.is_same_version(then) => Ok(()),
             _ => Err(Error::invalid(&self.path, "changed while it was being read; run again")),
         }
     }
 
-    /// Going by its name.
+    /// Whether the file's name says that it is compressed. Parquet counts as compressed.
     pub fn is_compressed(&self) -> bool {
         self.reading.format == Some(InputFormat::Parquet)
             || self
@@ -82,11 +77,17 @@ impl InputFile {
                 .is_some_and(|(_, extension)| is_listed(COMPRESSIONS, extension))
     }
 
-    /// Files of counts or scores. Within a folder, only those that are `wanted` are taken.
+    /// Finds files in which each line is a record, such as n-gram counts or thesaurus scores.
+    /// Within a folder, only the files that are `wanted` are taken.
     pub fn lists(inputs: &[PathBuf], wanted: impl Fn(&Path) -> bool) -> Result<Vec<Self>> {
         let files = find_files(inputs, &wanted)?.into_iter();
         Ok(files
-            .map(|(name, (path, stamp))| Self { name, path, reading: ReadOptions::lines(), stamp })
+            .map(|(name, FoundFile { path, stamp })| Self {
+                name,
+                path,
+                reading: ReadOptions::lines(),
+                stamp,
+            })
             .collect())
     }
 
@@ -95,10 +96,9 @@ impl InputFile {
     pub fn discover(inputs: &[PathBuf], reading: &ReadOptions) -> Result<Vec<Self>> {
         reading.encoding()?;
         let mut by_name = BTreeMap::new();
-        for (name, (path, stamp)) in find_files(inputs, &|_| true)? {
-            if let Some(other) = by_name
-                .insert(name.clone(), Self { stamp, ..Self::new(name, path.clone(), reading)? })
-            {
+        for (name, FoundFile { path, stamp }) in find_files(inputs, &|_| true)? {
+            let file = Self { stamp, ..Self::new(name.clone(), path.clone(), reading)? };
+            if let Some(other) = by_name.insert(name, file) {
                 return Err(Error::Usage(format!(
                     "{} and {} would share the source name {:?}, and so their ids; give a folder \
                      that holds both as the input",

@@ -1,0 +1,32 @@
+//! All the English in the code: word lists, inflection, lemma endings, articles and tag names.
+//!
+//! Everything here is a pure function of strings, with no file and no model behind it.
+//! [`Inflection`] names a form of a word. [`inflect`] goes from a lemma to a form, and
+//! [`possible_lemmas`] goes back. Both are given WordNet's irregular forms as [`ExceptionLists`].
+//! The `Lexicon` owns those lists and knows which lemmas exist, so most callers use its methods of
+//! the same purpose. [`penn`] has the Penn Treebank's tags.
+//!
+//! A call costs a few string comparisons and hash lookups.
+
+mod article;
+mod exceptions;
+mod inflect;
+mod inflection;
+mod irregular;
+mod lemmatize;
+mod morphy;
+pub mod penn;
+mod spelling;
+mod tokens;
+
+pub use article::changed_article;
+pub use exceptions::ExceptionLists;
+pub use inflect::{can_inflect, inflect, inflection_of, split_phrasal_verb};
+pub use inflection::Inflection;
+pub use lemmatize::{guess_lemma, possible_lemmas};
+pub use morphy::morphy;
+pub use spelling::has_vowel;
+pub use tokens::{CLITICS, clitic_length, is_abbreviation, is_bound_prefix, is_unit};
+
+/// The ISO 639-1 code, by which the sentence splitter picks its rules.
+pub const LANGUAGE_CODE: &str = "en";
