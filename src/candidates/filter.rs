@@ -1,8 +1,11 @@
-//! What is never offered, whichever source proposed it.
+//! The rules by which a candidate is dropped, whichever source proposed it. A method lists the
+//! [`FilterRule`]s that it wants, and the candidate generator applies them.
+//!
+//! [`CandidateFilter`] applies the rules that depend on the target word alone, so its results can
+//! be cached. [`breaks_here`] applies the rest for each occurrence.
 
 use std::sync::Arc;
 
-use rust_stemmers::{Algorithm, Stemmer};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -11,46 +14,48 @@ use super::raw_candidate::RawCandidate;
 use super::sources::SourceId;
 use super::target::Target;
 use super::wordnet::CachedWordnet;
-use crate::lexicon::{Entry, Inflection, Lexicon, RelativeKind, Relatives};
-use crate::text::{Pos, Word, has_vowel, is_listed, lookup_form};
+use crate::lang::en::{self, Inflection};
+use crate::lexicon::{Entry, Lexicon, RelativeKind, Relatives};
+use crate::text::{Pos, Word, lookup_form};
 
 /// A reason to drop a candidate.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename = "Rule", rename_all = "kebab-case")]
 pub enum FilterRule {
-    /// It has the target's lemma.
+    /// The candidate has the target's lemma.
     Target,
-    /// It has the target's stem.
+    /// The candidate has the target's stem.
     Stem,
-    /// It contains the target.
+    /// The candidate contains the target.
     Contains,
-    /// It is a spelling or a form of the target, the target with a prefix such as "un", a phrase with the target in it, or a part of the target.
+    /// The candidate is a spelling or a form of the target, the target with a prefix such as "un",
+    /// a phrase with the target in it, or a part of the target.
     Variant,
-    /// It is the word just before or just after the target.
+    /// The candidate is the word just before or just after the target.
     Neighbour,
-    /// Its lemma, or the last word of a phrase, already stands within two words of the target.
+    /// The candidate's lemma, or a phrase's last word, is already within two words of the target.
     Repeat,
-    /// It is an article or a common preposition.
+    /// The candidate is an article or a common preposition.
     Preposition,
-    /// It is a pronoun, a determiner, a modal or the like.
+    /// The candidate is a pronoun, a determiner, a modal or the like.
     Grammar,
-    /// It is one character long.
+    /// The candidate is one character long.
     OneLetter,
-    /// It starts or ends with a hyphen or punctuation.
+    /// The candidate starts or ends with a hyphen or punctuation.
     Punctuation,
-    /// It is an abbreviation, or holds more than letters, hyphens and spaces.
+    /// The candidate is an abbreviation, or holds more than letters, hyphens and spaces.
     Abbreviation,
-    /// It is several words.
+    /// The candidate is several words.
     Multiword,
-    /// WordNet has it as an opposite of the target.
+    /// WordNet has the candidate as an opposite of the target.
     Antonym,
-    /// WordNet has it only as a name, or first as a slur or an obscenity.
+    /// WordNet has the candidate only as a name, or first as a slur or an obscenity.
     Offensive,
-    /// English lacks the form that the place needs, such as the plural of "information".
+    /// The candidate lacks the form that the target has, as "information" lacks a plural.
     Uninflectable,
-    /// WordNet does not have it in the target's part of speech.
+    /// WordNet does not have the candidate in the target's part of speech.
     Unknown,
-    /// Likewise, unless the thesaurus proposed it or both models did. That keeps out fragments.
+    /// Like `unknown`, unless the thesaurus or both models proposed it. This keeps out fragments.
     Unconfirmed,
 }
 
@@ -65,19 +70,12 @@ impl FilterRule {
     }
 }
 
-const PREPOSITIONS: &str = "a an the at by for from in into of on to with";
-const GRAMMAR_WORDS: &str = "am and are as been being can could did does had has he her him his how \
-    i if is it its itself may me might must my no nor not one or our shall she should than that their \
-    them themselves there these they this those us was we were what when where wherever which who whom \
-    whose why will would you your";
-/// Tokenizers cut "didn't" after the n, and both models then propose what is left.
-const CUT_NEGATIONS: &str =
-    "ain aren couldn didn doesn don hadn hasn isn shouldn wasn weren wouldn";
-const LONGEST_PHRASE: usize = 3;
+const MAX_PHRASE_WORDS: usize = 3;
 
-/// Applies the rules that do not depend on the sentence.
+/// Applies the rules that do not depend on the sentence, for one target.
 pub struct CandidateFilter<'t, 'a> {
     target: &'t Target<'t>,
+    /// The target's lookup form.
     form: Word,
     lexicon: &'a Lexicon,
     relatives: Arc<Relatives<'a>>,
@@ -85,43 +83,41 @@ pub struct CandidateFilter<'t, 'a> {
 
 impl<'t, 'a> CandidateFilter<'t, 'a> {
     pub fn new(target: &'t Target, wordnet: &CachedWordnet<'a>) -> Self {
-        let (form, relatives) = (lookup_form(&target.token().form), wordnet.relatives(target));
+        let form = lookup_form(&target.token().form);
+        let relatives = wordnet.relatives(target);
         Self { target, form, lexicon: wordnet.lexicon, relatives }
     }
 
+    /// Whether a candidate breaks `rule`. A rule that [`breaks_here`] applies is never broken here.
     pub fn breaks(&self, rule: FilterRule, RawCandidate { lemma, form }: &RawCandidate) -> bool {
-        let (Self { target, lexicon, .. }, written) = (self, lookup_form(form));
+        let Self { target, lexicon, .. } = self;
+        let written = lookup_form(form);
         let entry = || lexicon.entry(lemma, target.pos);
         match rule {
             FilterRule::Target => *lemma == target.lemma,
-            FilterRule::Stem => {
-                let stemmer = Stemmer::create(Algorithm::English);
-                stemmer.stem(&written) == stemmer.stem(&self.form)
-            }
+            FilterRule::Stem => en::have_same_stem(&written, &self.form),
             FilterRule::Contains => written.contains(self.form.as_str()),
             FilterRule::Variant => {
                 is_same_word(lemma, target, lexicon)
                     || is_part(&target.lemma, lemma)
                     || is_part(lemma, &target.lemma)
             }
-            FilterRule::Preposition => is_listed(PREPOSITIONS, &written),
-            FilterRule::Grammar => {
-                is_listed(GRAMMAR_WORDS, lemma) || is_listed(CUT_NEGATIONS, lemma)
-            }
+            FilterRule::Preposition => en::is_article_or_preposition(&written),
+            FilterRule::Grammar => en::is_function_word(lemma) || en::is_negation_stem(lemma),
             FilterRule::OneLetter => form.chars().nth(1).is_none(),
             FilterRule::Punctuation => form.trim_matches(|c: char| !c.is_alphanumeric()) != form,
             FilterRule::Abbreviation => {
                 let is_word = |part: &str| {
-                    (part.len() > 1 || lemma.contains(' ') && part == "a")
+                    (part.len() > 1 || lemma.contains(' ') && en::is_one_letter_word(part))
                         && part.chars().all(char::is_alphabetic)
                 };
                 !lemma.split([' ', '-']).all(is_word)
-                    || !has_vowel(lemma)
+                    || !en::has_vowel(lemma)
                     || entry().map_or(lemma.len() < 3, |entry| is_clipping(entry, target))
             }
             FilterRule::Multiword => lemma.contains(' '),
             FilterRule::Antonym => self.relatives.get(lemma.as_str()).is_some_and(|relative| {
-                let share = |kinship: RelativeKind| relative.shares[kinship as usize];
+                let share = |kind: RelativeKind| relative.shares[kind as usize];
                 share(RelativeKind::Antonym) > share(RelativeKind::Synonym)
             }),
             FilterRule::Offensive => match entry() {
@@ -133,7 +129,7 @@ impl<'t, 'a> CandidateFilter<'t, 'a> {
             },
             FilterRule::Uninflectable => {
                 !lexicon.can_inflect(lemma, target.pos, target.inflection)
-                    || lemma.split(' ').count() > LONGEST_PHRASE
+                    || lemma.split(' ').count() > MAX_PHRASE_WORDS
             }
             FilterRule::Unknown => entry().is_none(),
             FilterRule::Neighbour | FilterRule::Repeat | FilterRule::Unconfirmed => false,
@@ -141,7 +137,8 @@ impl<'t, 'a> CandidateFilter<'t, 'a> {
     }
 }
 
-/// Applies the rules that depend on the sentence, or on all the sources together.
+/// Whether a candidate breaks a rule that depends on the sentence, or on which `sources` proposed
+/// the candidate.
 pub fn breaks_here(
     rule: FilterRule,
     RawCandidate { lemma, form }: &RawCandidate,
@@ -155,7 +152,7 @@ pub fn breaks_here(
     };
     match rule {
         FilterRule::Neighbour => near(1).iter().any(|token| token.form.eq_ignore_ascii_case(form)),
-        // "A big and large house" says nothing new, and "look at at" is no English.
+        // "A big and large house" says nothing new, and "look at at" is ungrammatical.
         FilterRule::Repeat => {
             let last =
                 lemma.rsplit_once(' ').map(|(_, last)| last).zip(tokens.get(target.index + 1));
@@ -174,8 +171,8 @@ pub fn breaks_here(
     }
 }
 
-/// Abbreviations such as "yr" and "diam". Those that are words in their own right, such as "lab",
-/// turn up in WordNet's tagged texts.
+/// Whether `entry` is a shortening of the target, such as "yr" or "diam". A shortening that is a
+/// word in its own right, such as "lab", occurs in WordNet's tagged texts and so passes.
 fn is_clipping(entry: &Entry, target: &Target) -> bool {
     let (short, mut long) = (&entry.lemma, target.lemma.chars());
     (entry.count() == 0 || short.len() == 2)
@@ -184,43 +181,21 @@ fn is_clipping(entry: &Entry, target: &Target) -> bool {
         && short.chars().all(|letter| long.any(|other| other == letter))
 }
 
+/// Whether `word` is one of the words of a phrase or of a hyphenated compound.
 fn is_part(word: &str, phrase: &str) -> bool {
     phrase.split([' ', '-']).any(|part| part == word)
 }
 
+/// Whether `lemma` is just another spelling or form of the target, or differs by a prefix.
 fn is_same_word(lemma: &str, target: &Target, lexicon: &Lexicon) -> bool {
     let form = lookup_form(&target.token().form);
-    // These prefixes change the meaning, and a model is fond of them: "unused", "misused", "reused".
-    let is_derived = |long: &str, short: &str| {
-        long.strip_suffix(short)
-            .is_some_and(|prefix| is_listed("anti dis il im in ir mis non re un", prefix))
-    };
-    [&target.lemma, &form].into_iter().any(|own| spelling_key(own) == spelling_key(lemma))
+
+    [&target.lemma, &form].into_iter().any(|own| en::spelling_key(own) == en::spelling_key(lemma))
         || lexicon.bases(lemma, target.pos).any(|base| base.lemma == target.lemma)
         || lexicon.inflect(lemma, target.pos, target.inflection) == form
         || lexicon.inflect(&target.lemma, Pos::Verb, Inflection::Gerund) == lemma
-        || is_derived(lemma, &target.lemma)
-        || is_derived(&target.lemma, lemma)
-}
-
-/// Equal for the spellings of a word, such as the British and the American.
-pub fn spelling_key(lemma: &str) -> Word {
-    #[rustfmt::skip]
-    const VARIANTS: [(&str, &str); 14] = [
-        ("-", ""), ("ical", "ic"), ("our", "or"), ("ise", "ize"), ("isa", "iza"),
-        ("yse", "yze"), ("tre", "ter"), ("ence", "ense"), ("ogue", "og"), ("mme", "m"),
-        ("ae", "e"), ("ll", "l"), ("grey", "gray"), ("dgem", "dgm"),
-    ];
-    let mut key = Word::new(lemma);
-    // Short words that differ so are different words: "four", "for".
-    for (british, american) in
-        VARIANTS.into_iter().filter(|(british, _)| lemma.len() > 4 || *british == "grey")
-    {
-        if key.contains(british) {
-            key = key.replace(british, american).into();
-        }
-    }
-    key
+        || en::is_prefixed(lemma, &target.lemma)
+        || en::is_prefixed(&target.lemma, lemma)
 }
 
 #[cfg(test)]
@@ -231,12 +206,13 @@ mod tests {
         let wordnet = CachedWordnet::new(crate::lexicon::for_tests());
         let sentence = crate::annotate::for_tests(text);
         let target = Target::at(&sentence, index, wordnet.lexicon).unwrap();
-        let judge = CandidateFilter::new(&target, &wordnet);
+        let filter = CandidateFilter::new(&target, &wordnet);
         let kept = lemmas.split(' ').filter(|word| {
-            let offer = RawCandidate { lemma: word.replace('_', " ").into(), form: (*word).into() };
+            let candidate =
+                RawCandidate { lemma: word.replace('_', " ").into(), form: (*word).into() };
             !rules.iter().any(|&rule| {
-                judge.breaks(rule, &offer)
-                    || breaks_here(rule, &offer, SourceSet::default(), &target, &wordnet)
+                filter.breaks(rule, &candidate)
+                    || breaks_here(rule, &candidate, SourceSet::default(), &target, &wordnet)
             })
         });
         kept.collect::<Vec<_>>().join(" ")

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::filter::{CandidateFilter, FilterRule, breaks_here, spelling_key};
+use super::filter::{CandidateFilter, FilterRule, breaks_here};
 use super::model_list::ModelList;
 use super::pool::{Candidate, Pool, SourceSet};
 use super::raw_candidate::RawCandidate;
@@ -16,7 +16,7 @@ use super::target::Target;
 use super::wordnet::CachedWordnet;
 use crate::decode::ModelScores;
 use crate::error::Result;
-use crate::lexicon::Inflection;
+use crate::lang::en::{self, Inflection};
 use crate::text::{Pos, Word, lookup_form, match_case};
 use crate::thesaurus::Thesaurus;
 use crate::util::cache::Cache;
@@ -134,7 +134,7 @@ impl<'a> CandidateGenerator<'a> {
             let key = match forms {
                 Forms::Proposed => form.clone(),
                 // "colour" and "color" get one key, so only the first of them stays.
-                _ if drop.contains(&FilterRule::Variant) => spelling_key(&lemma),
+                _ if drop.contains(&FilterRule::Variant) => en::spelling_key(&lemma),
                 _ => lemma.clone(),
             };
             let raw = RawCandidate { lemma, form };

@@ -1,7 +1,8 @@
 //! A target: a word in its sentence, for which substitutes are wanted.
 
 use crate::decode::Slot;
-use crate::lexicon::{Inflection, Lexicon, changed_article};
+use crate::lang::en::{self, Inflection};
+use crate::lexicon::Lexicon;
 use crate::text::{Pos, Sentence, Token, Word, lookup_form, stable_id};
 
 pub struct Target<'a> {
@@ -77,6 +78,7 @@ impl<'a> Target<'a> {
 
     /// What the "a" or "an" before the target must become, if it does not suit `form`.
     pub fn article_for(&self, form: &str) -> Option<String> {
-        changed_article(&self.sentence.text[..self.token().span.start], form).map(|change| change.1)
+        en::changed_article(&self.sentence.text[..self.token().span.start], form)
+            .map(|change| change.1)
     }
 }

@@ -1,27 +1,21 @@
-//! Which words of running text are worth replacing.
+//! Chooses the targets in running text: the words that are worth replacing. By default these are
+//! the common content words that stand on their own; a job can add the other kinds
+//! ([`TargetKind`]).
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::target::Target;
+use crate::lang::en;
 use crate::lexicon::Lexicon;
-use crate::text::{Pos, Sentence, Token, Word, has_vowel, is_capitalized, is_listed, lookup_form};
-
-/// Tagged as content words, but they work like grammar and have no real substitutes.
-const GRAMMAR_WORDS: &str = "ago also as back be do down else even ever few first former have here \
-    how last latter least less many more most much next no not off on only other out over own same \
-    second so such then there third too up well when whenever where wherever why yet";
-
-/// Inflected forms that have become prepositions, or words of their own.
-const GRAMMAR_FORMS: &str =
-    "according concerning depending earlier following further including later latest regarding";
+use crate::text::{Pos, Sentence, Token, Word, is_capitalized, lookup_form};
 
 /// Words that are not targets unless a job asks for them.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum TargetKind {
     Names,
-    /// Those that are spelled out.
+    /// Numbers that are spelled out.
     Numbers,
     Auxiliaries,
     /// Content words that work like grammar, such as "also" and "including".
@@ -33,36 +27,39 @@ pub enum TargetKind {
 }
 
 impl<'a> Target<'a> {
-    /// The content words that stand on their own, and those of the kinds to `include`. What holds
-    /// anything but letters, as a URL does, is never a target.
+    /// The targets of a sentence: the content words that stand on their own, and the words of the
+    /// kinds to `include`. A token with anything but letters in it, such as a URL, is never a
+    /// target.
     pub fn all_in(
         sentence: &'a Sentence,
         include: &[TargetKind],
         lexicon: &Lexicon,
     ) -> impl Iterator<Item = Self> {
         sentence.tokens.iter().enumerate().filter_map(move |(index, token)| {
-            let (pos, tagged) = match token.upos.as_str() {
+            let (pos, kind_by_tag) = match token.upos.as_str() {
                 "PROPN" => (Pos::Noun, Some(TargetKind::Names)),
                 "NUM" => (Pos::Noun, Some(TargetKind::Numbers)),
                 "AUX" => (Pos::Verb, Some(TargetKind::Auxiliaries)),
                 upos => (Pos::from_upos(upos)?, None),
             };
             let (lemma, form) = (lookup_form(&token.lemma), lookup_form(&token.form));
-            let passes = |kind, is_such: &dyn Fn() -> bool| include.contains(&kind) || !is_such();
+            // A word passes a kind's test if that kind is included, or if it is not of that kind.
+            let passes =
+                |kind, is_of_kind: &dyn Fn() -> bool| include.contains(&kind) || !is_of_kind();
             let is_unknown = || !lexicon.entry(&lemma, pos).is_some_and(|entry| entry.is_common());
-            let is_grammar = || is_listed(GRAMMAR_WORDS, &lemma) || is_listed(GRAMMAR_FORMS, &form);
+            let is_grammar = || en::works_like_function_word(&lemma, &form);
             let is_part =
                 || is_joined(sentence, index) || is_in_fixed_phrase(sentence, index, lexicon);
             let is_chosen = form.chars().all(char::is_alphabetic)
                 && lemma.len() > 1
-                && has_vowel(&lemma)
+                && en::has_vowel(&lemma)
                 && sentence.text.get(token.span.clone()) == Some(&token.form)
-                && match tagged {
+                && match kind_by_tag {
                     Some(kind) => include.contains(&kind),
                     None => {
                         passes(TargetKind::Unknown, &is_unknown)
                             && passes(TargetKind::Grammar, &is_grammar)
-                            && passes(TargetKind::Numbers, &|| is_number(&lemma))
+                            && passes(TargetKind::Numbers, &|| en::is_number(&lemma))
                             && passes(TargetKind::Names, &|| is_in_name(sentence, index))
                     }
                 }
@@ -72,38 +69,31 @@ impl<'a> Target<'a> {
     }
 }
 
-#[rustfmt::skip]
-fn is_number(lemma: &str) -> bool {
-    let ordinal = lemma.strip_suffix("th").is_some_and(|stem| {
-        stem.ends_with("teen") || stem.ends_with("tie")
-            || matches!(stem, "four" | "fif" | "six" | "seven" | "eigh" | "nin" | "ten" | "eleven" | "twelf")
-    });
-    ordinal || matches!(lemma, "one" | "dozen" | "hundred" | "thousand" | "million" | "billion" | "percent")
-}
-
-/// A capital means a name, except on the first word of a sentence or of a headline in capitals.
+/// Whether the token is part of a name. A capital means a name, except on the first word of a
+/// sentence or in a headline in capitals.
 fn is_in_name(sentence: &Sentence, index: usize) -> bool {
     let tokens = &sentence.tokens;
     if !is_capitalized(&tokens[index].form) || !sentence.text.contains(char::is_lowercase) {
-        return tokens[index].xpos.starts_with("NNP");
+        return tokens[index].xpos.starts_with(en::penn::PROPER_NOUN);
     }
     let is_first = tokens[..index].iter().all(|token| token.upos == "PUNCT");
     let is_acronym = !tokens[index].form.contains(char::is_lowercase);
     !is_first || is_acronym || tokens.get(index + 1).is_some_and(|next| next.upos == "PROPN")
 }
 
-/// Whether a hyphen, or nothing at all, ties the token to another word.
+/// Whether the token is joined to another word, by a hyphen or directly. Two hyphens are a dash.
 fn is_joined(sentence: &Sentence, index: usize) -> bool {
     let span = &sentence.tokens[index].span;
-    let is_tie = |mut side: Box<dyn Iterator<Item = char>>| match side.next() {
+    let is_attached = |mut side: Box<dyn Iterator<Item = char>>| match side.next() {
         Some('-' | '\u{2010}' | '\u{2011}') => side.next() != Some('-'),
         next => next.is_some_and(char::is_alphanumeric),
     };
-    is_tie(Box::new(sentence.text[..span.start].chars().rev()))
-        || is_tie(Box::new(sentence.text[span.end..].chars()))
+    is_attached(Box::new(sentence.text[..span.start].chars().rev()))
+        || is_attached(Box::new(sentence.text[span.end..].chars()))
 }
 
-/// Phrasal verbs, and phrases such as "high school", lose their meaning when one word is swapped.
+/// Whether the token is in a phrasal verb or in a phrase such as "high school", which lose their
+/// meaning when one word is replaced.
 fn is_in_fixed_phrase(sentence: &Sentence, index: usize, lexicon: &Lexicon) -> bool {
     let tokens = &sentence.tokens;
     let binds = |token: &Token| {
@@ -115,20 +105,17 @@ fn is_in_fixed_phrase(sentence: &Sentence, index: usize, lexicon: &Lexicon) -> b
     (2..=3).any(|length| {
         let windows = tokens[index.saturating_sub(length - 1)..tokens.len().min(index + length)]
             .windows(length);
-        windows.into_iter().any(|phrase| is_listed_phrase(phrase, lexicon))
+        windows.into_iter().any(|phrase| is_wordnet_phrase(phrase, lexicon))
     })
 }
 
-fn is_listed_phrase(phrase: &[Token], lexicon: &Lexicon) -> bool {
+fn is_wordnet_phrase(phrase: &[Token], lexicon: &Lexicon) -> bool {
     // A noun phrase inflects its last word, a verb phrase its first, and an adverbial none.
     let is_entry = |pos, inflected: Option<usize>| {
         let mut words = Word::default();
         for (at, token) in phrase.iter().enumerate() {
-            words.push_str(&lookup_form(if inflected == Some(at) {
-                &token.lemma
-            } else {
-                &token.form
-            }));
+            let word = if inflected == Some(at) { &token.lemma } else { &token.form };
+            words.push_str(&lookup_form(word));
             words.push(' ');
         }
         lexicon.entry(words.trim_end(), pos).is_some()

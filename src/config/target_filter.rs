@@ -71,7 +71,7 @@ impl TargetFilter {
     pub fn accepts(&self, lemma: &str, pos: Pos, ngrams: Option<&NgramIndex>) -> bool {
         let is_within = |([least, most], index): ([f64; 2], &NgramIndex)| {
             let count = index.count_of(lemma).unwrap_or(0) as f64;
-            (least..=most).contains(&(count * 1e6 / index.facts().tokens.max(1) as f64))
+            (least..=most).contains(&(count * 1e6 / index.totals().tokens.max(1) as f64))
         };
         self.pos.as_ref().is_none_or(|all| all.contains(&pos))
             && self.lemmas.as_ref().is_none_or(|all| all.contains(lemma))

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::window;
-use crate::lexicon::changed_article;
+use crate::lang::en;
 
 /// A text and the byte range of the target in it. Its hash is part of model cache keys.
 #[derive(Clone, Copy, Hash)]
@@ -57,7 +57,7 @@ impl<'a> Slot<'a> {
     /// rule out "a able", and likewise half of all words.
     pub fn filled(self, word: &str, agree: bool) -> (String, Range<usize>) {
         let change =
-            changed_article(self.before(), word).filter(|_| agree && word != self.target());
+            en::changed_article(self.before(), word).filter(|_| agree && word != self.target());
         let before = match change {
             Some((start, article)) => format!("{}{article} ", &self.before()[..start]),
             None => self.before().to_owned(),

@@ -9,12 +9,11 @@ use rustc_hash::FxHashMap;
 use super::batch::FeatureBatch;
 use super::pool_features::FeatureVector;
 use super::row::{FeatureDefinition, FeatureRow, FeatureValue, ratio};
+use crate::lang::en;
 use crate::ngrams::{MAX_ORDER, Ngram, NgramIndex, SENTENCE_END, SENTENCE_START, sentence_hash};
 use crate::store::index::WordId;
 use crate::text::Sentence;
 
-/// Each a name and a word.
-pub const CONJUNCTIONS: [(&str, &str); 3] = [("and", "and"), ("or", "or"), ("comma", ",")];
 pub const WINDOW_COUNT: usize = MAX_ORDER * (MAX_ORDER + 1) / 2;
 
 /// The windows over the slot, as the number of words before and after it; the shortest first.
@@ -153,15 +152,15 @@ impl<'a> SlotCounter<'a> {
         Self { index, sentences, places, phrases: phrases.collect() }
     }
 
-    pub fn conjunctions(&self) -> [Option<WordId>; CONJUNCTIONS.len()] {
-        CONJUNCTIONS.map(|(_, word)| self.index.id(word))
+    pub fn conjunctions(&self) -> [Option<WordId>; en::CONJUNCTIONS.len()] {
+        en::CONJUNCTIONS.map(|(_, word)| self.index.id(word))
     }
 
     /// The size of the corpus without the target's sentence.
     pub fn corpus_tokens(&self, target: usize) -> f32 {
         let IndexedSentence { words, own_counts } = &self.sentences[self.places[target].0];
         let own = if own_counts.is_empty() { 0 } else { words.len() as u64 };
-        self.index.facts().tokens.saturating_sub(own) as f32
+        self.index.totals().tokens.saturating_sub(own) as f32
     }
 
     /// The counts of the word before each target and of the word after it.

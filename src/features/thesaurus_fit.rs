@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::row::{FeatureValue, feature_row};
 use crate::candidates::Target;
 use crate::store::index::WordId;
-use crate::thesaurus::{Context, Thesaurus, for_each_dependency, inverse, word_key};
+use crate::thesaurus::{ScoredContext, Thesaurus, for_each_dependency, inverse, word_key};
 
 /// A dependency also matches, more weakly, with this many neighbours of the word at its other end.
 const STAND_INS: usize = 40;
@@ -71,7 +71,7 @@ impl<'a> SentenceContexts<'a> {
     }
 
     fn add_dependency(&mut self, relation: u32, word: WordId) {
-        let key = |word| Context { word, relation, score: 0.0 }.key();
+        let key = |word| ScoredContext { word, relation, score: 0.0 }.key();
         self.dependencies.push(key(word));
         let neighbours = self.thesaurus.neighbours(word).iter().take(STAND_INS).map(|one| one.word);
         for (rank, word) in (0u8..).zip([word].into_iter().chain(neighbours)) {
@@ -81,13 +81,16 @@ impl<'a> SentenceContexts<'a> {
         }
     }
 
-    fn contexts_that_may_matter(&self, word: WordId) -> impl Iterator<Item = (usize, &Context)> {
+    fn contexts_that_may_matter(
+        &self,
+        word: WordId,
+    ) -> impl Iterator<Item = (usize, &ScoredContext)> {
         let contexts = self.thesaurus.contexts(word).iter().enumerate();
         contexts.filter(|(_, context)| self.may_matter[context.word as usize % FILTER_SIZE])
     }
 
     /// The contexts of `word` that name another word of the sentence, with their ranks from 0.
-    pub fn contexts_here(&self, word: WordId) -> impl Iterator<Item = (usize, &Context)> {
+    pub fn contexts_here(&self, word: WordId) -> impl Iterator<Item = (usize, &ScoredContext)> {
         self.contexts_that_may_matter(word)
             .filter(|(_, context)| self.words.contains(&context.word))
     }

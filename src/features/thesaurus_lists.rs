@@ -12,7 +12,7 @@ use super::row::{FeatureDefinition, FeatureRow, FeatureValue, ratio};
 use crate::candidates::{Pool, Target};
 use crate::store::index::WordId;
 use crate::text::Pos;
-use crate::thesaurus::{Context, Thesaurus};
+use crate::thesaurus::{ScoredContext, Thesaurus};
 use crate::util::cache::Cache;
 
 const NEIGHBOUR_DEPTHS: [usize; 7] = [1, 5, 10, 20, 50, 100, 200];
@@ -102,20 +102,23 @@ impl TargetWord<'_> {
             let neighbours =
                 |word| thesaurus.neighbours(word).iter().map(|one| u64::from(one.word));
             let [ours, theirs] = [own, other].map(|word| thesaurus.contexts(word));
-            let weight = |context: &Context| context.score.ln_1p();
-            let length = |word, contexts: &[Context]| {
+            let weight = |context: &ScoredContext| context.score.ln_1p();
+            let length = |word, contexts: &[ScoredContext]| {
                 *lengths.get(word, || {
                     contexts.iter().map(|one| weight(one).powi(2)).sum::<f32>().sqrt()
                 })
             };
             let (own_neighbours, own_contexts) = self.rankings.get_or_init(|| {
-                (RankIndex::new(neighbours(own)), RankIndex::new(ours.iter().map(Context::key)))
+                (
+                    RankIndex::new(neighbours(own)),
+                    RankIndex::new(ours.iter().map(ScoredContext::key)),
+                )
             });
             let mut product = 0.0;
             let overlaps = Overlaps {
                 neighbours: own_neighbours.overlap(neighbours(other), NEIGHBOUR_DEPTHS, |_, _| {}),
                 contexts: own_contexts.overlap(
-                    theirs.iter().map(Context::key),
+                    theirs.iter().map(ScoredContext::key),
                     CONTEXT_DEPTHS,
                     |own_place, place| product += weight(&ours[own_place]) * weight(&theirs[place]),
                 ),

@@ -44,9 +44,10 @@ pub struct Relative<'a> {
     pub shares: [f32; RelativeKind::COUNT],
     /// The sum over all links of their weight, times how frequent the senses at both ends are.
     pub strength: f32,
-    /// The sense numbers, from 1, at the ends of the strongest link: the word's, then the
-    /// relative's.
-    pub senses: [usize; 2],
+    /// The number, from 1, of the word's sense in the strongest link.
+    pub word_sense: usize,
+    /// The number, from 1, of the relative's sense in that link.
+    pub own_sense: usize,
     /// The share of the relative's own uses that its sense in the strongest link takes.
     pub own_share: f32,
     /// The strongest link's term in `strength`.
@@ -83,7 +84,8 @@ impl Lexicon {
                         entry,
                         shares: [0.0; RelativeKind::COUNT],
                         strength: 0.0,
-                        senses: [0; 2],
+                        word_sense: 0,
+                        own_sense: 0,
                         own_share,
                         strongest_link: -1.0,
                     });
@@ -92,7 +94,8 @@ impl Lexicon {
                     relative.strength += strength;
                     if strength > relative.strongest_link {
                         relative.strongest_link = strength;
-                        relative.senses = [number + 1, own_number + 1];
+                        relative.word_sense = number + 1;
+                        relative.own_sense = own_number + 1;
                         relative.own_share = own_share;
                     }
                 }

@@ -80,9 +80,11 @@ impl SimilarWords {
         FORMAT.pack(&by_pos)
     }
 
-    pub fn embedded_fingerprint() -> Fingerprint { Fingerprint::of_bytes(EMBEDDED) }
+    pub fn embedded_fingerprint() -> Fingerprint {
+        Fingerprint::of_bytes(EMBEDDED)
+    }
 
-/// The embedded tables, indexed by part of speech. They are unpacked on first use.
+    /// The embedded tables, indexed by part of speech. They are unpacked on first use.
     pub fn embedded() -> Result<&'static [Self]> {
         static TABLES: OnceLock<Result<Vec<SimilarWords>>> = OnceLock::new();
         let unpack = || {

@@ -209,7 +209,8 @@ impl NgramIndex {
         &self,
         words: &[WordId],
         order: usize,
-        visit: &mut impl FnMut(&[WordId], u64) -> Result<(), E>) -> Result<(), E> {
+        visit: &mut impl FnMut(&[WordId], u64) -> Result<(), E>,
+    ) -> Result<(), E> {
         let Some(&first) = words.first().filter(|_| words.len() <= order) else { return Ok(()) };
         let root = TrieCursor::root(&self.shards[Shard::locate(first, self.shards.len()).0].trie);
         let start = words.iter().try_fold(root, |cursor, &word| cursor.step(word));
@@ -224,7 +225,8 @@ fn walk<E>(
     words: &mut Vec<WordId>,
     partial: &[u8],
     order: usize,
-    visit: &mut impl FnMut(&[WordId], u64) -> Result<(), E>) -> Result<(), E> {
+    visit: &mut impl FnMut(&[WordId], u64) -> Result<(), E>,
+) -> Result<(), E> {
     if partial.is_empty() && cursor.count() > 0 {
         visit(words, cursor.count())?;
     }

@@ -150,7 +150,7 @@ pub fn merge(
             runner.progress.warn(&format!("{name} may lack n-grams that were cut off, so the sums can be below the true counts"));
             imported = true;
         }
-        let records = details.map_or(index.facts().tokens, |details| details.records);
+        let records = details.map_or(index.totals().tokens, |details| details.records);
         let write = |out: &Path| {
             index
                 .write_words(out)

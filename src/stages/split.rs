@@ -53,13 +53,13 @@ impl Partition for InputFile {
 }
 
 impl ChunkFile {
-    fn write(Chunk { source, bytes, facts }: &Chunk, file: PathBuf) -> Result<Self> {
+    fn write(Chunk { source, bytes, info }: &Chunk, file: PathBuf) -> Result<Self> {
         zstd::bulk::compress(bytes, COMPRESSION_LEVEL)
             .and_then(|packed| fs::write(&file, [FORMAT.header(), packed].concat()))
             .at(&file)?;
         Ok(Self {
             source: source.clone(),
-            facts: *facts,
+            facts: *info,
             content: Fingerprint::of_bytes(bytes),
             bytes: bytes.len() as u64,
             file: None,
@@ -76,7 +76,7 @@ impl ChunkFile {
         if Fingerprint::of_bytes(&bytes) != self.content {
             return Err(Error::invalid(file, "damaged; delete it and run again"));
         }
-        Ok(Chunk { source: self.source.clone(), facts: self.facts, bytes })
+        Ok(Chunk { source: self.source.clone(), info: self.facts, bytes })
     }
 
     /// Visits each line of a list of counts or scores. A skipped line would falsify the rest, so

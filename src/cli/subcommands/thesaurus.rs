@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::stages::resources::open_thesaurus;
 use crate::stages::{jobimtext, thesaurus};
 use crate::text::{Pos, lookup_form};
-use crate::thesaurus::{Measure, ThesaurusSettings};
+use crate::thesaurus::{SignificanceMeasure, ThesaurusSettings};
 
 const DEFAULT: ThesaurusSettings = ThesaurusSettings::DEFAULT;
 
@@ -24,8 +24,8 @@ pub enum ThesaurusCommand {
         #[command(flatten)]
         destination: Destination,
         /// How the significance of a word and a context is scored
-        #[arg(long, default_value = "log-likelihood", value_parser = setting::<Measure>(&["log-likelihood", "lmi"]))]
-        measure: Measure,
+        #[arg(long, default_value = "log-likelihood", value_parser = setting::<SignificanceMeasure>(&["log-likelihood", "lmi"]))]
+        measure: SignificanceMeasure,
         /// The least number of pairs that a word must be seen in to get an entry
         #[arg(long, value_name = "N", default_value_t = DEFAULT.min_word_count)]
         min_word_count: u64,

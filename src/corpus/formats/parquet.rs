@@ -31,9 +31,9 @@ pub fn read(InputFile { path, reading: options, .. }: &InputFile, out: &mut Chun
         ));
     };
     // Without the writer's own schema, every kind of string and dictionary reads as plain strings.
-    let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-    let builder =
-        ParquetRecordBatchReaderBuilder::try_new_with_options(file, options).or_invalid(path)?;
+    let arrow_options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+    let builder = ParquetRecordBatchReaderBuilder::try_new_with_options(file, arrow_options)
+        .or_invalid(path)?;
     let groups = builder.metadata().row_groups().iter();
     let decompressed =
         groups.fold(0u64, |sum, group| sum.saturating_add(group.total_byte_size() as u64));

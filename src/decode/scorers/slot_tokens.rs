@@ -10,7 +10,7 @@ use super::paraphraser::Paraphraser;
 use crate::decode::slot::Slot;
 use crate::decode::window;
 use crate::error::Result;
-use crate::lexicon::changed_article;
+use crate::lang::en;
 use crate::model::last_gap;
 
 /// The output tokens from the end of the shared prefix to the end of the lookahead.
@@ -47,7 +47,7 @@ impl<'a> SlotTokenizer<'a> {
         let Paraphraser { model, settings } = self.paraphraser;
         // Telling an article from the letter in "vitamin A" needs all the text before the slot, not
         // just `rest`.
-        let agree = settings.agree_article && changed_article(self.before, word).is_some();
+        let agree = settings.agree_article && en::changed_article(self.before, word).is_some();
         let (text, span) = self.rest.filled(word, agree);
         let (lookahead, reaches_end) =
             window::lookahead(self.rest.after(), settings.lookahead.into());

@@ -1,34 +1,35 @@
-//! Turns a benchmark's tokens back into the kind of text that models and users write.
+//! Joins the tokens of a pre-tokenised benchmark back into ordinary text, which is what the models
+//! were trained on and what users give. The dataset readers use it on contexts that come as tokens.
 
 use std::ops::Range;
 
+use crate::lang::en;
 use crate::text::match_case;
 
-/// The text, and where each token stands in it.
+/// Returns the text, and the bytes of each token in it.
 pub fn detokenize(tokens: &[String]) -> (String, Vec<Range<usize>>) {
     let (mut text, mut spans) = (String::new(), Vec::new());
-    let (mut in_quote, mut glued, mut has_begun) = (false, true, false);
+    let (mut in_quote, mut no_space_before, mut has_seen_word) = (false, true, false);
     for token in tokens {
         let token = match token.as_str() {
             "``" | "''" => "\"",
-            "i" => "I",
-            token => token,
+            token => en::restore_capital(token),
         };
         in_quote ^= token == "\"";
-        let is_clitic = ["n't", "'s", "'m", "'d", "'re", "'ve", "'ll"]
-            .contains(&token.replace('’', "'").as_str());
-        let closes = is_clitic
+        let is_clitic = en::CLITICS.contains(&token.replace('’', "'").as_str());
+        let attaches_left = is_clitic
             || token == "\"" && !in_quote
             || token.chars().all(|c| ".,;:!?%)]'’”".contains(c));
-        if !glued && !closes {
+        if !no_space_before && !attaches_left {
             text.push(' ');
         }
         let start = text.len();
         // Lowercased benchmarks get their first capital back.
-        text += &if has_begun { token.to_owned() } else { match_case(token, "Aa") };
-        has_begun |= token.contains(char::is_alphanumeric);
+        text += &if has_seen_word { token.to_owned() } else { match_case(token, "Aa") };
+        has_seen_word |= token.contains(char::is_alphanumeric);
         spans.push(start..text.len());
-        glued = token == "\"" && in_quote || ["(", "[", "$", "`", "“", "‘"].contains(&token);
+        no_space_before =
+            token == "\"" && in_quote || ["(", "[", "$", "`", "“", "‘"].contains(&token);
     }
     (text, spans)
 }

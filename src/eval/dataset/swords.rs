@@ -8,7 +8,8 @@ use serde::Deserialize;
 use super::{Context, Item};
 use crate::corpus::read_to_string;
 use crate::error::{Error, ParseContext, Result};
-use crate::lexicon::{Inflection, Lexicon};
+use crate::lang::en::Inflection;
+use crate::lexicon::Lexicon;
 use crate::text::{Pos, bytes_of, lookup_form};
 
 #[derive(Deserialize)]

@@ -1,12 +1,13 @@
 //! The feature group `ngrams`: how often the corpus has the candidate among the words around the
 //! target, and how often it has the two words coordinated.
 
+use crate::lang::en;
 use crate::decode::ModelScores;
 use crate::error::Result;
 use crate::features::batch::FeatureBatch;
 use crate::features::group::{FeatureGroup, GroupRows};
 use crate::features::ngram_counts::{
-    CONJUNCTIONS, PoolCounts, SlotCounter, WindowRatios, window_index, windows,
+    PoolCounts, SlotCounter, WindowRatios, window_index, windows,
 };
 use crate::features::pool_features::FeatureVector;
 use crate::features::row::{FeatureDefinition, FeatureRow, FeatureValue, feature_row, ratio};
@@ -39,11 +40,11 @@ feature_row! {
 
 /// For each conjunction, how often it joins the target and the candidate.
 #[derive(Clone, Default)]
-struct Coordination([FeatureValue; CONJUNCTIONS.len()]);
+struct Coordination([FeatureValue; en::CONJUNCTIONS.len()]);
 
 impl FeatureRow for Coordination {
     fn definitions(_: &str, _: &str) -> Vec<FeatureDefinition> {
-        let definitions = CONJUNCTIONS.map(|(name, word)| {
+        let definitions = en::CONJUNCTIONS.map(|(name, word)| {
             let count = format!("The count of the two words joined by \"{word}\", in either order");
             (format!("ng_{name}"), format!("{count}, over the target's"))
         });
@@ -80,7 +81,7 @@ impl FeatureGroup for NgramGroup {
 
 /// For each candidate of the batch and each conjunction, the count of "target and candidate" plus
 /// that of "candidate and target".
-fn count_coordinated(counter: &SlotCounter) -> Vec<[f32; CONJUNCTIONS.len()]> {
+fn count_coordinated(counter: &SlotCounter) -> Vec<[f32; en::CONJUNCTIONS.len()]> {
     let links = counter.conjunctions();
     let phrases = counter.phrases.iter().flat_map(|phrases| {
         let own = &phrases[0];
@@ -96,7 +97,7 @@ fn count_coordinated(counter: &SlotCounter) -> Vec<[f32; CONJUNCTIONS.len()]> {
 /// `tokens` is the size of the corpus. `left` and `right` count the words beside the slot.
 fn rows_for(
     pool: &PoolCounts,
-    coordinated: &[[f32; CONJUNCTIONS.len()]],
+    coordinated: &[[f32; en::CONJUNCTIONS.len()]],
     tokens: f32,
     [left, right]: [f32; 2],
 ) -> Vec<NgramRow> {

@@ -105,8 +105,8 @@ fn rows_for(wordnet: &CachedWordnet, target: &Target, pool: &Pool) -> Vec<Wordne
             wn_hyponym: share(RelativeKind::Hyponym),
             wn_sibling: share(RelativeKind::Sibling),
             wn_log_strength: link.map(|link| link.strength.ln()),
-            wn_target_sense: link.map(|link| link.senses[0] as f32),
-            wn_sense: link.map(|link| link.senses[1] as f32),
+            wn_target_sense: link.map(|link| link.word_sense as f32),
+            wn_sense: link.map(|link| link.own_sense as f32),
             wn_sense_share: link.map(|link| link.own_share),
             wn_opposed: entry.map(|entry| opposition(entry, &relatives, lexicon)),
         }

@@ -10,6 +10,7 @@
 
 mod article;
 mod exceptions;
+mod function_words;
 mod inflect;
 mod inflection;
 mod irregular;
@@ -18,15 +19,21 @@ mod morphy;
 pub mod penn;
 mod spelling;
 mod tokens;
+mod variants;
 
 pub use article::changed_article;
 pub use exceptions::ExceptionLists;
+pub use function_words::{
+    CONJUNCTIONS, is_article_or_preposition, is_function_word, is_negation_stem, is_number,
+    is_one_letter_word, works_like_function_word,
+};
 pub use inflect::{can_inflect, inflect, inflection_of, split_phrasal_verb};
 pub use inflection::Inflection;
 pub use lemmatize::{guess_lemma, possible_lemmas};
 pub use morphy::morphy;
-pub use spelling::has_vowel;
+pub use spelling::{has_vowel, restore_capital};
 pub use tokens::{CLITICS, clitic_length, is_abbreviation, is_bound_prefix, is_unit};
+pub use variants::{have_same_stem, is_prefixed, spelling_key};
 
 /// The ISO 639-1 code, by which the sentence splitter picks its rules.
 pub const LANGUAGE_CODE: &str = "en";

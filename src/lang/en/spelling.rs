@@ -9,6 +9,11 @@ pub fn has_vowel(word: &str) -> bool {
     word.contains(['a', 'e', 'i', 'o', 'u', 'y'])
 }
 
+/// Restores the capital of a word that has one wherever it stands, which in English is only "I".
+pub fn restore_capital(word: &str) -> &str {
+    if word == "i" { "I" } else { word }
+}
+
 /// Adds the regular ending of a plural or a third person: "days", "cities", "boxes".
 pub(super) fn add_s(lemma: &str) -> Word {
     // A "ch" that sounds like "k" takes a plain "s": "monarchs".

@@ -74,7 +74,7 @@ pub fn lookups(resources: &Path, text: &Path, common: &CommonOptions) -> Result<
     let method = &variants.generating;
     let (text, resources) =
         (read_to_string(text)?.replace(['[', ']'], ""), open_resources(resources)?);
-    let effort = || resources.ngrams.as_ref().map(NgramIndex::effort).unwrap_or_default();
+    let effort = || resources.ngrams.as_ref().map(NgramIndex::lookup_cost).unwrap_or_default();
     let question = SuggestOptions { given: None, most: 0, explain: false };
     // Each has fresh caches, so that the second makes the same lookups in a warm index.
     let run = || {

@@ -1,11 +1,12 @@
 //! The n-gram features of Szarvas et al. (2013), section 4.3.3, and the summed counts by which
 //! their baseline, that of Giuliano et al. (2007), ranks.
 
+use crate::lang::en;
 use crate::decode::ModelScores;
 use crate::error::Result;
 use crate::features::batch::FeatureBatch;
 use crate::features::group::{FeatureGroup, GroupRows};
-use crate::features::ngram_counts::{CONJUNCTIONS, SlotCounter, WindowCounts, WindowRatios, window_index, windows};
+use crate::features::ngram_counts::{SlotCounter, WindowCounts, WindowRatios, window_index, windows};
 use crate::features::pool_features::FeatureVector;
 use crate::features::row::{FeatureDefinition, FeatureRow, FeatureValue, feature_row, ratio};
 use crate::ngrams::MAX_ORDER;
@@ -22,11 +23,11 @@ feature_row! {
 
 /// For each conjunction and window, the count of "target and candidate" over the target's count.
 #[derive(Clone, Default)]
-struct ListRatios([[FeatureValue; LIST_WINDOWS]; CONJUNCTIONS.len()]);
+struct ListRatios([[FeatureValue; LIST_WINDOWS]; en::CONJUNCTIONS.len()]);
 
 impl FeatureRow for ListRatios {
 fn definitions(_: &str, _: &str) -> Vec<FeatureDefinition> {
-let definitions = CONJUNCTIONS.into_iter().flat_map(|(name, word)| {
+let definitions = en::CONJUNCTIONS.into_iter().flat_map(|(name, word)| {
 windows().take(LIST_WINDOWS).map(move |(before, after)| {
 let count = format!("The count of the target, \"{word}\" and the candidate");
 let window = format!("{before} words before and {after} after");

@@ -1,0 +1,39 @@
+//! Recognises a word as a variant of another: another spelling, the same stem, or a prefixed form.
+//! The candidate filter drops such variants of the target.
+
+use rust_stemmers::{Algorithm, Stemmer};
+
+use crate::text::{Word, is_listed};
+
+/// Whether the Snowball stemmer gives the two words the same stem.
+pub fn have_same_stem(a: &str, b: &str) -> bool {
+    let stemmer = Stemmer::create(Algorithm::English);
+    stemmer.stem(a) == stemmer.stem(b)
+}
+
+/// Whether `word` is `base` with a prefix that changes its meaning: "unused", "misused", "reused".
+/// Language models often propose such words.
+pub fn is_prefixed(word: &str, base: &str) -> bool {
+    word.strip_suffix(base)
+        .is_some_and(|prefix| is_listed("anti dis il im in ir mis non re un", prefix))
+}
+
+/// A key that is equal for the spellings of one word, such as the British and the American.
+pub fn spelling_key(lemma: &str) -> Word {
+    #[rustfmt::skip]
+    const VARIANTS: [(&str, &str); 14] = [
+        ("-", ""), ("ical", "ic"), ("our", "or"), ("ise", "ize"), ("isa", "iza"),
+        ("yse", "yze"), ("tre", "ter"), ("ence", "ense"), ("ogue", "og"), ("mme", "m"),
+        ("ae", "e"), ("ll", "l"), ("grey", "gray"), ("dgem", "dgm"),
+    ];
+    let mut key = Word::new(lemma);
+    // Short words that differ in these ways are different words: "four", "for".
+    for (british, american) in
+        VARIANTS.into_iter().filter(|(british, _)| lemma.len() > 4 || *british == "grey")
+    {
+        if key.contains(british) {
+            key = key.replace(british, american).into();
+        }
+    }
+    key
+}
