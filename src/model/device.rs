@@ -1,11 +1,14 @@
-//! Chooses where models run, and in which arithmetic.
+//! Turns the `--device` and `--precision` settings into the device that a model runs on.
+//!
+//! [`DeviceChoice`] and [`Precision`] are what the user asked for. [`Placement::choose`] resolves
+//! them on this machine, and [`Placement::open`] gives the [`Device`] that a model is loaded onto.
 
 use std::str::FromStr;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::backend::{Cpu, Cuda, Number, has_fast_int8, product_rate};
+use super::backend::{Cpu, Cuda, FloatType, has_fast_int8, product_rate};
 use crate::error::{Error, Result};
 use crate::util::progress::Progress;
 
@@ -70,7 +73,7 @@ pub enum Precision {
     Bf16,
 }
 
-/// The numbers are part of the keys of cached answers.
+/// The discriminants are part of the keys of cached model outputs, so they must not change.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum DeviceKind {
@@ -78,7 +81,7 @@ pub enum DeviceKind {
     Cuda = 2,
 }
 
-/// Where a model runs. It serialises as what its answers depend on.
+/// A resolved device and precision. Only the fields that affect a model's output are serialised.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Placement {
     pub device: DeviceKind,
@@ -88,13 +91,14 @@ pub struct Placement {
     gpu: u8,
 }
 
+/// An opened backend.
 pub enum Device {
     Cpu(Cpu),
     Cuda(Box<Cuda>),
 }
 
 impl Device {
-    /// The operations per second of dense products with these rows, inputs and outputs.
+    /// Measures the operations per second of a linear layer of shape `[rows, inputs, outputs]`.
     pub fn product_rate(&self, shape: [usize; 3]) -> Result<f64> {
         match self {
             Self::Cpu(cpu) => product_rate(cpu, shape),
@@ -104,7 +108,8 @@ impl Device {
 }
 
 impl Placement {
-    /// One for the CPU, or one for each GPU. Says what it took, and why.
+    /// Returns one placement for the CPU, or one for each GPU. Reports the choice and its reason to
+    /// `progress`.
     pub fn choose(
         choice: &DeviceChoice,
         precision: Precision,
@@ -119,10 +124,10 @@ impl Placement {
             }
             (DeviceChoice::Cpu, _) | (_, Precision::Int8) => "as asked".into(),
             (DeviceChoice::Cuda(gpus), _) => {
-                let take = |&gpu| {
+                let place = |&gpu| {
                     Self::on_gpu(gpu, precision, progress).map_err(|cause| no_gpu(gpu, cause))
                 };
-                return gpus.iter().map(take).collect();
+                return gpus.iter().map(place).collect();
             }
             (DeviceChoice::Auto, _) => match Self::on_gpu(0, precision, progress) {
                 Ok(placement) => return Ok(vec![placement]),
@@ -136,7 +141,7 @@ impl Placement {
         Ok(vec![Self { device: DeviceKind::Cpu, precision, gpu: 0 }])
     }
 
-    /// All that [`Self::choose`] may take on some machine.
+    /// Every placement that [`Self::choose`] could return for these settings on some machine.
     pub fn possible(choice: &DeviceChoice, asked: Precision) -> Vec<Self> {
         use DeviceKind::{Cpu, Cuda};
         let all = [
@@ -165,17 +170,17 @@ impl Placement {
         };
         progress.note(&format!(
             "Device: cuda:{gpu} ({}), in {name}",
-            Cuda::open(gpu, Number::F32)?.name()
+            Cuda::open(gpu, FloatType::F32)?.name()
         ));
         Ok(Self { device: DeviceKind::Cuda, precision, gpu })
     }
 
-    /// Each model has a device of its own, which on a GPU is a stream.
+    /// Opens the device. Each model opens its own, so on a GPU each model has its own stream.
     pub fn open(self) -> Result<Device> {
-        let number = if self.precision == Precision::Bf16 { Number::Bf16 } else { Number::F32 };
+        let float_type = if self.precision == Precision::Bf16 { FloatType::Bf16 } else { FloatType::F32 };
         Ok(match self.device {
             DeviceKind::Cuda => Device::Cuda(Box::new(
-                Cuda::open(self.gpu, number).map_err(|cause| no_gpu(self.gpu, cause))?,
+                Cuda::open(self.gpu, float_type).map_err(|cause| no_gpu(self.gpu, cause))?,
             )),
             DeviceKind::Cpu => Device::Cpu(Cpu { int8: self.precision == Precision::Int8 }),
         })

@@ -1,5 +1,6 @@
-//! Requests to a model hub. They are retried with backoff, and a download goes on where it stopped,
-//! in this process or the next.
+//! The HTTP client with which `hub` downloads model files. Requests are retried with exponential
+//! backoff, an interrupted download resumes where it stopped (in this process or a later one), and
+//! every file is checked against its hash.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
@@ -15,39 +16,50 @@ use ureq::typestate::WithoutBody;
 use crate::error::{Error, IoContext, Result};
 use crate::util::progress::{Progress, Unit, describe_duration};
 
-/// The waits between attempts start at this and double, which comes to 15 s in all.
+/// The wait between attempts starts at this and doubles, which comes to 15 s in all.
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const RETRIES: u32 = 5;
-const LONGEST_WAIT: Duration = Duration::from_secs(600);
-/// A transfer is broken off and resumed after so long, in case it has stalled.
-const TRANSFER_TIME: Duration = Duration::from_secs(300);
+/// If the server asks for a longer wait than this, the download fails at once.
+const MAX_WAIT: Duration = Duration::from_secs(600);
+/// A transfer is cut off and resumed after this long, in case it has stalled.
+const TRANSFER_TIMEOUT: Duration = Duration::from_secs(300);
 
-pub struct Client {
+pub struct HubClient {
     agent: ureq::Agent,
     token: Option<String>,
 }
 
-enum Failure {
-    Final(Error),
-    /// With the wait that the server asked for, and whether the attempt got anywhere.
-    Passing {
+/// The version of a file that the hub holds.
+pub struct RemoteFile {
+    pub commit: String,
+    /// The hash of the content, which is also the file's name in the cache.
+    pub etag: String,
+}
+
+/// Why one attempt at a request failed.
+enum RequestFailure {
+    Permanent(Error),
+    /// A failure that is worth retrying.
+    Transient {
         cause: String,
+        /// The wait that the server asked for.
         wait: Option<Duration>,
-        advanced: bool,
+        /// Whether the attempt received new bytes, which resets the count of retries.
+        made_progress: bool,
     },
 }
 
-impl From<Error> for Failure {
+impl From<Error> for RequestFailure {
     fn from(error: Error) -> Self {
-        Self::Final(error)
+        Self::Permanent(error)
     }
 }
 
-fn passing(cause: impl ToString, advanced: bool) -> Failure {
-    Failure::Passing { cause: cause.to_string(), wait: None, advanced }
+fn transient(cause: impl ToString, made_progress: bool) -> RequestFailure {
+    RequestFailure::Transient { cause: cause.to_string(), wait: None, made_progress }
 }
 
-fn refusal(url: &str, reason: &str) -> Error {
+fn download_error(url: &str, reason: &str) -> Error {
     Error::Model(format!("cannot download {url}: {reason}"))
 }
 
@@ -64,22 +76,22 @@ fn header<'a>(response: &'a Response<ureq::Body>, name: &str) -> Option<&'a str>
 fn with_retries<T>(
     url: &str,
     progress: &dyn Progress,
-    mut attempt: impl FnMut() -> Result<T, Failure>,
+    mut attempt: impl FnMut() -> Result<T, RequestFailure>,
 ) -> Result<T> {
     let mut failures = 0;
     loop {
         let (cause, wait) = match attempt() {
             Ok(result) => return Ok(result),
-            Err(Failure::Final(error)) => return Err(error),
-            Err(Failure::Passing { cause, wait, advanced }) => {
-                failures = if advanced { 0 } else { failures };
+            Err(RequestFailure::Permanent(error)) => return Err(error),
+            Err(RequestFailure::Transient { cause, wait, made_progress }) => {
+                failures = if made_progress { 0 } else { failures };
                 (cause, wait.unwrap_or(FIRST_WAIT * (1 << failures)))
             }
         };
-        if failures == RETRIES || wait > LONGEST_WAIT {
+        if failures == RETRIES || wait > MAX_WAIT {
             let advice =
                 "try later, give --model a folder, or use --method fast, which needs no model";
-            return Err(refusal(url, &format!("{cause}; {advice}")));
+            return Err(download_error(url, &format!("{cause}; {advice}")));
         }
         progress.note(&format!("{url}: {cause}; trying again in {}", describe_duration(wait)));
         std::thread::sleep(wait);
@@ -87,9 +99,10 @@ fn with_retries<T>(
     }
 }
 
-impl Client {
+impl HubClient {
     pub fn new(token: Option<String>) -> Self {
-        // rustls prefers aws-lc for its post-quantum exchange, but ring builds in a fraction of the time.
+        // rustls prefers aws-lc for its post-quantum key exchange, but ring builds in a fraction of
+        // the time.
         #[allow(deprecated)]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let tls = TlsConfig::builder()
@@ -100,8 +113,8 @@ impl Client {
             .http_status_as_error(false)
             .redirect_auth_headers(ureq::config::RedirectAuthHeaders::SameHost)
             .timeout_connect(Some(Duration::from_secs(30)))
-            .timeout_recv_response(Some(TRANSFER_TIME))
-            .timeout_recv_body(Some(TRANSFER_TIME))
+            .timeout_recv_response(Some(TRANSFER_TIMEOUT))
+            .timeout_recv_body(Some(TRANSFER_TIMEOUT))
             .user_agent(concat!("lexsub/", env!("CARGO_PKG_VERSION")));
         Self { agent: config.build().into(), token }
     }
@@ -110,18 +123,18 @@ impl Client {
         &self,
         url: &str,
         mut request: ureq::RequestBuilder<WithoutBody>,
-    ) -> Result<Response<ureq::Body>, Failure> {
+    ) -> Result<Response<ureq::Body>, RequestFailure> {
         if let Some(token) = &self.token {
             request = request.header("Authorization", format!("Bearer {token}"));
         }
-        let response = request.call().map_err(|cause| passing(cause, false))?;
+        let response = request.call().map_err(|cause| transient(cause, false))?;
         let status = response.status();
         let meaning = match status.as_u16() {
             ..=399 | 416 => return Ok(response),
             408 | 429 | 500.. => {
                 let wait = header(&response, "retry-after")
-                    .and_then(|when| asked_wait(when, SystemTime::now()));
-                return Err(Failure::Passing { cause: status.to_string(), wait, advanced: false });
+                    .and_then(|when| parse_retry_after(when, SystemTime::now()));
+                return Err(RequestFailure::Transient { cause: status.to_string(), wait, made_progress: false });
             }
             401 if self.token.is_some() => "the token is not valid, or the model does not exist",
             401 => "the model does not exist, or needs a token in HF_TOKEN",
@@ -133,11 +146,12 @@ impl Client {
             }
             _ => "the hub refuses the request",
         };
-        Err(refusal(url, &format!("{status}: {meaning}")).into())
+        Err(download_error(url, &format!("{status}: {meaning}")).into())
     }
 
-    /// The commit and the content hash of a file. The hub gives them before it redirects to storage.
-    pub fn locate(&self, url: &str, progress: &dyn Progress) -> Result<[String; 2]> {
+    /// Asks for the commit and the content hash of a file, which the hub gives in its headers
+    /// before it redirects to storage.
+    pub fn locate(&self, url: &str, progress: &dyn Progress) -> Result<RemoteFile> {
         // A renamed model redirects to its new name first.
         for redirects in 0..2 {
             let request = || {
@@ -156,13 +170,14 @@ impl Client {
             if let Some((commit, etag)) =
                 name("x-repo-commit").zip(name("x-linked-etag").or_else(|| name("etag")))
             {
-                return Ok([commit.into(), etag.into()]);
+                return Ok(RemoteFile { commit: commit.into(), etag: etag.into() });
             }
         }
-        Err(refusal(url, "the answer names no commit; is HF_ENDPOINT a hub?"))
+        Err(download_error(url, "the answer names no commit; is HF_ENDPOINT a hub?"))
     }
 
-    /// Makes the file `blob`, whose hash is `etag`.
+    /// Downloads `url` to the file `blob`, and checks it against the hash `etag`. `name` labels the
+    /// progress bar.
     pub fn download(
         &self,
         url: &str,
@@ -172,67 +187,71 @@ impl Client {
         progress: &dyn Progress,
     ) -> Result<()> {
         let path = &blob.with_file_name(format!("{etag}.lexsub-incomplete"));
-        let mut draft = File::options().create(true).read(true).append(true).open(path).at(path)?;
+        let mut partial = File::options().create(true).read(true).append(true).open(path).at(path)?;
         // Another process may be fetching the same file.
-        if draft.lock().is_ok() && blob.exists() {
+        if partial.lock().is_ok() && blob.exists() {
             return Ok(());
         }
         let mut furthest = 0;
         with_retries(url, progress, || {
-            self.resume(url, (&mut draft, path), &mut furthest, name, progress)
+            self.resume(url, (&mut partial, path), &mut furthest, name, progress)
         })?;
-        if !has_hash(&mut draft, etag).at(path)? {
+        if !has_hash(&mut partial, etag).at(path)? {
             fs::remove_file(path).at(path)?;
-            return Err(refusal(url, "the download does not match its checksum; try again"));
+            return Err(download_error(url, "the download does not match its checksum; try again"));
         }
-        draft.sync_all().and_then(|()| fs::rename(path, blob)).at(blob)
+        partial.sync_all().and_then(|()| fs::rename(path, blob)).at(blob)
     }
 
+    /// Makes one attempt to append the rest of the file to `partial`. `furthest` is the greatest
+    /// length that any attempt has reached.
     fn resume(
         &self,
         url: &str,
-        (draft, path): (&mut File, &Path),
+        (partial, path): (&mut File, &Path),
         furthest: &mut u64,
         name: &str,
         progress: &dyn Progress,
-    ) -> Result<(), Failure> {
-        let mut held = draft.metadata().at(path)?.len();
+    ) -> Result<(), RequestFailure> {
+        let mut length = partial.metadata().at(path)?.len();
         let request = self.agent.get(url);
         let response = self.send(
             url,
-            if held > 0 { request.header("Range", format!("bytes={held}-")) } else { request },
+            if length > 0 { request.header("Range", format!("bytes={held}-")) } else { request },
         )?;
         match response.status().as_u16() {
-            // There is no more, and the checksum will tell if that is so.
+            // 416 means that no bytes are left. The checksum will tell whether that is true.
             416 => return Ok(()),
             206 => {}
-            _ => held = draft.set_len(0).map(|()| 0).at(path)?,
+            _ => length = partial.set_len(0).map(|()| 0).at(path)?,
         }
         let (body, before) = (response.into_body(), *furthest);
-        let meter = progress.stage(name, held + body.content_length().unwrap_or(0), Unit::Bytes);
-        meter.skip(held);
+        let meter = progress.stage(name, length + body.content_length().unwrap_or(0), Unit::Bytes);
+        meter.skip(length);
         let (mut body, mut buffer) = (body.into_reader(), vec![0; 1 << 18]);
         loop {
             let read =
-                body.read(&mut buffer).map_err(|cause| passing(cause, *furthest > before))?;
+                body.read(&mut buffer).map_err(|cause| transient(cause, *furthest > before))?;
             if read == 0 {
                 return Ok(());
             }
-            draft.write_all(&buffer[..read]).at(path)?;
-            held += read as u64;
-            *furthest = held.max(*furthest);
+            partial.write_all(&buffer[..read]).at(path)?;
+            length += read as u64;
+            *furthest = length.max(*furthest);
             meter.advance(read as u64);
         }
     }
 }
 
-/// Retry-After holds seconds or a date. A date that has passed leaves the wait to us.
-fn asked_wait(when: &str, now: SystemTime) -> Option<Duration> {
+/// Parses a Retry-After header, which holds seconds or a date. A date in the past gives `None`, so
+/// that the usual backoff applies.
+fn parse_retry_after(when: &str, now: SystemTime) -> Option<Duration> {
     let until_date = || httpdate::parse_http_date(when).ok()?.duration_since(now).ok();
     when.parse().ok().map(Duration::from_secs).or_else(until_date)
 }
 
-/// Large files are named by their SHA-256, and small ones by git's hash. A mirror may use neither.
+/// Whether the file matches `etag`. The hub names large files by their SHA-256, and small ones by
+/// git's blob hash. A mirror may use neither, and then any content passes.
 fn has_hash(file: &mut File, etag: &str) -> io::Result<bool> {
     let (algorithm, start) = match etag.len() {
         64 => (&digest::SHA256, String::new()),
@@ -257,7 +276,7 @@ mod tests {
         let start_of_2000 = SystemTime::UNIX_EPOCH + Duration::from_secs(946_684_800);
         let asked =
             ["7", "Sat, 01 Jan 2000 00:01:30 GMT", "Fri, 31 Dec 1999 23:59:59 GMT", "later"];
-        let waits = asked.map(|when| Some(asked_wait(when, start_of_2000)?.as_secs()));
+        let waits = asked.map(|when| Some(parse_retry_after(when, start_of_2000)?.as_secs()));
         assert_eq!(waits, [Some(7), Some(90), None, None]);
     }
 }

@@ -1,4 +1,6 @@
-//! Words out of context, by a model's input embeddings.
+//! Static word vectors from a model's input embedding table, which need no forward pass. Features
+//! use them to compare words out of context, and a candidate source to find a word's nearest
+//! neighbours.
 
 use std::sync::{Arc, OnceLock};
 
@@ -11,12 +13,13 @@ use crate::util::vector::{direction, dot, sum_of};
 const CACHED_WORDS: usize = 1 << 14;
 
 pub struct Embeddings {
-    /// Less their mean, which all share and which would swamp a cosine.
+    /// The embedding table minus its mean row, which all tokens share and which would dominate a
+    /// cosine.
     centred: Vec<f32>,
     width: usize,
     tokenizer: Arc<Tokenizer>,
     vectors: Cache<Word, Vec<f32>>,
-    /// The tokens that may be whole lowercase words, each with one over its vector's length.
+    /// The tokens that may be whole lowercase words, each with the reciprocal of its vector's norm.
     words: OnceLock<Vec<(u32, f32)>>,
     nearest: Cache<Word, Vec<(u32, f32)>>,
 }
@@ -36,7 +39,7 @@ impl Embeddings {
         self.centred.chunks(self.width).nth(token as usize)
     }
 
-    /// The mean of the word's pieces, at unit length.
+    /// The vector of `word`: the mean of its subword tokens' embeddings, scaled to unit length.
     pub fn of(&self, word: &str) -> Result<Arc<Vec<f32>>> {
         self.vectors.try_get(word.into(), || {
             let tokens = self.tokenizer.encode(&format!(" {word}"))?;
@@ -44,9 +47,10 @@ impl Embeddings {
         })
     }
 
-    /// The word tokens that are most like `word`, with their cosines.
+    /// The whole-word tokens that are most similar to `word`, with their cosines. A word that is
+    /// not cached costs a scan of the vocabulary.
     pub fn nearest(&self, word: &str) -> Result<Arc<Vec<(u32, f32)>>> {
-        const MOST: usize = 60;
+        const NEIGHBOURS: usize = 60;
         let words = self.words.get_or_init(|| {
             let rows = (0..).zip(self.centred.chunks(self.width));
             let words = rows.filter(|&(token, _)| {
@@ -57,12 +61,12 @@ impl Embeddings {
             words.map(|(token, row)| (token, dot(row, row).sqrt().recip())).collect()
         });
         self.nearest.try_get(word.into(), || {
-            let own = self.of(word)?;
+            let vector = self.of(word)?;
             let cosine =
-                |&(token, scale): &(u32, f32)| Some((token, dot(self.row(token)?, &own) * scale));
+                |&(token, scale): &(u32, f32)| Some((token, dot(self.row(token)?, &vector) * scale));
             let mut scored: Vec<_> = words.iter().filter_map(cosine).collect();
             scored.sort_by(|a, b| b.1.total_cmp(&a.1));
-            Ok(scored.iter().take(MOST).copied().collect())
+            Ok(scored.iter().take(NEIGHBOURS).copied().collect())
         })
     }
 }

@@ -1,13 +1,14 @@
-//! Finds a model's files: in a folder, or on a Hugging Face hub through the standard cache.
+//! Finds the files of a model for the model loader: in a local folder, or on a Hugging Face hub
+//! through the cache that Python's libraries also use.
 //!
 //! A cached model is used as it is, with no request, so a nightly job neither needs the network nor
 //! changes when the hub does. `HF_HOME`, `HF_HUB_CACHE`, `HF_ENDPOINT`, `HF_TOKEN` and
-//! `HF_HUB_OFFLINE` mean what they do in Python, and certificates are the system's.
+//! `HF_HUB_OFFLINE` mean what they do in Python, and TLS uses the system's certificates.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::download::{Client, is_plain_name};
+use super::download::{HubClient, RemoteFile, is_plain_name};
 use crate::error::{Error, IoContext, Result};
 use crate::store::io::{Fingerprint, write_atomically};
 use crate::util::progress::{Progress, Silent};
@@ -17,15 +18,17 @@ pub const TOKENIZER: &str = "tokenizer.json";
 pub const WEIGHTS: &str = "model.safetensors";
 const FILES: [&str; 3] = [CONFIG, TOKENIZER, WEIGHTS];
 
+/// A local folder that holds a model's configuration, tokenizer and weights.
 pub struct ModelFiles {
     pub folder: PathBuf,
-    /// The hub's commit, or a hash of a folder's files.
+    /// Identifies the model's content: the hub's commit, or a hash of a local folder's files.
     pub revision: String,
     pub weight_bytes: u64,
 }
 
 impl ModelFiles {
-    /// `name` is a folder, a hub id, or a hub id and a revision as `id@revision`.
+    /// Finds the model, and downloads the files that the cache lacks. `name` is a folder, a hub id,
+    /// or a hub id and a revision as `id@revision`.
     pub fn resolve(name: &str, progress: &dyn Progress) -> Result<Self> {
         let folder = Path::new(name);
         if folder.is_dir() {
@@ -44,11 +47,12 @@ impl ModelFiles {
         Hub::from_environment()?.fetch(id, revision, progress)
     }
 
-    /// The hub model `id`, if all its files are in the cache.
+    /// Returns the hub model `id` if all its files are in the cache. Makes no request.
     pub fn cached(id: &str) -> Option<Self> {
         Hub { offline: true, ..Hub::from_environment().ok()? }.fetch(id, "main", &Silent).ok()
     }
 
+    /// The folder of the hub cache.
     pub fn cache() -> Result<PathBuf> {
         Hub::from_environment().map(|hub| hub.cache)
     }
@@ -59,7 +63,8 @@ impl ModelFiles {
     }
 }
 
-fn variable(name: &str) -> Option<String> {
+/// Reads an environment variable. An empty one counts as unset.
+fn env_var(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
@@ -67,31 +72,33 @@ struct Hub {
     cache: PathBuf,
     endpoint: String,
     offline: bool,
-    client: Client,
+    client: HubClient,
 }
 
 impl Hub {
     fn from_environment() -> Result<Self> {
-        let home = variable("HF_HOME")
+        let home = env_var("HF_HOME")
             .map(PathBuf::from)
             .or(crate::store::io::cache_home().map(|caches| caches.join("huggingface")));
         let saved_token =
             || Some(fs::read_to_string(home.as_ref()?.join("token")).ok()?.trim().to_owned());
-        let cache = variable("HF_HUB_CACHE")
+        let cache = env_var("HF_HUB_CACHE")
             .map(PathBuf::from)
             .or(home.as_ref().map(|home| home.join("hub")));
         Ok(Self {
             cache: cache.ok_or_else(|| {
                 Error::Usage("no home folder for the model cache; set HF_HOME".into())
             })?,
-            endpoint: variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()),
-            offline: variable("HF_HUB_OFFLINE").is_some_and(|value| {
+            endpoint: env_var("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()),
+            offline: env_var("HF_HUB_OFFLINE").is_some_and(|value| {
                 ["1", "on", "true", "yes"].contains(&value.to_lowercase().as_str())
             }),
-            client: Client::new(variable("HF_TOKEN").or_else(saved_token)),
+            client: HubClient::new(env_var("HF_TOKEN").or_else(saved_token)),
         })
     }
 
+    /// Completes the model's snapshot in the cache. There, `refs/<revision>` names a commit, and
+    /// `snapshots/<commit>/<file>` is a link to `blobs/<etag>`.
     fn fetch(&self, id: &str, revision: &str, progress: &dyn Progress) -> Result<ModelFiles> {
         let repository = self.cache.join(format!("models--{}", id.replace('/', "--")));
         let snapshot = |commit: &str| repository.join("snapshots").join(commit);
@@ -114,7 +121,7 @@ impl Hub {
                 self.endpoint.trim_end_matches('/'),
                 commit.as_deref().unwrap_or(revision)
             );
-            let [found, etag] = self.client.locate(&url, progress)?;
+            let RemoteFile { commit: found, etag } = self.client.locate(&url, progress)?;
             let blob = repository.join("blobs").join(&etag);
             if !blob.exists() {
                 create_parent(&blob)?;
@@ -137,6 +144,7 @@ fn create_parent(path: &Path) -> Result<&Path> {
     fs::create_dir_all(parent).at(parent).map(|()| parent)
 }
 
+/// Links `file` to the blob, or moves the blob there if symbolic links are not available.
 fn link_blob(blob: &Path, etag: &str, file: &Path) -> Result<()> {
     create_parent(file)?;
     #[cfg(unix)]

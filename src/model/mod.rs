@@ -1,71 +1,41 @@
-//! Encoder-decoders and encoders, on the CPU or a GPU.
+//! Loads pretrained transformers and runs them on the CPU or a GPU. This module deals in tokens and
+//! log-probabilities; `decode` turns those into scores of substitutes.
+//!
+//! - [`ModelFiles`] finds a model in a folder or downloads it from a hub.
+//! - [`Placement`] resolves the device and precision settings, and opens a [`Device`].
+//! - From those two, [`Encoder`] loads BERT or RoBERTa, and [`Seq2SeqModel`] loads T5 or BART. The
+//!   latter starts a [`Decoder`] for each batch.
+//! - Both kinds of model have a tokenizer, and static word vectors as [`Embeddings`].
+//!
+//! Underneath, `architecture` maps each checkpoint format onto the one forward pass in
+//! `transformer`, which calls the operations of a `backend`.
+//!
+//! Loading reads all the weights and copies them to the device, so a model is loaded once and
+//! shared among threads. A forward pass costs about two operations per weight for each token, and
+//! batches have no padding.
 
 mod architecture;
 mod backend;
-pub mod cases;
+mod backend_cases;
+mod decoder;
 mod device;
 mod download;
 mod embeddings;
 mod encoder;
 mod hub;
-mod readout;
-mod session;
+mod projection;
+mod seq2seq;
 mod tokenizer;
 mod transformer;
-mod weights;
 
-use std::sync::Arc;
-
-use architecture::{Config, Framing, read_config};
-use backend::Backend;
+pub use architecture::HeadKind;
 pub use backend::{GpuSurvey, effort, has_fast_int8};
+pub use backend_cases::operation_cases;
+pub use decoder::{Decoder, Node, NodeId};
 pub use device::{Device, DeviceChoice, DeviceKind, Placement, Precision};
 pub use embeddings::Embeddings;
-pub use encoder::{Encoder, HeadKind, MaskedPrediction};
+pub use encoder::{Encoder, MaskedPrediction};
 pub use hub::ModelFiles;
-pub use session::{Decoder, Node, NodeId};
-use session::{EncoderDecoder, Network};
-use tokenizer::Tokenizer;
+pub use seq2seq::Seq2SeqModel;
 pub use tokenizer::last_gap;
 pub use transformer::Sequence;
-use weights::Weights;
-
-use crate::error::Result;
-
-/// An encoder-decoder.
-pub struct Seq2SeqModel {
-    pub tokenizer: Arc<Tokenizer>,
-    pub embeddings: Embeddings,
-    pub framing: Framing,
-    pub default_prompt: &'static str,
-    network: Box<dyn Network>,
-}
-
-impl Seq2SeqModel {
-    pub fn load(files: &ModelFiles, device: Device) -> Result<Self> {
-        let config: Config = read_config(&files.folder.join(hub::CONFIG))?;
-        fn boxed<B: Backend, T>(
-            (network, table): (EncoderDecoder<B>, T),
-        ) -> (usize, Box<dyn Network>, T) {
-            (network.base.width, Box::new(network), table)
-        }
-        let (width, network, table) =
-            Weights::with(&files.folder.join(hub::WEIGHTS), |weights| match device {
-                Device::Cpu(cpu) => config.load(cpu, weights).map(boxed),
-                Device::Cuda(cuda) => config.load(*cuda, weights).map(boxed),
-            })?;
-        let tokenizer = Arc::new(Tokenizer::read(&files.folder.join(hub::TOKENIZER), None)?);
-        Ok(Self {
-            embeddings: Embeddings::new(table, width, tokenizer.clone()),
-            tokenizer,
-            framing: config.framing(),
-            default_prompt: config.default_prompt(),
-            network,
-        })
-    }
-
-    /// A decoder with no sources yet.
-    pub fn start(&self) -> Result<Box<dyn Decoder + '_>> {
-        self.network.start()
-    }
-}

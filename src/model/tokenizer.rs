@@ -1,4 +1,5 @@
-//! A model's subword tokenizer.
+//! A model's subword tokenizer: a wrapper around the `tokenizers` crate that caches the tokens of
+//! each word, and tells the scorers in `decode` which tokens can start or continue a word.
 
 use std::ops::Range;
 use std::path::Path;
@@ -13,26 +14,28 @@ use crate::util::cache::Cache;
 
 /// How SentencePiece and byte-level BPE mark the space before a word.
 const SPACE_MARKERS: [char; 2] = ['▁', 'Ġ'];
-/// Room for the special tokens around a pair, and for some text.
-const LEAST_POSITIONS: usize = 8;
+/// The lowest truncation length, which leaves room for the special tokens around a pair of texts
+/// and for some text.
+const MIN_POSITIONS: usize = 8;
 const CACHED_WORDS: usize = 1 << 16;
 
 pub struct Tokenizer {
     inner: tokenizers::Tokenizer,
-    /// The tokens of the text from one gap to the next.
+    /// The tokens of each stretch of text between two gaps; see [`last_gap`].
     words: Cache<Word, Vec<u32>>,
-    /// By token, worked out when first needed.
-    pieces: Vec<OnceLock<Piece>>,
+    /// The text of each token, decoded on first use.
+    pieces: Vec<OnceLock<TokenText>>,
 }
 
-struct Piece {
-    /// Without the spaces before it.
+struct TokenText {
+    /// The token's text without leading spaces.
     text: Word,
     follows_space: bool,
 }
 
-/// Where the last single space between two words of `text` is. The tokenizers of all supported
-/// models treat the text before it and the text from it on apart.
+/// Returns the byte offset of the last gap in `text`. A gap is a single space between two visible
+/// ASCII characters. The tokenizers of all supported models split at a gap, so the text before it
+/// and the text from it on can be tokenised separately.
 pub fn last_gap(text: &str) -> Option<usize> {
     text.rmatch_indices(' ').map(|(at, _)| at).find(|&at| is_gap(text, at))
 }
@@ -42,15 +45,16 @@ fn is_gap(text: &str, space: usize) -> bool {
     is_visible(space.wrapping_sub(1)) && is_visible(space + 1)
 }
 
-/// One or two texts with the special tokens around them.
-pub struct Framed {
+/// One text or a pair of texts, tokenised with the model's special tokens around them.
+pub struct TokenizedText {
     pub sequence: Sequence,
-    /// For each token of the first text, its bytes there.
+    /// For each token, its byte range in the first text; `None` if it is not from that text.
     bytes: Vec<Option<Range<usize>>>,
 }
 
-impl Framed {
-    /// The tokens that spell `span` of the first text. Empty if they were cut off.
+impl TokenizedText {
+    /// The range of tokens that overlap the bytes `span` of the first text. The range is empty if
+    /// those tokens were truncated.
     pub fn tokens_of(&self, span: &Range<usize>) -> Range<usize> {
         let inside = |bytes: &Option<Range<usize>>| {
             bytes.as_ref().is_some_and(|bytes| bytes.start < span.end && span.start < bytes.end)
@@ -61,21 +65,22 @@ impl Framed {
 }
 
 impl Tokenizer {
-    /// What is longer than `max_tokens` loses its end.
+    /// Reads a `tokenizer.json`. Input of more than `max_tokens` tokens will be truncated at its
+    /// end.
     pub fn read(path: &Path, max_tokens: Option<usize>) -> Result<Self> {
         let mut tokenizer = tokenizers::Tokenizer::from_file(path).or_invalid(path)?;
-        let truncation = max_tokens.map(|most| TruncationParams {
-            max_length: most.max(LEAST_POSITIONS),
+        let truncation = max_tokens.map(|max| TruncationParams {
+            max_length: max.max(MIN_POSITIONS),
             ..Default::default()
         });
         tokenizer.with_truncation(truncation).or_invalid(path)?.with_padding(None);
-        // Text that spells a special token is text.
+        // Input that spells a special token, such as `</s>`, is treated as ordinary text.
         tokenizer.set_encode_special_tokens(true);
         let pieces = (0..tokenizer.get_vocab_size(true)).map(|_| OnceLock::new()).collect();
         Ok(Self { inner: tokenizer, words: Cache::new(CACHED_WORDS), pieces })
     }
 
-    /// Without the special tokens that frame a sequence.
+    /// Tokenises `text` without adding special tokens.
     pub fn encode(&self, text: &str) -> Result<Vec<u32>> {
         let gaps = text.match_indices(' ').map(|(at, _)| at).filter(|&at| is_gap(text, at));
         let (mut tokens, mut start) = (Vec::new(), 0);
@@ -86,9 +91,10 @@ impl Tokenizer {
         Ok(tokens)
     }
 
-    /// T5's special tokens are pieces of its vocabulary too, so text that spells one is broken up.
+    /// T5's special tokens are also pieces of its vocabulary, so text that spells one is broken up
+    /// with a space.
     fn encode_word(&self, word: &str) -> Result<Vec<u32>> {
-        let encode = |word: &str| self.inner.encode_fast(word, false).map_err(refusal(word));
+        let encode = |word: &str| self.inner.encode_fast(word, false).map_err(tokenizer_error(word));
         let mut encoding = encode(word)?;
         let is_special = |piece: String| {
             word.contains(&piece) && self.inner.get_added_vocabulary().is_special_token(&piece)
@@ -105,35 +111,38 @@ impl Tokenizer {
         Ok(encoding.get_ids().to_vec())
     }
 
-    pub fn frame(&self, text: &str, second: Option<&str>) -> Result<Framed> {
+    /// Tokenises a text or a pair of texts as an encoder's input, with special tokens.
+    pub fn frame(&self, text: &str, second: Option<&str>) -> Result<TokenizedText> {
         let input: EncodeInput = second.map_or(text.into(), |second| (text, second).into());
-        let encoding = self.inner.encode(input, true).map_err(refusal(text))?;
-        let owners =
+        let encoding = self.inner.encode(input, true).map_err(tokenizer_error(text))?;
+        let origins =
             encoding.get_sequence_ids().into_iter().zip(encoding.get_special_tokens_mask());
-        let bytes = owners.zip(encoding.get_offsets()).map(|((owner, &special), &(start, end))| {
-            (owner == Some(0) && special == 0).then_some(start..end)
+        let bytes = origins.zip(encoding.get_offsets()).map(|((text_index, &special), &(start, end))| {
+            (text_index == Some(0) && special == 0).then_some(start..end)
         });
         let second = encoding.get_type_ids().iter().position(|&segment| segment > 0);
         let sequence =
-            Sequence { tokens: encoding.get_ids().to_vec(), second: second.map(|at| at as u32) };
-        Ok(Framed { sequence, bytes: bytes.collect() })
+            Sequence { tokens: encoding.get_ids().to_vec(), second_segment: second.map(|at| at as u32) };
+        Ok(TokenizedText { sequence, bytes: bytes.collect() })
     }
 
+    /// The id of the mask token, if the vocabulary has one.
     pub fn mask(&self) -> Option<u32> {
         ["<mask>", "[MASK]"].into_iter().find_map(|name| self.inner.token_to_id(name))
     }
 
-    /// Part of a character reads as U+FFFD, and a token that the tokenizer lacks as nothing.
+    /// Turns tokens back into text. An incomplete character becomes U+FFFD, and an unknown token is
+    /// left out.
     pub fn decode(&self, tokens: &[u32]) -> String {
         self.inner.decode(tokens, false).unwrap_or_default()
     }
 
-    fn piece(&self, token: u32) -> Option<&Piece> {
+    fn piece(&self, token: u32) -> Option<&TokenText> {
         let follows_space = |piece: String| match self.inner.get_model() {
             ModelWrapper::WordPiece(model) => !piece.starts_with(&model.continuing_subword_prefix),
             _ => piece.starts_with(SPACE_MARKERS),
         };
-        Some(self.pieces.get(token as usize)?.get_or_init(|| Piece {
+        Some(self.pieces.get(token as usize)?.get_or_init(|| TokenText {
             text: self.decode(&[token]).trim_start_matches(' ').into(),
             follows_space: self.inner.id_to_token(token).is_some_and(follows_space),
         }))
@@ -149,7 +158,7 @@ impl Tokenizer {
 
     /// Whether a token is letters, or a bare space marker that letters may follow.
     pub fn is_word_piece(&self, token: u32) -> bool {
-        self.piece(token).is_some_and(|Piece { text, follows_space }| {
+        self.piece(token).is_some_and(|TokenText { text, follows_space }| {
             (*follows_space || !text.is_empty())
                 && text.chars().all(|c| c.is_alphabetic() || c == '\u{fffd}')
         })
@@ -157,13 +166,13 @@ impl Tokenizer {
 
     /// The token's text, if that is all letters and follows a space.
     pub fn whole_word(&self, token: u32) -> Option<&str> {
-        let Piece { text, follows_space } = self.piece(token)?;
+        let TokenText { text, follows_space } = self.piece(token)?;
         (*follows_space && !text.is_empty() && text.chars().all(char::is_alphabetic))
             .then_some(text)
     }
 }
 
-fn refusal(text: &str) -> impl FnOnce(tokenizers::Error) -> Error {
+fn tokenizer_error(text: &str) -> impl FnOnce(tokenizers::Error) -> Error {
     move |cause| Error::Model(format!("cannot tokenise {text:?}: {cause}"))
 }
 

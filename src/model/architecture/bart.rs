@@ -1,22 +1,24 @@
-//! BART, saved with or without its language-model head.
+//! Loads a BART checkpoint, saved with or without its language-model head: maps its configuration
+//! and tensor names onto the shared transformer layers.
 
 use std::num::NonZeroUsize;
 
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use super::{Framing, Loader, function, head_width};
+use super::checkpoint::Checkpoint;
+use super::layer_loader::{LayerLoader, activation_function, head_width};
+use super::networks::{EncoderDecoder, SpecialTokens, LoadedSeq2Seq};
 use crate::error::Result;
 use crate::model::backend::{Activation, Backend};
-use crate::model::session::EncoderDecoder;
-use crate::model::transformer::{Layer, Stack, Transformer};
-use crate::model::weights::Weights;
+use crate::model::transformer::{TransformerLayer, LayerStack, Transformer};
 
 /// BART's position table starts with two rows that are never used.
 const POSITION_OFFSET: usize = 2;
 
+/// The fields of `config.json` that loading needs.
 #[derive(Deserialize)]
-pub struct Config {
+pub struct BartConfig {
     vocab_size: NonZeroUsize,
     d_model: NonZeroUsize,
     encoder_layers: NonZeroUsize,
@@ -34,22 +36,22 @@ pub struct Config {
     decoder_start_token_id: u32,
 }
 
-impl Config {
-    pub fn framing(&self) -> Framing {
+impl BartConfig {
+    pub fn special_tokens(&self) -> SpecialTokens {
         let output_start = vec![self.decoder_start_token_id, self.bos_token_id];
-        Framing { source_start: vec![self.bos_token_id], output_start, end: self.eos_token_id }
+        SpecialTokens { source_start: vec![self.bos_token_id], output_start, end: self.eos_token_id }
     }
 
     pub fn load<B: Backend>(
         &self,
         backend: B,
-        weights: &Weights,
-    ) -> Result<(EncoderDecoder<B>, Vec<f32>)> {
+        weights: &Checkpoint,
+    ) -> Result<LoadedSeq2Seq<B>> {
         let (width, vocabulary) = (self.d_model.get(), self.vocab_size.get());
-        let loader = Loader { backend: &backend, weights, width, epsilon: 1e-5, biased: true };
-        let root = if weights.has("model.encoder.embed_positions.weight") { "model." } else { "" };
+        let loader = LayerLoader { backend: &backend, weights, width, epsilon: 1e-5, biased: true };
+        let prefix = if weights.has("model.encoder.embed_positions.weight") { "model." } else { "" };
         let names = ["encoder.embed_tokens", "decoder.embed_tokens", "shared"]
-            .map(|name| format!("{root}{name}.weight"));
+            .map(|name| format!("{prefix}{name}.weight"));
         let input = weights.first_of(&names.each_ref().map(String::as_str));
         let table = weights.read(input, &[vocabulary, width])?;
         let output =
@@ -57,7 +59,7 @@ impl Config {
         let output_bias = weights
             .has("final_logits_bias")
             .then(|| weights.read("final_logits_bias", &[1, vocabulary]));
-        let decoder = self.stack(&loader, &format!("{root}decoder"), true)?;
+        let decoder = self.stack(&loader, &format!("{prefix}decoder"), true)?;
         let output = backend.prepare_logits(&output, width, output_bias.transpose()?.as_deref())?;
         let base = Transformer {
             width,
@@ -65,26 +67,26 @@ impl Config {
             embeddings: backend.upload(&table, width)?,
             embedding_scale: if self.scale_embedding { (width as f32).sqrt() } else { 1.0 },
             max_positions: self.max_position_embeddings,
-            encoder: self.stack(&loader, &format!("{root}encoder"), false)?,
+            encoder: self.stack(&loader, &format!("{prefix}encoder"), false)?,
             backend,
         };
-        Ok((EncoderDecoder { base, decoder, output }, table))
+        Ok(LoadedSeq2Seq { network: EncoderDecoder { base, decoder, output }, embedding_table: table })
     }
 
     fn stack<B: Backend>(
         &self,
-        loader: &Loader<B>,
+        loader: &LayerLoader<B>,
         side: &str,
         is_decoder: bool,
-    ) -> Result<Stack<B>> {
-        let [depth, heads, inner] = match is_decoder {
+    ) -> Result<LayerStack<B>> {
+        let [depth, heads, ffn_width] = match is_decoder {
             true => [self.decoder_layers, self.decoder_attention_heads, self.decoder_ffn_dim],
             false => [self.encoder_layers, self.encoder_attention_heads, self.encoder_ffn_dim],
         }
         .map(NonZeroUsize::get);
         let width = loader.width;
-        let layer = |number: usize| {
-            let name = |part: &str| format!("{side}.layers.{number}.{part}");
+        let layer = |index: usize| {
+            let name = |part: &str| format!("{side}.layers.{index}.{part}");
             let attention = |kind: &str| {
                 let names = ["q", "k", "v", "out"].map(|part| name(&format!("{kind}.{part}_proj")));
                 loader.attention(
@@ -93,22 +95,22 @@ impl Config {
                     loader.norm(&name(&format!("{kind}_layer_norm")), 1.0)?,
                 )
             };
-            Ok(Layer {
-                own: attention("self_attn")?,
-                cross: is_decoder.then(|| attention("encoder_attn")).transpose()?,
-                expand: loader.linear(&[name("fc1")], width, inner)?,
-                contract: loader.linear(&[name("fc2")], inner, width)?,
+            Ok(TransformerLayer {
+                self_attention: attention("self_attn")?,
+                cross_attention: is_decoder.then(|| attention("encoder_attn")).transpose()?,
+                expand: loader.linear(&[name("fc1")], width, ffn_width)?,
+                contract: loader.linear(&[name("fc2")], ffn_width, width)?,
                 norm: loader.norm(&name("final_layer_norm"), 1.0)?,
             })
         };
         let rows = self.max_position_embeddings + POSITION_OFFSET;
         let positions =
             loader.weights.read(&format!("{side}.embed_positions.weight"), &[rows, width])?;
-        Ok(Stack {
+        Ok(LayerStack {
             heads,
             attention_width: width,
             attention_scale: (head_width(width, heads)? as f32).sqrt().recip(),
-            activation: Activation { function: function(&self.activation_function)?, gated: false },
+            activation: Activation { function: activation_function(&self.activation_function)?, gated: false },
             positions: Some(loader.backend.upload(&positions[POSITION_OFFSET * width..], width)?),
             position_bias: None,
             input_norm: loader.norm(&format!("{side}.layernorm_embedding"), 1.0)?,

@@ -1,27 +1,29 @@
-//! BERT and RoBERTa: bare, with a masked-word head, or with one regression output.
+//! Loads a BERT or RoBERTa checkpoint (bare, with a masked-language-model head, or with one
+//! regression output): maps its configuration and tensor names onto the shared transformer layers.
 
 use std::num::NonZeroUsize;
 
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use super::{Loader, function, head_width, unsupported};
+use super::checkpoint::Checkpoint;
+use super::layer_loader::{LayerLoader, activation_function, head_width, unsupported};
+use super::networks::{EncoderOnly, EncoderHead, HeadKind, LoadedEncoder, OutputRows};
 use crate::error::Result;
 use crate::model::backend::{Activation, Backend};
-use crate::model::encoder::{EncoderOnly, Head, HeadKind, OutputRows};
-use crate::model::transformer::{Layer, Stack, Transformer};
-use crate::model::weights::Weights;
+use crate::model::transformer::{TransformerLayer, LayerStack, Transformer};
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Family {
+enum BertFamily {
     Bert,
     Roberta,
 }
 
+/// The fields of `config.json` that loading needs.
 #[derive(Deserialize)]
-pub struct Config {
-    model_type: Family,
+pub struct BertConfig {
+    model_type: BertFamily,
     vocab_size: NonZeroUsize,
     hidden_size: NonZeroUsize,
     num_hidden_layers: NonZeroUsize,
@@ -34,41 +36,40 @@ pub struct Config {
     position_embedding_type: Option<String>,
 }
 
-impl Config {
+impl BertConfig {
     /// RoBERTa's position table starts with two rows that are never used.
     fn position_offset(&self) -> usize {
-        if self.model_type == Family::Roberta { 2 } else { 0 }
+        if self.model_type == BertFamily::Roberta { 2 } else { 0 }
     }
 
     pub fn max_positions(&self) -> usize {
         usize::from(self.max_position_embeddings).saturating_sub(self.position_offset())
     }
 
-    /// The network, its input embeddings on the host, and the last layer of a masked-word head.
     pub fn load<B: Backend>(
         &self,
         backend: B,
-        weights: &Weights,
+        weights: &Checkpoint,
         head: HeadKind,
-    ) -> Result<(EncoderOnly<B>, Vec<f32>, Option<OutputRows>)> {
+    ) -> Result<LoadedEncoder<B>> {
         if let Some(kind) = self.position_embedding_type.as_ref().filter(|&kind| kind != "absolute")
         {
             return Err(unsupported(format!("{kind} position embeddings")));
         }
         let (width, vocabulary) = (self.hidden_size.get(), self.vocab_size.get());
         let epsilon = self.layer_norm_eps;
-        let loader = Loader { backend: &backend, weights, width, epsilon, biased: true };
-        let has_root = |root: &&str| weights.has(&format!("{root}embeddings.LayerNorm.weight"));
-        let root = ["bert.", "roberta."].into_iter().find(has_root).unwrap_or("");
-        let input = format!("{root}embeddings.word_embeddings.weight");
+        let loader = LayerLoader { backend: &backend, weights, width, epsilon, biased: true };
+        let has_prefix = |prefix: &&str| weights.has(&format!("{prefix}embeddings.LayerNorm.weight"));
+        let prefix = ["bert.", "roberta."].into_iter().find(has_prefix).unwrap_or("");
+        let input = format!("{prefix}embeddings.word_embeddings.weight");
         let table = weights.read(&input, &[vocabulary, width])?;
-        let encoder = self.stack(&loader, root)?;
+        let encoder = self.stack(&loader, prefix)?;
         let (head, output_rows) = match head {
-            HeadKind::None => (Head::None, None),
+            HeadKind::None => (EncoderHead::None, None),
             HeadKind::Masked => {
                 self.masked_head(&loader, &input).map(|(head, rows)| (head, Some(rows)))?
             }
-            HeadKind::Regression => (self.regression_head(&loader, root)?, None),
+            HeadKind::Regression => (self.regression_head(&loader, prefix)?, None),
         };
         let base = Transformer {
             width,
@@ -79,45 +80,46 @@ impl Config {
             encoder,
             backend,
         };
-        Ok((EncoderOnly { base, head }, table, output_rows))
+        Ok(LoadedEncoder { network: EncoderOnly { base, head }, embedding_table: table, output: output_rows })
     }
 
-    fn stack<B: Backend>(&self, loader: &Loader<B>, root: &str) -> Result<Stack<B>> {
+    fn stack<B: Backend>(&self, loader: &LayerLoader<B>, prefix: &str) -> Result<LayerStack<B>> {
         let (width, heads) = (loader.width, self.num_attention_heads.get());
-        let inner = self.intermediate_size.get();
-        let layer = |number: usize| {
-            let name = |part: &str| format!("{root}encoder.layer.{number}.{part}");
+        let ffn_width = self.intermediate_size.get();
+        let layer = |index: usize| {
+            let name = |part: &str| format!("{prefix}encoder.layer.{index}.{part}");
             let names = ["self.query", "self.key", "self.value", "output.dense"]
                 .map(|part| name(&format!("attention.{part}")));
             let norm = loader.norm(&name("attention.output.LayerNorm"), 1.0)?;
-            Ok(Layer {
-                own: loader.attention(names, width, norm)?,
-                cross: None,
-                expand: loader.linear(&[name("intermediate.dense")], width, inner)?,
-                contract: loader.linear(&[name("output.dense")], inner, width)?,
+            Ok(TransformerLayer {
+                self_attention: loader.attention(names, width, norm)?,
+                cross_attention: None,
+                expand: loader.linear(&[name("intermediate.dense")], width, ffn_width)?,
+                contract: loader.linear(&[name("output.dense")], ffn_width, width)?,
                 norm: loader.norm(&name("output.LayerNorm"), 1.0)?,
             })
         };
         let layers = (0..self.num_hidden_layers.get()).into_par_iter().map(layer);
-        Ok(Stack {
+        Ok(LayerStack {
             heads,
             attention_width: width,
             attention_scale: (head_width(width, heads)? as f32).sqrt().recip(),
-            activation: Activation { function: function(&self.hidden_act)?, gated: false },
-            positions: Some(self.positions(loader, root)?),
+            activation: Activation { function: activation_function(&self.hidden_act)?, gated: false },
+            positions: Some(self.positions(loader, prefix)?),
             position_bias: None,
-            input_norm: loader.norm(&format!("{root}embeddings.LayerNorm"), 1.0)?,
+            input_norm: loader.norm(&format!("{prefix}embeddings.LayerNorm"), 1.0)?,
             layers: layers.collect::<Result<_>>()?,
         })
     }
 
-    /// The position table twice over, with the embedding of each segment added in.
-    fn positions<B: Backend>(&self, loader: &Loader<B>, root: &str) -> Result<B::Matrix> {
+    /// Builds two copies of the position table, one for each segment, with that segment's
+    /// token-type embedding added in.
+    fn positions<B: Backend>(&self, loader: &LayerLoader<B>, prefix: &str) -> Result<B::Matrix> {
         let width = loader.width;
         let read = |name: &str, rows: usize| {
             loader
                 .weights
-                .read(&format!("{root}embeddings.{name}_embeddings.weight"), &[rows, width])
+                .read(&format!("{prefix}embeddings.{name}_embeddings.weight"), &[rows, width])
         };
         let positions = read("position", self.max_position_embeddings.into())?;
         let segments = read("token_type", self.type_vocab_size.get())?;
@@ -131,15 +133,15 @@ impl Config {
 
     fn masked_head<B: Backend>(
         &self,
-        loader: &Loader<B>,
+        loader: &LayerLoader<B>,
         input: &str,
-    ) -> Result<(Head<B>, OutputRows)> {
+    ) -> Result<(EncoderHead<B>, OutputRows)> {
         let (width, vocabulary, weights) = (loader.width, self.vocab_size.get(), loader.weights);
-        let (root, dense, norm) = match self.model_type {
-            Family::Bert => ("cls.predictions", "transform.dense", "transform.LayerNorm"),
-            Family::Roberta => ("lm_head", "dense", "layer_norm"),
+        let (prefix, dense, norm) = match self.model_type {
+            BertFamily::Bert => ("cls.predictions", "transform.dense", "transform.LayerNorm"),
+            BertFamily::Roberta => ("lm_head", "dense", "layer_norm"),
         };
-        let name = |part: &str| format!("{root}.{part}");
+        let name = |part: &str| format!("{prefix}.{part}");
         let (dense, norm) =
             (loader.linear(&[name(dense)], width, width)?, loader.norm(&name(norm), 1.0)?);
         let rows = weights
@@ -147,15 +149,15 @@ impl Config {
         let bias = weights
             .read(weights.first_of(&[&name("decoder.bias"), &name("bias")]), &[vocabulary])?;
         let output = loader.backend.prepare_logits(&rows, width, Some(&bias))?;
-        Ok((Head::Masked { dense, norm, output }, OutputRows { rows, bias }))
+        Ok((EncoderHead::Masked { dense, norm, output }, OutputRows { rows, bias }))
     }
 
-    fn regression_head<B: Backend>(&self, loader: &Loader<B>, root: &str) -> Result<Head<B>> {
+    fn regression_head<B: Backend>(&self, loader: &LayerLoader<B>, prefix: &str) -> Result<EncoderHead<B>> {
         let (dense, output) = match self.model_type {
-            Family::Bert => (format!("{root}pooler.dense"), "classifier"),
-            Family::Roberta => ("classifier.dense".into(), "classifier.out_proj"),
+            BertFamily::Bert => (format!("{prefix}pooler.dense"), "classifier"),
+            BertFamily::Roberta => ("classifier.dense".into(), "classifier.out_proj"),
         };
-        Ok(Head::Regression {
+        Ok(EncoderHead::Regression {
             weights: loader.weights.read(&format!("{output}.weight"), &[1, loader.width])?,
             bias: loader.weights.read(&format!("{output}.bias"), &[1])?[0],
             dense: loader.linear(&[dense], loader.width, loader.width)?,

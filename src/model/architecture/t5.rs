@@ -1,20 +1,21 @@
-//! T5, T5 1.1 and FLAN-T5.
+//! Loads a T5, T5 1.1 or FLAN-T5 checkpoint: maps its configuration and tensor names onto the
+//! shared transformer layers.
 
 use std::num::NonZeroUsize;
 
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use super::{Framing, Loader, function, head_width, unsupported};
+use super::checkpoint::Checkpoint;
+use super::layer_loader::{LayerLoader, activation_function, head_width, unsupported};
+use super::networks::{EncoderDecoder, SpecialTokens, LoadedSeq2Seq};
 use crate::error::Result;
 use crate::model::backend::{Activation, Backend};
-use crate::model::session::EncoderDecoder;
-use crate::model::transformer::{Layer, Stack, Transformer};
-use crate::model::weights::Weights;
+use crate::model::transformer::{TransformerLayer, LayerStack, Transformer};
 
-/// Older checkpoints leave out the optional fields.
+/// The fields of `config.json` that loading needs. Older checkpoints leave out the optional ones.
 #[derive(Deserialize)]
-pub struct Config {
+pub struct T5Config {
     vocab_size: NonZeroUsize,
     d_model: NonZeroUsize,
     d_kv: NonZeroUsize,
@@ -32,9 +33,9 @@ pub struct Config {
     eos_token_id: u32,
 }
 
-impl Config {
-    pub fn framing(&self) -> Framing {
-        Framing {
+impl T5Config {
+    pub fn special_tokens(&self) -> SpecialTokens {
+        SpecialTokens {
             source_start: Vec::new(),
             output_start: vec![self.decoder_start_token_id.unwrap_or(0)],
             end: self.eos_token_id,
@@ -44,10 +45,10 @@ impl Config {
     pub fn load<B: Backend>(
         &self,
         backend: B,
-        weights: &Weights,
-    ) -> Result<(EncoderDecoder<B>, Vec<f32>)> {
+        weights: &Checkpoint,
+    ) -> Result<LoadedSeq2Seq<B>> {
         let (width, vocabulary) = (self.d_model.get(), self.vocab_size.get());
-        let loader = Loader {
+        let loader = LayerLoader {
             backend: &backend,
             weights,
             width,
@@ -69,23 +70,24 @@ impl Config {
             encoder: self.stack(&loader, false)?,
             backend,
         };
-        Ok((EncoderDecoder { base, decoder, output }, table))
+        Ok(LoadedSeq2Seq { network: EncoderDecoder { base, decoder, output }, embedding_table: table })
     }
 
-    fn stack<B: Backend>(&self, loader: &Loader<B>, is_decoder: bool) -> Result<Stack<B>> {
+    fn stack<B: Backend>(&self, loader: &LayerLoader<B>, is_decoder: bool) -> Result<LayerStack<B>> {
         let side = if is_decoder { "decoder" } else { "encoder" };
         let depth = self.num_decoder_layers.filter(|_| is_decoder).unwrap_or(self.num_layers).get();
-        let (heads, width, inner) = (self.num_heads.get(), loader.width, self.d_ff.get());
+        let (heads, width, ffn_width) = (self.num_heads.get(), loader.width, self.d_ff.get());
         let attention_width = heads * self.d_kv.get();
         head_width(attention_width, heads)?;
         let activation = match self.feed_forward_proj.as_deref().unwrap_or("relu") {
-            "gated-gelu" => Activation { function: function("gelu_new")?, gated: true },
+            "gated-gelu" => Activation { function: activation_function("gelu_new")?, gated: true },
             name => Activation {
-                function: function(name.trim_start_matches("gated-"))?,
+                function: activation_function(name.trim_start_matches("gated-"))?,
                 gated: name.starts_with("gated-"),
             },
         };
-        // A model whose output shares the embeddings scales its last states; the final norm absorbs that.
+        // A model whose output layer is tied to its embeddings scales its final states. That scale
+        // is folded into the final norm.
         let is_scaled =
             is_decoder && self.scale_decoder_outputs.or(self.tie_word_embeddings).unwrap_or(true);
         let final_scale = if is_scaled { (width as f32).sqrt().recip() } else { 1.0 };
@@ -102,27 +104,27 @@ impl Config {
             let names = ["q", "k", "v", "o"].map(|part| name(sublayer, &format!("{kind}.{part}")));
             loader.attention(names, attention_width, norm_before(sublayer + 1)?)
         };
-        let layer = |number: usize| {
-            let (first, last) = (number * sublayers, (number + 1) * sublayers - 1);
+        let layer = |index: usize| {
+            let (first, last) = (index * sublayers, (index + 1) * sublayers - 1);
             let dense = |parts: &[&str]| {
                 parts
                     .iter()
                     .map(|part| name(last, &format!("DenseReluDense.{part}")))
                     .collect::<Vec<_>>()
             };
-            Ok(Layer {
-                own: attention(first, "SelfAttention")?,
-                cross: is_decoder.then(|| attention(first + 1, "EncDecAttention")).transpose()?,
+            Ok(TransformerLayer {
+                self_attention: attention(first, "SelfAttention")?,
+                cross_attention: is_decoder.then(|| attention(first + 1, "EncDecAttention")).transpose()?,
                 expand: loader.linear(
                     &dense(if activation.gated { &["wi_0", "wi_1"] } else { &["wi"] }),
                     width,
-                    inner,
+                    ffn_width,
                 )?,
-                contract: loader.linear(&dense(&["wo"]), inner, width)?,
+                contract: loader.linear(&dense(&["wo"]), ffn_width, width)?,
                 norm: norm_before(last + 1)?,
             })
         };
-        Ok(Stack {
+        Ok(LayerStack {
             heads,
             attention_width,
             attention_scale: 1.0,
@@ -138,17 +140,18 @@ impl Config {
         })
     }
 
-    /// Spells the learned buckets out by distance, so that the kernels need no logarithm.
+    /// Expands the learned relative position buckets into a table indexed by distance, so that the
+    /// kernels need no logarithm.
     fn position_bias<B: Backend>(
         &self,
-        loader: &Loader<B>,
+        loader: &LayerLoader<B>,
         name: &str,
         is_decoder: bool,
     ) -> Result<B::Matrix> {
         let (heads, buckets) = (self.num_heads.get(), self.relative_attention_num_buckets);
-        let reach = isize::from(self.relative_attention_max_distance.unwrap_or(128) as i16);
-        if buckets < 4 || reach <= buckets as isize / 2 {
-            return Err(unsupported(format!("{buckets} position buckets up to distance {reach}")));
+        let max_distance = isize::from(self.relative_attention_max_distance.unwrap_or(128) as i16);
+        if buckets < 4 || max_distance <= buckets as isize / 2 {
+            return Err(unsupported(format!("{buckets} position buckets up to distance {max_distance}")));
         }
         let learned = loader.weights.read(name, &[buckets, heads])?;
         // Near distances have a bucket each, and far ones share buckets that grow exponentially.
@@ -157,7 +160,7 @@ impl Config {
             if distance < exact {
                 return distance;
             }
-            let share = (distance as f32 / exact as f32).ln() / (reach as f32 / exact as f32).ln();
+            let share = (distance as f32 / exact as f32).ln() / (max_distance as f32 / exact as f32).ln();
             (exact + (share * (buckets - exact) as f32) as usize).min(buckets - 1)
         };
         let bucket_at = |offset: isize| match (is_decoder, offset > 0) {
@@ -166,9 +169,9 @@ impl Config {
                 bucket(offset.unsigned_abs(), buckets / 2) + if ahead { buckets / 2 } else { 0 }
             }
         };
-        let places = (0..heads).flat_map(|head| (-reach..=reach).map(move |offset| (head, offset)));
+        let cells = (0..heads).flat_map(|head| (-max_distance..=max_distance).map(move |offset| (head, offset)));
         let table: Vec<_> =
-            places.map(|(head, offset)| learned[bucket_at(offset) * heads + head]).collect();
-        loader.backend.upload(&table, 2 * reach as usize + 1)
+            cells.map(|(head, offset)| learned[bucket_at(offset) * heads + head]).collect();
+        loader.backend.upload(&table, 2 * max_distance as usize + 1)
     }
 }

@@ -1,34 +1,43 @@
-//! Attention on the CPU, one query row at a time.
+//! Multi-head attention for the CPU backend. Query rows are independent, and each is computed by
+//! one thread with SIMD instructions.
 
 use rayon::prelude::*;
 use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, SimdOp};
 use rten_vecmath::Softmax;
 
-use super::Cpu;
-use super::matrix::Matrix;
-use crate::model::backend::{Attention, Sight};
 
-pub fn attend(queries: &Matrix, memory: &Matrix, attention: &Attention<Cpu>) -> Matrix {
-    let sights: &[Sight] = bytemuck::cast_slice(&attention.sights.queries);
-    let mut output = Matrix::unwritten(queries.height(), queries.columns);
-    output.rows_mut().zip(queries.rows()).zip(sights).for_each(|((output, query), sight)| {
-        let scattered = &attention.sights.scattered[sight.first_scattered as usize..]
-            [..sight.scattered as usize];
-        let rows = (sight.first_row..sight.first_row + sight.rows).chain(scattered.iter().copied());
-        let seen: Vec<_> = rows.map(|row| memory.row(row as usize)).collect();
-        AttendRow { query, seen: &seen, position: sight.position, attention, output }.dispatch();
+use super::matrix::CpuMatrix;
+use crate::model::backend::operations::{Attention, Backend, VisibleKeys};
+
+/// See [`Backend::attend`].
+pub fn attend<B>(queries: &CpuMatrix, kv_cache: &CpuMatrix, attention: &Attention<B>) -> CpuMatrix
+where B: Backend<Matrix = CpuMatrix, Indices = Vec<u32>> {
+    let &Attention { heads, scale, mask, position_bias } = attention;
+    let visible: &[VisibleKeys] = bytemuck::cast_slice(&mask.queries);
+    let mut output = CpuMatrix::unwritten(queries.height(), queries.columns);
+    output.rows_mut().zip(queries.rows()).zip(visible).for_each(|((output, query), keys)| {
+        let scattered = &mask.scattered[keys.first_scattered as usize..]
+            [..keys.scattered as usize];
+        let rows = (keys.first_row..keys.first_row + keys.rows).chain(scattered.iter().copied());
+        let kv_rows: Vec<_> = rows.map(|row| kv_cache.row(row as usize)).collect();
+        let position = keys.position;
+AttendRow { query, kv_rows: &kv_rows, position, heads, scale, position_bias, output }.dispatch();
     });
     output
 }
 
-/// As a [`SimdOp`], it is compiled for each instruction set and chosen at run time. The vectors are
-/// spelled out, since the compiler leaves loops as short as a head's scalar.
+/// Attention for one query row. As a [`SimdOp`], it is compiled for each instruction set and chosen
+/// at run time. The SIMD operations are explicit, because the compiler does not vectorise loops as
+/// short as one head.
 struct AttendRow<'a> {
     query: &'a [f32],
-    seen: &'a [&'a [f32]],
+    /// The rows of the key-value cache that the query attends to.
+    kv_rows: &'a [&'a [f32]],
     position: u32,
-    attention: &'a Attention<'a, Cpu>,
+    heads: usize,
+ scale: f32,
+ position_bias: Option<&'a CpuMatrix>,
     output: &'a mut [f32],
 }
 
@@ -37,18 +46,18 @@ impl SimdOp for AttendRow<'_> {
 
     #[inline(always)]
     fn eval<I: Isa>(self, isa: I) {
-        let Self { query, seen, position, attention, output } = self;
-        let (columns, width) = (query.len(), query.len() / attention.heads);
-        let mut weights = vec![0.0; attention.heads * seen.len()];
-        for (key, row) in seen.iter().enumerate() {
-            let heads = query.chunks_exact(width).zip(row.chunks_exact(width));
-            for (head, (query, own)) in heads.enumerate() {
-                weights[head * seen.len() + key] = dot(isa, query, own) * attention.scale;
+        let Self { query, kv_rows, position, heads, scale, position_bias, output } = self;
+        let (columns, width) = (query.len(), query.len() / heads);
+        let mut weights = vec![0.0; heads * kv_rows.len()];
+        for (key, row) in kv_rows.iter().enumerate() {
+            let by_head = query.chunks_exact(width).zip(row.chunks_exact(width));
+            for (head, (query, head_key)) in by_head.enumerate() {
+                weights[head * kv_rows.len() + key] = dot(isa, query, head_key) * scale;
             }
         }
-        let heads = weights.chunks_exact_mut(seen.len()).zip(output.chunks_exact_mut(width));
-        for (head, (weights, output)) in heads.enumerate() {
-            if let Some(bias) = attention.position_bias {
+        let by_head = weights.chunks_exact_mut(kv_rows.len()).zip(output.chunks_exact_mut(width));
+        for (head, (weights, output)) in by_head.enumerate() {
+            if let Some(bias) = position_bias {
                 let (bias, middle) = (bias.row(head), bias.columns / 2);
                 for (key, weight) in weights.iter_mut().enumerate() {
                     *weight +=
@@ -57,10 +66,10 @@ impl SimdOp for AttendRow<'_> {
             }
             Softmax::new_mut(weights).eval(isa);
             let end = columns + (head + 1) * width;
-            let output = mix::<I, 4>(isa, output, end, weights, seen);
-            let output = mix::<I, 1>(isa, output, end, weights, seen);
+            let output = weighted_sum::<I, 4>(isa, output, end, weights, kv_rows);
+            let output = weighted_sum::<I, 1>(isa, output, end, weights, kv_rows);
             for (column, sum) in (end - output.len()..).zip(output) {
-                *sum = weights.iter().zip(seen).map(|(weight, row)| weight * row[column]).sum();
+                *sum = weights.iter().zip(kv_rows).map(|(weight, row)| weight * row[column]).sum();
             }
         }
     }
@@ -78,10 +87,10 @@ fn dot<I: Isa>(isa: I, a: &[f32], b: &[f32]) -> f32 {
     ops.sum(sums) + rest
 }
 
-/// Writes the weighted sum of the columns of `rows` that end at `end`, `N` vectors at a time.
-/// Returns the end of `output` that is too short for that.
+/// Fills `output` with the weighted sum of `rows`, over the columns that end at `end`, `N` SIMD
+/// vectors at a time. Returns the tail of `output` that is shorter than `N` vectors, unwritten.
 #[inline(always)]
-fn mix<'a, I: Isa, const N: usize>(
+fn weighted_sum<'a, I: Isa, const N: usize>(
     isa: I,
     output: &'a mut [f32],
     end: usize,

@@ -1,7 +1,8 @@
-//! Rows of `f32`, whose memory is used again from one operation to the next.
+//! The CPU backend's matrix of `f32`, and a pool that reuses the buffers of results from one
+//! operation to the next.
 //!
-//! A fresh buffer of this size comes from the system as pages that fault and are zeroed, only for
-//! the operation to write over them.
+//! Without the pool, each large buffer would come from the system as pages that fault and are
+//! zeroed, only for the operation to overwrite them.
 
 use std::sync::Mutex;
 
@@ -9,40 +10,42 @@ use rayon::prelude::*;
 
 use crate::util::threads::lock;
 
-/// For each thread; a pass has few results alive at once.
-const SPARE_BUFFERS: usize = 6;
-/// The allocator serves smaller ones well.
-const LEAST_SPARE_VALUES: usize = 1 << 14;
+/// The size of the pool, per thread. A forward pass has few results alive at once.
+const POOLED_PER_THREAD: usize = 6;
+/// Buffers of fewer values are not pooled, because the allocator serves them well.
+const MIN_POOLED_VALUES: usize = 1 << 14;
 
-static SPARE: Mutex<Vec<Vec<f32>>> = Mutex::new(Vec::new());
+static BUFFER_POOL: Mutex<Vec<Vec<f32>>> = Mutex::new(Vec::new());
 
-pub struct Matrix {
-    /// The rows, and in a result whatever is left from the buffer's last use.
+pub struct CpuMatrix {
+    /// The first `length` values are the rows. A reused buffer may hold stale values after them.
     buffer: Vec<f32>,
     length: usize,
     pub(super) columns: usize,
-    is_result: bool,
+    /// Whether the buffer goes back to the pool when the matrix is dropped.
+    is_pooled: bool,
 }
 
-impl Matrix {
-    pub(super) fn of(values: &[f32], columns: usize) -> Self {
-        Self { buffer: values.to_vec(), length: values.len(), columns, is_result: false }
+impl CpuMatrix {
+    pub(super) fn from_values(values: &[f32], columns: usize) -> Self {
+        Self { buffer: values.to_vec(), length: values.len(), columns, is_pooled: false }
     }
 
-    /// For a result, of which every value must be written.
+    /// Makes a matrix for an operation's result. It may hold stale values, so the caller must write
+    /// every one.
     pub(super) fn unwritten(rows: usize, columns: usize) -> Self {
         let length = rows * columns;
         let spare = || {
-            let mut spare = lock(&SPARE);
+            let mut spare = lock(&BUFFER_POOL);
             let at =
                 spare.iter().position(|buffer| (length..4 * length).contains(&buffer.len()))?;
             Some(spare.remove(at))
         };
-        let buffer = (length >= LEAST_SPARE_VALUES)
+        let buffer = (length >= MIN_POOLED_VALUES)
             .then(spare)
             .flatten()
             .unwrap_or_else(|| vec![0.0; length]);
-        Self { buffer, length, columns, is_result: true }
+        Self { buffer, length, columns, is_pooled: true }
     }
 
     pub(super) fn values(&self) -> &[f32] {
@@ -78,13 +81,14 @@ impl Matrix {
     }
 }
 
-impl Drop for Matrix {
-    /// The latest comes first, since it is likeliest to be in the processor's cache.
+impl Drop for CpuMatrix {
+    /// Puts the buffer at the front of the pool, since the last one used is the likeliest to be in
+    /// the processor's cache.
     fn drop(&mut self) {
-        if self.is_result && self.buffer.len() >= LEAST_SPARE_VALUES {
-            let mut spare = lock(&SPARE);
+        if self.is_pooled && self.buffer.len() >= MIN_POOLED_VALUES {
+            let mut spare = lock(&BUFFER_POOL);
             spare.insert(0, std::mem::take(&mut self.buffer));
-            spare.truncate(SPARE_BUFFERS * rayon::current_num_threads());
+            spare.truncate(POOLED_PER_THREAD * rayon::current_num_threads());
         }
     }
 }

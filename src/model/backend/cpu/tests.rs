@@ -1,10 +1,10 @@
-//! Holds every operation against its definition, written plainly in f64.
+//! Checks every operation of the CPU backend against a naive reference in `f64`.
 
-use crate::model::backend::Function;
-use crate::model::cases::{self, Case, Values};
+use crate::model::backend::ActivationFunction;
+use crate::model::backend_cases::{OperationCase, HostMatrix, operation_cases};
 use crate::model::device::Device;
 
-fn rows(matrix: &Values) -> Vec<Vec<f64>> {
+fn rows(matrix: &HostMatrix) -> Vec<Vec<f64>> {
     matrix
         .values
         .chunks(matrix.columns)
@@ -16,7 +16,7 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
-fn entry(matrix: &Option<Values>, row: usize, column: usize) -> f64 {
+fn entry(matrix: &Option<HostMatrix>, row: usize, column: usize) -> f64 {
     matrix.as_ref().map_or(0.0, |matrix| matrix.values[row * matrix.columns + column].into())
 }
 
@@ -25,7 +25,7 @@ fn log_softmax(row: &[f64]) -> Vec<f64> {
     row.iter().map(|value| value - log_sum).collect()
 }
 
-fn apply(function: Function, x: f64) -> f64 {
+fn apply(function: ActivationFunction, x: f64) -> f64 {
     use std::f64::consts::PI;
     // The normal distribution's mass between 0 and x, by the midpoint rule.
     let mass = || {
@@ -36,18 +36,18 @@ fn apply(function: Function, x: f64) -> f64 {
             / 2000.0
     };
     match function {
-        Function::Relu => x.max(0.0),
-        Function::Gelu => x * (0.5 + mass() / (2.0 * PI).sqrt()),
-        Function::GeluTanh => {
+        ActivationFunction::Relu => x.max(0.0),
+        ActivationFunction::Gelu => x * (0.5 + mass() / (2.0 * PI).sqrt()),
+        ActivationFunction::GeluTanh => {
             0.5 * x * (1.0 + ((2.0 / PI).sqrt() * (x + 0.044715 * x.powi(3))).tanh())
         }
     }
 }
 
-fn reference(case: &Case) -> Vec<f64> {
+fn reference(case: &OperationCase) -> Vec<f64> {
     let mut output = Vec::new();
     match case {
-        Case::Gather { table, rows: chosen, scale } => {
+        OperationCase::Gather { table, rows: chosen, scale } => {
             output.extend(
                 chosen
                     .iter()
@@ -55,7 +55,7 @@ fn reference(case: &Case) -> Vec<f64> {
                     .map(|x| x * f64::from(*scale)),
             );
         }
-        Case::Linear { input, weights, bias } => {
+        OperationCase::Linear { input, weights, bias } => {
             for input in rows(input) {
                 output.extend(
                     rows(weights)
@@ -65,7 +65,7 @@ fn reference(case: &Case) -> Vec<f64> {
                 );
             }
         }
-        Case::AddNorm { residual, change, weight, bias, epsilon, replaces_residual } => {
+        OperationCase::AddNorm { residual, change, weight, bias, epsilon, replaces_residual } => {
             let mut sums = Vec::new();
             for (row, values) in rows(residual).iter().enumerate() {
                 let sum: Vec<_> =
@@ -85,7 +85,7 @@ fn reference(case: &Case) -> Vec<f64> {
             }
             output.extend(if *replaces_residual { output.clone() } else { sums });
         }
-        Case::Activate { input, activation } => {
+        OperationCase::Activate { input, activation } => {
             for row in rows(input) {
                 let (inputs, factors) =
                     row.split_at(if activation.gated { row.len() / 2 } else { row.len() });
@@ -94,20 +94,20 @@ fn reference(case: &Case) -> Vec<f64> {
                 }));
             }
         }
-        Case::Attend { queries, memory, heads, scale, seen, positions, position_bias } => {
-            let (memory, width) = (rows(memory), queries.columns / heads);
-            for ((query, seen), &position) in rows(queries).iter().zip(seen).zip(positions) {
+        OperationCase::Attend { queries, kv_cache, heads, scale, visible_rows, positions, position_bias } => {
+            let (kv_cache, width) = (rows(kv_cache), queries.columns / heads);
+            for ((query, visible_rows), &position) in rows(queries).iter().zip(visible_rows).zip(positions) {
                 for (head, query) in query.chunks(width).enumerate() {
                     let score = |(key, &row): (i64, &u32)| {
                         let column = (key - i64::from(position)).clamp(-8, 8) + 8;
-                        dot(query, &memory[row as usize][head * width..]) * f64::from(*scale)
+                        dot(query, &kv_cache[row as usize][head * width..]) * f64::from(*scale)
                             + entry(position_bias, head, column as usize)
                     };
-                    let weights = log_softmax(&(0..).zip(seen).map(score).collect::<Vec<_>>());
+                    let weights = log_softmax(&(0..).zip(visible_rows).map(score).collect::<Vec<_>>());
                     output.extend((0..width).map(|at| {
-                        let values = seen
+                        let values = visible_rows
                             .iter()
-                            .map(|&row| memory[row as usize][queries.columns + head * width + at]);
+                            .map(|&row| kv_cache[row as usize][queries.columns + head * width + at]);
                         values
                             .zip(&weights)
                             .map(|(value, weight)| value * weight.exp())
@@ -116,7 +116,7 @@ fn reference(case: &Case) -> Vec<f64> {
                 }
             }
         }
-        Case::ReadOut { logits, top_k, picks } => {
+        OperationCase::LogSoftmax { logits, top_k, picks } => {
             let log_probs: Vec<_> = rows(logits).iter().map(|row| log_softmax(row)).collect();
             for row in &log_probs {
                 let mut ranked: Vec<_> = row.iter().enumerate().collect();
@@ -136,7 +136,7 @@ fn reference(case: &Case) -> Vec<f64> {
 
 #[test]
 fn every_operation_matches_its_definition() {
-    for (number, case) in cases::all(false).iter().enumerate() {
+    for (number, case) in operation_cases(false).iter().enumerate() {
         let (ours, expected) = (
             case.run(&Device::Cpu(crate::model::backend::cpu::Cpu { int8: false })).unwrap(),
             reference(case),

@@ -1,6 +1,8 @@
-//! Dense products through cuBLASLt, summed in f32 and with the algorithm chosen once per shape.
+//! GpuMatrix multiplication through cuBLASLt, for the linear layers of the CUDA backend. Sums are
+//! accumulated in `f32`, and the algorithm is chosen once per shape.
 //!
-//! cudarc's own wrapper would round f32 to TF32, and would run the heuristic on every call.
+//! cudarc's own wrapper is not used, because it would round `f32` to TF32 and would run the
+//! heuristic that chooses the algorithm on every call.
 
 use std::collections::hash_map::Entry;
 use std::ffi::c_void;
@@ -11,13 +13,13 @@ use cudarc::cublaslt::result::CublasError;
 use cudarc::cublaslt::sys::{self, cublasLtMatmulDescAttributes_t as Attribute};
 use rustc_hash::FxHashMap;
 
-use super::driver::{Buffer, Gpu};
-use super::matrix::{Matrix, Number};
+use super::driver::{GpuBuffer, Gpu};
+use super::matrix::{GpuMatrix, FloatType};
 use crate::error::{Error, Result};
 
 const WORKSPACE_BYTES: usize = 32 << 20;
-/// Batches come in any height, so the plans are dropped when there are this many.
-const MOST_PLANS: usize = 4096;
+/// Batches have any number of rows, so the cache of plans is cleared when it holds this many.
+const MAX_PLANS: usize = 4096;
 const F32: sys::cudaDataType = sys::cudaDataType::CUDA_R_32F;
 
 fn failed(error: CublasError) -> Error {
@@ -28,19 +30,20 @@ fn failed(error: CublasError) -> Error {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Shape {
+struct MatmulShape {
     rows: usize,
     inputs: usize,
     outputs: usize,
-    operands: Number,
-    result: Number,
+    operands: FloatType,
+    result: FloatType,
 }
 
+/// A cuBLASLt handle with its workspace and its cache of plans.
 pub struct Blas {
     handle: sys::cublasLtHandle_t,
-    /// By shape, and whether there is a bias.
-    plans: FxHashMap<(Shape, bool), Plan>,
-    workspace: Buffer,
+    /// Keyed by the shape and by whether there is a bias.
+    plans: FxHashMap<(MatmulShape, bool), MatmulPlan>,
+    workspace: GpuBuffer,
     gpu: Arc<Gpu>,
 }
 
@@ -56,7 +59,7 @@ impl Blas {
                 gpu.name
             )));
         }
-        let workspace = Buffer::uninitialized(gpu, WORKSPACE_BYTES)?;
+        let workspace = GpuBuffer::uninitialized(gpu, WORKSPACE_BYTES)?;
         Ok(Self {
             handle: lt::create_handle().map_err(failed)?,
             plans: FxHashMap::default(),
@@ -68,39 +71,39 @@ impl Blas {
     /// `output = input · weightsᵀ + bias`, all row-major.
     pub fn multiply(
         &mut self,
-        input: &Matrix,
-        weights: &Matrix,
-        bias: Option<&Matrix>,
-        output: &mut Matrix,
+        input: &GpuMatrix,
+        weights: &GpuMatrix,
+        bias: Option<&GpuMatrix>,
+        output: &mut GpuMatrix,
     ) -> Result<()> {
         let ([rows, inputs], outputs) = (input.shape(), weights.rows);
-        let shape = Shape { rows, inputs, outputs, operands: input.number, result: output.number };
-        let fits = (weights.columns, weights.number) == (inputs, input.number)
+        let shape = MatmulShape { rows, inputs, outputs, operands: input.float_type, result: output.float_type };
+        let fits = (weights.columns, weights.float_type) == (inputs, input.float_type)
             && output.shape() == [rows, outputs]
-            && bias.is_none_or(|bias| (bias.columns, bias.number) == (outputs, output.number));
+            && bias.is_none_or(|bias| (bias.columns, bias.float_type) == (outputs, output.float_type));
         assert!(fits, "a product's operands do not fit each other");
         let bias = bias.map(|bias| &bias.buffer);
         let stream = self.gpu.bind()?;
-        if self.plans.len() == MOST_PLANS {
+        if self.plans.len() == MAX_PLANS {
             self.plans.clear();
         }
         let plan = match self.plans.entry((shape, bias.is_some())) {
             Entry::Occupied(plan) => plan.into_mut(),
             Entry::Vacant(slot) => {
-                slot.insert(Plan::new(self.handle, shape, bias).map_err(failed)?)
+                slot.insert(MatmulPlan::new(self.handle, shape, bias).map_err(failed)?)
             }
         };
         if let Some(bias) = bias {
             plan.set(Attribute::CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias.address).map_err(failed)?;
         }
         let [weights_layout, input_layout, output_layout] = plan.layouts;
-        let pointer = |matrix: &Matrix| matrix.buffer.address as *mut c_void;
+        let pointer = |matrix: &GpuMatrix| matrix.buffer.address as *mut c_void;
         let (one, zero) = (1f32, 0f32);
         // SAFETY: the buffers were checked against the layouts, and the scalars are read at once.
         unsafe {
             lt::matmul(
                 self.handle,
-                plan.product,
+                plan.descriptor,
                 (&raw const one).cast(),
                 (&raw const zero).cast(),
                 pointer(weights),
@@ -128,27 +131,29 @@ impl Drop for Blas {
     }
 }
 
-/// cuBLASLt is column-major, so it is asked for the transpose: `outputᵀ = weights · inputᵀ`.
-struct Plan {
-    product: sys::cublasLtMatmulDesc_t,
+/// The descriptors and the algorithm for one shape. cuBLASLt is column-major, so it is asked for
+/// the transpose: `outputᵀ = weights · inputᵀ`.
+struct MatmulPlan {
+    descriptor: sys::cublasLtMatmulDesc_t,
+    /// The layouts of the weights, the input and the output.
     layouts: [sys::cublasLtMatrixLayout_t; 3],
     algorithm: sys::cublasLtMatmulAlgo_t,
 }
 
-impl Plan {
+impl MatmulPlan {
     fn new(
         handle: sys::cublasLtHandle_t,
-        shape: Shape,
-        bias: Option<&Buffer>,
+        shape: MatmulShape,
+        bias: Option<&GpuBuffer>,
     ) -> Result<Self, CublasError> {
         const TRANSPOSE: i32 = 1;
-        let layout = |number, rows: usize, columns: usize| {
-            let kind = if number == Number::F32 { F32 } else { sys::cudaDataType::CUDA_R_16BF };
+        let layout = |float_type, rows: usize, columns: usize| {
+            let kind = if float_type == FloatType::F32 { F32 } else { sys::cudaDataType::CUDA_R_16BF };
             lt::create_matrix_layout(kind, rows as u64, columns as u64, rows as i64)
         };
-        let Shape { rows, inputs, outputs, operands, result } = shape;
+        let MatmulShape { rows, inputs, outputs, operands, result } = shape;
         let mut plan = Self {
-            product: lt::create_matmul_desc(sys::cublasComputeType_t::CUBLAS_COMPUTE_32F, F32)?,
+            descriptor: lt::create_matmul_desc(sys::cublasComputeType_t::CUBLAS_COMPUTE_32F, F32)?,
             layouts: [
                 layout(operands, inputs, outputs)?,
                 layout(operands, inputs, rows)?,
@@ -177,7 +182,7 @@ impl Plan {
                 size_of::<u64>(),
             )
             .and_then(|()| {
-                lt::get_matmul_algo_heuristic(handle, plan.product, a, b, c, c, preference)
+                lt::get_matmul_algo_heuristic(handle, plan.descriptor, a, b, c, c, preference)
             });
             lt::destroy_matmul_pref(preference).and(found)
         };
@@ -189,7 +194,7 @@ impl Plan {
         // SAFETY: the library copies exactly the given size, and rejects one that is wrong.
         unsafe {
             lt::set_matmul_desc_attribute(
-                self.product,
+                self.descriptor,
                 attribute,
                 (&raw const value).cast(),
                 size_of::<T>(),
@@ -198,11 +203,11 @@ impl Plan {
     }
 }
 
-impl Drop for Plan {
+impl Drop for MatmulPlan {
     fn drop(&mut self) {
         // SAFETY: the descriptors are ours, and a queued product does not refer to them.
         unsafe {
-            _ = lt::destroy_matmul_desc(self.product);
+            _ = lt::destroy_matmul_desc(self.descriptor);
             self.layouts.into_iter().for_each(|layout| _ = lt::destroy_matrix_layout(layout));
         }
     }

@@ -1,8 +1,9 @@
-//! One GPU through the CUDA driver: its context, one stream, memory, and kernel launches.
+//! Wraps the CUDA driver API for the CUDA backend: one GPU's context, one stream, memory buffers
+//! and kernel launches.
 //!
-//! All work goes to the one stream in order, allocation and freeing included, so only copies
-//! to and from the host can make it wait. Freed memory stays in the driver's pool, so after the
-//! first batch an allocation only takes from there.
+//! All work is queued on the one stream in order, allocation and freeing included, so only copies
+//! to and from the host can make the host wait. Freed memory stays in the driver's pool, so after
+//! the first batch an allocation only takes from that pool.
 
 use std::ffi::{CString, c_void};
 use std::sync::Arc;
@@ -14,8 +15,10 @@ use cudarc::driver::{DriverError, result as cuda};
 use crate::error::{Error, Result};
 
 /// The kernels' PTX is for this compute capability, and the driver compiles it for later ones.
-const LEAST_CAPABILITY: i32 = 8;
+const MIN_CAPABILITY: i32 = 8;
 
+/// Turns a driver error into ours. Running out of memory has its own variant, so that callers can
+/// tell it apart.
 pub fn failed(action: &'static str) -> impl Fn(DriverError) -> Error {
     move |error| match error.0 {
         sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY => Error::OutOfDeviceMemory,
@@ -36,21 +39,21 @@ unsafe impl Send for Gpu {}
 unsafe impl Sync for Gpu {}
 
 impl Gpu {
-    pub fn open(number: u8) -> Result<Arc<Self>> {
+    pub fn open(ordinal: u8) -> Result<Arc<Self>> {
         // SAFETY: this only loads the system's library. cudarc would panic on a missing one.
         if !unsafe { sys::is_culib_present() } {
             return Err(Error::Device("no NVIDIA driver (libcuda) was found".into()));
         }
         cuda::init().map_err(failed("start"))?;
-        let device = cuda::device::get(number.into()).map_err(failed("find that GPU"))?;
+        let device = cuda::device::get(ordinal.into()).map_err(failed("find that GPU"))?;
         let name = cuda::device::get_name(device).map_err(failed("name the GPU"))?;
         let major = Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR;
         // SAFETY: `device` came from the driver.
         let capability = unsafe { cuda::device::get_attribute(device, major) };
         let capability = capability.map_err(failed("query the GPU"))?;
-        if capability < LEAST_CAPABILITY {
+        if capability < MIN_CAPABILITY {
             let reason = format!(
-                "{name} has compute capability {capability}, and {LEAST_CAPABILITY} is needed"
+                "{name} has compute capability {capability}, and {MIN_CAPABILITY} is needed"
             );
             return Err(Error::Device(reason));
         }
@@ -72,7 +75,7 @@ impl Gpu {
         Ok(Arc::new(Self { name, device, context, stream }))
     }
 
-    /// Makes this GPU the calling thread's, and returns its stream.
+    /// Makes this GPU's context current on the calling thread, and returns its stream.
     pub fn bind(&self) -> Result<sys::CUstream> {
         // SAFETY: the context lives as long as `self`.
         unsafe { cuda::ctx::set_current(self.context) }.map_err(failed("bind the context"))?;
@@ -80,7 +83,7 @@ impl Gpu {
     }
 
     /// Loads the kernel `name` from its PTX. The module lives as long as the context.
-    pub fn load(&self, ptx: &str, name: &str) -> Result<Kernel> {
+    pub fn load(&self, ptx: &str, name: &str) -> Result<CudaKernel> {
         let [ptx, name] = [ptx, name].map(|text| CString::new(text).unwrap_or_default());
         self.bind()?;
         // SAFETY: both strings end in NUL, and the module is the one just loaded.
@@ -89,18 +92,21 @@ impl Gpu {
                 .and_then(|module| cuda::module::get_function(module, name))
         };
         function
-            .map(Kernel)
+            .map(CudaKernel)
             .map_err(failed("load a kernel; a driver for CUDA 12.8 or later is needed"))
     }
 
+    /// Queues `kernel` on a grid of `blocks` blocks of `threads` threads.
+    ///
     /// # Safety
-    /// `arguments` must match the kernel's parameters, and its buffers be as large as it assumes.
+    /// `arguments` must match the kernel's parameters, and the buffers must be as large as the
+    /// kernel assumes.
     pub unsafe fn launch(
         &self,
-        kernel: &Kernel,
+        kernel: &CudaKernel,
         blocks: usize,
         threads: u32,
-        arguments: &mut [Argument],
+        arguments: &mut [KernelArgument],
     ) -> Result<()> {
         if blocks == 0 {
             return Ok(());
@@ -126,7 +132,8 @@ impl Gpu {
 impl Drop for Gpu {
     fn drop(&mut self) {
         let Ok(stream) = self.bind() else { return };
-        // SAFETY: every buffer holds this `Gpu` alive, so nothing uses the stream or context any more.
+        // SAFETY: every buffer keeps this `Gpu` alive, so nothing uses the stream or the context
+        // any more.
         unsafe {
             _ = cuda::stream::synchronize(stream);
             _ = cuda::stream::destroy(stream);
@@ -135,18 +142,19 @@ impl Drop for Gpu {
     }
 }
 
-pub struct Kernel(sys::CUfunction);
+pub struct CudaKernel(sys::CUfunction);
 
 // SAFETY: a function handle is immutable, and valid on any thread that has bound its context.
-unsafe impl Send for Kernel {}
+unsafe impl Send for CudaKernel {}
 // SAFETY: as above.
-unsafe impl Sync for Kernel {}
+unsafe impl Sync for CudaKernel {}
 
-/// A kernel's argument. One of four bytes is the low half, which on a little-endian host comes first.
+/// One argument of a kernel launch. A four-byte argument is stored in the low half, which comes
+/// first on a little-endian host.
 #[derive(Clone, Copy)]
-pub struct Argument(u64);
+pub struct KernelArgument(u64);
 
-impl Argument {
+impl KernelArgument {
     pub const NULL: Self = Self(0);
 
     pub fn int(value: usize) -> Self {
@@ -158,15 +166,16 @@ impl Argument {
     }
 }
 
-pub struct Buffer {
+/// An allocation in GPU memory, freed on drop.
+pub struct GpuBuffer {
     gpu: Arc<Gpu>,
     pub address: sys::CUdeviceptr,
     pub bytes: usize,
 }
 
-impl Buffer {
+impl GpuBuffer {
     pub fn uninitialized(gpu: &Arc<Gpu>, bytes: usize) -> Result<Self> {
-        // SAFETY: the stream is alive. The driver refuses to allocate nothing, hence the least size.
+        // SAFETY: the stream is alive. The driver refuses to allocate zero bytes, hence `max(1)`.
         let address = unsafe { cuda::malloc_async(gpu.bind()?, bytes.max(1)) }
             .map_err(failed("allocate memory"))?;
         Ok(Self { gpu: gpu.clone(), address, bytes })
@@ -175,19 +184,21 @@ impl Buffer {
     pub fn upload<T: Pod>(gpu: &Arc<Gpu>, items: &[T]) -> Result<Self> {
         let buffer = Self::uninitialized(gpu, size_of_val(items))?;
         if !items.is_empty() {
-            // SAFETY: the sizes are equal, and the driver has read pageable memory by the time it returns.
+            // SAFETY: the sizes are equal, and the driver has read pageable memory by the time the
+            // call returns.
             unsafe { cuda::memcpy_htod_async(buffer.address, items, gpu.bind()?) }
                 .map_err(failed("copy to the GPU"))?;
         }
         Ok(buffer)
     }
 
-    /// The first `count` items, once all earlier work is done.
+    /// Waits for all queued work, and copies the first `count` items to the host.
     pub fn download<T: Pod>(&self, count: usize) -> Result<Vec<T>> {
         let mut items = vec![T::zeroed(); count.min(self.bytes / size_of::<T>())];
         if !items.is_empty() {
             let stream = self.gpu.bind()?;
-            // SAFETY: no more is copied than either side holds, and the copy ends before `items` is read.
+            // SAFETY: no more is copied than either side holds, and the copy ends before `items` is
+            // read.
             unsafe {
                 cuda::memcpy_dtoh_async(&mut items, self.address, stream)
                     .and_then(|()| cuda::stream::synchronize(stream))
@@ -197,10 +208,10 @@ impl Buffer {
         Ok(items)
     }
 
-    /// Copies the first `bytes` of `source` to the byte `at`.
-    pub fn copy_from(&mut self, at: usize, source: &Self, bytes: usize) -> Result<()> {
+    /// Copies the first `bytes` bytes of `source` into this buffer, at byte `offset`.
+    pub fn copy_from(&mut self, offset: usize, source: &Self, bytes: usize) -> Result<()> {
         assert!(
-            at + bytes <= self.bytes && bytes <= source.bytes,
+            offset + bytes <= self.bytes && bytes <= source.bytes,
             "a device copy is out of bounds"
         );
         if bytes == 0 {
@@ -209,7 +220,7 @@ impl Buffer {
         // SAFETY: both ranges were just checked.
         unsafe {
             cuda::memcpy_dtod_async(
-                self.address + at as u64,
+                self.address + offset as u64,
                 source.address,
                 bytes,
                 self.gpu.bind()?,
@@ -218,12 +229,12 @@ impl Buffer {
         .map_err(failed("copy within the GPU"))
     }
 
-    pub fn argument(&self) -> Argument {
-        Argument(self.address)
+    pub fn argument(&self) -> KernelArgument {
+        KernelArgument(self.address)
     }
 }
 
-impl Drop for Buffer {
+impl Drop for GpuBuffer {
     fn drop(&mut self) {
         if let Ok(stream) = self.gpu.bind() {
             // SAFETY: freeing is ordered on the stream after all work that uses this memory.

@@ -1,31 +1,32 @@
-//! The kernels of `kernels/`, from their embedded PTX.
+//! Loads the compiled kernels of `kernels/` onto a GPU, from the PTX that is embedded in the
+//! binary. The CUDA backend launches them.
 
 use std::ops::Index;
 
-use super::driver::{Gpu, Kernel};
-use super::matrix::Number;
+use super::driver::{Gpu, CudaKernel};
+use super::matrix::FloatType;
 use crate::error::Result;
 
-/// A kernel's entry point for each type of number.
-pub struct Typed([Kernel; 2]);
+/// A kernel's two entry points, indexed by [`FloatType`].
+pub struct TypedKernel([CudaKernel; 2]);
 
-impl Index<Number> for Typed {
-    type Output = Kernel;
+impl Index<FloatType> for TypedKernel {
+    type Output = CudaKernel;
 
-    fn index(&self, number: Number) -> &Kernel {
-        &self.0[number as usize]
+    fn index(&self, float_type: FloatType) -> &CudaKernel {
+        &self.0[float_type as usize]
     }
 }
 
 pub struct Kernels {
-    pub gather: Typed,
-    /// By the type that it makes.
-    pub convert: Typed,
-    pub add_norm: Typed,
-    pub activate: Typed,
-    pub attend: Typed,
-    pub top_k: Kernel,
-    pub pick: Kernel,
+    pub gather: TypedKernel,
+    /// Indexed by the type of the output.
+    pub convert: TypedKernel,
+    pub add_norm: TypedKernel,
+    pub activate: TypedKernel,
+    pub attend: TypedKernel,
+    pub top_k: CudaKernel,
+    pub pick: CudaKernel,
 }
 
 impl Kernels {
@@ -40,7 +41,7 @@ impl Kernels {
         }
         macro_rules! typed {
             ($name:literal) => {
-                Typed([entry!($name, "_f32"), entry!($name, "_bf16")])
+                TypedKernel([entry!($name, "_f32"), entry!($name, "_bf16")])
             };
         }
         Ok(Self {

@@ -1,19 +1,21 @@
-//! Matrices on the GPU, of either type of number.
+//! The CUDA backend's matrix: row-major values of `f32` or `bf16` in GPU memory, to which rows can
+//! be appended.
 
 use std::sync::Arc;
 
 use half::bf16;
 
-use super::driver::{Argument, Buffer, Gpu};
+use super::driver::{KernelArgument, GpuBuffer, Gpu};
 use crate::error::Result;
 
+/// The type of a matrix's values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Number {
+pub enum FloatType {
     F32,
     Bf16,
 }
 
-impl Number {
+impl FloatType {
     pub fn bytes(self) -> usize {
         match self {
             Self::F32 => 4,
@@ -22,56 +24,56 @@ impl Number {
     }
 }
 
-/// The buffer may have room for more rows.
-pub struct Matrix {
-    pub buffer: Buffer,
+/// The buffer may have spare capacity for more rows.
+pub struct GpuMatrix {
+    pub buffer: GpuBuffer,
     pub rows: usize,
     pub columns: usize,
-    pub number: Number,
+    pub float_type: FloatType,
 }
 
-impl Matrix {
+impl GpuMatrix {
     pub fn uninitialized(
         gpu: &Arc<Gpu>,
         [rows, columns]: [usize; 2],
-        number: Number,
+        float_type: FloatType,
     ) -> Result<Self> {
-        let buffer = Buffer::uninitialized(gpu, rows * columns * number.bytes())?;
-        Ok(Self { buffer, rows, columns, number })
+        let buffer = GpuBuffer::uninitialized(gpu, rows * columns * float_type.bytes())?;
+        Ok(Self { buffer, rows, columns, float_type })
     }
 
-    pub fn upload(gpu: &Arc<Gpu>, values: &[f32], columns: usize, number: Number) -> Result<Self> {
-        let buffer = match number {
-            Number::F32 => Buffer::upload(gpu, values)?,
-            Number::Bf16 => Buffer::upload(
+    pub fn upload(gpu: &Arc<Gpu>, values: &[f32], columns: usize, float_type: FloatType) -> Result<Self> {
+        let buffer = match float_type {
+            FloatType::F32 => GpuBuffer::upload(gpu, values)?,
+            FloatType::Bf16 => GpuBuffer::upload(
                 gpu,
                 &values.iter().copied().map(bf16::from_f32).collect::<Vec<_>>(),
             )?,
         };
-        Ok(Self { buffer, rows: values.len() / columns, columns, number })
+        Ok(Self { buffer, rows: values.len() / columns, columns, float_type })
     }
 
     pub fn download(&self) -> Result<Vec<f32>> {
         let count = self.rows * self.columns;
-        match self.number {
-            Number::F32 => self.buffer.download(count),
-            Number::Bf16 => {
+        match self.float_type {
+            FloatType::F32 => self.buffer.download(count),
+            FloatType::Bf16 => {
                 Ok(self.buffer.download(count)?.into_iter().map(bf16::to_f32).collect())
             }
         }
     }
 
-    /// `more` must be of this matrix's type.
+    /// Adds the rows of `more`, which must have the same float type as this matrix.
     pub fn append(&mut self, gpu: &Arc<Gpu>, more: &Self) -> Result<()> {
-        assert!(self.number == more.number, "rows of two types cannot be joined");
-        let (held, needed) = (self.bytes(), self.bytes() + more.bytes());
+        assert!(self.float_type == more.float_type, "rows of two types cannot be joined");
+        let (used, needed) = (self.bytes(), self.bytes() + more.bytes());
         if needed > self.buffer.bytes {
-            let mut larger = Buffer::uninitialized(gpu, needed + needed / 4)?;
-            larger.copy_from(0, &self.buffer, held)?;
+            let mut larger = GpuBuffer::uninitialized(gpu, needed + needed / 4)?;
+            larger.copy_from(0, &self.buffer, used)?;
             self.buffer = larger;
         }
         self.rows += more.rows;
-        self.buffer.copy_from(held, &more.buffer, more.bytes())
+        self.buffer.copy_from(used, &more.buffer, more.bytes())
     }
 
     pub fn shape(&self) -> [usize; 2] {
@@ -79,10 +81,10 @@ impl Matrix {
     }
 
     pub fn bytes(&self) -> usize {
-        self.rows * self.columns * self.number.bytes()
+        self.rows * self.columns * self.float_type.bytes()
     }
 
-    pub fn argument(&self) -> Argument {
+    pub fn argument(&self) -> KernelArgument {
         self.buffer.argument()
     }
 }

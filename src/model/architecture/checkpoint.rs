@@ -1,4 +1,5 @@
-//! Reads tensors from a safetensors file as `f32`, checking every shape.
+//! Reads named tensors from a model's safetensors file as `f32`, and checks each against the shape
+//! that the architecture expects.
 
 use std::fs::File;
 use std::path::Path;
@@ -10,17 +11,17 @@ use safetensors::{Dtype, SafeTensors};
 
 use crate::error::{Error, IoContext, ParseContext, Result};
 
-pub struct Weights<'a> {
+pub struct Checkpoint<'a> {
     path: &'a Path,
     tensors: SafeTensors<'a>,
 }
 
-impl Weights<'_> {
-    /// The file is mapped only while `read` runs.
-    pub fn with<T>(path: &Path, read: impl FnOnce(&Weights) -> Result<T>) -> Result<T> {
+impl Checkpoint<'_> {
+    /// Memory-maps the file for as long as `read` runs.
+    pub fn with<T>(path: &Path, read: impl FnOnce(&Checkpoint) -> Result<T>) -> Result<T> {
         // SAFETY: like any reader of the file, we rely on its not being rewritten while we load it.
         let map = unsafe { Mmap::map(&File::open(path).at(path)?) }.at(path)?;
-        read(&Weights { path, tensors: SafeTensors::deserialize(&map).or_invalid(path)? })
+        read(&Checkpoint { path, tensors: SafeTensors::deserialize(&map).or_invalid(path)? })
     }
 
     /// Checkpoints that came from TensorFlow call a norm's weight and bias gamma and beta.
@@ -33,16 +34,17 @@ impl Weights<'_> {
         self.find(name).is_some()
     }
 
-    /// The first of `names` that the file has, or else the last. Tied tensors are saved only once.
+    /// Returns the first of `names` that the file has, or else the last name. Tied tensors are
+    /// saved under only one of their names.
     pub fn first_of<'n>(&self, names: &[&'n str]) -> &'n str {
         names.iter().find(|name| self.has(name)).or(names.last()).copied().unwrap_or_default()
     }
 
     pub fn read(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
-        let fault = |reason: String| Error::invalid(self.path, format!("tensor {name} {reason}"));
-        let tensor = self.find(name).ok_or_else(|| fault("is missing".into()))?;
+        let invalid = |reason: String| Error::invalid(self.path, format!("tensor {name} {reason}"));
+        let tensor = self.find(name).ok_or_else(|| invalid("is missing".into()))?;
         if tensor.shape() != shape {
-            return Err(fault(format!(
+            return Err(invalid(format!(
                 "has shape {:?}, but config.json implies {shape:?}",
                 tensor.shape()
             )));
@@ -52,7 +54,7 @@ impl Weights<'_> {
             Dtype::F32 => Ok(bytemuck::pod_collect_to_vec(tensor.data())),
             Dtype::F16 => Ok(halves.map(|&bytes| f16::from_le_bytes(bytes).to_f32()).collect()),
             Dtype::BF16 => Ok(halves.map(|&bytes| bf16::from_le_bytes(bytes).to_f32()).collect()),
-            other => Err(fault(format!("is {other:?}; f32, f16 and bf16 can be read"))),
+            other => Err(invalid(format!("is {other:?}; f32, f16 and bf16 can be read"))),
         }
     }
 }

@@ -1,86 +1,102 @@
-//! Seeded inputs for every backend operation, so that devices can be compared with each other and
-//! with outside references. Shapes are ragged on purpose, and logits have ties.
+//! Seeded random inputs for every backend operation. The tests and `lexsub probe` run them to
+//! compare the CPU, the GPU and outside reference implementations. The shapes are irregular on
+//! purpose, and the logits have ties.
 
 use serde::Serialize;
 
-use super::backend::{Activation, Attention, Backend, Function, Norm, Sight, Sights};
+use super::backend::{Activation, Attention, Backend, ActivationFunction, Norm, VisibleKeys, AttentionMask};
 use super::device::Device;
 use crate::error::Result;
 
+/// A row-major matrix on the host.
 #[derive(Clone, Serialize)]
-pub struct Values {
+pub struct HostMatrix {
     pub columns: usize,
     pub values: Vec<f32>,
 }
 
+/// One backend operation with its inputs. `lexsub probe` prints it as JSON, which scripts read.
 #[derive(Serialize)]
 #[serde(tag = "operation", rename_all = "snake_case")]
-pub enum Case {
+pub enum OperationCase {
     Gather {
-        table: Values,
+        table: HostMatrix,
         rows: Vec<u32>,
         scale: f32,
     },
     Linear {
-        input: Values,
-        weights: Values,
-        bias: Option<Values>,
+        input: HostMatrix,
+        weights: HostMatrix,
+        bias: Option<HostMatrix>,
     },
     AddNorm {
-        residual: Values,
-        change: Option<Values>,
-        weight: Values,
-        bias: Option<Values>,
+        residual: HostMatrix,
+        change: Option<HostMatrix>,
+        weight: HostMatrix,
+        bias: Option<HostMatrix>,
         epsilon: f32,
         replaces_residual: bool,
     },
     Activate {
-        input: Values,
+        input: HostMatrix,
         activation: Activation,
     },
-    /// `seen` lists the memory rows of each query, and `positions` its position.
+    /// `visible_rows` lists the cache rows that each query attends to, and `positions` gives the
+    /// position of each query.
     Attend {
-        queries: Values,
-        memory: Values,
+        queries: HostMatrix,
+        #[serde(rename = "memory")]
+kv_cache: HostMatrix,
         heads: usize,
         scale: f32,
-        seen: Vec<Vec<u32>>,
+        #[serde(rename = "seen")]
+visible_rows: Vec<Vec<u32>>,
         positions: Vec<u32>,
-        position_bias: Option<Values>,
+        position_bias: Option<HostMatrix>,
     },
-    ReadOut {
-        logits: Values,
+    #[serde(rename = "read_out")]
+LogSoftmax { logits: HostMatrix,
         top_k: usize,
         picks: Vec<[u32; 2]>,
     },
 }
 
-/// With `full_size`, the widths are those of a base-size model.
-pub fn all(full_size: bool) -> Vec<Case> {
-    // Kernels take a width that four divides in packs, and any other one value at a time.
-    let sizes: &[_] =
-        if full_size { &[[37, 12, 64, 50_265]] } else { &[[5, 2, 84, 50_265], [4, 3, 15, 1031]] };
-    sizes.iter().copied().flat_map(of_size).collect()
+struct CaseSize {
+    rows: usize,
+    heads: usize,
+    head_width: usize,
+    vocabulary: usize,
 }
 
-fn of_size([rows, heads, head_width, vocabulary]: [usize; 4]) -> Vec<Case> {
-    let width = heads * head_width;
+/// Returns the cases of all operations. With `full_size`, the widths are a base-size model's.
+pub fn operation_cases(full_size: bool) -> Vec<OperationCase> {
+    if full_size {
+        return cases_of_size(CaseSize { rows: 37, heads: 12, head_width: 64, vocabulary: 50_265 });
+    }
+    // The CUDA kernels read four values at a time if four divides the width, and otherwise one.
+    let aligned = CaseSize { rows: 5, heads: 2, head_width: 84, vocabulary: 50_265 };
+    let unaligned = CaseSize { rows: 4, heads: 3, head_width: 15, vocabulary: 1031 };
+    [aligned, unaligned].into_iter().flat_map(cases_of_size).collect()
+}
+
+fn cases_of_size(CaseSize { rows, heads, head_width, vocabulary }: CaseSize) -> Vec<OperationCase> {
+let width = heads * head_width;
     let mut rng = fastrand::Rng::with_seed(7);
-    let mut random = |rows: usize, columns: usize, spread: f32| Values {
+    let mut random = |rows: usize, columns: usize, spread: f32| HostMatrix {
         columns,
         values: (0..rows * columns).map(|_| (rng.f32() * 2.0 - 0.9) * spread).collect(),
     };
     let mut cases =
-        vec![Case::Gather { table: random(9, width, 1.0), rows: vec![8, 0, 3, 3], scale: 1.5 }];
+        vec![OperationCase::Gather { table: random(9, width, 1.0), rows: vec![8, 0, 3, 3], scale: 1.5 }];
     for with_bias in [false, true] {
         let bias = with_bias.then(|| random(1, 131, 1.0));
-        cases.push(Case::Linear {
+        cases.push(OperationCase::Linear {
             input: random(rows, width, 1.0),
             weights: random(131, width, 0.1),
             bias,
         });
         for with_change in [false, true] {
-            cases.push(Case::AddNorm {
+            cases.push(OperationCase::AddNorm {
                 residual: random(rows, 3 * width, 4.0),
                 change: with_change.then(|| random(rows, 3 * width, 1.0)),
                 weight: random(1, 3 * width, 1.0),
@@ -89,22 +105,22 @@ fn of_size([rows, heads, head_width, vocabulary]: [usize; 4]) -> Vec<Case> {
                 replaces_residual: with_bias == with_change,
             });
         }
-        let stretch_and_branch = |query: u32| {
+        let range_and_branch = |query: u32| {
             (query..query + 1 + query * 23 % 70).chain((0..query % 4).map(|step| 120 + 2 * step))
         };
-        cases.push(Case::Attend {
+        cases.push(OperationCase::Attend {
             queries: random(rows, width, 1.0),
-            memory: random(128, 2 * width, 1.0),
+            kv_cache: random(128, 2 * width, 1.0),
             heads,
             scale: 0.4,
-            seen: (0..rows as u32).map(|query| stretch_and_branch(query).collect()).collect(),
+            visible_rows: (0..rows as u32).map(|query| range_and_branch(query).collect()).collect(),
             positions: (0..rows as u32).map(|query| query * 11 % 40).collect(),
             position_bias: with_bias.then(|| random(heads, 17, 2.0)),
         });
     }
-    for function in [Function::Relu, Function::Gelu, Function::GeluTanh] {
+    for function in [ActivationFunction::Relu, ActivationFunction::Gelu, ActivationFunction::GeluTanh] {
         for gated in [false, true] {
-            cases.push(Case::Activate {
+            cases.push(OperationCase::Activate {
                 input: random(rows, 2 * width, 6.0),
                 activation: Activation { function, gated },
             });
@@ -113,7 +129,7 @@ fn of_size([rows, heads, head_width, vocabulary]: [usize; 4]) -> Vec<Case> {
     for top_k in [0, 1, 50] {
         let mut logits = random(2, vocabulary, 20.0);
         logits.values.iter_mut().for_each(|logit| *logit = (*logit * 4.0).round() / 4.0);
-        cases.push(Case::ReadOut {
+        cases.push(OperationCase::LogSoftmax {
             logits,
             top_k,
             picks: vec![[1, 0], [0, vocabulary as u32 - 1], [1, 700]],
@@ -122,8 +138,8 @@ fn of_size([rows, heads, head_width, vocabulary]: [usize; 4]) -> Vec<Case> {
     cases
 }
 
-impl Case {
-    /// All that the operation returns or changes, in one list.
+impl OperationCase {
+    /// Runs the operation, and returns everything that it outputs or modifies as one flat list.
     pub fn run(&self, device: &Device) -> Result<Vec<f32>> {
         match device {
             Device::Cpu(cpu) => self.run_on(cpu),
@@ -132,8 +148,8 @@ impl Case {
     }
 
     fn run_on<B: Backend>(&self, backend: &B) -> Result<Vec<f32>> {
-        let upload = |matrix: &Values| backend.upload(&matrix.values, matrix.columns);
-        let optional = |matrix: &Option<Values>| matrix.as_ref().map(upload).transpose();
+        let upload = |matrix: &HostMatrix| backend.upload(&matrix.values, matrix.columns);
+        let optional = |matrix: &Option<HostMatrix>| matrix.as_ref().map(upload).transpose();
         let output = match self {
             Self::Gather { table, rows, scale } => {
                 // Growing the table row by row checks `append` too.
@@ -173,40 +189,41 @@ impl Case {
             Self::Activate { input, activation } => {
                 backend.activate(upload(input)?, *activation)?
             }
-            Self::Attend { queries, memory, heads, scale, seen, positions, position_bias } => {
-                let (sights, bias) = (sights(backend, seen, positions)?, optional(position_bias)?);
+            Self::Attend { queries, kv_cache, heads, scale, visible_rows, positions, position_bias } => {
+                let (mask, bias) = (attention_mask(backend, visible_rows, positions)?, optional(position_bias)?);
                 let attention = Attention {
                     heads: *heads,
                     scale: *scale,
-                    sights: &sights,
+                    mask: &mask,
                     position_bias: bias.as_ref(),
                 };
-                backend.attend(&upload(queries)?, &upload(memory)?, &attention)?
+                backend.attend(&upload(queries)?, &upload(kv_cache)?, &attention)?
             }
-            Self::ReadOut { logits, top_k, picks } => {
-                let readout = backend.read_out(&upload(logits)?, *top_k, picks)?;
+            Self::LogSoftmax { logits, top_k, picks } => {
+                let log_probs = backend.log_softmax(&upload(logits)?, *top_k, picks)?;
                 let top =
-                    readout.top.into_iter().flat_map(|(token, log_prob)| [token as f32, log_prob]);
-                return Ok(top.chain(readout.picked).collect());
+                    log_probs.top.into_iter().flat_map(|(token, log_prob)| [token as f32, log_prob]);
+                return Ok(top.chain(log_probs.picked).collect());
             }
         };
         backend.download(&output)
     }
 }
 
-fn sights<B: Backend>(backend: &B, seen: &[Vec<u32>], positions: &[u32]) -> Result<Sights<B>> {
-    let (mut sights, mut all_scattered) = (Vec::new(), Vec::new());
-    for (seen, &position) in seen.iter().zip(positions) {
-        let rows = seen.iter().zip(seen[0]..).take_while(|(row, next)| **row == *next).count();
-        let (first_scattered, scattered) = (all_scattered.len() as u32, (seen.len() - rows) as u32);
-        sights.push(Sight {
-            first_row: seen[0],
+/// Splits the visible rows of each query into a leading contiguous range and the scattered rest.
+fn attention_mask<B: Backend>(backend: &B, visible_rows: &[Vec<u32>], positions: &[u32]) -> Result<AttentionMask<B>> {
+    let (mut queries, mut all_scattered) = (Vec::new(), Vec::new());
+    for (visible_rows, &position) in visible_rows.iter().zip(positions) {
+        let rows = visible_rows.iter().zip(visible_rows[0]..).take_while(|(row, next)| **row == *next).count();
+        let (first_scattered, scattered) = (all_scattered.len() as u32, (visible_rows.len() - rows) as u32);
+        queries.push(VisibleKeys {
+            first_row: visible_rows[0],
             rows: rows as u32,
             first_scattered,
             scattered,
             position,
         });
-        all_scattered.extend(&seen[rows..]);
+        all_scattered.extend(&visible_rows[rows..]);
     }
-    Sights::upload(backend, &sights, &all_scattered)
+    AttentionMask::upload(backend, &queries, &all_scattered)
 }

@@ -1,0 +1,176 @@
+//! [`Cpu`], the CPU's implementation of [`Backend`]. The row-wise operations (gather, norm,
+//! activation and log-softmax) are here, vectorised and run on rayon's threads. CpuLinear layers and
+//! attention have their own files.
+
+use rayon::prelude::*;
+use rten_simd::{SimdOp, SimdUnaryOp};
+use rten_vecmath::{ApproxGelu, Exp, Gelu, MaxNum, Sum, SumSquareSub};
+
+use super::attention;
+use super::linear::{CpuLinear, kernel_name};
+use super::matrix::CpuMatrix;
+use crate::model::backend::operations::{Activation, Attention, Backend, ActivationFunction, Norm, LogProbs};
+use crate::error::Result;
+
+pub struct Cpu {
+    /// Whether the weights of linear layers are quantised to 8 bits.
+    pub int8: bool,
+}
+
+impl Cpu {
+    /// The thread count and the multiplication kernel, for a progress message.
+    pub fn describe(&self) -> String {
+        let threads = rayon::current_num_threads();
+        let plural = if threads == 1 { "" } else { "s" };
+        format!("{threads} thread{plural}, {} kernel", kernel_name(self.int8))
+    }
+}
+
+impl Backend for Cpu {
+    type Matrix = CpuMatrix;
+    type Indices = Vec<u32>;
+    type Linear = CpuLinear;
+
+    const LOGIT_ROWS: usize = 144;
+
+    fn upload(&self, values: &[f32], columns: usize) -> Result<CpuMatrix> {
+        Ok(CpuMatrix::from_values(values, columns))
+    }
+
+    fn download(&self, matrix: &CpuMatrix) -> Result<Vec<f32>> {
+        Ok(matrix.values().to_vec())
+    }
+
+    fn upload_indices(&self, indices: &[u32]) -> Result<Vec<u32>> {
+        Ok(indices.to_vec())
+    }
+
+    fn prepare_linear(
+        &self,
+        weights: &[f32],
+        inputs: usize,
+        bias: Option<&[f32]>,
+    ) -> Result<CpuLinear> {
+        Ok(CpuLinear::new(weights, inputs, bias, self.int8))
+    }
+
+    fn append(&self, matrix: &mut CpuMatrix, more: &CpuMatrix) -> Result<()> {
+        matrix.append(more);
+        Ok(())
+    }
+
+    fn gather(&self, table: &CpuMatrix, rows: &Vec<u32>, scale: f32) -> Result<CpuMatrix> {
+        let mut output = CpuMatrix::unwritten(rows.len(), table.columns);
+        output.rows_mut().zip(rows).for_each(|(output, &row)| {
+            output
+                .iter_mut()
+                .zip(table.row(row as usize))
+                .for_each(|(to, from)| *to = from * scale);
+        });
+        Ok(output)
+    }
+
+    fn linear(&self, input: &CpuMatrix, layer: &CpuLinear) -> Result<CpuMatrix> {
+        layer.apply(input)
+    }
+
+    fn add_norm(
+        &self,
+        residual: &mut CpuMatrix,
+        change: Option<&CpuMatrix>,
+        norm: &Norm<Self>,
+    ) -> Result<CpuMatrix> {
+        let mut output = CpuMatrix::unwritten(residual.height(), residual.columns);
+        output.rows_mut().zip(residual.rows_mut()).enumerate().for_each(|(row, (output, sum))| {
+            if let Some(change) = change {
+                add(sum, change.row(row));
+            }
+            let width = sum.len() as f32;
+            let mean = if norm.bias.is_some() { Sum::new(sum).dispatch() / width } else { 0.0 };
+            let scale =
+                (SumSquareSub::new(sum, mean).dispatch() / width + norm.epsilon).sqrt().recip();
+            for ((output, value), weight) in output.iter_mut().zip(&*sum).zip(norm.weight.values())
+            {
+                *output = (value - mean) * scale * weight;
+            }
+            if let Some(bias) = &norm.bias {
+                add(output, bias.values());
+            }
+            if norm.replaces_residual {
+                sum.copy_from_slice(output);
+            }
+        });
+        Ok(output)
+    }
+
+    fn activate(&self, mut input: CpuMatrix, activation: Activation) -> Result<CpuMatrix> {
+        let apply = |values: &mut [f32]| match activation.function {
+            ActivationFunction::Relu => values.iter_mut().for_each(|value| *value = value.max(0.0)),
+            ActivationFunction::Gelu => Gelu {}.map_mut(values),
+            ActivationFunction::GeluTanh => ApproxGelu {}.map_mut(values),
+        };
+        if !activation.gated {
+            input.rows_mut().for_each(apply);
+            return Ok(input);
+        }
+        let mut output = CpuMatrix::unwritten(input.height(), input.columns / 2);
+        output.rows_mut().zip(input.rows_mut()).for_each(|(output, input)| {
+            let (gates, values) = input.split_at_mut(output.len());
+            apply(gates);
+            output
+                .iter_mut()
+                .zip(gates.iter().zip(&*values))
+                .for_each(|(to, (gate, value))| *to = gate * value);
+        });
+        Ok(output)
+    }
+
+    fn attend(
+        &self,
+        queries: &CpuMatrix,
+        kv_cache: &CpuMatrix,
+        attention: &Attention<Self>,
+    ) -> Result<CpuMatrix> {
+        Ok(attention::attend(queries, kv_cache, attention))
+    }
+
+    fn log_softmax(&self, logits: &CpuMatrix, top_k: usize, picks: &[[u32; 2]]) -> Result<LogProbs> {
+        let log_sums: Vec<f32> = logits.rows().map(log_sum_exp).collect();
+        let top = logits.rows().zip(&log_sums).flat_map_iter(|(row, &log_sum)| {
+            largest(row, top_k).into_iter().map(move |(token, logit)| (token, logit - log_sum))
+        });
+        let picked = picks
+            .iter()
+            .map(|&[row, token]| logits.row(row as usize)[token as usize] - log_sums[row as usize]);
+        Ok(LogProbs { top: top.collect(), picked: picked.collect() })
+    }
+}
+
+fn add(sum: &mut [f32], change: &[f32]) {
+    sum.iter_mut().zip(change).for_each(|(sum, change)| *sum += change);
+}
+
+/// rten's `SumExpSub` computes this in one call, but its closure is not always inlined into the
+/// vector code, and it then takes a sixth of all decoding time.
+fn log_sum_exp(row: &[f32]) -> f32 {
+    let (max, mut buffer) = (MaxNum::new(row).dispatch(), [0.0; 1024]);
+    let sums = row.chunks(buffer.len()).map(|part| {
+        let buffer = &mut buffer[..part.len()];
+        buffer.iter_mut().zip(part).for_each(|(shifted, value)| *shifted = value - max);
+        Exp {}.map_mut(buffer);
+        Sum::new(buffer).dispatch()
+    });
+    max + sums.sum::<f32>().ln()
+}
+
+/// Returns the `k` largest values with their indices, largest first.
+fn largest(values: &[f32], k: usize) -> Vec<(u32, f32)> {
+    let mut best: Vec<(u32, f32)> = Vec::with_capacity(k + 1);
+    for (index, &value) in (0..).zip(values).take_while(|_| k > 0) {
+        if best.len() < k || value > best[k - 1].1 {
+            best.insert(best.partition_point(|kept| kept.1 >= value), (index, value));
+            best.truncate(k);
+        }
+    }
+    best
+}

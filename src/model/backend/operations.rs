@@ -1,0 +1,158 @@
+//! The [`Backend`] trait: the tensor operations that a device must provide to run a transformer,
+//! and the types of their arguments. The CPU and CUDA backends implement it, and the model code
+//! above is written once against it.
+//!
+//! Every tensor is a row-major matrix with one row per token. The rows of all sentences are packed
+//! together without padding; only attention needs to know which rows belong together.
+
+use bytemuck::{Pod, Zeroable};
+use serde::Serialize;
+
+use crate::error::Result;
+
+/// A device that holds matrices in its own memory and runs a transformer's operations on them.
+pub trait Backend: Send + Sync + Sized + 'static {
+    type Matrix: Send + Sync;
+    /// A list of `u32` in device memory, such as token ids or row numbers.
+    type Indices: Send + Sync;
+    /// A linear layer's weights and bias, in the layout that this device multiplies fastest.
+    type Linear: Send + Sync;
+
+    /// How many rows of logits, each as wide as the vocabulary, to compute at once.
+    const LOGIT_ROWS: usize;
+
+    fn upload(&self, values: &[f32], columns: usize) -> Result<Self::Matrix>;
+    fn download(&self, matrix: &Self::Matrix) -> Result<Vec<f32>>;
+    fn upload_indices(&self, indices: &[u32]) -> Result<Self::Indices>;
+    /// Puts a linear layer on the device. `weights` has a row of `inputs` values for each output.
+    fn prepare_linear(
+        &self,
+        weights: &[f32],
+        inputs: usize,
+        bias: Option<&[f32]>,
+    ) -> Result<Self::Linear>;
+
+    /// Like [`Self::prepare_linear`], for the layer that produces logits. The backend may pad the
+    /// layer with outputs whose probability is zero.
+    fn prepare_logits(
+        &self,
+        weights: &[f32],
+        inputs: usize,
+        bias: Option<&[f32]>,
+    ) -> Result<Self::Linear> {
+        self.prepare_linear(weights, inputs, bias)
+    }
+
+    /// Adds the rows of `more` below those of `matrix`.
+    fn append(&self, matrix: &mut Self::Matrix, more: &Self::Matrix) -> Result<()>;
+    /// Returns the chosen `rows` of `table`, multiplied by `scale`.
+    fn gather(
+        &self,
+        table: &Self::Matrix,
+        rows: &Self::Indices,
+        scale: f32,
+    ) -> Result<Self::Matrix>;
+    fn linear(&self, input: &Self::Matrix, layer: &Self::Linear) -> Result<Self::Matrix>;
+    /// Adds `change` to `residual` in place, and returns the normalised sum.
+    fn add_norm(
+        &self,
+        residual: &mut Self::Matrix,
+        change: Option<&Self::Matrix>,
+        norm: &Norm<Self>,
+    ) -> Result<Self::Matrix>;
+    fn activate(&self, input: Self::Matrix, activation: Activation) -> Result<Self::Matrix>;
+    /// Multi-head attention. Each row of `kv_cache` is a key followed by a value.
+    fn attend(
+        &self,
+        queries: &Self::Matrix,
+        kv_cache: &Self::Matrix,
+        attention: &Attention<Self>,
+    ) -> Result<Self::Matrix>;
+    /// Computes the log-softmax of each row. Only the `top_k` entries of each row and the `picks`
+    /// are copied to the host. A pick is a `[row, token]` pair.
+    fn log_softmax(&self, logits: &Self::Matrix, top_k: usize, picks: &[[u32; 2]]) -> Result<LogProbs>;
+}
+
+/// The parameters of a layer norm or an RMS norm.
+pub struct Norm<B: Backend> {
+    pub weight: B::Matrix,
+    /// With a bias this is layer norm; without, RMS norm, which does not subtract the mean.
+    pub bias: Option<B::Matrix>,
+    pub epsilon: f32,
+    /// Whether the normalised sum also becomes the residual, as in BART.
+    pub replaces_residual: bool,
+}
+
+/// The non-linearity of a feed-forward sublayer.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Activation {
+    pub function: ActivationFunction,
+    /// Whether the function is applied to a row's first half and multiplies its second half.
+    pub gated: bool,
+}
+
+/// The discriminants must match those in `kernels/activate.cu`.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ActivationFunction {
+    Relu = 0,
+    Gelu = 1,
+    GeluTanh = 2,
+}
+
+/// The widest attention head that the backends support.
+pub const MAX_HEAD_WIDTH: usize = 128;
+
+/// The rows of the key-value cache that one query attends to: a contiguous range, followed by a few
+/// scattered rows.
+///
+/// In a tree of continuations the range is the sentence's shared prefix and the scattered rows are
+/// the branch, so no candidate needs a copy of the cache. A key's position is its index in this
+/// list. The layout must match `struct Sight` in `kernels/attend.cu`.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct VisibleKeys {
+    pub first_row: u32,
+    /// The length of the contiguous range.
+    pub rows: u32,
+    /// Where this query's scattered rows start in [`AttentionMask::scattered`].
+    pub first_scattered: u32,
+    /// The number of scattered rows.
+    pub scattered: u32,
+    /// The query's own position.
+    pub position: u32,
+}
+
+/// A sparse attention mask in device memory.
+pub struct AttentionMask<B: Backend> {
+    /// One [`VisibleKeys`] per query.
+    pub queries: B::Indices,
+    /// The scattered rows of all queries, concatenated.
+    pub scattered: B::Indices,
+}
+
+impl<B: Backend> AttentionMask<B> {
+    pub fn upload(backend: &B, queries: &[VisibleKeys], scattered: &[u32]) -> Result<Self> {
+        let queries = backend.upload_indices(bytemuck::cast_slice(queries))?;
+        Ok(Self { queries, scattered: backend.upload_indices(scattered)? })
+    }
+}
+
+/// The parameters of [`Backend::attend`].
+pub struct Attention<'a, B: Backend> {
+    pub heads: usize,
+    pub scale: f32,
+    pub mask: &'a AttentionMask<B>,
+    /// T5's relative position bias: a row for each head, indexed by key position minus query
+    /// position, with distance 0 in the middle column. Greater distances take the outermost value.
+    pub position_bias: Option<&'a B::Matrix>,
+}
+
+/// The log-probabilities that [`Backend::log_softmax`] copies to the host.
+#[derive(Debug, Default, Serialize)]
+pub struct LogProbs {
+    /// For each row, its `top_k` tokens with their log-probabilities. Ties go to the lower token.
+    pub top: Vec<(u32, f32)>,
+    /// The log-probability of each pick.
+    pub picked: Vec<f32>,
+}
