@@ -1,17 +1,20 @@
-//! From a ranker's output to the probability that someone gives the candidate as a substitute.
+//! Calibrates the MaxEnt ranker: turns its logit into the probability that a person gives the
+//! candidate as a substitute.
 //!
-//! Training counts votes and compares candidates, so its output is no such probability. This is a
-//! logistic regression on that output and on its share of the pool, which keeps the pool's order.
+//! Training counts votes and compares candidates, so the logit is not that probability. Calibration
+//! is a logistic regression on the logit and on its log-softmax within the pool, which keeps the
+//! pool's order.
 
 use serde::{Deserialize, Serialize};
 
-use super::{lbfgs, log_sum_exp, sigmoid};
+use super::lbfgs;
+use super::math::{log_sum_exp, sigmoid};
 
-/// Users see the head of a ranking, so that is where it has to be right.
-const RANKS: usize = 10;
-const PENALTY: f64 = 0.1;
+/// Only this many top candidates of each pool are fitted, because those are the ones users see.
+const TOP_RANKS: usize = 10;
+const L2_PENALTY: f64 = 0.1;
 
-/// The weights of the logit, of the log of its share, and of 1.
+/// The regression weights of the logit, of its log-softmax, and of the constant 1.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Calibration([f32; 3]);
 
@@ -25,30 +28,32 @@ fn predict(weights: &[f64], inputs: &[f64; 3]) -> f64 {
 }
 
 impl Calibration {
-    /// From each pool's logits, votes and weight. `None` if there are no candidates.
+    /// Fits the regression to pools, each given as its logits, its votes and its weight. A
+    /// candidate counts in inverse proportion to the square of its rank. Returns `None` if there
+    /// are no candidates.
     pub fn fit<'a>(pools: impl IntoIterator<Item = (Vec<f64>, &'a [u32], f64)>) -> Option<Self> {
-        let mut cases = Vec::new();
+        let mut samples = Vec::new();
         for (logits, votes, weight) in pools {
             let mut pool: Vec<_> = inputs(&logits).zip(votes).collect();
-            pool.sort_by(|a, b| b.0[0].total_cmp(&a.0[0]));
-            let head = pool.into_iter().take(RANKS).zip(1u32..);
-            cases.extend(head.map(|((inputs, &votes), rank)| {
+            pool.sort_by(|([a, ..], _), ([b, ..], _)| b.total_cmp(a));
+            let top = pool.into_iter().take(TOP_RANKS).zip(1u32..);
+            samples.extend(top.map(|((inputs, &votes), rank)| {
                 (inputs, votes > 0, weight / f64::from(rank * rank))
             }));
         }
         let weights = lbfgs::minimize(3, |weights| {
             let mut loss =
-                weights.iter().map(|weight| PENALTY * weight * weight / 2.0).sum::<f64>();
-            let mut gradient: Vec<_> = weights.iter().map(|weight| PENALTY * weight).collect();
-            for (inputs, is_right, importance) in &cases {
+                weights.iter().map(|weight| L2_PENALTY * weight * weight / 2.0).sum::<f64>();
+            let mut gradient: Vec<_> = weights.iter().map(|weight| L2_PENALTY * weight).collect();
+            for (inputs, is_correct, importance) in &samples {
                 let probability = predict(weights, inputs);
-                loss -= importance * if *is_right { probability } else { 1.0 - probability }.ln();
-                let slope = importance * (probability - f64::from(*is_right));
-                gradient.iter_mut().zip(inputs).for_each(|(sum, input)| *sum += slope * input);
+                loss -= importance * if *is_correct { probability } else { 1.0 - probability }.ln();
+                let derivative = importance * (probability - f64::from(*is_correct));
+                gradient.iter_mut().zip(inputs).for_each(|(sum, input)| *sum += derivative * input);
             }
             (loss, gradient)
         });
-        (!cases.is_empty()).then(|| Self(std::array::from_fn(|at| weights[at] as f32)))
+        (!samples.is_empty()).then(|| Self(std::array::from_fn(|at| weights[at] as f32)))
     }
 
     pub fn probabilities(self, logits: &[f64]) -> impl Iterator<Item = f32> {

@@ -1,27 +1,33 @@
-//! Why a candidate stands where it does: what each feature adds to its score, against the pool's average.
+//! Explains a ranking, for `--explain`: how much each feature adds to a candidate's score, relative
+//! to the average candidate of its pool.
 
-use super::Ranker;
+use super::ranker::Ranker;
 use crate::features::PoolFeatures;
 use crate::text::Pos;
 
-/// What stands for the categorical features, which have no column each.
+/// The name under which all categorical features are reported together, as they have no columns.
 const CATEGORIES: &str = "categories";
 
+/// One feature's contribution to one candidate's score.
 pub struct Effect<'a> {
     pub feature: &'a str,
     pub value: Option<f32>,
-    /// For our own rankers in log-odds, and else in the units of the score.
+    /// The contribution: in log-odds for a MaxEnt ranker, and otherwise in the units of the score.
     pub effect: f32,
 }
 
+/// The effects of all features on all candidates of one pool.
 pub struct Explanation<'a> {
     names: &'a [String],
     features: &'a PoolFeatures,
-    /// For each candidate, one for each feature and then one for the categories.
+    /// A row for each candidate, with the effect of each feature and, for a MaxEnt ranker, then
+    /// that of the categories.
     effects: Vec<Vec<f32>>,
 }
 
 impl Ranker {
+    /// Computes the effects for a pool. A ranker other than MaxEnt ranks the pool again for each
+    /// feature.
     pub fn explain<'a>(
         &self,
         pos: Pos,
@@ -30,7 +36,7 @@ impl Ranker {
     ) -> Explanation<'a> {
         let mut effects = match self {
             Self::MaxEnt(model) => model.effects(pos, features),
-            _ => self.effects_of_levelling(pos, features, names.len()),
+            _ => self.ablation_effects(pos, features, names.len()),
         };
         let means = column_means(&effects);
         effects
@@ -39,8 +45,9 @@ impl Ranker {
         Explanation { names, features, effects }
     }
 
-    /// What each candidate loses when all get the pool's mean of a feature.
-    fn effects_of_levelling(
+    /// Measures a feature's effect as the score that each candidate loses when the feature is
+    /// replaced by its mean over the pool.
+    fn ablation_effects(
         &self,
         pos: Pos,
         features: &PoolFeatures,
@@ -51,15 +58,15 @@ impl Ranker {
             ranked.sort_by_key(|scored| scored.at);
             ranked.into_iter().map(|scored| scored.score).collect::<Vec<_>>()
         };
-        let (whole, mut effects) = (scores(features), vec![vec![0.0; width]; features.rows.len()]);
+        let (original, mut effects) = (scores(features), vec![vec![0.0; width]; features.rows.len()]);
         for column in 0..width {
             let values: Vec<_> = features.rows.iter().filter_map(|row| row[column]).collect();
             let mean =
                 (!values.is_empty()).then(|| values.iter().sum::<f32>() / values.len() as f32);
-            let mut levelled = features.clone();
-            levelled.rows.iter_mut().for_each(|row| row[column] = mean);
-            for ((row, whole), without) in effects.iter_mut().zip(&whole).zip(scores(&levelled)) {
-                row[column] = whole - without;
+            let mut ablated = features.clone();
+            ablated.rows.iter_mut().for_each(|row| row[column] = mean);
+            for ((row, original), without) in effects.iter_mut().zip(&original).zip(scores(&ablated)) {
+                row[column] = original - without;
             }
         }
         effects
@@ -75,8 +82,8 @@ fn column_means(rows: &[Vec<f32>]) -> Vec<f32> {
 }
 
 impl<'a> Explanation<'a> {
-    /// The `most` features that move the candidate `at` furthest, either way.
-    pub fn strongest(&self, at: usize, most: usize) -> Vec<Effect<'a>> {
+    /// Returns up to `limit` effects on the candidate at index `at`, largest in magnitude first.
+    pub fn strongest(&self, at: usize, limit: usize) -> Vec<Effect<'a>> {
         let effect = |(column, &effect): (usize, &f32)| Effect {
             feature: self.names.get(column).map_or(CATEGORIES, String::as_str),
             value: self.features.rows[at].get(column).copied().flatten(),
@@ -89,7 +96,7 @@ impl<'a> Explanation<'a> {
             .filter(|one| one.effect.abs() > 1e-6)
             .collect();
         all.sort_by(|a, b| b.effect.abs().total_cmp(&a.effect.abs()));
-        all.truncate(most);
+        all.truncate(limit);
         all
     }
 }

@@ -1,41 +1,43 @@
-//! Limited-memory BFGS with backtracking, for smooth convex losses.
+//! The L-BFGS optimiser with a backtracking line search, for smooth convex losses. It fits the
+//! linear weights of the MaxEnt ranker and its calibration.
 
 use std::collections::VecDeque;
 
+/// The number of recent steps from which the curvature is estimated.
 const MEMORY: usize = 12;
 const MAX_STEPS: usize = 400;
-/// It stops when a step gains less than this share of the loss.
+/// The search stops when a step reduces the loss by less than this fraction.
 const TOLERANCE: f64 = 2e-6;
 
 fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
-/// `a + factor * b`
+/// Returns `a + factor * b`.
 fn add(a: &[f64], factor: f64, b: &[f64]) -> Vec<f64> {
     a.iter().zip(b).map(|(a, b)| a + factor * b).collect()
 }
 
-/// Starts from zero. `evaluate` returns the loss and its gradient.
+/// Returns the point of least loss, searching from the origin. `evaluate` returns the loss at a
+/// point and its gradient.
 pub fn minimize(dimensions: usize, evaluate: impl Fn(&[f64]) -> (f64, Vec<f64>)) -> Vec<f64> {
     let mut point = vec![0.0; dimensions];
     let (mut loss, mut gradient) = evaluate(&point);
-    // Recent steps, each with the change in the gradient that it brought.
+    // The history holds recent steps, each with the change in the gradient that it brought.
     let mut history: VecDeque<(Vec<f64>, Vec<f64>)> = VecDeque::new();
     for _ in 0..MAX_STEPS {
         let uphill = scale_by_curvature(&gradient, &history);
-        let mut trials = (0..30).map(|halvings| {
+        let directional_derivative = dot(&gradient, &uphill);
+        // Halve the step until the loss falls enough (the Armijo condition).
+        let accepted = (0..30).find_map(|halvings| {
             let length = 0.5f64.powi(halvings);
             let next = add(&point, -length, &uphill);
-            (length, evaluate(&next), next)
+            let (next_loss, next_gradient) = evaluate(&next);
+            let is_enough = next_loss < loss - 1e-4 * length * directional_derivative;
+            is_enough.then_some((next, next_loss, next_gradient))
         });
-        let slope = dot(&gradient, &uphill);
-        let Some((_, (next_loss, next_gradient), next)) =
-            trials.find(|(length, (next, _), _)| *next < loss - 1e-4 * length * slope)
-        else {
-            break;
-        };
-        let (step, change) = (add(&next, -1.0, &point), add(&next_gradient, -1.0, &gradient));
+        let Some((next, next_loss, next_gradient)) = accepted else { break };
+let (step, change) = (add(&next, -1.0, &point), add(&next_gradient, -1.0, &gradient));
         if dot(&step, &change) > 0.0 {
             history.truncate(MEMORY - 1);
             history.push_front((step, change));
@@ -49,7 +51,8 @@ pub fn minimize(dimensions: usize, evaluate: impl Fn(&[f64]) -> (f64, Vec<f64>))
     point
 }
 
-/// The two-loop recursion; `history` has the newest first.
+/// Multiplies `gradient` by the estimated inverse Hessian, with the two-loop recursion. `history`
+/// has the newest step first.
 fn scale_by_curvature(gradient: &[f64], history: &VecDeque<(Vec<f64>, Vec<f64>)>) -> Vec<f64> {
     let mut direction = gradient.to_vec();
     let mut weights = Vec::new();

@@ -1,14 +1,6 @@
-//! Rankers: from a pool's features to its order.
-
-mod calibrate;
-mod derive;
-mod explain;
-mod lbfgs;
-mod lightgbm;
-mod loss;
-mod maxent;
-mod network;
-mod train;
+//! [`Ranker`], which orders a target's candidates by their features. It is the one entry point
+//! through which the engine, reranking and evaluation use a trained model or a hand-written
+//! formula.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -16,12 +8,8 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use derive::{column_names, columns};
-pub use explain::Effect;
-use lightgbm::Trees;
-pub use maxent::MaxEnt;
-pub use train::{Example, TrainingSettings, train};
-
+use super::lightgbm::LightGbmModel;
+use super::maxent::MaxEnt;
 use crate::error::{Error, Result};
 use crate::features::PoolFeatures;
 use crate::text::Pos;
@@ -36,71 +24,78 @@ pub enum Formula {
     OrderBy(Vec<String>),
 }
 
+/// A ranker that is bound to the feature columns of one method.
 pub enum Ranker {
     MaxEnt(MaxEnt),
-    Trees(Trees),
+    LightGbm(LightGbmModel),
+    /// [`Formula::Sum`], as pairs of a column and its weight.
     Sum(Vec<(usize, f32)>),
+    /// [`Formula::OrderBy`], as columns.
     OrderBy(Vec<usize>),
 }
 
-/// A candidate's place in the pool, and what the ranker makes of it.
+/// The ranker's result for one candidate.
 #[derive(Clone, Copy)]
 pub struct Scored {
+    /// The candidate's index in its pool.
     pub at: usize,
     pub score: f32,
-    /// That a person would give it as a substitute. Only our own rankers are calibrated.
+    /// The probability that a person would give the candidate as a substitute. Only MaxEnt rankers
+    /// are calibrated, so the others give `None`.
     pub probability: Option<f32>,
 }
 
 impl Ranker {
-    /// Our own JSON or a LightGBM text model, for rows of the features `names`.
+    /// Parses a MaxEnt ranker's JSON or a LightGBM text model, and binds it to the feature columns
+    /// `names`.
     pub fn parse(bytes: &[u8], path: &Path, names: &[String]) -> Result<Self> {
         let text = String::from_utf8_lossy(bytes);
         let text = text.trim_start_matches('\u{feff}');
         match text.trim_start() {
             json if json.starts_with('{') => MaxEnt::parse(text, path, names).map(Self::MaxEnt),
-            trees if trees.starts_with("tree") => Trees::parse(text, path, names).map(Self::Trees),
+            trees if trees.starts_with("tree") => LightGbmModel::parse(text, path, names).map(Self::LightGbm),
             _ => Err(Error::invalid(path, "neither a lexsub ranker nor a LightGBM text model")),
         }
     }
 
+    /// Binds a formula to the feature columns `names`.
     pub fn of_formula(formula: &Formula, names: &[String]) -> Result<Self> {
-        let place = |name: &String| {
+        let column_of = |name: &String| {
             names.iter().position(|other| other == name).ok_or_else(|| {
                 Error::Usage(format!("the ranker uses the feature {name}, which the method lacks"))
             })
         };
         Ok(match formula {
             Formula::Sum(weights) => {
-                let terms = weights.iter().map(|(name, &weight)| Ok((place(name)?, weight)));
+                let terms = weights.iter().map(|(name, &weight)| Ok((column_of(name)?, weight)));
                 Self::Sum(terms.collect::<Result<_>>()?)
             }
             Formula::OrderBy(names) => {
-                Self::OrderBy(names.iter().map(place).collect::<Result<_>>()?)
+                Self::OrderBy(names.iter().map(column_of).collect::<Result<_>>()?)
             }
         })
     }
 
-    /// The best first. Ties keep the pool's order.
+    /// Scores the candidates of a pool and returns them best first. Ties keep the pool's order.
     pub fn rank(&self, pos: Pos, features: &PoolFeatures) -> Vec<Scored> {
         let rows = &features.rows;
-        let plain = |scores: Vec<f32>| scores.into_iter().map(|score| (score, None)).collect();
+        let uncalibrated = |scores: Vec<f32>| scores.into_iter().map(|score| (score, None)).collect();
         let scores: Vec<(f32, Option<f32>)> = match self {
             Self::MaxEnt(model) => model.scores(pos, features),
-            Self::Trees(trees) => plain(trees.scores(pos, rows)),
+            Self::LightGbm(trees) => uncalibrated(trees.scores(pos, rows)),
             Self::Sum(terms) => {
                 let sum = |row: &Vec<Option<f32>>| {
                     terms
                         .iter()
                         .fold(0.0, |sum, &(at, weight)| sum + weight * row[at].unwrap_or(0.0))
                 };
-                plain(rows.iter().map(sum).collect())
+                uncalibrated(rows.iter().map(sum).collect())
             }
-            Self::OrderBy(places) => {
-                let key = |row: &Vec<Option<f32>>| places.iter().map(|&at| row[at]).collect();
+            Self::OrderBy(columns) => {
+                let key = |row: &Vec<Option<f32>>| columns.iter().map(|&at| row[at]).collect();
                 let keys: Vec<Vec<_>> = rows.iter().map(key).collect();
                 let rank = |key| 1 + keys.iter().filter(|&other| other > key).count();
-                plain(keys.iter().map(|key| (rank(key) as f32).recip()).collect())
+                uncalibrated(keys.iter().map(|key| (rank(key) as f32).recip()).collect())
             }
         };
         let scored = |(at, (score, probability))| Scored { at, score, probability };
@@ -108,15 +103,6 @@ impl Ranker {
         ranked.sort_by(|a, b| b.score.total_cmp(&a.score));
         ranked
     }
-}
-
-fn sigmoid(score: f64) -> f64 {
-    (1.0 + (-score).exp()).recip()
-}
-
-fn log_sum_exp(scores: &[f64]) -> f64 {
-    let most = scores.iter().copied().fold(f64::MIN, f64::max);
-    most + scores.iter().map(|score| (score - most).exp()).sum::<f64>().ln()
 }
 
 #[cfg(test)]

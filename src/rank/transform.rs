@@ -1,10 +1,12 @@
-//! The copies of each feature that a ranker weighs. They are derived, never stored.
+//! Expands each feature into the inputs of the MaxEnt ranker: one input for each [`Transform`],
+//! such as the value's rank within its pool. Settings and ranker files call these inputs the
+//! feature's `copies`. They are computed when a pool is ranked, and never stored.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::features::FeatureVector;
-use crate::text::Pos;
+
 use crate::util::vector::vectorised;
 
 /// A way to read a feature. Each is 0 where the feature is null.
@@ -24,17 +26,19 @@ pub enum Transform {
     Rank,
 }
 
-/// What a feature's values were like in training.
+/// Statistics of one feature's values in the training data, with which its values are normalised.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Scale {
-    /// The mean and the standard deviation after compression.
+pub struct FeatureScale {
+    /// The mean of the compressed values.
     mean: f32,
+    /// The standard deviation of the compressed values.
     deviation: f32,
-    /// The root mean square as they are.
-    size: f32,
+    /// The root mean square of the raw values.
+    #[serde(rename = "size")]
+rms: f32,
 }
 
-impl Scale {
+impl FeatureScale {
     pub fn of(values: &[f32]) -> Self {
         let mean_of = |term: &dyn Fn(f32) -> f64| {
             values.iter().map(|&value| term(value)).sum::<f64>() / values.len().max(1) as f64
@@ -45,12 +49,12 @@ impl Scale {
         Self {
             mean: mean as f32,
             deviation,
-            size: root(mean_of(&|value| f64::from(value).powi(2))),
+            rms: root(mean_of(&|value| f64::from(value).powi(2))),
         }
     }
 }
 
-/// `asinh`, in the form that is quickest.
+/// Computes `asinh` by its closed form, which is quicker.
 fn compress(value: f32) -> f32 {
     if value == 0.0 {
         0.0
@@ -59,82 +63,67 @@ fn compress(value: f32) -> f32 {
     }
 }
 
-/// Gives a value its place between the least and the greatest of `values`.
-fn scaler(values: impl Iterator<Item = f32>) -> impl Fn(f32) -> f32 {
-    let (least, most) = values
-        .fold((f32::MAX, f32::MIN), |(least, most), value| (value.min(least), value.max(most)));
-    move |value| if most > least { (value - least) / (most - least) } else { 0.0 }
+/// Returns a function that maps the range of `values` onto 0 to 1.
+pub fn min_max_scaler(values: impl Iterator<Item = f32>) -> impl Fn(f32) -> f32 {
+    let (min, max) = values
+        .fold((f32::MAX, f32::MIN), |(min, max), value| (value.min(min), value.max(max)));
+    move |value| if max > min { (value - min) / (max - min) } else { 0.0 }
 }
 
-/// For each candidate, a row with the `copies` of the first feature, then of the next.
-pub fn derive(rows: &[FeatureVector], scales: &[Scale], copies: &[Transform]) -> Vec<f32> {
+/// Returns the inputs of a pool as a row-major matrix. Each candidate has a row, with the `copies`
+/// of the first feature, then those of the next.
+pub fn transform_features(rows: &[FeatureVector], scales: &[FeatureScale], copies: &[Transform]) -> Vec<f32> {
     let width = scales.len() * copies.len();
-    let mut derived = vec![0.0; rows.len() * width];
-    let (mut places, mut values, mut made) = (Vec::new(), Vec::new(), Vec::new());
+    let mut inputs = vec![0.0; rows.len() * width];
+    let (mut starts, mut values, mut transformed) = (Vec::new(), Vec::new(), Vec::new());
     for (feature, scale) in scales.iter().enumerate() {
-        places.clear();
+        starts.clear();
         values.clear();
         for (at, value) in rows.iter().enumerate().filter_map(|(at, row)| Some((at, row[feature]?)))
         {
-            places.push(at * width + feature * copies.len());
+            starts.push(at * width + feature * copies.len());
             values.push(value);
         }
-        let scaled = scaler(values.iter().copied());
+        let scaled = min_max_scaler(values.iter().copied());
         for (offset, copy) in copies.iter().enumerate() {
-            made.clear();
+            transformed.clear();
             let each = values.iter().copied();
             match copy {
-                Transform::Present => made.resize(values.len(), 1.0),
-                Transform::Raw => made.extend(each.map(|value| value / scale.size)),
+                Transform::Present => transformed.resize(values.len(), 1.0),
+                Transform::Raw => transformed.extend(each.map(|value| value / scale.rms)),
                 Transform::Compressed => {
-                    made.extend(each.map(compress));
-                    made.iter_mut().for_each(|value| {
+                    transformed.extend(each.map(compress));
+                    transformed.iter_mut().for_each(|value| {
                         *value = ((*value - scale.mean) / scale.deviation).clamp(-4.0, 4.0)
                     });
                 }
-                Transform::Scaled => made.extend(each.map(&scaled)),
+                Transform::Scaled => transformed.extend(each.map(&scaled)),
                 Transform::Rank => vectorised(
                     #[inline(always)]
-                    || reciprocal_ranks(&values, &mut made),
+                    || reciprocal_ranks(&values, &mut transformed),
                 ),
             }
-            places.iter().zip(&made).for_each(|(place, &value)| derived[place + offset] = value);
+            starts.iter().zip(&transformed).for_each(|(start, &value)| inputs[start + offset] = value);
         }
     }
-    derived
+    inputs
 }
 
-/// Equal values all take the last of their ranks, so a tie at zero earns little.
+/// Appends the reciprocal rank of each value to `ranks`. Equal values all take the last of their
+/// ranks, so a tie at zero earns little. The cost is quadratic in the size of the pool, with eight
+/// values compared at a time.
 #[inline(always)]
 fn reciprocal_ranks(values: &[f32], ranks: &mut Vec<f32>) {
     for group in values.chunks(8) {
-        let (mut own, mut counts) = ([0.0; 8], [0; 8]);
-        own[..group.len()].copy_from_slice(group);
+        let (mut lanes, mut counts) = ([0.0; 8], [0; 8]);
+        lanes[..group.len()].copy_from_slice(group);
         for &other in values {
             for lane in 0..8 {
-                counts[lane] += i32::from(other >= own[lane]);
+                counts[lane] += i32::from(other >= lanes[lane]);
             }
         }
         ranks.extend(counts[..group.len()].iter().map(|&count| (count.max(1) as f32).recip()));
     }
-}
-
-/// The columns that other rankers get: the part of speech, each feature, and its scaled copy.
-pub fn column_names(features: &[String]) -> Vec<String> {
-    let scaled = features.iter().map(|name| format!("{name}_scaled"));
-    ["pos_code".into()].into_iter().chain(features.iter().cloned()).chain(scaled).collect()
-}
-
-/// In the order of [`column_names`]. A null stays null.
-pub fn columns(pos: Pos, rows: &[FeatureVector]) -> Vec<FeatureVector> {
-    let scalers = (0..rows.first().map_or(0, Vec::len))
-        .map(|feature| scaler(rows.iter().filter_map(move |row| row[feature])));
-    let scalers: Vec<_> = scalers.collect();
-    let widen = |row: &FeatureVector| {
-        let scaled = row.iter().zip(&scalers).map(|(value, scaler)| value.map(scaler));
-        [Some(f32::from(pos as u8))].into_iter().chain(row.iter().copied()).chain(scaled).collect()
-    };
-    rows.iter().map(widen).collect()
 }
 
 #[cfg(test)]
@@ -144,14 +133,11 @@ mod tests {
     #[test]
     fn copies_are_relative_to_the_pool() {
         let rows = [Some(0.0), None, Some(4.0), Some(0.0), Some(1.0)].map(|value| vec![value]);
-        let copy = |copy| derive(&rows, &[Scale::of(&[2.0, -2.0])], &[copy]);
+        let copy = |copy| transform_features(&rows, &[FeatureScale::of(&[2.0, -2.0])], &[copy]);
         assert_eq!(copy(Transform::Present), [1.0, 0.0, 1.0, 1.0, 1.0]);
         assert_eq!(copy(Transform::Raw), [0.0, 0.0, 2.0, 0.0, 0.5]);
         assert!((copy(Transform::Compressed)[2] - 4f32.asinh() / 2f32.asinh()).abs() < 1e-6);
         assert_eq!(copy(Transform::Scaled), [0.0, 0.0, 1.0, 0.0, 0.25]);
         assert_eq!(copy(Transform::Rank), [0.25, 0.0, 1.0, 0.25, 0.5]);
-        let columns = columns(Pos::Verb, &rows);
-        assert_eq!(columns[1], [Some(1.0), None, None]);
-        assert_eq!(columns[4], [Some(1.0), Some(1.0), Some(0.25)]);
-    }
+        }
 }

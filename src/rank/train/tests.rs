@@ -1,5 +1,7 @@
+//! Checks that training recovers known answers from tiny hand-made pools.
+
 use super::*;
-use crate::rank::sigmoid;
+use crate::rank::math::sigmoid;
 
 fn features(values: &[f32]) -> PoolFeatures {
     PoolFeatures { rows: values.iter().map(|&value| vec![Some(value)]).collect(), ..<_>::default() }
