@@ -1,7 +1,10 @@
-// The feed-forward activation. One block per row. When gated, an input row is twice as wide as an
-// output row, and the function of its first half multiplies its second half.
+// The activation function of the feed-forward sublayer, for `Backend::activate`.
+//
+// A block handles one row, and its threads stride over the columns. When gated, an input row is
+// twice as wide as an output row, and the function of its first half multiplies its second half.
 #include "common.cuh"
 
+// The values must match `ActivationFunction` in the Rust backend.
 enum Function { RELU = 0, GELU = 1, GELU_TANH = 2 };
 
 __device__ inline float apply(int function, float x) {

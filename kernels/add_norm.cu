@@ -1,5 +1,8 @@
-// Residual addition fused with layer norm, or with RMS norm when there is no bias. The residual is
-// always f32. One block per row. A thread rereads only the columns that it wrote.
+// Residual addition fused with layer norm, or with RMS norm when there is no bias, for
+// `Backend::add_norm`. The residual is always f32.
+//
+// A block handles one row, in three passes: the sum, the variance and the output. A thread rereads
+// only the columns that it wrote, so only the reductions need barriers.
 #include "common.cuh"
 
 template <int N, class T>

@@ -1,8 +1,10 @@
-// Attention over a stretch of memory rows plus a few scattered ones, which serves the encoder,
-// cross-attention and the tree of candidates alike. One warp per query and head.
+// Multi-head attention, for `Backend::attend`. A query attends to a contiguous range of rows of the
+// key-value cache (`memory`) plus a few scattered rows, which serves the encoder, cross-attention
+// and the tree of candidates alike.
 //
-// Keys are taken 32 at a time, one per lane, under a running softmax, so any length fits. For the
-// values the lanes switch to a pair of columns each, which makes those reads coalesce.
+// A warp handles one head of one query. Keys are taken 32 at a time, one per lane, under an online
+// softmax, so any length fits. For the values the lanes switch to a pair of columns each, which
+// makes those reads coalesce.
 //
 // Tensor cores would not pay here. Over one sentence, attention is about a hundredth of a layer's
 // arithmetic, and no two branches of the tree see the same keys.
@@ -10,6 +12,8 @@
 
 constexpr int MAX_HEAD_WIDTH = 128;
 
+// The cache rows that one query attends to. The layout must match `VisibleKeys` in the Rust
+// backend, which documents the fields.
 struct Sight {
     unsigned first_row, rows, first_scattered, scattered, position;
 };
@@ -22,7 +26,7 @@ struct Attention {
     float scale;
 };
 
-// `query` is the warp's own room in shared memory.
+// `query` is the warp's own buffer in shared memory.
 template <int N, class T>
 __device__ inline void attend(T* output, const T* queries, const T* memory, const Attention& on,
                               float* query) {

@@ -1,5 +1,6 @@
-// Shared by all kernels. No toolkit header is included: NVRTC has the intrinsics built in, and
-// shim/device.h supplies them when the same files are compiled as C++.
+// The launch constants and the warp and block reductions that all kernels share. No toolkit header
+// is included: NVRTC has the intrinsics built in, and shim/device.h supplies them when the same
+// files are compiled as C++.
 #pragma once
 
 #include "numbers.cuh"
@@ -10,8 +11,8 @@ constexpr int WARPS = BLOCK / WARP;
 constexpr unsigned ALL_LANES = 0xffffffffu;
 constexpr float LOWEST = -3.402823466e38f;
 
-// Asking for eight blocks on a multiprocessor allows a thread 64 registers. Left to choose, the
-// assembler spills to stay at 48.
+// Asking for eight blocks per multiprocessor allows a thread 64 registers. Without that bound, the
+// assembler spills registers to stay at 48.
 #define KERNEL extern "C" __global__ void __launch_bounds__(BLOCK, 8)
 
 struct Sum {
@@ -22,7 +23,7 @@ struct Max {
     __device__ float operator()(float a, float b) const { return fmaxf(a, b); }
 };
 
-// Every lane gets the result.
+// Combines `value` over the warp. Every lane gets the result.
 template <class Combine>
 __device__ inline float warp_reduce(float value, Combine combine) {
     for (int distance = WARP / 2; distance > 0; distance /= 2) {
@@ -31,7 +32,7 @@ __device__ inline float warp_reduce(float value, Combine combine) {
     return value;
 }
 
-// Every thread gets the result.
+// Combines `value` over the block. Every thread gets the result.
 template <class Combine>
 __device__ inline float block_reduce(float value, Combine combine) {
     __shared__ float partial[WARPS];
@@ -40,7 +41,7 @@ __device__ inline float block_reduce(float value, Combine combine) {
     __syncthreads();
     value = partial[0];
     for (int warp = 1; warp < WARPS; ++warp) value = combine(value, partial[warp]);
-    // The next call writes the same array.
+    // This barrier keeps the next call from overwriting `partial` while it is still being read.
     __syncthreads();
     return value;
 }

@@ -1,4 +1,7 @@
-// From one type of number to the other. One block per row.
+// Converts a matrix between f32 and bf16, when an operand lacks the type that an operation needs.
+// Each entry point is named for its output type.
+//
+// A block handles one row, and its threads stride over the columns.
 #include "common.cuh"
 
 template <int N, class To, class From>

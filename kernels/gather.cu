@@ -1,4 +1,7 @@
-// Embedding lookup and row selection. One block per output row.
+// Copies and scales chosen rows of a table, for `Backend::gather`: embedding lookup and row
+// selection.
+//
+// A block handles one output row, and its threads stride over the columns.
 #include "common.cuh"
 
 template <int N, class T>

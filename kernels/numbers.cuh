@@ -1,7 +1,8 @@
-// Reading and writing rows of f32 or bf16. All arithmetic is in f32.
+// Vectorised loads and stores of f32 or bf16, so that each kernel is written once for both types.
+// All arithmetic is in f32.
 #pragma once
 
-// The upper half of an f32. Its range is the same, which T5 needs.
+// A bf16 is the upper half of an f32. It has the same range, which T5's activations need.
 struct Bf16 {
     unsigned short bits;
 };
@@ -11,13 +12,14 @@ __device__ inline float widen(Bf16 value) { return __uint_as_float((unsigned)val
 
 __device__ inline void narrow(float& to, float value) { to = value; }
 
-// To the nearest, and to the even one of two. Rounding would carry a NaN over into a zero.
+// Rounds to the nearest value, with ties to even. A NaN is handled apart, because the carry of
+// rounding could turn it into a zero.
 __device__ inline void narrow(Bf16& to, float value) {
     const unsigned bits = __float_as_uint(value);
     to.bits = value != value ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
 
-// Neighbouring values that one instruction moves.
+// N adjacent values that one instruction loads or stores.
 template <class T, int N>
 struct alignas(sizeof(T) * N) Pack {
     T at[N];
@@ -40,9 +42,10 @@ __device__ inline void store(T* to, const Pack<float, N>& values) {
     *reinterpret_cast<Pack<T, N>*>(to) = stored;
 }
 
-// Rows of a width that four divides are aligned for packs of four. Real models have no others.
+// Calls `function` with packs of four if four divides the width, so that rows are aligned for them,
+// and otherwise with single values. All real models have such widths.
 #define IN_PACKS(width, function, ...) \
     ((width) % 4 == 0 ? function<4>(__VA_ARGS__) : function<1>(__VA_ARGS__))
 
-// A kernel's two entry points, NAME_f32 and NAME_bf16.
+// Defines a kernel's two entry points, NAME_f32 and NAME_bf16.
 #define FOR_BOTH_TYPES(ENTRY) ENTRY(f32, float) ENTRY(bf16, Bf16)

@@ -1,4 +1,7 @@
-// The log-probabilities of chosen tokens, from the log-sums that top_k left. One thread per pick.
+// Looks up the log-probabilities of chosen tokens, as the second half of `Backend::log_softmax`. It
+// uses the log-sum-exp of each row, which top_k.cu has written.
+//
+// A thread handles one pick.
 #include "common.cuh"
 
 struct Place {

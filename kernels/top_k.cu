@@ -1,7 +1,8 @@
-// Log-softmax fused with top-k, so that logits never leave the device. One block per row.
+// Log-softmax fused with top-k, for `Backend::log_softmax`, so that logits never leave the device.
 //
-// Each thread holds the best of its own columns. A round takes the best of those, and the whole
-// block then finds the winning thread its next one. Among equal logits the lower token comes first.
+// A block handles one row, and each thread holds the best of its own columns. Each of the k rounds
+// takes the best of those, and the whole block then searches the winning thread's columns for its
+// next best. Among equal logits the lower token comes first.
 #include "common.cuh"
 
 struct Choice {
@@ -15,7 +16,8 @@ __device__ inline bool precedes(Choice a, Choice b) {
     return a.value > b.value || (a.value == b.value && a.token < b.token);
 }
 
-// Among every `step`th column from `first`, the best that comes after `taken`, if anything was taken.
+// Returns the best choice that ranks after `taken`, among every `step`th column from `first`. If
+// `taken` is NO_TOKEN, all those columns count.
 __device__ inline Choice best_after(Choice taken, const float* row, int first, int step, int columns) {
     Choice best = {NO_TOKEN, LOWEST};
     for (int column = first; column < columns; column += step) {

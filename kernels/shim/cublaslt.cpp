@@ -1,5 +1,6 @@
-// Stands in for libcublasLt. It computes from the descriptors alone, column-major as the real one
-// does, so a wrong layout, transpose or leading dimension gives an error or a wrong product.
+// Stands in for libcublasLt in tests that have no GPU. It computes from the descriptors alone,
+// column-major as the real library does, so a wrong layout, transpose or leading dimension gives an
+// error or a wrong product.
 #include "device.h"
 
 #include "../numbers.cuh"
@@ -34,7 +35,7 @@ struct Layout {
 struct Product {
     int32_t transpose_a = 0, transpose_b = 0;
     uint32_t epilogue = EPILOGUE_DEFAULT;
-    // Of the type of the result.
+    // The bias has the type of the result.
     const void* bias = nullptr;
 };
 

@@ -1,4 +1,5 @@
-// What a kernel sees of CUDA, for compiling it as C++. See fibers.cpp for how threads run.
+// The CUDA keywords and intrinsics that the kernels use, defined for the host, so that the test
+// shim can compile the kernels as C++. See fibers.cpp for how their threads run.
 #pragma once
 
 #include <math.h>
@@ -51,5 +52,5 @@ T __shfl_xor_sync(unsigned mask, T value, int distance) {
     return __shfl_sync(mask, value, threadIdx.x % 32 ^ distance);
 }
 
-// Runs `kernel` on every thread of a grid. False if threads were left waiting at a barrier.
+// Runs `kernel` on every thread of a grid. Returns false if threads were left waiting at a barrier.
 bool run_grid(unsigned blocks, unsigned threads, const std::function<void()>& kernel);

@@ -1,4 +1,5 @@
-// Runs the threads of a block as fibers, each until it reaches a barrier or ends.
+// Emulates CUDA's threads on the host for the test shim. The threads of a block run as fibers, each
+// until it reaches a barrier or ends.
 //
 // LEXSUB_SHIM_ORDER (forward, reverse or shuffled) sets the order in which they are resumed. A warp
 // runs as far as it can before the next one starts, so a missing barrier shows in some order.
@@ -29,7 +30,7 @@ struct Fiber {
     bool done;
     const Barrier* waits_at;
     unsigned waits_in_generation;
-    // Two slots in turn, so that one barrier per exchange is enough.
+    // Warp shuffles use the two slots in turn, so that one barrier per exchange is enough.
     uint32_t offered[2];
     unsigned exchanges;
 
@@ -68,7 +69,7 @@ std::vector<unsigned> order_of(unsigned count) {
     return indices;
 }
 
-// False if no lane could run.
+// Runs the lanes of a warp until all are blocked or done. Returns false if no lane could run.
 bool run_warp(unsigned warp) {
     const std::vector<unsigned> lanes = order_of(LANES);
     for (bool ran = false;; ran = true) {
