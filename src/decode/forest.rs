@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::cached_model::CachedModel;
 use crate::error::Result;
-use crate::model::{Decoder, Node, NodeId, Seq2SeqModel, Sequence};
+use crate::model::{Decoder, DecoderNode, NodeId, Seq2SeqModel, Sequence};
 use crate::store::io::CacheKey;
 
 /// A source or a node that is run only when a prediction needs it.
@@ -26,8 +26,8 @@ pub struct PrefixForest<'a> {
     decoder: Box<dyn Decoder + 'a>,
     source_ids: FxHashMap<CacheKey, u32>,
     sources: Vec<Deferred<Sequence>>,
-    node_ids: FxHashMap<Node, NodeId>,
-    nodes: Vec<Deferred<Node>>,
+    node_ids: FxHashMap<DecoderNode, NodeId>,
+    nodes: Vec<Deferred<DecoderNode>>,
     /// The log-probabilities found so far, by step.
     known_log_probs: FxHashMap<(NodeId, u32), f32>,
     sources_run: u32,
@@ -59,7 +59,7 @@ impl<'a> PrefixForest<'a> {
         let key = self.model.key.and(&tokens);
         *self.source_ids.entry(key).or_insert_with(|| {
             self.sources.push(Deferred {
-                content: Sequence { tokens, second: None },
+                content: Sequence { tokens, second_segment: None },
                 key,
                 decoder_id: None,
             });
@@ -68,7 +68,7 @@ impl<'a> PrefixForest<'a> {
     }
 
     /// Adds a node unless it is already there, and returns its id.
-    pub fn node(&mut self, node: Node) -> NodeId {
+    pub fn node(&mut self, node: DecoderNode) -> NodeId {
         *self.node_ids.entry(node).or_insert_with(|| {
             let parent_key = match node.parent {
                 Some(parent) => self.nodes[parent as usize].key,
@@ -81,14 +81,14 @@ impl<'a> PrefixForest<'a> {
     }
 
     pub fn child(&mut self, source: u32, parent: NodeId, token: u32) -> NodeId {
-        self.node(Node { source, parent: Some(parent), token, source_limit: None })
+        self.node(DecoderNode { source, parent: Some(parent), token, source_limit: None })
     }
 
     /// Adds a chain of nodes for `tokens` after `from`, or from the start of the output, and
     /// returns the last node.
     pub fn path(&mut self, source: u32, from: Option<NodeId>, tokens: &[u32]) -> Option<NodeId> {
         tokens.iter().fold(from, |parent, &token| {
-            Some(self.node(Node { source, parent, token, source_limit: None }))
+            Some(self.node(DecoderNode { source, parent, token, source_limit: None }))
         })
     }
 
@@ -131,7 +131,7 @@ impl<'a> PrefixForest<'a> {
                 take_id(&mut self.sources_run)
             });
             let parent = node.parent.and_then(|parent| self.nodes[parent as usize].decoder_id);
-            new_nodes.push(Node { source, parent, ..node });
+            new_nodes.push(DecoderNode { source, parent, ..node });
             self.nodes[at].decoder_id = Some(take_id(&mut self.nodes_run));
         }
         if !new_sources.is_empty() {

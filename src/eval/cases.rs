@@ -51,7 +51,7 @@ impl Case<'_> {
             lemma,
             features: &self.featurized.features,
             votes: &self.votes,
-            typicality,
+            calibration_weight: typicality,
         }
     }
 

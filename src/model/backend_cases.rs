@@ -4,7 +4,9 @@
 
 use serde::Serialize;
 
-use super::backend::{Activation, Attention, Backend, ActivationFunction, Norm, VisibleKeys, AttentionMask};
+use super::backend::{
+    Activation, ActivationFunction, Attention, AttentionMask, Backend, Norm, VisibleKeys,
+};
 use super::device::Device;
 use crate::error::Result;
 
@@ -46,16 +48,17 @@ pub enum OperationCase {
     Attend {
         queries: HostMatrix,
         #[serde(rename = "memory")]
-kv_cache: HostMatrix,
+        kv_cache: HostMatrix,
         heads: usize,
         scale: f32,
         #[serde(rename = "seen")]
-visible_rows: Vec<Vec<u32>>,
+        visible_rows: Vec<Vec<u32>>,
         positions: Vec<u32>,
         position_bias: Option<HostMatrix>,
     },
     #[serde(rename = "read_out")]
-LogSoftmax { logits: HostMatrix,
+    LogSoftmax {
+        logits: HostMatrix,
         top_k: usize,
         picks: Vec<[u32; 2]>,
     },
@@ -80,14 +83,17 @@ pub fn operation_cases(full_size: bool) -> Vec<OperationCase> {
 }
 
 fn cases_of_size(CaseSize { rows, heads, head_width, vocabulary }: CaseSize) -> Vec<OperationCase> {
-let width = heads * head_width;
+    let width = heads * head_width;
     let mut rng = fastrand::Rng::with_seed(7);
     let mut random = |rows: usize, columns: usize, spread: f32| HostMatrix {
         columns,
         values: (0..rows * columns).map(|_| (rng.f32() * 2.0 - 0.9) * spread).collect(),
     };
-    let mut cases =
-        vec![OperationCase::Gather { table: random(9, width, 1.0), rows: vec![8, 0, 3, 3], scale: 1.5 }];
+    let mut cases = vec![OperationCase::Gather {
+        table: random(9, width, 1.0),
+        rows: vec![8, 0, 3, 3],
+        scale: 1.5,
+    }];
     for with_bias in [false, true] {
         let bias = with_bias.then(|| random(1, 131, 1.0));
         cases.push(OperationCase::Linear {
@@ -118,7 +124,9 @@ let width = heads * head_width;
             position_bias: with_bias.then(|| random(heads, 17, 2.0)),
         });
     }
-    for function in [ActivationFunction::Relu, ActivationFunction::Gelu, ActivationFunction::GeluTanh] {
+    for function in
+        [ActivationFunction::Relu, ActivationFunction::Gelu, ActivationFunction::GeluTanh]
+    {
         for gated in [false, true] {
             cases.push(OperationCase::Activate {
                 input: random(rows, 2 * width, 6.0),
@@ -189,8 +197,17 @@ impl OperationCase {
             Self::Activate { input, activation } => {
                 backend.activate(upload(input)?, *activation)?
             }
-            Self::Attend { queries, kv_cache, heads, scale, visible_rows, positions, position_bias } => {
-                let (mask, bias) = (attention_mask(backend, visible_rows, positions)?, optional(position_bias)?);
+            Self::Attend {
+                queries,
+                kv_cache,
+                heads,
+                scale,
+                visible_rows,
+                positions,
+                position_bias,
+            } => {
+                let (mask, bias) =
+                    (attention_mask(backend, visible_rows, positions)?, optional(position_bias)?);
                 let attention = Attention {
                     heads: *heads,
                     scale: *scale,
@@ -201,8 +218,10 @@ impl OperationCase {
             }
             Self::LogSoftmax { logits, top_k, picks } => {
                 let log_probs = backend.log_softmax(&upload(logits)?, *top_k, picks)?;
-                let top =
-                    log_probs.top.into_iter().flat_map(|(token, log_prob)| [token as f32, log_prob]);
+                let top = log_probs
+                    .top
+                    .into_iter()
+                    .flat_map(|(token, log_prob)| [token as f32, log_prob]);
                 return Ok(top.chain(log_probs.picked).collect());
             }
         };
@@ -211,11 +230,20 @@ impl OperationCase {
 }
 
 /// Splits the visible rows of each query into a leading contiguous range and the scattered rest.
-fn attention_mask<B: Backend>(backend: &B, visible_rows: &[Vec<u32>], positions: &[u32]) -> Result<AttentionMask<B>> {
+fn attention_mask<B: Backend>(
+    backend: &B,
+    visible_rows: &[Vec<u32>],
+    positions: &[u32],
+) -> Result<AttentionMask<B>> {
     let (mut queries, mut all_scattered) = (Vec::new(), Vec::new());
     for (visible_rows, &position) in visible_rows.iter().zip(positions) {
-        let rows = visible_rows.iter().zip(visible_rows[0]..).take_while(|(row, next)| **row == *next).count();
-        let (first_scattered, scattered) = (all_scattered.len() as u32, (visible_rows.len() - rows) as u32);
+        let rows = visible_rows
+            .iter()
+            .zip(visible_rows[0]..)
+            .take_while(|(row, next)| **row == *next)
+            .count();
+        let (first_scattered, scattered) =
+            (all_scattered.len() as u32, (visible_rows.len() - rows) as u32);
         queries.push(VisibleKeys {
             first_row: visible_rows[0],
             rows: rows as u32,

@@ -7,9 +7,9 @@
 use std::ops::Range;
 
 use super::architecture::EncoderDecoder;
-use super::backend::{Backend, LogProbs, VisibleKeys, AttentionMask};
+use super::backend::{AttentionMask, Backend, LogProbs, VisibleKeys};
 use super::projection::project_to_vocabulary;
-use super::transformer::{ForwardPass, Sequence, EncodedSource, LayerStack, Transformer};
+use super::transformer::{EncodedSource, ForwardPass, Sequence};
 use crate::error::Result;
 
 /// Nodes are numbered in the order in which they are added.
@@ -17,7 +17,7 @@ pub type NodeId = u32;
 
 /// One output token in the forest. Its ancestors are the tokens before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Node {
+pub struct DecoderNode {
     /// The index of the source sentence.
     pub source: u32,
     pub parent: Option<NodeId>,
@@ -39,7 +39,7 @@ pub trait Decoder {
     fn add_sources(&mut self, sources: &[&Sequence]) -> Result<()>;
     /// Runs new nodes through the decoder in one forward pass. A parent may be among them, before
     /// its child.
-    fn extend(&mut self, nodes: &[Node]) -> Result<()>;
+    fn extend(&mut self, nodes: &[DecoderNode]) -> Result<()>;
     /// Returns log-probabilities of the token that follows each of `nodes`. A pick is an index into
     /// `nodes` and a token; `picks` must be sorted by that index.
     fn predict(&self, nodes: &[NodeId], top_k: usize, picks: &[[u32; 2]]) -> Result<LogProbs>;
@@ -103,8 +103,8 @@ impl<B: Backend> DecoderState<'_, B> {
     }
 
     /// The cross-attention mask of `nodes`. With `limited`, each `source_limit` applies.
-    fn source_mask(&self, nodes: &[Node], limited: bool) -> Result<AttentionMask<B>> {
-        let keys = |node: &Node| {
+    fn source_mask(&self, nodes: &[DecoderNode], limited: bool) -> Result<AttentionMask<B>> {
+        let keys = |node: &DecoderNode| {
             let source = &self.source_rows[node.source as usize];
             let limit = node.source_limit.filter(|_| limited).unwrap_or(u32::MAX);
             VisibleKeys {
@@ -113,7 +113,11 @@ impl<B: Backend> DecoderState<'_, B> {
                 ..VisibleKeys::default()
             }
         };
-        AttentionMask::upload(&self.model.base.backend, &nodes.iter().map(keys).collect::<Vec<_>>(), &[])
+        AttentionMask::upload(
+            &self.model.base.backend,
+            &nodes.iter().map(keys).collect::<Vec<_>>(),
+            &[],
+        )
     }
 }
 
@@ -129,7 +133,7 @@ impl<B: Backend> Decoder for DecoderState<'_, B> {
         })
     }
 
-    fn extend(&mut self, nodes: &[Node]) -> Result<()> {
+    fn extend(&mut self, nodes: &[DecoderNode]) -> Result<()> {
         let (model, first) = (&self.model.base, self.visible.len());
         nodes.iter().for_each(|node| self.push_visible_keys(node.parent));
         let tokens: Vec<_> = nodes.iter().map(|node| node.token).collect();
@@ -141,7 +145,8 @@ impl<B: Backend> Decoder for DecoderState<'_, B> {
             last_layer_mask: self.source_mask(nodes, true)?,
         };
         let mask = AttentionMask::upload(&model.backend, &self.visible[first..], &self.scattered)?;
-        let pass = ForwardPass { tokens: &tokens, positions: &positions, mask, source: Some(source) };
+        let pass =
+            ForwardPass { tokens: &tokens, positions: &positions, mask, source: Some(source) };
         let states = model.forward(&self.model.decoder, &pass, &mut self.kv_caches)?;
         model.backend.append(&mut self.states, &states)
     }
@@ -151,6 +156,13 @@ impl<B: Backend> Decoder for DecoderState<'_, B> {
             nodes.iter().all(|&node| (node as usize) < self.visible.len()),
             "a node has not been run"
         );
-        project_to_vocabulary(&self.model.base, &self.model.output, &self.states, nodes, top_k, picks)
+        project_to_vocabulary(
+            &self.model.base,
+            &self.model.output,
+            &self.states,
+            nodes,
+            top_k,
+            picks,
+        )
     }
 }

@@ -177,7 +177,8 @@ impl Placement {
 
     /// Opens the device. Each model opens its own, so on a GPU each model has its own stream.
     pub fn open(self) -> Result<Device> {
-        let float_type = if self.precision == Precision::Bf16 { FloatType::Bf16 } else { FloatType::F32 };
+        let float_type =
+            if self.precision == Precision::Bf16 { FloatType::Bf16 } else { FloatType::F32 };
         Ok(match self.device {
             DeviceKind::Cuda => Device::Cuda(Box::new(
                 Cuda::open(self.gpu, float_type).map_err(|cause| no_gpu(self.gpu, cause))?,

@@ -1,6 +1,8 @@
 //! The HTTP client with which `hub` downloads model files. Requests are retried with exponential
 //! backoff, an interrupted download resumes where it stopped (in this process or a later one), and
 //! every file is checked against its hash.
+//!
+//! The `hf-hub` crate does not resume or verify HTTP downloads, and needs tokio, reqwest and Xet.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
@@ -134,7 +136,11 @@ impl HubClient {
             408 | 429 | 500.. => {
                 let wait = header(&response, "retry-after")
                     .and_then(|when| parse_retry_after(when, SystemTime::now()));
-                return Err(RequestFailure::Transient { cause: status.to_string(), wait, made_progress: false });
+                return Err(RequestFailure::Transient {
+                    cause: status.to_string(),
+                    wait,
+                    made_progress: false,
+                });
             }
             401 if self.token.is_some() => "the token is not valid, or the model does not exist",
             401 => "the model does not exist, or needs a token in HF_TOKEN",
@@ -187,7 +193,8 @@ impl HubClient {
         progress: &dyn Progress,
     ) -> Result<()> {
         let path = &blob.with_file_name(format!("{etag}.lexsub-incomplete"));
-        let mut partial = File::options().create(true).read(true).append(true).open(path).at(path)?;
+        let mut partial =
+            File::options().create(true).read(true).append(true).open(path).at(path)?;
         // Another process may be fetching the same file.
         if partial.lock().is_ok() && blob.exists() {
             return Ok(());
@@ -217,7 +224,7 @@ impl HubClient {
         let request = self.agent.get(url);
         let response = self.send(
             url,
-            if length > 0 { request.header("Range", format!("bytes={held}-")) } else { request },
+            if length > 0 { request.header("Range", format!("bytes={length}-")) } else { request },
         )?;
         match response.status().as_u16() {
             // 416 means that no bytes are left. The checksum will tell whether that is true.

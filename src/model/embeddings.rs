@@ -62,8 +62,9 @@ impl Embeddings {
         });
         self.nearest.try_get(word.into(), || {
             let vector = self.of(word)?;
-            let cosine =
-                |&(token, scale): &(u32, f32)| Some((token, dot(self.row(token)?, &vector) * scale));
+            let cosine = |&(token, scale): &(u32, f32)| {
+                Some((token, dot(self.row(token)?, &vector) * scale))
+            };
             let mut scored: Vec<_> = words.iter().filter_map(cosine).collect();
             scored.sort_by(|a, b| b.1.total_cmp(&a.1));
             Ok(scored.iter().take(NEIGHBOURS).copied().collect())

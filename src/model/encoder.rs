@@ -4,14 +4,17 @@
 
 use std::sync::Arc;
 
-use super::architecture::{BertConfig, Checkpoint, EncoderOnly, EncoderHead, HeadKind, LoadedEncoder, OutputRows, read_config};
+use super::architecture::{
+    BertConfig, EncoderHead, EncoderOnly, HeadKind, LoadedEncoder, ModelCheckpoint, OutputRows,
+    read_config,
+};
 use super::backend::Backend;
 use super::device::Device;
 use super::embeddings::Embeddings;
 use super::hub::{self, ModelFiles};
 use super::projection::{project_to_vocabulary, require_finite};
 use super::tokenizer::Tokenizer;
-use super::transformer::{Sequence, Transformer};
+use super::transformer::Sequence;
 
 use crate::error::{Error, Result};
 use crate::util::vector::dot;
@@ -29,7 +32,7 @@ pub struct MaskedPrediction {
 /// Hides the backend's type, so that [`Encoder`] need not be generic.
 trait EncoderNetwork: Send + Sync {
     fn states(&self, sequences: &[&Sequence]) -> Result<Vec<f32>>;
-    fn expect(
+    fn predict_masked(
         &self,
         sequences: &[&Sequence],
         rows: &[u32],
@@ -43,7 +46,7 @@ impl<B: Backend> EncoderNetwork for EncoderOnly<B> {
         self.base.backend.download(&self.base.encode(sequences)?.0)
     }
 
-    fn expect(
+    fn predict_masked(
         &self,
         sequences: &[&Sequence],
         rows: &[u32],
@@ -69,7 +72,8 @@ impl<B: Backend> EncoderNetwork for EncoderOnly<B> {
     }
 
     fn regress(&self, sequences: &[&Sequence]) -> Result<Vec<f32>> {
-        let (backend, EncoderHead::Regression { dense, weights, bias }) = (&self.base.backend, &self.head)
+        let (backend, EncoderHead::Regression { dense, weights, bias }) =
+            (&self.base.backend, &self.head)
         else {
             return Err(Error::internal("the model was loaded without its regression head"));
         };
@@ -100,9 +104,16 @@ impl Encoder {
         }
     }
 
-    fn load_on<B: Backend>(backend: B, files: &ModelFiles, config: &BertConfig, head: HeadKind) -> Result<Self> {
+    fn load_on<B: Backend>(
+        backend: B,
+        files: &ModelFiles,
+        config: &BertConfig,
+        head: HeadKind,
+    ) -> Result<Self> {
         let LoadedEncoder { network, embedding_table, output } =
-            Checkpoint::with(&files.folder.join(hub::WEIGHTS), |weights| config.load(backend, weights, head))?;
+            ModelCheckpoint::with(&files.folder.join(hub::WEIGHTS), |weights| {
+                config.load(backend, weights, head)
+            })?;
         let path = files.folder.join(hub::TOKENIZER);
         let tokenizer = Arc::new(Tokenizer::read(&path, Some(config.max_positions()))?);
         let width = network.base.width;
@@ -118,25 +129,30 @@ impl Encoder {
 
     /// Predicts the `k` likeliest tokens at each of `rows`, which index the tokens of all
     /// `sequences` concatenated.
-    pub fn expect(
+    pub fn predict_masked(
         &self,
         sequences: &[&Sequence],
         rows: &[u32],
         k: usize,
     ) -> Result<Vec<MaskedPrediction>> {
-        self.network.expect(sequences, rows, k)
+        self.network.predict_masked(sequences, rows, k)
     }
 
     /// Returns a function from any token to its log-probability under `prediction`. Each call costs
     /// one dot product on the host.
-    pub fn log_probs<'a>(&'a self, prediction: &'a MaskedPrediction) -> impl Fn(u32) -> Option<f32> + 'a {
+    pub fn log_probs<'a>(
+        &'a self,
+        prediction: &'a MaskedPrediction,
+    ) -> impl Fn(u32) -> Option<f32> + 'a {
         let logit = move |token: u32| {
             let OutputRows { rows, bias } = self.output.as_ref()?;
             Some(
-                dot(rows.chunks(self.width).nth(token as usize)?, &prediction.state) + bias[token as usize],
+                dot(rows.chunks(self.width).nth(token as usize)?, &prediction.state)
+                    + bias[token as usize],
             )
         };
-        let log_sum = prediction.top.first().and_then(|&(token, log_prob)| Some(logit(token)? - log_prob));
+        let log_sum =
+            prediction.top.first().and_then(|&(token, log_prob)| Some(logit(token)? - log_prob));
         move |token| Some(logit(token)? - log_sum?)
     }
 

@@ -29,9 +29,9 @@ mod tokenizer;
 mod transformer;
 
 pub use architecture::HeadKind;
-pub use backend::{GpuSurvey, effort, has_fast_int8};
+pub use backend::{GpuInventory, has_fast_int8, matmul_totals};
 pub use backend_cases::operation_cases;
-pub use decoder::{Decoder, Node, NodeId};
+pub use decoder::{Decoder, DecoderNode, NodeId};
 pub use device::{Device, DeviceChoice, DeviceKind, Placement, Precision};
 pub use embeddings::Embeddings;
 pub use encoder::{Encoder, MaskedPrediction};

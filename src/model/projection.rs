@@ -21,10 +21,12 @@ pub fn project_to_vocabulary<B: Backend>(
     let mut all = LogProbs::default();
     for (first, rows) in (0u32..).step_by(B::LOGIT_ROWS).zip(rows.chunks(B::LOGIT_ROWS)) {
         let end = first + rows.len() as u32;
-        let (chunk_picks, later_picks) = picks.split_at(picks.partition_point(|&[row, _]| row < end));
+        let (chunk_picks, later_picks) =
+            picks.split_at(picks.partition_point(|&[row, _]| row < end));
         picks = later_picks;
-        let chunk_picks: Vec<_> = chunk_picks.iter().map(|&[row, token]| [row - first, token]).collect();
-let states = backend.gather(states, &backend.upload_indices(rows)?, 1.0)?;
+        let chunk_picks: Vec<_> =
+            chunk_picks.iter().map(|&[row, token]| [row - first, token]).collect();
+        let states = backend.gather(states, &backend.upload_indices(rows)?, 1.0)?;
         let part = backend.log_softmax(&backend.linear(&states, output)?, top_k, &chunk_picks)?;
         all.top.extend(part.top);
         all.picked.extend(part.picked);

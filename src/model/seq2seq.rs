@@ -3,7 +3,9 @@
 
 use std::sync::Arc;
 
-use super::architecture::{Checkpoint, SpecialTokens, LoadedSeq2Seq, Seq2SeqConfig, read_config};
+use super::architecture::{
+    LoadedSeq2Seq, ModelCheckpoint, Seq2SeqConfig, SpecialTokens, read_config,
+};
 use super::backend::Backend;
 use super::decoder::{Decoder, Seq2SeqNetwork};
 use super::device::Device;
@@ -15,7 +17,7 @@ use crate::error::Result;
 pub struct Seq2SeqModel {
     pub tokenizer: Arc<Tokenizer>,
     pub embeddings: Embeddings,
-    pub framing: SpecialTokens,
+    pub special_tokens: SpecialTokens,
     /// The text that goes before the sentence unless the settings give another prompt.
     pub default_prompt: &'static str,
     network: Box<dyn Seq2SeqNetwork>,
@@ -32,12 +34,14 @@ impl Seq2SeqModel {
 
     fn load_on<B: Backend>(backend: B, files: &ModelFiles, config: &Seq2SeqConfig) -> Result<Self> {
         let LoadedSeq2Seq { network, embedding_table } =
-            Checkpoint::with(&files.folder.join(hub::WEIGHTS), |weights| config.load(backend, weights))?;
+            ModelCheckpoint::with(&files.folder.join(hub::WEIGHTS), |weights| {
+                config.load(backend, weights)
+            })?;
         let tokenizer = Arc::new(Tokenizer::read(&files.folder.join(hub::TOKENIZER), None)?);
         Ok(Self {
             embeddings: Embeddings::new(embedding_table, network.base.width, tokenizer.clone()),
             tokenizer,
-            framing: config.special_tokens(),
+            special_tokens: config.special_tokens(),
             default_prompt: config.default_prompt(),
             network: Box::new(network),
         })

@@ -94,7 +94,8 @@ impl Tokenizer {
     /// T5's special tokens are also pieces of its vocabulary, so text that spells one is broken up
     /// with a space.
     fn encode_word(&self, word: &str) -> Result<Vec<u32>> {
-        let encode = |word: &str| self.inner.encode_fast(word, false).map_err(tokenizer_error(word));
+        let encode =
+            |word: &str| self.inner.encode_fast(word, false).map_err(tokenizer_error(word));
         let mut encoding = encode(word)?;
         let is_special = |piece: String| {
             word.contains(&piece) && self.inner.get_added_vocabulary().is_special_token(&piece)
@@ -117,12 +118,15 @@ impl Tokenizer {
         let encoding = self.inner.encode(input, true).map_err(tokenizer_error(text))?;
         let origins =
             encoding.get_sequence_ids().into_iter().zip(encoding.get_special_tokens_mask());
-        let bytes = origins.zip(encoding.get_offsets()).map(|((text_index, &special), &(start, end))| {
-            (text_index == Some(0) && special == 0).then_some(start..end)
-        });
+        let bytes =
+            origins.zip(encoding.get_offsets()).map(|((text_index, &special), &(start, end))| {
+                (text_index == Some(0) && special == 0).then_some(start..end)
+            });
         let second = encoding.get_type_ids().iter().position(|&segment| segment > 0);
-        let sequence =
-            Sequence { tokens: encoding.get_ids().to_vec(), second_segment: second.map(|at| at as u32) };
+        let sequence = Sequence {
+            tokens: encoding.get_ids().to_vec(),
+            second_segment: second.map(|at| at as u32),
+        };
         Ok(TokenizedText { sequence, bytes: bytes.collect() })
     }
 

@@ -8,7 +8,7 @@
 
 use std::ops::Range;
 
-use super::backend::{Activation, Attention, Backend, Norm, VisibleKeys, AttentionMask};
+use super::backend::{Activation, Attention, AttentionMask, Backend, Norm, VisibleKeys};
 use crate::error::{Error, Result};
 
 /// The embeddings and the encoder, which every architecture has.
@@ -160,15 +160,15 @@ impl<B: Backend> Transformer<B> {
                       kv_cache: &B::Matrix,
                       mask,
                       position_bias| {
-            let attention = Attention {
-                heads: stack.heads,
-                scale: stack.attention_scale,
-                mask,
-                position_bias,
-            };
+            let attention =
+                Attention { heads: stack.heads, scale: stack.attention_scale, mask, position_bias };
             let attended =
                 backend.attend(&backend.linear(states, &block.query)?, kv_cache, &attention)?;
-            backend.add_norm(residual, Some(&backend.linear(&attended, &block.output)?), &block.norm)
+            backend.add_norm(
+                residual,
+                Some(&backend.linear(&attended, &block.output)?),
+                &block.norm,
+            )
         };
         for (index, (layer, kv_cache)) in stack.layers.iter().zip(kv_caches).enumerate() {
             backend.append(kv_cache, &backend.linear(&states, &layer.self_attention.key_value)?)?;

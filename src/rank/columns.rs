@@ -31,7 +31,8 @@ mod tests {
     #[test]
     fn a_row_has_the_part_of_speech_the_value_and_its_scaled_copy() {
         let rows = [Some(0.0), None, Some(4.0), Some(0.0), Some(1.0)].map(|value| vec![value]);
-let columns = columns(Pos::Verb, &rows);
+        let columns = columns(Pos::Verb, &rows);
         assert_eq!(columns[1], [Some(1.0), None, None]);
         assert_eq!(columns[4], [Some(1.0), Some(1.0), Some(0.25)]);
-    }}
+    }
+}

@@ -47,25 +47,23 @@ impl Ranker {
 
     /// Measures a feature's effect as the score that each candidate loses when the feature is
     /// replaced by its mean over the pool.
-    fn ablation_effects(
-        &self,
-        pos: Pos,
-        features: &PoolFeatures,
-        width: usize,
-    ) -> Vec<Vec<f32>> {
+    fn ablation_effects(&self, pos: Pos, features: &PoolFeatures, width: usize) -> Vec<Vec<f32>> {
         let scores = |features: &PoolFeatures| {
             let mut ranked = self.rank(pos, features);
             ranked.sort_by_key(|scored| scored.at);
             ranked.into_iter().map(|scored| scored.score).collect::<Vec<_>>()
         };
-        let (original, mut effects) = (scores(features), vec![vec![0.0; width]; features.rows.len()]);
+        let (original, mut effects) =
+            (scores(features), vec![vec![0.0; width]; features.rows.len()]);
         for column in 0..width {
             let values: Vec<_> = features.rows.iter().filter_map(|row| row[column]).collect();
             let mean =
                 (!values.is_empty()).then(|| values.iter().sum::<f32>() / values.len() as f32);
             let mut ablated = features.clone();
             ablated.rows.iter_mut().for_each(|row| row[column] = mean);
-            for ((row, original), without) in effects.iter_mut().zip(&original).zip(scores(&ablated)) {
+            for ((row, original), without) in
+                effects.iter_mut().zip(&original).zip(scores(&ablated))
+            {
                 row[column] = original - without;
             }
         }

@@ -37,7 +37,7 @@ pub fn minimize(dimensions: usize, evaluate: impl Fn(&[f64]) -> (f64, Vec<f64>))
             is_enough.then_some((next, next_loss, next_gradient))
         });
         let Some((next, next_loss, next_gradient)) = accepted else { break };
-let (step, change) = (add(&next, -1.0, &point), add(&next_gradient, -1.0, &gradient));
+        let (step, change) = (add(&next, -1.0, &point), add(&next_gradient, -1.0, &gradient));
         if dot(&step, &change) > 0.0 {
             history.truncate(MEMORY - 1);
             history.push_front((step, change));

@@ -120,7 +120,10 @@ impl LightGbmModel {
             }
         };
         let feature_columns = bind(header, &column_names(features))?;
-        let trees = trees.iter().map(|tree| DecisionTree::parse(tree, &feature_columns)).collect::<Result<_>>()?;
+        let trees = trees
+            .iter()
+            .map(|tree| DecisionTree::parse(tree, &feature_columns))
+            .collect::<Result<_>>()?;
         Ok(Self { trees, is_averaged: header.fields.contains_key("average_output"), sigmoid_scale })
     }
 
@@ -212,10 +215,12 @@ impl DecisionTree {
             let TreeSplit { column, condition, children } = &self.splits[at];
             let value = row[*column].map(f64::from);
             let goes_left = match *condition {
-                SplitCondition::InCategories(ref bits) => value.filter(|&value| value >= 0.0).is_some_and(|value| {
-                    bits.get(value as usize / 32)
-                        .is_some_and(|word| word >> (value as usize % 32) & 1 == 1)
-                }),
+                SplitCondition::InCategories(ref bits) => {
+                    value.filter(|&value| value >= 0.0).is_some_and(|value| {
+                        bits.get(value as usize / 32)
+                            .is_some_and(|word| word >> (value as usize % 32) & 1 == 1)
+                    })
+                }
                 SplitCondition::AtMost { threshold, missing, missing_goes_left } => {
                     let number = value.unwrap_or(0.0);
                     match missing {

@@ -10,4 +10,3 @@ pub fn log_sum_exp(scores: &[f64]) -> f64 {
     let max = scores.iter().copied().fold(f64::MIN, f64::max);
     max + scores.iter().map(|score| (score - max).exp()).sum::<f64>().ln()
 }
-

@@ -10,9 +10,9 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::calibrate::Calibration;
-use super::transform::{FeatureScale, Transform, transform_features};
-use super::mlp::Mlp;
 use super::math::sigmoid;
+use super::mlp::Mlp;
+use super::transform::{FeatureScale, Transform, transform_features};
 use crate::error::{Error, ParseContext, Result};
 use crate::features::PoolFeatures;
 use crate::store::io::check_version;
@@ -87,7 +87,8 @@ impl MaxEnt {
                 ));
             }
         }
-        let occurrences = |name: &String| stored.features.iter().filter(|one| one.name == *name).count();
+        let occurrences =
+            |name: &String| stored.features.iter().filter(|one| one.name == *name).count();
         if let Some(name) = names.iter().find(|name| occurrences(name) != 1) {
             return refuse(format!("the ranker was not trained on the method's feature {name}"));
         }
@@ -149,8 +150,8 @@ impl MaxEnt {
     pub(super) fn effects(&self, pos: Pos, features: &PoolFeatures) -> Vec<Vec<f32>> {
         let MaxEntFile { copies, categories, networks, .. } = &self.stored;
         let weights = &self.weights[pos as usize];
-let transformed = transform_features(&features.rows, &self.scales, copies);
-let rows = || transformed.chunks(weights.len().max(1));
+        let transformed = transform_features(&features.rows, &self.scales, copies);
+        let rows = || transformed.chunks(weights.len().max(1));
         let mean: Vec<_> = sum_of(rows(), weights.len())
             .iter()
             .map(|sum| sum / features.rows.len() as f32)
@@ -158,11 +159,17 @@ let rows = || transformed.chunks(weights.len().max(1));
         let linear_share = if networks.is_empty() { 1.0 } else { 0.5 };
         let effects = |at: usize| {
             let row = &transformed[at * weights.len()..][..weights.len()];
-            let mut gradients: Vec<_> = weights.iter().map(|weight| linear_share * weight).collect();
+            let mut gradients: Vec<_> =
+                weights.iter().map(|weight| linear_share * weight).collect();
             for network in networks {
-                network.add_integrated_gradients(pos, [&mean, row], 0.5 / networks.len() as f32, &mut gradients);
+                network.add_integrated_gradients(
+                    pos,
+                    [&mean, row],
+                    0.5 / networks.len() as f32,
+                    &mut gradients,
+                );
             }
-let effect = |input: usize| gradients[input] * (row[input] - mean[input]);
+            let effect = |input: usize| gradients[input] * (row[input] - mean[input]);
             let of_features = (0..self.scales.len())
                 .map(|feature| (feature * copies.len()..).take(copies.len()).map(effect).sum());
             let own = features.own_categories_of(at).iter().filter_map(|name| categories.get(name));

@@ -95,11 +95,18 @@ impl Mlp {
     /// Adds to `gradients` the logit's mean gradient along the straight path from `start` to `row`,
     /// times `weight`. These are integrated gradients: multiplied by `row - start`, they sum
     /// exactly to the change in the logit.
-    pub fn add_integrated_gradients(&self, pos: Pos, [start, row]: [&[f32]; 2], weight: f32, gradients: &mut [f32]) {
+    pub fn add_integrated_gradients(
+        &self,
+        pos: Pos,
+        [start, row]: [&[f32]; 2],
+        weight: f32,
+        gradients: &mut [f32],
+    ) {
         for unit in &self.units {
             let [from, to] =
                 [start, row].map(|row| dot(&unit.inputs, row) + unit.bias[pos as usize]);
-            let active_share = if from == to { 0.0 } else { (to.max(0.0) - from.max(0.0)) / (to - from) };
+            let active_share =
+                if from == to { 0.0 } else { (to.max(0.0) - from.max(0.0)) / (to - from) };
             gradients
                 .iter_mut()
                 .zip(&unit.inputs)
@@ -134,7 +141,8 @@ impl Mlp {
                 let rate = LEARNING_RATE * (1.0 - step as f32 / steps as f32);
                 step += 1;
                 // Adam's corrections for the bias of its two moment estimates.
-let [mean_correction, square_correction] = [0.9f32, 0.999].map(|decay| 1.0 - decay.powi(step));
+                let [mean_correction, square_correction] =
+                    [0.9f32, 0.999].map(|decay| 1.0 - decay.powi(step));
                 for ((weight, accumulated), [mean, square]) in
                     network.weights().zip(gradient.weights()).zip(&mut moments)
                 {
@@ -174,7 +182,9 @@ let [mean_correction, square_correction] = [0.9f32, 0.999].map(|decay| 1.0 - dec
             let derivative = (pointwise[at] + listwise[at]) as f32;
             gradient.bias += derivative;
             let units = gradient.units.iter_mut().zip(activations).zip(&outputs);
-            for ((sums, activation), output) in units.filter(|((_, activation), _)| **activation > 0.0) {
+            for ((sums, activation), output) in
+                units.filter(|((_, activation), _)| **activation > 0.0)
+            {
                 sums.output += derivative * activation;
                 sums.bias[pos as usize] += derivative * output;
                 sums.inputs
@@ -191,7 +201,7 @@ let [mean_correction, square_correction] = [0.9f32, 0.999].map(|decay| 1.0 - dec
 fn centre_and_drop_out(rows: &[f32], means: &[f32], random: &mut fastrand::Rng) -> Vec<f32> {
     let factor = |_| f32::from(random.f32() >= DROPOUT) / (1.0 - DROPOUT);
     let factors: Vec<_> = means.iter().map(factor).collect();
-let mut rows = rows.to_vec();
+    let mut rows = rows.to_vec();
     for row in rows.chunks_mut(means.len()) {
         for ((value, mean), factor) in row.iter_mut().zip(means).zip(&factors) {
             *value = (*value - mean) * factor;

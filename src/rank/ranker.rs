@@ -20,7 +20,7 @@ use crate::text::Pos;
 pub enum Formula {
     /// The sum of these features, each times its weight. A null counts as 0.
     Sum(BTreeMap<String, f32>),
-    /// By the first of these features, with ties broken by the next. The score is one over the rank.
+    /// Orders by the first of these features, with ties broken by the next. The score is 1/rank.
     OrderBy(Vec<String>),
 }
 
@@ -53,7 +53,9 @@ impl Ranker {
         let text = text.trim_start_matches('\u{feff}');
         match text.trim_start() {
             json if json.starts_with('{') => MaxEnt::parse(text, path, names).map(Self::MaxEnt),
-            trees if trees.starts_with("tree") => LightGbmModel::parse(text, path, names).map(Self::LightGbm),
+            trees if trees.starts_with("tree") => {
+                LightGbmModel::parse(text, path, names).map(Self::LightGbm)
+            }
             _ => Err(Error::invalid(path, "neither a lexsub ranker nor a LightGBM text model")),
         }
     }
@@ -79,7 +81,8 @@ impl Ranker {
     /// Scores the candidates of a pool and returns them best first. Ties keep the pool's order.
     pub fn rank(&self, pos: Pos, features: &PoolFeatures) -> Vec<Scored> {
         let rows = &features.rows;
-        let uncalibrated = |scores: Vec<f32>| scores.into_iter().map(|score| (score, None)).collect();
+        let uncalibrated =
+            |scores: Vec<f32>| scores.into_iter().map(|score| (score, None)).collect();
         let scores: Vec<(f32, Option<f32>)> = match self {
             Self::MaxEnt(model) => model.scores(pos, features),
             Self::LightGbm(trees) => uncalibrated(trees.scores(pos, rows)),

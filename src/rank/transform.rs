@@ -9,7 +9,7 @@ use crate::features::FeatureVector;
 
 use crate::util::vector::vectorised;
 
-/// A way to read a feature. Each is 0 where the feature is null.
+/// Turns a feature into an input of the ranker. The input is 0 where the feature is null.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Transform {
@@ -35,7 +35,7 @@ pub struct FeatureScale {
     deviation: f32,
     /// The root mean square of the raw values.
     #[serde(rename = "size")]
-rms: f32,
+    rms: f32,
 }
 
 impl FeatureScale {
@@ -46,11 +46,7 @@ impl FeatureScale {
         let root = |square: f64| if square > 1e-12 { square.sqrt() as f32 } else { 1.0 };
         let mean = mean_of(&|value| compress(value).into());
         let deviation = root(mean_of(&|value| (f64::from(compress(value)) - mean).powi(2)));
-        Self {
-            mean: mean as f32,
-            deviation,
-            rms: root(mean_of(&|value| f64::from(value).powi(2))),
-        }
+        Self { mean: mean as f32, deviation, rms: root(mean_of(&|value| f64::from(value).powi(2))) }
     }
 }
 
@@ -65,14 +61,18 @@ fn compress(value: f32) -> f32 {
 
 /// Returns a function that maps the range of `values` onto 0 to 1.
 pub fn min_max_scaler(values: impl Iterator<Item = f32>) -> impl Fn(f32) -> f32 {
-    let (min, max) = values
-        .fold((f32::MAX, f32::MIN), |(min, max), value| (value.min(min), value.max(max)));
+    let (min, max) =
+        values.fold((f32::MAX, f32::MIN), |(min, max), value| (value.min(min), value.max(max)));
     move |value| if max > min { (value - min) / (max - min) } else { 0.0 }
 }
 
 /// Returns the inputs of a pool as a row-major matrix. Each candidate has a row, with the `copies`
 /// of the first feature, then those of the next.
-pub fn transform_features(rows: &[FeatureVector], scales: &[FeatureScale], copies: &[Transform]) -> Vec<f32> {
+pub fn transform_features(
+    rows: &[FeatureVector],
+    scales: &[FeatureScale],
+    copies: &[Transform],
+) -> Vec<f32> {
     let width = scales.len() * copies.len();
     let mut inputs = vec![0.0; rows.len() * width];
     let (mut starts, mut values, mut transformed) = (Vec::new(), Vec::new(), Vec::new());
@@ -103,7 +103,10 @@ pub fn transform_features(rows: &[FeatureVector], scales: &[FeatureScale], copie
                     || reciprocal_ranks(&values, &mut transformed),
                 ),
             }
-            starts.iter().zip(&transformed).for_each(|(start, &value)| inputs[start + offset] = value);
+            starts
+                .iter()
+                .zip(&transformed)
+                .for_each(|(start, &value)| inputs[start + offset] = value);
         }
     }
     inputs
@@ -139,5 +142,5 @@ mod tests {
         assert!((copy(Transform::Compressed)[2] - 4f32.asinh() / 2f32.asinh()).abs() < 1e-6);
         assert_eq!(copy(Transform::Scaled), [0.0, 0.0, 1.0, 0.0, 0.25]);
         assert_eq!(copy(Transform::Rank), [0.25, 0.0, 1.0, 0.25, 0.5]);
-        }
+    }
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::cli::options::CommonOptions;
 use crate::config::{MethodOverrides, MethodVariants};
 use crate::error::Result;
-use crate::model::{GpuSurvey, ModelFiles, has_fast_int8};
+use crate::model::{GpuInventory, ModelFiles, has_fast_int8};
 
 #[derive(Serialize)]
 struct Finding {
@@ -75,7 +75,7 @@ fn processor(common: &CommonOptions) -> Finding {
 }
 
 fn gpu() -> Vec<Finding> {
-    let GpuSurvey { driver, has_blas, gpus } = GpuSurvey::take();
+    let GpuInventory { driver, has_blas, gpus } = GpuInventory::detect();
     let Some([major, minor]) = driver else {
         let remedy = "Models run on the CPU. An NVIDIA GPU from Ampere on needs a driver for CUDA 12.8 or later, and cuBLAS.";
         return vec![finding("GPU driver", "no libcuda", Some(remedy))];

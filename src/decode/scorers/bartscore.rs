@@ -110,9 +110,10 @@ impl BartScore {
     fn tokenize(&self, source: &str, output: &str) -> Result<SourceAndOutput> {
         let model = &self.model;
         let mut source = source_tokens_without_end(model, self.settings.prompt.as_deref(), source)?;
-        source.push(model.framing.end);
+        source.push(model.special_tokens.end);
         let output = model.tokenizer.encode(output)?;
-        let output = [&model.framing.output_start[..], &output, &[model.framing.end]].concat();
+        let output =
+            [&model.special_tokens.output_start[..], &output, &[model.special_tokens.end]].concat();
         Ok(SourceAndOutput { source, output })
     }
 

@@ -118,7 +118,7 @@ impl MaskedLm {
             let mask = tokenizer
                 .mask()
                 .ok_or_else(|| Error::Model(format!("{name} has no mask token")))?;
-            let Sequence { tokens, second } = &mut framed.sequence;
+            let Sequence { tokens, second_segment: second } = &mut framed.sequence;
             tokens.splice(target_tokens.clone(), [mask]);
             *second = second.map(|start| start.saturating_sub(target_tokens.len() as u32 - 1));
         }
@@ -148,7 +148,7 @@ impl MaskedLm {
                         rows.extend(group.iter().map(|&at| first_row + present[at].position));
                         first_row += sequence.tokens.len() as u32;
                     }
-                    model.expect(sequences, &rows, k)
+                    model.predict_masked(sequences, &rows, k)
                 },
             )
         })?;

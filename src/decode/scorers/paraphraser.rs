@@ -97,5 +97,5 @@ pub(super) fn source_tokens_without_end(
     text: &str,
 ) -> Result<Vec<u32>> {
     let prompted = format!("{}{text}", prompt.unwrap_or(model.default_prompt));
-    Ok([model.framing.source_start.clone(), model.tokenizer.encode(&prompted)?].concat())
+    Ok([model.special_tokens.source_start.clone(), model.tokenizer.encode(&prompted)?].concat())
 }

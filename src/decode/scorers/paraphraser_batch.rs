@@ -9,7 +9,7 @@ use super::slot_tokens::{SlotTokenizer, SlotTokens};
 use crate::decode::forest::PrefixForest;
 use crate::decode::slot::Slot;
 use crate::error::{Error, Result};
-use crate::model::{Node, NodeId};
+use crate::model::{DecoderNode, NodeId};
 
 /// A proposed word that needs more tokens than this is dropped.
 const MAX_WORD_TOKENS: usize = 5;
@@ -75,8 +75,8 @@ impl<'a> ParaphraserBatch<'a> {
             let through_target = &slot.text()[..slot.text().len() - slot.after().len()];
             let visible =
                 settings.hide_suffix.then(|| source_tokens(through_target)).transpose()?;
-            let source =
-                forest.source([source_tokens(slot.text())?, vec![model.framing.end]].concat());
+            let source = forest
+                .source([source_tokens(slot.text())?, vec![model.special_tokens.end]].concat());
             let slot_tokenizer = SlotTokenizer::new(paraphraser, slot)?;
             let original = slot_tokenizer.tokenize(slot.target())?;
             // Adding the shared prefixes first keeps each contiguous in the key-value cache.
@@ -222,7 +222,7 @@ fn slot_node(
 ) -> NodeId {
     let last = word_tokens.word.start - 1;
     let parent = forest.path(prepared.source, prepared.prefix_end, &word_tokens.tokens[..last]);
-    forest.node(Node {
+    forest.node(DecoderNode {
         source: prepared.source,
         parent,
         token: word_tokens.tokens[last],

@@ -38,7 +38,7 @@ impl<'a> SlotTokenizer<'a> {
         // The word before the slot is not shared, because it may be an article that has to agree.
         let prefix_bytes = last_gap(slot.before().trim_end()).unwrap_or(0);
         let prefix = model.tokenizer.encode(&slot.text()[..prefix_bytes])?;
-        let mut prefix = [&model.framing.output_start[..], &prefix].concat();
+        let mut prefix = [&model.special_tokens.output_start[..], &prefix].concat();
         let (rest, last_prefix_token) = (slot.cut(prefix_bytes..slot.text().len()), prefix.pop());
         Ok(Self { paraphraser, before: slot.before(), rest, prefix, last_prefix_token })
     }
@@ -61,7 +61,7 @@ impl<'a> SlotTokenizer<'a> {
         };
         let start = boundary(text[..span.start].trim_end())?;
         let word = start..boundary(&text[..span.end])?.max(start + 1).min(tokens.len());
-        tokens.extend(reaches_end.then_some(model.framing.end));
+        tokens.extend(reaches_end.then_some(model.special_tokens.end));
         Ok(SlotTokens { tokens, word })
     }
 }

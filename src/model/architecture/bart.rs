@@ -6,12 +6,12 @@ use std::num::NonZeroUsize;
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use super::checkpoint::Checkpoint;
+use super::checkpoint::ModelCheckpoint;
 use super::layer_loader::{LayerLoader, activation_function, head_width};
-use super::networks::{EncoderDecoder, SpecialTokens, LoadedSeq2Seq};
+use super::networks::{EncoderDecoder, LoadedSeq2Seq, SpecialTokens};
 use crate::error::Result;
 use crate::model::backend::{Activation, Backend};
-use crate::model::transformer::{TransformerLayer, LayerStack, Transformer};
+use crate::model::transformer::{LayerStack, Transformer, TransformerLayer};
 
 /// BART's position table starts with two rows that are never used.
 const POSITION_OFFSET: usize = 2;
@@ -39,17 +39,22 @@ pub struct BartConfig {
 impl BartConfig {
     pub fn special_tokens(&self) -> SpecialTokens {
         let output_start = vec![self.decoder_start_token_id, self.bos_token_id];
-        SpecialTokens { source_start: vec![self.bos_token_id], output_start, end: self.eos_token_id }
+        SpecialTokens {
+            source_start: vec![self.bos_token_id],
+            output_start,
+            end: self.eos_token_id,
+        }
     }
 
     pub fn load<B: Backend>(
         &self,
         backend: B,
-        weights: &Checkpoint,
+        weights: &ModelCheckpoint,
     ) -> Result<LoadedSeq2Seq<B>> {
         let (width, vocabulary) = (self.d_model.get(), self.vocab_size.get());
         let loader = LayerLoader { backend: &backend, weights, width, epsilon: 1e-5, biased: true };
-        let prefix = if weights.has("model.encoder.embed_positions.weight") { "model." } else { "" };
+        let prefix =
+            if weights.has("model.encoder.embed_positions.weight") { "model." } else { "" };
         let names = ["encoder.embed_tokens", "decoder.embed_tokens", "shared"]
             .map(|name| format!("{prefix}{name}.weight"));
         let input = weights.first_of(&names.each_ref().map(String::as_str));
@@ -70,7 +75,10 @@ impl BartConfig {
             encoder: self.stack(&loader, &format!("{prefix}encoder"), false)?,
             backend,
         };
-        Ok(LoadedSeq2Seq { network: EncoderDecoder { base, decoder, output }, embedding_table: table })
+        Ok(LoadedSeq2Seq {
+            network: EncoderDecoder { base, decoder, output },
+            embedding_table: table,
+        })
     }
 
     fn stack<B: Backend>(
@@ -110,7 +118,10 @@ impl BartConfig {
             heads,
             attention_width: width,
             attention_scale: (head_width(width, heads)? as f32).sqrt().recip(),
-            activation: Activation { function: activation_function(&self.activation_function)?, gated: false },
+            activation: Activation {
+                function: activation_function(&self.activation_function)?,
+                gated: false,
+            },
             positions: Some(loader.backend.upload(&positions[POSITION_OFFSET * width..], width)?),
             position_bias: None,
             input_norm: loader.norm(&format!("{side}.layernorm_embedding"), 1.0)?,

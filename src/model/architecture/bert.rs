@@ -6,12 +6,12 @@ use std::num::NonZeroUsize;
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use super::checkpoint::Checkpoint;
+use super::checkpoint::ModelCheckpoint;
 use super::layer_loader::{LayerLoader, activation_function, head_width, unsupported};
-use super::networks::{EncoderOnly, EncoderHead, HeadKind, LoadedEncoder, OutputRows};
+use super::networks::{EncoderHead, EncoderOnly, HeadKind, LoadedEncoder, OutputRows};
 use crate::error::Result;
 use crate::model::backend::{Activation, Backend};
-use crate::model::transformer::{TransformerLayer, LayerStack, Transformer};
+use crate::model::transformer::{LayerStack, Transformer, TransformerLayer};
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -49,7 +49,7 @@ impl BertConfig {
     pub fn load<B: Backend>(
         &self,
         backend: B,
-        weights: &Checkpoint,
+        weights: &ModelCheckpoint,
         head: HeadKind,
     ) -> Result<LoadedEncoder<B>> {
         if let Some(kind) = self.position_embedding_type.as_ref().filter(|&kind| kind != "absolute")
@@ -59,7 +59,8 @@ impl BertConfig {
         let (width, vocabulary) = (self.hidden_size.get(), self.vocab_size.get());
         let epsilon = self.layer_norm_eps;
         let loader = LayerLoader { backend: &backend, weights, width, epsilon, biased: true };
-        let has_prefix = |prefix: &&str| weights.has(&format!("{prefix}embeddings.LayerNorm.weight"));
+        let has_prefix =
+            |prefix: &&str| weights.has(&format!("{prefix}embeddings.LayerNorm.weight"));
         let prefix = ["bert.", "roberta."].into_iter().find(has_prefix).unwrap_or("");
         let input = format!("{prefix}embeddings.word_embeddings.weight");
         let table = weights.read(&input, &[vocabulary, width])?;
@@ -80,7 +81,11 @@ impl BertConfig {
             encoder,
             backend,
         };
-        Ok(LoadedEncoder { network: EncoderOnly { base, head }, embedding_table: table, output: output_rows })
+        Ok(LoadedEncoder {
+            network: EncoderOnly { base, head },
+            embedding_table: table,
+            output: output_rows,
+        })
     }
 
     fn stack<B: Backend>(&self, loader: &LayerLoader<B>, prefix: &str) -> Result<LayerStack<B>> {
@@ -104,7 +109,10 @@ impl BertConfig {
             heads,
             attention_width: width,
             attention_scale: (head_width(width, heads)? as f32).sqrt().recip(),
-            activation: Activation { function: activation_function(&self.hidden_act)?, gated: false },
+            activation: Activation {
+                function: activation_function(&self.hidden_act)?,
+                gated: false,
+            },
             positions: Some(self.positions(loader, prefix)?),
             position_bias: None,
             input_norm: loader.norm(&format!("{prefix}embeddings.LayerNorm"), 1.0)?,
@@ -152,7 +160,11 @@ impl BertConfig {
         Ok((EncoderHead::Masked { dense, norm, output }, OutputRows { rows, bias }))
     }
 
-    fn regression_head<B: Backend>(&self, loader: &LayerLoader<B>, prefix: &str) -> Result<EncoderHead<B>> {
+    fn regression_head<B: Backend>(
+        &self,
+        loader: &LayerLoader<B>,
+        prefix: &str,
+    ) -> Result<EncoderHead<B>> {
         let (dense, output) = match self.model_type {
             BertFamily::Bert => (format!("{prefix}pooler.dense"), "classifier"),
             BertFamily::Roberta => ("classifier.dense".into(), "classifier.out_proj"),

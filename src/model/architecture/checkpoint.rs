@@ -11,17 +11,17 @@ use safetensors::{Dtype, SafeTensors};
 
 use crate::error::{Error, IoContext, ParseContext, Result};
 
-pub struct Checkpoint<'a> {
+pub struct ModelCheckpoint<'a> {
     path: &'a Path,
     tensors: SafeTensors<'a>,
 }
 
-impl Checkpoint<'_> {
+impl ModelCheckpoint<'_> {
     /// Memory-maps the file for as long as `read` runs.
-    pub fn with<T>(path: &Path, read: impl FnOnce(&Checkpoint) -> Result<T>) -> Result<T> {
+    pub fn with<T>(path: &Path, read: impl FnOnce(&ModelCheckpoint) -> Result<T>) -> Result<T> {
         // SAFETY: like any reader of the file, we rely on its not being rewritten while we load it.
         let map = unsafe { Mmap::map(&File::open(path).at(path)?) }.at(path)?;
-        read(&Checkpoint { path, tensors: SafeTensors::deserialize(&map).or_invalid(path)? })
+        read(&ModelCheckpoint { path, tensors: SafeTensors::deserialize(&map).or_invalid(path)? })
     }
 
     /// Checkpoints that came from TensorFlow call a norm's weight and bias gamma and beta.

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use serde::de::DeserializeOwned;
 
-use super::checkpoint::Checkpoint;
+use super::checkpoint::ModelCheckpoint;
 use crate::error::{Error, IoContext, ParseContext, Result};
-use crate::model::backend::{Backend, ActivationFunction, MAX_HEAD_WIDTH, Norm};
+use crate::model::backend::{ActivationFunction, Backend, MAX_HEAD_WIDTH, Norm};
 use crate::model::transformer::AttentionBlock;
 
 pub fn read_config<C: DeserializeOwned>(path: &Path) -> Result<C> {
@@ -17,7 +17,7 @@ pub fn read_config<C: DeserializeOwned>(path: &Path) -> Result<C> {
 /// Builds layers on a device from a checkpoint's tensors.
 pub struct LayerLoader<'a, B> {
     pub backend: &'a B,
-    pub weights: &'a Checkpoint<'a>,
+    pub weights: &'a ModelCheckpoint<'a>,
     pub width: usize,
     pub epsilon: f32,
     /// True for BART and BERT, whose layers have biases and are post-norm. T5's have no biases and

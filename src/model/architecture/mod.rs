@@ -2,7 +2,7 @@
 //!
 //! Each architecture has one file, which knows its `config.json` and the names of its tensors.
 //! [`Seq2SeqConfig`] (T5 or BART) loads an [`EncoderDecoder`], and [`BertConfig`] loads an
-//! [`EncoderOnly`]. Both read from a [`Checkpoint`]. Layers are converted to `f32` and packed for
+//! [`EncoderOnly`]. Both read from a [`ModelCheckpoint`]. Layers are converted to `f32` and packed for
 //! the device in parallel, once per load.
 
 mod bart;
@@ -14,7 +14,10 @@ mod seq2seq_config;
 mod t5;
 
 pub use bert::BertConfig;
-pub use checkpoint::Checkpoint;
+pub use checkpoint::ModelCheckpoint;
 pub use layer_loader::read_config;
-pub use networks::{EncoderDecoder, EncoderOnly, SpecialTokens, EncoderHead, HeadKind, LoadedEncoder, LoadedSeq2Seq, OutputRows};
+pub use networks::{
+    EncoderDecoder, EncoderHead, EncoderOnly, HeadKind, LoadedEncoder, LoadedSeq2Seq, OutputRows,
+    SpecialTokens,
+};
 pub use seq2seq_config::Seq2SeqConfig;

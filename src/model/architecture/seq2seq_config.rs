@@ -4,8 +4,8 @@
 use serde::Deserialize;
 
 use super::bart::BartConfig;
-use super::checkpoint::Checkpoint;
-use super::networks::{SpecialTokens, LoadedSeq2Seq};
+use super::checkpoint::ModelCheckpoint;
+use super::networks::{LoadedSeq2Seq, SpecialTokens};
 use super::t5::T5Config;
 use crate::error::Result;
 use crate::model::backend::Backend;
@@ -37,7 +37,7 @@ impl Seq2SeqConfig {
     pub fn load<B: Backend>(
         &self,
         backend: B,
-        weights: &Checkpoint,
+        weights: &ModelCheckpoint,
     ) -> Result<LoadedSeq2Seq<B>> {
         match self {
             Self::T5(config) => config.load(backend, weights),
@@ -45,4 +45,3 @@ impl Seq2SeqConfig {
         }
     }
 }
-

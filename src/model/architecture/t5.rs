@@ -6,12 +6,12 @@ use std::num::NonZeroUsize;
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use super::checkpoint::Checkpoint;
+use super::checkpoint::ModelCheckpoint;
 use super::layer_loader::{LayerLoader, activation_function, head_width, unsupported};
-use super::networks::{EncoderDecoder, SpecialTokens, LoadedSeq2Seq};
+use super::networks::{EncoderDecoder, LoadedSeq2Seq, SpecialTokens};
 use crate::error::Result;
 use crate::model::backend::{Activation, Backend};
-use crate::model::transformer::{TransformerLayer, LayerStack, Transformer};
+use crate::model::transformer::{LayerStack, Transformer, TransformerLayer};
 
 /// The fields of `config.json` that loading needs. Older checkpoints leave out the optional ones.
 #[derive(Deserialize)]
@@ -45,7 +45,7 @@ impl T5Config {
     pub fn load<B: Backend>(
         &self,
         backend: B,
-        weights: &Checkpoint,
+        weights: &ModelCheckpoint,
     ) -> Result<LoadedSeq2Seq<B>> {
         let (width, vocabulary) = (self.d_model.get(), self.vocab_size.get());
         let loader = LayerLoader {
@@ -70,10 +70,17 @@ impl T5Config {
             encoder: self.stack(&loader, false)?,
             backend,
         };
-        Ok(LoadedSeq2Seq { network: EncoderDecoder { base, decoder, output }, embedding_table: table })
+        Ok(LoadedSeq2Seq {
+            network: EncoderDecoder { base, decoder, output },
+            embedding_table: table,
+        })
     }
 
-    fn stack<B: Backend>(&self, loader: &LayerLoader<B>, is_decoder: bool) -> Result<LayerStack<B>> {
+    fn stack<B: Backend>(
+        &self,
+        loader: &LayerLoader<B>,
+        is_decoder: bool,
+    ) -> Result<LayerStack<B>> {
         let side = if is_decoder { "decoder" } else { "encoder" };
         let depth = self.num_decoder_layers.filter(|_| is_decoder).unwrap_or(self.num_layers).get();
         let (heads, width, ffn_width) = (self.num_heads.get(), loader.width, self.d_ff.get());
@@ -114,7 +121,9 @@ impl T5Config {
             };
             Ok(TransformerLayer {
                 self_attention: attention(first, "SelfAttention")?,
-                cross_attention: is_decoder.then(|| attention(first + 1, "EncDecAttention")).transpose()?,
+                cross_attention: is_decoder
+                    .then(|| attention(first + 1, "EncDecAttention"))
+                    .transpose()?,
                 expand: loader.linear(
                     &dense(if activation.gated { &["wi_0", "wi_1"] } else { &["wi"] }),
                     width,
@@ -151,7 +160,9 @@ impl T5Config {
         let (heads, buckets) = (self.num_heads.get(), self.relative_attention_num_buckets);
         let max_distance = isize::from(self.relative_attention_max_distance.unwrap_or(128) as i16);
         if buckets < 4 || max_distance <= buckets as isize / 2 {
-            return Err(unsupported(format!("{buckets} position buckets up to distance {max_distance}")));
+            return Err(unsupported(format!(
+                "{buckets} position buckets up to distance {max_distance}"
+            )));
         }
         let learned = loader.weights.read(name, &[buckets, heads])?;
         // Near distances have a bucket each, and far ones share buckets that grow exponentially.
@@ -160,7 +171,8 @@ impl T5Config {
             if distance < exact {
                 return distance;
             }
-            let share = (distance as f32 / exact as f32).ln() / (max_distance as f32 / exact as f32).ln();
+            let share =
+                (distance as f32 / exact as f32).ln() / (max_distance as f32 / exact as f32).ln();
             (exact + (share * (buckets - exact) as f32) as usize).min(buckets - 1)
         };
         let bucket_at = |offset: isize| match (is_decoder, offset > 0) {
@@ -169,7 +181,8 @@ impl T5Config {
                 bucket(offset.unsigned_abs(), buckets / 2) + if ahead { buckets / 2 } else { 0 }
             }
         };
-        let cells = (0..heads).flat_map(|head| (-max_distance..=max_distance).map(move |offset| (head, offset)));
+        let cells = (0..heads)
+            .flat_map(|head| (-max_distance..=max_distance).map(move |offset| (head, offset)));
         let table: Vec<_> =
             cells.map(|(head, offset)| learned[bucket_at(offset) * heads + head]).collect();
         loader.backend.upload(&table, 2 * max_distance as usize + 1)

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use super::operations::{Activation, Backend, ActivationFunction};
+use super::operations::{Activation, ActivationFunction, Backend};
 use crate::error::Result;
 
 static OPERATIONS: AtomicU64 = AtomicU64::new(0);
@@ -20,7 +20,7 @@ pub(super) fn record([rows, outputs]: [usize; 2], inputs: usize, bytes: usize) {
 }
 
 /// The totals of this process so far: `[floating-point operations, bytes read and written]`.
-pub fn effort() -> [u64; 2] {
+pub fn matmul_totals() -> [u64; 2] {
     [OPERATIONS.load(Relaxed), BYTES.load(Relaxed)]
 }
 

@@ -11,6 +11,9 @@ mod flops;
 mod operations;
 
 pub use cpu::{Cpu, has_fast_int8};
-pub use cuda::{Cuda, GpuSurvey, FloatType};
-pub use flops::{effort, product_rate};
-pub use operations::{Activation, Attention, Backend, ActivationFunction, MAX_HEAD_WIDTH, Norm, LogProbs, VisibleKeys, AttentionMask};
+pub use cuda::{Cuda, FloatType, GpuInventory};
+pub use flops::{matmul_totals, product_rate};
+pub use operations::{
+    Activation, ActivationFunction, Attention, AttentionMask, Backend, LogProbs, MAX_HEAD_WIDTH,
+    Norm, VisibleKeys,
+};

@@ -70,7 +70,12 @@ pub trait Backend: Send + Sync + Sized + 'static {
     ) -> Result<Self::Matrix>;
     /// Computes the log-softmax of each row. Only the `top_k` entries of each row and the `picks`
     /// are copied to the host. A pick is a `[row, token]` pair.
-    fn log_softmax(&self, logits: &Self::Matrix, top_k: usize, picks: &[[u32; 2]]) -> Result<LogProbs>;
+    fn log_softmax(
+        &self,
+        logits: &Self::Matrix,
+        top_k: usize,
+        picks: &[[u32; 2]],
+    ) -> Result<LogProbs>;
 }
 
 /// The parameters of a layer norm or an RMS norm.

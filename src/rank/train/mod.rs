@@ -16,11 +16,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::calibrate::Calibration;
-use super::transform::{FeatureScale, Transform, transform_features};
 use super::lbfgs;
 use super::loss::Loss;
 use super::maxent::{FeatureWeights, MaxEnt, MaxEntFile, VERSION};
-use super::mlp::{TrainingPool, Mlp};
+use super::mlp::{Mlp, TrainingPool};
+use super::transform::{FeatureScale, Transform, transform_features};
 use crate::features::PoolFeatures;
 use crate::text::{Pos, Word, stable_id};
 use crate::util::vector::dot;
@@ -42,9 +42,9 @@ pub struct TrainingSettings {
     pub copies: Vec<Transform>,
     /// The L2 penalty per item on the weights for all words.
     pub penalty: f64,
-    /// The same on the weights for one part of speech, and on categories.
+    /// The L2 penalty per item on the weights for one part of speech, and on categories.
     pub specific_penalty: f64,
-    /// With more than 0, the linear score is averaged with that of three networks of so many hidden units.
+    /// If above 0, the linear score is averaged with that of three networks of this hidden size.
     pub hidden_units: u8,
 }
 
@@ -72,7 +72,7 @@ pub struct Example<'a> {
     /// The target's lemma, which decides the example's fold.
     pub lemma: &'a str,
     /// The example's weight in calibration. With 0, calibration leaves it out.
-    pub typicality: f64,
+    pub calibration_weight: f64,
 }
 
 impl Example<'_> {
@@ -102,8 +102,9 @@ struct PreparedExample<'a> {
 /// Trains a ranker for the feature columns `names`.
 pub fn train(names: &[String], examples: &[Example], settings: &TrainingSettings) -> MaxEnt {
     let rows = || examples.iter().flat_map(|example| &example.features.rows);
-    let scale_of =
-        |feature: usize| FeatureScale::of(&rows().filter_map(|row| row[feature]).collect::<Vec<_>>());
+    let scale_of = |feature: usize| {
+        FeatureScale::of(&rows().filter_map(|row| row[feature]).collect::<Vec<_>>())
+    };
     let scales: Vec<_> = (0..names.len()).into_par_iter().map(scale_of).collect();
     let categories = frequent_categories(examples);
     let width = names.len() * settings.copies.len();
@@ -113,18 +114,19 @@ pub fn train(names: &[String], examples: &[Example], settings: &TrainingSettings
         let known = names.iter().filter_map(|name| categories.binary_search(&name).ok());
         known.map(|at| category_start + at).collect()
     };
-    let prepared = examples.par_iter().map(|&Example { pos, features, votes, .. }| PreparedExample {
-        transformed: transform_features(&features.rows, &scales, &settings.copies),
-        pos_start: width * (1 + pos as usize),
-        shared: [indices(&features.categories), vec![bias]].concat(),
-        own: (0..votes.len()).map(|at| indices(features.own_categories_of(at))).collect(),
-        votes,
-    });
+    let prepared =
+        examples.par_iter().map(|&Example { pos, features, votes, .. }| PreparedExample {
+            transformed: transform_features(&features.rows, &scales, &settings.copies),
+            pos_start: width * (1 + pos as usize),
+            shared: [indices(&features.categories), vec![bias]].concat(),
+            own: (0..votes.len()).map(|at| indices(features.own_categories_of(at))).collect(),
+            votes,
+        });
     let prepared: Vec<_> = prepared.collect();
 
     let weights = fit_linear_weights(&prepared, width, bias, settings);
 
-let rounded = |at: usize| ((weights[at] * 1e5).round() / 1e5) as f32;
+    let rounded = |at: usize| ((weights[at] * 1e5).round() / 1e5) as f32;
     let feature = |(at, (name, &scale)): (usize, (&String, &FeatureScale))| {
         let count = settings.copies.len();
         let copies =
@@ -139,7 +141,9 @@ let rounded = |at: usize| ((weights[at] * 1e5).round() / 1e5) as f32;
     let networks = (0..NETWORKS).into_par_iter().filter(|_| has_networks).map(|fold| {
         let others = examples.iter().zip(&prepared).filter(|(example, _)| example.fold() != fold);
         let pools = others.map(|(one, PreparedExample { transformed, votes, .. })| TrainingPool {
-            pos: one.pos, rows: transformed, votes,
+            pos: one.pos,
+            rows: transformed,
+            votes,
         });
         Mlp::train(pools.collect(), width, settings.hidden_units.into(), fold as u64)
     });
@@ -154,10 +158,11 @@ let rounded = |at: usize| ((weights[at] * 1e5).round() / 1e5) as f32;
     });
     // A network is overconfident on its training data, so each example is scored for calibration by
     // the network that did not see it.
-    let scored = examples.par_iter().filter(|example| example.typicality > 0.0).map(|one| {
-        let held_out = model.stored.networks.get(one.fold()..=one.fold()).unwrap_or_default();
-        (model.logits_with(held_out, one.pos, one.features), one.votes, one.typicality)
-    });
+    let scored =
+        examples.par_iter().filter(|example| example.calibration_weight > 0.0).map(|one| {
+            let held_out = model.stored.networks.get(one.fold()..=one.fold()).unwrap_or_default();
+            (model.logits_with(held_out, one.pos, one.features), one.votes, one.calibration_weight)
+        });
     let scored: Vec<_> = scored.collect();
     model.stored.calibration = Calibration::fit(scored);
     model
@@ -165,8 +170,13 @@ let rounded = |at: usize| ((weights[at] * 1e5).round() / 1e5) as f32;
 
 /// Minimises the loss plus the L2 penalties. `bias` is the index of the last weight, which has no
 /// penalty.
-fn fit_linear_weights(examples: &[PreparedExample], width: usize, bias: usize, settings: &TrainingSettings) -> Vec<f64> {
-lbfgs::minimize(bias + 1, |weights| {
+fn fit_linear_weights(
+    examples: &[PreparedExample],
+    width: usize,
+    bias: usize,
+    settings: &TrainingSettings,
+) -> Vec<f64> {
+    lbfgs::minimize(bias + 1, |weights| {
         let parts = examples.par_chunks(EXAMPLES_PER_GROUP).map(|group| {
             let mut gradient = vec![0.0; weights.len()];
             let loss = group
@@ -205,15 +215,20 @@ impl PreparedExample<'_> {
         let summed: Vec<f32> = both.map(|(all, own)| (all + own) as f32).collect();
         let weigh = |indices: &[usize]| indices.iter().map(|&at| weights[at]).sum::<f64>();
         let shared = weigh(&self.shared);
-        let rows = || (0..self.own.len()).map(|row| &self.transformed[row * width..]).zip(&self.own);
+        let rows =
+            || (0..self.own.len()).map(|row| &self.transformed[row * width..]).zip(&self.own);
         let logit = |(row, own): (&[f32], &Vec<usize>)| {
             f64::from(dot(&row[..width], &summed)) + shared + weigh(own)
         };
-        let (loss, logit_gradient) = loss.with_gradient(&rows().map(logit).collect::<Vec<_>>(), self.votes);
+        let (loss, logit_gradient) =
+            loss.with_gradient(&rows().map(logit).collect::<Vec<_>>(), self.votes);
 
         let mut by_column = vec![0.0f32; width];
         for ((row, own), &derivative) in rows().zip(&logit_gradient) {
-            by_column.iter_mut().zip(row).for_each(|(sum, value)| *sum += derivative as f32 * value);
+            by_column
+                .iter_mut()
+                .zip(row)
+                .for_each(|(sum, value)| *sum += derivative as f32 * value);
             own.iter().for_each(|&at| gradient[at] += derivative);
         }
         for start in [0, self.pos_start] {

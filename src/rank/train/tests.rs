@@ -8,8 +8,13 @@ fn features(values: &[f32]) -> PoolFeatures {
 }
 
 fn logits(cases: &[(Pos, &PoolFeatures, &[u32])], loss: Loss) -> Vec<Vec<f64>> {
-    let example =
-        |&(pos, features, votes): &_| Example { pos, features, votes, lemma: "", typicality: 1.0 };
+    let example = |&(pos, features, votes): &_| Example {
+        pos,
+        features,
+        votes,
+        lemma: "",
+        calibration_weight: 1.0,
+    };
     let examples: Vec<_> = cases.iter().map(example).collect();
     let settings =
         TrainingSettings { loss, penalty: 1e-4, specific_penalty: 1e-4, ..<_>::default() };
@@ -49,7 +54,7 @@ fn hidden_units_learn_what_no_linear_ranker_can_and_survive_the_file() {
         features: &features,
         votes: &[0, 0, 1, 1],
         lemma,
-        typicality: 1.0,
+        calibration_weight: 1.0,
     };
     let examples: Vec<_> = lemmas.iter().map(String::as_str).map(example).collect();
     let mut names = ["a", "b", "c"].map(String::from);

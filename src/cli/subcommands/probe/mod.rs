@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::cli::options::{CommonOptions, print_json};
 use crate::error::Result;
-use crate::model::{Device, DeviceChoice, Placement, Precision, cases, effort};
+use crate::model::{Device, DeviceChoice, Placement, Precision, matmul_totals, operation_cases};
 
 #[derive(Subcommand)]
 pub enum Probe {
@@ -38,7 +38,7 @@ impl Probe {
         print_json(&match self {
             Self::Operations { full_size } => {
                 let device = open_device(common)?;
-                let results = cases::all(full_size).into_iter();
+                let results = operation_cases(full_size).into_iter();
                 results
                     .map(|case| Ok(json!({ "output": case.run(&device)?, "case": case })))
                     .collect::<Result<_>>()?
@@ -69,11 +69,11 @@ struct Stopwatch(Instant, [u64; 2]);
 
 impl Stopwatch {
     fn start() -> Self {
-        Self(Instant::now(), effort())
+        Self(Instant::now(), matmul_totals())
     }
 
     fn read(&self) -> Value {
-        let [operations, bytes] = std::array::from_fn(|at| effort()[at] - self.1[at]);
+        let [operations, bytes] = std::array::from_fn(|at| matmul_totals()[at] - self.1[at]);
         json!({ "seconds": self.0.elapsed().as_secs_f64(), "operations": operations, "bytes": bytes })
     }
 }

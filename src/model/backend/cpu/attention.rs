@@ -6,23 +6,24 @@ use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, SimdOp};
 use rten_vecmath::Softmax;
 
-
 use super::matrix::CpuMatrix;
 use crate::model::backend::operations::{Attention, Backend, VisibleKeys};
 
 /// See [`Backend::attend`].
 pub fn attend<B>(queries: &CpuMatrix, kv_cache: &CpuMatrix, attention: &Attention<B>) -> CpuMatrix
-where B: Backend<Matrix = CpuMatrix, Indices = Vec<u32>> {
+where
+    B: Backend<Matrix = CpuMatrix, Indices = Vec<u32>>,
+{
     let &Attention { heads, scale, mask, position_bias } = attention;
     let visible: &[VisibleKeys] = bytemuck::cast_slice(&mask.queries);
     let mut output = CpuMatrix::unwritten(queries.height(), queries.columns);
     output.rows_mut().zip(queries.rows()).zip(visible).for_each(|((output, query), keys)| {
-        let scattered = &mask.scattered[keys.first_scattered as usize..]
-            [..keys.scattered as usize];
+        let scattered = &mask.scattered[keys.first_scattered as usize..][..keys.scattered as usize];
         let rows = (keys.first_row..keys.first_row + keys.rows).chain(scattered.iter().copied());
         let kv_rows: Vec<_> = rows.map(|row| kv_cache.row(row as usize)).collect();
         let position = keys.position;
-AttendRow { query, kv_rows: &kv_rows, position, heads, scale, position_bias, output }.dispatch();
+        AttendRow { query, kv_rows: &kv_rows, position, heads, scale, position_bias, output }
+            .dispatch();
     });
     output
 }
@@ -36,8 +37,8 @@ struct AttendRow<'a> {
     kv_rows: &'a [&'a [f32]],
     position: u32,
     heads: usize,
- scale: f32,
- position_bias: Option<&'a CpuMatrix>,
+    scale: f32,
+    position_bias: Option<&'a CpuMatrix>,
     output: &'a mut [f32],
 }
 

@@ -56,7 +56,8 @@ impl Avx512Linear {
             PanelRow { values: std::array::from_fn(value) }
         };
         let panels = weights.chunks(PANEL * inputs);
-        let panel_rows = panels.flat_map(|rows| (0..inputs).map(move |input| panel_row(rows, input, inputs)));
+        let panel_rows =
+            panels.flat_map(|rows| (0..inputs).map(move |input| panel_row(rows, input, inputs)));
         let bias = (0..outputs).step_by(PANEL).map(|at| panel_row(bias.unwrap_or_default(), at, 1));
         let mut weights = Vec::with_capacity(outputs.div_ceil(PANEL) * inputs);
         weights.extend(panel_rows);

@@ -1,5 +1,5 @@
 //! [`Cpu`], the CPU's implementation of [`Backend`]. The row-wise operations (gather, norm,
-//! activation and log-softmax) are here, vectorised and run on rayon's threads. CpuLinear layers and
+//! activation and log-softmax) are here, vectorised and run on rayon's threads. Linear layers and
 //! attention have their own files.
 
 use rayon::prelude::*;
@@ -9,8 +9,10 @@ use rten_vecmath::{ApproxGelu, Exp, Gelu, MaxNum, Sum, SumSquareSub};
 use super::attention;
 use super::linear::{CpuLinear, kernel_name};
 use super::matrix::CpuMatrix;
-use crate::model::backend::operations::{Activation, Attention, Backend, ActivationFunction, Norm, LogProbs};
 use crate::error::Result;
+use crate::model::backend::operations::{
+    Activation, ActivationFunction, Attention, Backend, LogProbs, Norm,
+};
 
 pub struct Cpu {
     /// Whether the weights of linear layers are quantised to 8 bits.
@@ -134,7 +136,12 @@ impl Backend for Cpu {
         Ok(attention::attend(queries, kv_cache, attention))
     }
 
-    fn log_softmax(&self, logits: &CpuMatrix, top_k: usize, picks: &[[u32; 2]]) -> Result<LogProbs> {
+    fn log_softmax(
+        &self,
+        logits: &CpuMatrix,
+        top_k: usize,
+        picks: &[[u32; 2]],
+    ) -> Result<LogProbs> {
         let log_sums: Vec<f32> = logits.rows().map(log_sum_exp).collect();
         let top = logits.rows().zip(&log_sums).flat_map_iter(|(row, &log_sum)| {
             largest(row, top_k).into_iter().map(move |(token, logit)| (token, logit - log_sum))

@@ -4,10 +4,10 @@
 use rten_gemm::{BiasVector, GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix};
 use rten_tensor::NdTensorView;
 
-use super::matrix::CpuMatrix;
-use super::quantized::{Int8Kernel, Int8Linear};
 #[cfg(target_arch = "x86_64")]
 use super::avx512::Avx512Linear;
+use super::matrix::CpuMatrix;
+use super::quantized::{Int8Kernel, Int8Linear};
 use crate::error::{Error, Result};
 use crate::model::backend::flops;
 
@@ -22,7 +22,10 @@ pub struct CpuLinear {
 }
 
 enum PackedWeights {
-    Rten { packed: PackedBMatrix<f32>, bias: Option<Vec<f32>> },
+    Rten {
+        packed: PackedBMatrix<f32>,
+        bias: Option<Vec<f32>>,
+    },
     #[cfg(target_arch = "x86_64")]
     Avx512(Avx512Linear),
     Int8(Int8Linear),
@@ -41,7 +44,10 @@ impl CpuLinear {
     pub fn new(weights: &[f32], inputs: usize, bias: Option<&[f32]>, int8: bool) -> Self {
         let outputs = weights.len() / inputs;
         if int8 {
-            return Self { outputs, weights: PackedWeights::Int8(Int8Linear::new(weights, inputs, bias)) };
+            return Self {
+                outputs,
+                weights: PackedWeights::Int8(Int8Linear::new(weights, inputs, bias)),
+            };
         }
         #[cfg(target_arch = "x86_64")]
         if let Some(layer) = Avx512Linear::new(weights, inputs, bias) {
@@ -60,7 +66,7 @@ impl CpuLinear {
         flops::record([input.height(), self.outputs], input.columns, bytes);
         match &self.weights {
             PackedWeights::Int8(layer) => {
-                Int8Kernel::best().apply(layer,  input.values(), output.values_mut())
+                Int8Kernel::best().apply(layer, input.values(), output.values_mut())
             }
             #[cfg(target_arch = "x86_64")]
             PackedWeights::Avx512(layer) => layer.apply(input.values(), output.values_mut()),

@@ -7,9 +7,9 @@
 //! A row's result depends on neither the other rows nor the number of threads.
 
 mod attention;
-mod backend;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+mod backend;
 mod blocks;
 mod linear;
 mod matrix;

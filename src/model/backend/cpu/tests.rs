@@ -1,7 +1,7 @@
 //! Checks every operation of the CPU backend against a naive reference in `f64`.
 
 use crate::model::backend::ActivationFunction;
-use crate::model::backend_cases::{OperationCase, HostMatrix, operation_cases};
+use crate::model::backend_cases::{HostMatrix, OperationCase, operation_cases};
 use crate::model::device::Device;
 
 fn rows(matrix: &HostMatrix) -> Vec<Vec<f64>> {
@@ -94,20 +94,31 @@ fn reference(case: &OperationCase) -> Vec<f64> {
                 }));
             }
         }
-        OperationCase::Attend { queries, kv_cache, heads, scale, visible_rows, positions, position_bias } => {
+        OperationCase::Attend {
+            queries,
+            kv_cache,
+            heads,
+            scale,
+            visible_rows,
+            positions,
+            position_bias,
+        } => {
             let (kv_cache, width) = (rows(kv_cache), queries.columns / heads);
-            for ((query, visible_rows), &position) in rows(queries).iter().zip(visible_rows).zip(positions) {
+            for ((query, visible_rows), &position) in
+                rows(queries).iter().zip(visible_rows).zip(positions)
+            {
                 for (head, query) in query.chunks(width).enumerate() {
                     let score = |(key, &row): (i64, &u32)| {
                         let column = (key - i64::from(position)).clamp(-8, 8) + 8;
                         dot(query, &kv_cache[row as usize][head * width..]) * f64::from(*scale)
                             + entry(position_bias, head, column as usize)
                     };
-                    let weights = log_softmax(&(0..).zip(visible_rows).map(score).collect::<Vec<_>>());
+                    let weights =
+                        log_softmax(&(0..).zip(visible_rows).map(score).collect::<Vec<_>>());
                     output.extend((0..width).map(|at| {
-                        let values = visible_rows
-                            .iter()
-                            .map(|&row| kv_cache[row as usize][queries.columns + head * width + at]);
+                        let values = visible_rows.iter().map(|&row| {
+                            kv_cache[row as usize][queries.columns + head * width + at]
+                        });
                         values
                             .zip(&weights)
                             .map(|(value, weight)| value * weight.exp())

@@ -9,12 +9,12 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::blas::Blas;
-use super::driver::{KernelArgument, GpuBuffer, Gpu};
+use super::driver::{Gpu, GpuBuffer, KernelArgument};
 use super::kernels::Kernels;
-use super::matrix::{GpuMatrix, FloatType};
-use crate::model::backend::flops;
-use crate::model::backend::operations::{Activation, Attention, Backend, Norm, LogProbs};
+use super::matrix::{FloatType, GpuMatrix};
 use crate::error::Result;
+use crate::model::backend::flops;
+use crate::model::backend::operations::{Activation, Attention, Backend, LogProbs, Norm};
 
 /// Threads per block in every kernel: `BLOCK` in `kernels/common.cuh`.
 const BLOCK: u32 = 128;
@@ -34,8 +34,14 @@ pub struct Cuda {
 
 impl Cuda {
     /// Opens the GPU with this ordinal. The error says why the GPU cannot be used.
-    pub fn open(ordinal: u8, working_type: FloatType) -> Result<Self> { let gpu = Gpu::open(ordinal)?;
-        Ok(Self { working_type, blas: Mutex::new(Blas::new(&gpu)?), kernels: Kernels::load(&gpu)?, gpu })
+    pub fn open(ordinal: u8, working_type: FloatType) -> Result<Self> {
+        let gpu = Gpu::open(ordinal)?;
+        Ok(Self {
+            working_type,
+            blas: Mutex::new(Blas::new(&gpu)?),
+            kernels: Kernels::load(&gpu)?,
+            gpu,
+        })
     }
 
     pub fn name(&self) -> &str {
@@ -53,10 +59,13 @@ impl Cuda {
             return Ok(None);
         }
         let output = GpuMatrix::uninitialized(&self.gpu, matrix.shape(), float_type)?;
-        let arguments = &mut [output.argument(), matrix.argument(), KernelArgument::int(matrix.columns)];
+        let arguments =
+            &mut [output.argument(), matrix.argument(), KernelArgument::int(matrix.columns)];
         // SAFETY: the arguments match convert.cu, with a block for each row. There are only two
         // types, so the output type determines the input type.
-        unsafe { self.gpu.launch(&self.kernels.convert[float_type], output.rows, BLOCK, arguments)? };
+        unsafe {
+            self.gpu.launch(&self.kernels.convert[float_type], output.rows, BLOCK, arguments)?
+        };
         Ok(Some(output))
     }
 
@@ -155,14 +164,24 @@ impl Backend for Cuda {
         ];
         // SAFETY: the arguments match gather.cu, with a block for each row of `output`.
         unsafe {
-            self.gpu.launch(&self.kernels.gather[table.float_type], output.rows, BLOCK, arguments)?
+            self.gpu.launch(
+                &self.kernels.gather[table.float_type],
+                output.rows,
+                BLOCK,
+                arguments,
+            )?
         };
         Ok(output)
     }
 
-    fn linear(&self, input: &GpuMatrix, GpuLinear { weights, bias, output_type }: &GpuLinear) -> Result<GpuMatrix> {
+    fn linear(
+        &self,
+        input: &GpuMatrix,
+        GpuLinear { weights, bias, output_type }: &GpuLinear,
+    ) -> Result<GpuMatrix> {
         convert!(self, input, self.working_type);
-        let mut output = GpuMatrix::uninitialized(&self.gpu, [input.rows, weights.rows], *output_type)?;
+        let mut output =
+            GpuMatrix::uninitialized(&self.gpu, [input.rows, weights.rows], *output_type)?;
         flops::record(
             output.shape(),
             input.columns,
@@ -184,7 +203,8 @@ impl Backend for Cuda {
         if let Some(widened) = self.converted(residual, FloatType::F32)? {
             *residual = widened;
         }
-        let copy = change.map(|change| self.converted(change, self.working_type)).transpose()?.flatten();
+        let copy =
+            change.map(|change| self.converted(change, self.working_type)).transpose()?.flatten();
         let output = self.new_matrix(residual.shape())?;
         let arguments = &mut [
             output.argument(),
@@ -199,7 +219,12 @@ impl Backend for Cuda {
         // SAFETY: the arguments match add_norm.cu. The loader checked the norm's width, and
         // `change` has the shape of `residual`.
         unsafe {
-            self.gpu.launch(&self.kernels.add_norm[self.working_type], output.rows, BLOCK, arguments)?
+            self.gpu.launch(
+                &self.kernels.add_norm[self.working_type],
+                output.rows,
+                BLOCK,
+                arguments,
+            )?
         };
         Ok(output)
     }
@@ -214,7 +239,12 @@ impl Backend for Cuda {
         let arguments = &mut [output.argument(), input.argument(), columns, function, gated];
         // SAFETY: the arguments match activate.cu, with a block for each row.
         unsafe {
-            self.gpu.launch(&self.kernels.activate[self.working_type], output.rows, BLOCK, arguments)?
+            self.gpu.launch(
+                &self.kernels.activate[self.working_type],
+                output.rows,
+                BLOCK,
+                arguments,
+            )?
         };
         Ok(output)
     }
@@ -244,18 +274,26 @@ impl Backend for Cuda {
         let blocks = (queries.rows * attention.heads).div_ceil(WARPS);
         // SAFETY: the arguments match attend.cu, with a warp for each row and head. The loader
         // checked the head's width.
-        unsafe { self.gpu.launch(&self.kernels.attend[self.working_type], blocks, BLOCK, arguments)? };
+        unsafe {
+            self.gpu.launch(&self.kernels.attend[self.working_type], blocks, BLOCK, arguments)?
+        };
         Ok(output)
     }
 
-    fn log_softmax(&self, logits: &GpuMatrix, top_k: usize, picks: &[[u32; 2]]) -> Result<LogProbs> {
+    fn log_softmax(
+        &self,
+        logits: &GpuMatrix,
+        top_k: usize,
+        picks: &[[u32; 2]],
+    ) -> Result<LogProbs> {
         convert!(self, logits, FloatType::F32);
         let allocate = |words: usize| GpuBuffer::uninitialized(&self.gpu, 4 * words);
         let (log_sums, top, picked) =
             (allocate(logits.rows)?, allocate(2 * logits.rows * top_k)?, allocate(picks.len())?);
         let device_picks = GpuBuffer::upload(&self.gpu, picks)?;
         let [columns, k, count] = [logits.columns, top_k, picks.len()].map(KernelArgument::int);
-        let top_k_arguments = &mut [top.argument(), log_sums.argument(), logits.argument(), columns, k];
+        let top_k_arguments =
+            &mut [top.argument(), log_sums.argument(), logits.argument(), columns, k];
         let pick_arguments = &mut [
             picked.argument(),
             log_sums.argument(),

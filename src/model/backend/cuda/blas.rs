@@ -1,4 +1,4 @@
-//! GpuMatrix multiplication through cuBLASLt, for the linear layers of the CUDA backend. Sums are
+//! Matrix multiplication through cuBLASLt, for the linear layers of the CUDA backend. Sums are
 //! accumulated in `f32`, and the algorithm is chosen once per shape.
 //!
 //! cudarc's own wrapper is not used, because it would round `f32` to TF32 and would run the
@@ -13,8 +13,8 @@ use cudarc::cublaslt::result::CublasError;
 use cudarc::cublaslt::sys::{self, cublasLtMatmulDescAttributes_t as Attribute};
 use rustc_hash::FxHashMap;
 
-use super::driver::{GpuBuffer, Gpu};
-use super::matrix::{GpuMatrix, FloatType};
+use super::driver::{Gpu, GpuBuffer};
+use super::matrix::{FloatType, GpuMatrix};
 use crate::error::{Error, Result};
 
 const WORKSPACE_BYTES: usize = 32 << 20;
@@ -77,10 +77,17 @@ impl Blas {
         output: &mut GpuMatrix,
     ) -> Result<()> {
         let ([rows, inputs], outputs) = (input.shape(), weights.rows);
-        let shape = MatmulShape { rows, inputs, outputs, operands: input.float_type, result: output.float_type };
+        let shape = MatmulShape {
+            rows,
+            inputs,
+            outputs,
+            operands: input.float_type,
+            result: output.float_type,
+        };
         let fits = (weights.columns, weights.float_type) == (inputs, input.float_type)
             && output.shape() == [rows, outputs]
-            && bias.is_none_or(|bias| (bias.columns, bias.float_type) == (outputs, output.float_type));
+            && bias
+                .is_none_or(|bias| (bias.columns, bias.float_type) == (outputs, output.float_type));
         assert!(fits, "a product's operands do not fit each other");
         let bias = bias.map(|bias| &bias.buffer);
         let stream = self.gpu.bind()?;
@@ -148,7 +155,8 @@ impl MatmulPlan {
     ) -> Result<Self, CublasError> {
         const TRANSPOSE: i32 = 1;
         let layout = |float_type, rows: usize, columns: usize| {
-            let kind = if float_type == FloatType::F32 { F32 } else { sys::cudaDataType::CUDA_R_16BF };
+            let kind =
+                if float_type == FloatType::F32 { F32 } else { sys::cudaDataType::CUDA_R_16BF };
             lt::create_matrix_layout(kind, rows as u64, columns as u64, rows as i64)
         };
         let MatmulShape { rows, inputs, outputs, operands, result } = shape;

@@ -6,7 +6,7 @@ use super::backend::Cuda;
 use super::matrix::FloatType;
 use crate::error::Result;
 
-pub struct GpuSurvey {
+pub struct GpuInventory {
     /// The newest CUDA version that the driver supports, as `[major, minor]`; `None` without a
     /// driver.
     pub driver: Option<[i32; 2]>,
@@ -15,14 +15,16 @@ pub struct GpuSurvey {
     pub gpus: Vec<Result<String>>,
 }
 
-impl GpuSurvey {
-    pub fn take() -> Self {
+impl GpuInventory {
+    pub fn detect() -> Self {
         let mut version = 0;
         // SAFETY: this only loads the system's library.
         let has_blas = unsafe { cudarc::cublaslt::sys::is_culib_present() };
         // SAFETY: the first call only loads the system's library; the second writes one integer.
-        let has_driver = unsafe { sys::is_culib_present() && sys::cuDriverGetVersion(&raw mut version).result().is_ok() };
-let count = has_driver
+        let has_driver = unsafe {
+            sys::is_culib_present() && sys::cuDriverGetVersion(&raw mut version).result().is_ok()
+        };
+        let count = has_driver
             .then(|| cuda::init().and_then(|()| cuda::device::get_count()).ok())
             .flatten();
         let open = |ordinal| Ok(Cuda::open(ordinal as u8, FloatType::F32)?.name().to_owned());

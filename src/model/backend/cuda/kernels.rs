@@ -3,7 +3,7 @@
 
 use std::ops::Index;
 
-use super::driver::{Gpu, CudaKernel};
+use super::driver::{CudaKernel, Gpu};
 use super::matrix::FloatType;
 use crate::error::Result;
 

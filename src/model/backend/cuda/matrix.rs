@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use half::bf16;
 
-use super::driver::{KernelArgument, GpuBuffer, Gpu};
+use super::driver::{Gpu, GpuBuffer, KernelArgument};
 use crate::error::Result;
 
 /// The type of a matrix's values.
@@ -42,7 +42,12 @@ impl GpuMatrix {
         Ok(Self { buffer, rows, columns, float_type })
     }
 
-    pub fn upload(gpu: &Arc<Gpu>, values: &[f32], columns: usize, float_type: FloatType) -> Result<Self> {
+    pub fn upload(
+        gpu: &Arc<Gpu>,
+        values: &[f32],
+        columns: usize,
+        float_type: FloatType,
+    ) -> Result<Self> {
         let buffer = match float_type {
             FloatType::F32 => GpuBuffer::upload(gpu, values)?,
             FloatType::Bf16 => GpuBuffer::upload(

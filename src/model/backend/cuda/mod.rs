@@ -15,5 +15,5 @@ mod kernels;
 mod matrix;
 
 pub use backend::Cuda;
-pub use inventory::GpuSurvey;
+pub use inventory::GpuInventory;
 pub use matrix::FloatType;

@@ -39,14 +39,20 @@ impl Int8Kernel {
     }
 
     pub fn best() -> Self {
-        Self::available().next().unwrap_or(Self::PORTABLE) }
+        Self::available().next().unwrap_or(Self::PORTABLE)
+    }
 
     pub fn apply(self, layer: &Int8Linear, input: &[f32], output: &mut [f32]) {
         let max_rows = BLOCK_BYTES / (2 * layer.inputs);
-        for_each_block((input, layer.inputs), (output, layer.outputs), max_rows, |input, output| {
-            // SAFETY: an `Int8Kernel` exists only if the processor has the instructions it needs.
-            unsafe { (self.apply_block)(layer, input, output) }
-        });
+        for_each_block(
+            (input, layer.inputs),
+            (output, layer.outputs),
+            max_rows,
+            |input, output| {
+                // SAFETY: an `Int8Kernel` exists only if the processor has its instructions.
+                unsafe { (self.apply_block)(layer, input, output) }
+            },
+        );
     }
 }
 
@@ -81,7 +87,7 @@ mod tests {
             let layer = Int8Linear::new(&weights, inputs, Some(&bias));
             let product = |kernel: Int8Kernel| {
                 let mut output = vec![0.0; rows * outputs];
-                kernel.apply(&layer,  &input, &mut output);
+                kernel.apply(&layer, &input, &mut output);
                 output
             };
             let output = product(Int8Kernel::PORTABLE);
@@ -102,7 +108,7 @@ mod tests {
     fn the_greatest_sum_does_not_overflow() {
         let mut output = [0.0];
         let layer = Int8Linear::new(&[-2.0; 4096], 4096, None);
-Int8Kernel::best().apply(&layer,  &[3.0; 4096], &mut output);
+        Int8Kernel::best().apply(&layer, &[3.0; 4096], &mut output);
         assert!((output[0] / (-6.0 * 4096.0) - 1.0).abs() < 1e-5);
     }
 }

@@ -6,7 +6,6 @@ const PANEL: usize = 16;
 /// The most panels in any kernel's tile. The weights are padded to a multiple of it.
 const MAX_PANELS: usize = 2;
 
-
 /// One step of the inner loop covers two adjacent inputs. These are their values in each row of a
 /// tile.
 pub type InputStep<const ROWS: usize> = [[i16; 2]; ROWS];
@@ -106,10 +105,10 @@ fn quantize(values: &[f32], limit: f32, rounded: &mut [i16]) -> f32 {
     // Without the sign bit, floats order as their bits do, and a NaN is above all others.
     let largest = f32::from_bits(values.iter().fold(0, |max, x| max.max(x.abs().to_bits())));
     let factor = if largest > 1e-30 { limit / largest } else { 0.0 };
-    // Adding 1.5 * 2^23 leaves the nearest integer in the low bits, and unlike a cast it vectorises.
+    // Adding 1.5 * 2^23 leaves the nearest integer in the low bits, and unlike a cast it
+    // vectorises.
     for (to, value) in rounded.iter_mut().zip(values) {
         *to = (value * factor + 12_582_912.0).to_bits() as i16;
     }
     largest / limit
 }
-
