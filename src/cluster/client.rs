@@ -1,9 +1,8 @@
-//! Talks to a scheduler.
+//! The client side of a cluster: checks that a scheduler answers, and submits the tasks of `lexsub
+//! run --cluster` or the queries of `lexsub sql --cluster` to it.
 
-use std::fmt;
 use std::io::{Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
-use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,51 +11,30 @@ use ballista_core::extension::{SessionConfigExt, SessionStateExt};
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::prelude::{SessionConfig, SessionContext};
 
+use super::address::SchedulerAddress;
 use super::codec::LogicalCodec;
 use super::failure;
-use super::pieces::Pieces;
-use super::servers::SCHEDULER_PORT;
+use super::task_table::TaskTable;
 use crate::error::{Error, Result};
 use crate::exec::{BatchRequest, Cluster};
 use crate::query;
 use crate::util::progress::Progress;
 
-const PATIENCE: Duration = Duration::from_secs(10);
+/// How long the readiness check waits for a connection, and then for the reply.
+const TIMEOUT: Duration = Duration::from_secs(10);
 
-/// `df://host:port`
-#[derive(Clone, Debug)]
-pub struct Address {
-    pub(super) host: String,
-    pub(super) port: u16,
-}
-
-impl FromStr for Address {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let url = url::Url::parse(text).ok().filter(|url| url.scheme() == "df");
-        let address = url.and_then(|url| {
-            Some(Self { host: url.host_str()?.into(), port: url.port().unwrap_or(SCHEDULER_PORT) })
-        });
-        address.ok_or_else(|| "a scheduler's address is df://HOST:PORT".into())
-    }
-}
-
-impl fmt::Display for Address {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "df://{}:{}", self.host, self.port)
-    }
-}
-
-impl Address {
-    /// Ballista would wait for an executor for ever, without a word.
+impl SchedulerAddress {
+    /// Asks the scheduler's readiness endpoint whether it has an executor. Without one, Ballista
+    /// would wait for ever and print nothing.
     fn has_executors(&self) -> std::io::Result<bool> {
         let mut stream = Err(std::io::ErrorKind::NotFound.into());
         for address in format!("{}:{}", self.host, self.port).to_socket_addrs()? {
-            stream = stream.or_else(|_| TcpStream::connect_timeout(&address, PATIENCE));
+            stream = stream.or_else(|_| TcpStream::connect_timeout(&address, TIMEOUT));
         }
-        let (mut stream, mut status) = (stream?, [0; 12]);
-        stream.set_read_timeout(Some(PATIENCE))?;
+        let mut stream = stream?;
+// The reply starts with `HTTP/1.x NNN`.
+let mut status = [0; 12];
+        stream.set_read_timeout(Some(TIMEOUT))?;
         stream.write_all(b"GET /readyz HTTP/1.0\r\n\r\n")?;
         stream.read_exact(&mut status)?;
         match &status[9..] {
@@ -70,8 +48,8 @@ impl Address {
         Error::Cluster(format!("no scheduler at {self}: {cause}"))
     }
 
-    /// An error unless a scheduler answers.
-    pub fn greet(&self, progress: &dyn Progress) -> Result<()> {
+    /// Fails unless a scheduler answers, and warns if the scheduler has no executor yet.
+    pub fn check_ready(&self, progress: &dyn Progress) -> Result<()> {
         if !self.has_executors().map_err(|cause| self.unreachable(cause))? {
             progress.warn(&format!(
                 "waiting for an executor; `lexsub cluster executor --scheduler {self}` starts one"
@@ -80,12 +58,13 @@ impl Address {
         Ok(())
     }
 
-    /// A session like `state`, whose queries run on the cluster.
+    /// Returns a session like `state` whose queries run on the cluster.
     pub fn session(&self, state: SessionState) -> Result<SessionState> {
         let config = state.config().clone().upgrade_for_ballista();
         let config = config
             .with_ballista_logical_extension_codec(Arc::new(LogicalCodec::default()))
-            // It would judge a generated scan by the few rows that number its parts.
+            // The adaptive planner would estimate the size of a `GeneratedExec` from the few rows
+            // that number its parts.
             .with_ballista_adaptive_query_planner(false)
             .set_usize(BALLISTA_SCHEDULER_MAX_PARTITIONS_PER_TASK, 1);
         let state = SessionStateBuilder::new_from_existing(state).with_config(config).build();
@@ -95,35 +74,36 @@ impl Address {
     }
 }
 
-pub struct Client {
-    address: Address,
+/// Runs the batches of a job on a Ballista cluster, each as one Ballista job.
+pub struct ClusterClient {
+    address: SchedulerAddress,
     runtime: tokio::runtime::Runtime,
 }
 
-impl Client {
-    pub fn connect(address: Address) -> Result<Self> {
+impl ClusterClient {
+    pub fn connect(address: SchedulerAddress) -> Result<Self> {
         address.has_executors().map_err(|cause| address.unreachable(cause))?;
-        Ok(Self { address, runtime: query::runtime(1)? })
+        Ok(Self { address, runtime: query::build_runtime(1)? })
     }
 }
 
-impl Cluster for Client {
+impl Cluster for ClusterClient {
     fn dispatch(
         &self,
-        order: &BatchRequest,
+        request: &BatchRequest,
         partitions: &[usize],
         progress: &dyn Progress,
     ) -> Result<()> {
-        self.address.greet(progress)?;
-        let config = SessionConfig::new_with_ballista().with_ballista_job_name(&order.stage);
+        self.address.check_ready(progress)?;
+        let config = SessionConfig::new_with_ballista().with_ballista_job_name(&request.stage);
         let context = SessionContext::new_with_state(
             self.address.session(SessionStateBuilder::new().with_config(config).build())?,
         );
-        let table = Arc::new(Pieces { order: order.clone(), partitions: partitions.into() });
+        let table = Arc::new(TaskTable { request: request.clone(), partitions: partitions.into() });
         let job = self.runtime.spawn(async move { context.read_table(table)?.collect().await });
         let outcome = self.runtime.block_on(job).map_err(Error::internal)?;
         outcome.map(drop).map_err(|cause| match self.address.has_executors() {
-            Ok(_) => failure::received(&cause.strip_backtrace()),
+            Ok(_) => failure::decode(&cause.strip_backtrace()),
             Err(cause) => self.address.unreachable(cause),
         })
     }

@@ -1,4 +1,7 @@
-//! How our tables, scans and functions travel in Ballista's plans. All else is left to its own codecs.
+//! Serialises lexsub's own tables, scans and SQL functions, so that Ballista can send a plan that
+//! holds them to the scheduler and the executors. All other plan nodes go to Ballista's own codecs.
+//!
+//! An index is never sent. A plan names its folder, and each process opens the index from there.
 
 use std::any::Any;
 use std::path::PathBuf;
@@ -17,71 +20,81 @@ use datafusion_proto::logical_plan::LogicalExtensionCodec;
 use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalProtoConverterExtension};
 use serde::{Deserialize, Serialize};
 
-use super::pieces::{Performance, Pieces};
+use super::task_table::{TaskScan, TaskTable};
 use crate::error::{Error, IoContext};
 use crate::exec::{BatchRequest, Workers};
 use crate::query::{
-    GeneratedExec, Generator, Indexes, Lookup, NgramScan, NgramTable, Selection, external,
+    GeneratedExec, RowGenerator, Indexes, IndexFunction, NgramScan, NgramTable, Selection, to_datafusion_error,
 };
 use crate::store::io::{Fingerprint, is_remote};
 use crate::store::publish::Manifest;
 
-/// No protocol buffer starts with a zero.
-const MARK: &[u8] = b"\0lexsub";
+/// Starts every [`PlanObject`]. Ballista's own nodes are protocol buffers, which never start with a
+/// zero byte.
+const MAGIC: &[u8] = b"\0lexsub";
 
+/// One of lexsub's tables, scans or functions in a plan. It is written as JSON after [`MAGIC`].
 #[derive(Serialize, Deserialize)]
-enum Ours {
-    Pieces(Pieces),
-    Performance(BatchRequest),
-    /// For the table of n-grams, or for a function.
-    Indexes(Located),
-    NgramScan(Located, Selection, Vec<usize>),
+enum PlanObject {
+    #[serde(rename = "Pieces")]
+TaskTable(TaskTable),
+#[serde(rename = "Performance")]
+TaskScan(BatchRequest),
+    /// The indexes behind the table `ngrams`, or behind an SQL function.
+    Indexes(IndexLocation),
+    /// The indexes, the n-grams to read, and the projected columns.
+    NgramScan(IndexLocation, Selection, Vec<usize>),
 }
 
-impl Ours {
+impl PlanObject {
     fn write(&self, bytes: &mut Vec<u8>) -> Result<()> {
-        bytes.extend(MARK);
+        bytes.extend(MAGIC);
         serde_json::to_writer(bytes, self).map_err(|cause| DataFusionError::External(cause.into()))
     }
 
+    /// Returns `None` for bytes that one of Ballista's codecs wrote.
     fn read(bytes: &[u8]) -> Result<Option<Self>> {
-        let ours = bytes.strip_prefix(MARK).map(serde_json::from_slice).transpose();
-        ours.map_err(|cause| DataFusionError::External(cause.into()))
+        let object = bytes.strip_prefix(MAGIC).map(serde_json::from_slice).transpose();
+        object.map_err(|cause| DataFusionError::External(cause.into()))
     }
 }
 
-/// A folder, and a hash of the indexes that the query found there.
-type Located = (PathBuf, Fingerprint);
+/// An output folder, and the fingerprint of the indexes that the client found there.
+type IndexLocation = (PathBuf, Fingerprint);
 
-fn locate(indexes: &Indexes) -> Result<Located> {
+fn locate(indexes: &Indexes) -> Result<IndexLocation> {
     let folder = indexes.folder();
     let folder =
         if is_remote(folder) { Ok(folder.into()) } else { folder.canonicalize().at(folder) };
-    folder.and_then(|folder| Ok((folder, indexes.content()?))).map_err(external)
+    folder.and_then(|folder| Ok((folder, indexes.fingerprint()?))).map_err(to_datafusion_error)
 }
 
-fn indexes_in((folder, expected): Located) -> Result<Arc<Indexes>> {
-    let indexes = Manifest::read(&folder).map(Indexes::of).map_err(external)?;
-    match indexes.content().map_err(external)? == expected {
+/// Opens a folder's indexes, and fails if they have changed since the query was planned.
+fn open_indexes((folder, expected): IndexLocation) -> Result<Arc<Indexes>> {
+    let indexes = Manifest::read(&folder).map(Indexes::new).map_err(to_datafusion_error)?;
+    match indexes.fingerprint().map_err(to_datafusion_error)? == expected {
         true => Ok(indexes),
         false => {
-            Err(external(Error::invalid(&folder, "a run replaced it during the query; ask again")))
+            Err(to_datafusion_error(Error::invalid(&folder, "a run replaced it during the query; ask again")))
         }
     }
 }
 
 fn write_function(function: &ScalarUDF, bytes: &mut Vec<u8>) -> Result<()> {
-    let ours = function.inner().downcast_ref::<Lookup>();
-    ours.map_or(Ok(()), |lookup| Ours::Indexes(locate(&lookup.indexes)?).write(bytes))
+    match function.inner().downcast_ref::<IndexFunction>() {
+Some(function) => PlanObject::Indexes(locate(&function.indexes)?).write(bytes),
+None => Ok(()),
+}
 }
 
 fn read_function(name: &str, bytes: &[u8]) -> Result<Arc<ScalarUDF>> {
-    match Ours::read(bytes)? {
-        Some(Ours::Indexes(folder)) => Ok(Arc::new(Lookup::function(name, indexes_in(folder)?))),
+    match PlanObject::read(bytes)? {
+        Some(PlanObject::Indexes(location)) => Ok(Arc::new(IndexFunction::udf(name, open_indexes(location)?))),
         _ => internal_err!("the cluster does not know the function {name}"),
     }
 }
 
+/// The codec for logical plans, which the client sends to the scheduler.
 #[derive(Debug, Default)]
 pub struct LogicalCodec(BallistaLogicalExtensionCodec);
 
@@ -106,9 +119,9 @@ impl LogicalExtensionCodec for LogicalCodec {
         schema: SchemaRef,
         context: &TaskContext,
     ) -> Result<Arc<dyn TableProvider>> {
-        match Ours::read(bytes)? {
-            Some(Ours::Pieces(partitions)) => Ok(Arc::new(partitions)),
-            Some(Ours::Indexes(folder)) => Ok(Arc::new(NgramTable(indexes_in(folder)?))),
+        match PlanObject::read(bytes)? {
+            Some(PlanObject::TaskTable(tasks)) => Ok(Arc::new(tasks)),
+            Some(PlanObject::Indexes(location)) => Ok(Arc::new(NgramTable(open_indexes(location)?))),
             _ => self.0.try_decode_table_provider(bytes, name, schema, context),
         }
     }
@@ -119,10 +132,10 @@ impl LogicalExtensionCodec for LogicalCodec {
         table: Arc<dyn TableProvider>,
         bytes: &mut Vec<u8>,
     ) -> Result<()> {
-        if let Some(partitions) = table.downcast_ref::<Pieces>() {
-            Ours::Pieces(partitions.clone()).write(bytes)
+        if let Some(tasks) = table.downcast_ref::<TaskTable>() {
+            PlanObject::TaskTable(tasks.clone()).write(bytes)
         } else if let Some(NgramTable(indexes)) = table.downcast_ref() {
-            Ours::Indexes(locate(indexes)?).write(bytes)
+            PlanObject::Indexes(locate(indexes)?).write(bytes)
         } else {
             self.0.try_encode_table_provider(name, table, bytes)
         }
@@ -153,9 +166,11 @@ impl LogicalExtensionCodec for LogicalCodec {
     }
 }
 
+/// The codec for physical plans, which the scheduler sends to the executors.
 pub struct PhysicalCodec {
     inner: BallistaPhysicalExtensionCodec,
-    workers: Option<Arc<Workers>>,
+/// The executor's workers, which each decoded [`TaskScan`] gets. The scheduler has none.
+workers: Option<Arc<Workers>>,
 }
 
 impl PhysicalCodec {
@@ -178,16 +193,16 @@ impl PhysicalExtensionCodec for PhysicalCodec {
         context: &TaskContext,
         converter: &dyn PhysicalProtoConverterExtension,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let (generator, parts): (Arc<dyn Generator>, _) = match (Ours::read(bytes)?, inputs) {
-            (Some(Ours::Performance(order)), [parts]) => {
-                (Arc::new(Performance { order, workers: self.workers.clone() }), parts)
+        let (generator, parts): (Arc<dyn RowGenerator>, _) = match (PlanObject::read(bytes)?, inputs) {
+            (Some(PlanObject::TaskScan(request)), [parts]) => {
+                (Arc::new(TaskScan { request, workers: self.workers.clone() }), parts)
             }
-            (Some(Ours::NgramScan(folder, selection, columns)), [parts]) => {
-                (Arc::new(NgramScan { indexes: indexes_in(folder)?, selection, columns }), parts)
+            (Some(PlanObject::NgramScan(location, selection, columns)), [parts]) => {
+                (Arc::new(NgramScan { indexes: open_indexes(location)?, selection, columns }), parts)
             }
             _ => return self.inner.try_decode(bytes, inputs, context, converter),
         };
-        Ok(GeneratedExec::over(generator, parts.clone()))
+        Ok(GeneratedExec::with_input(generator, parts.clone()))
     }
 
     fn try_encode(
@@ -198,12 +213,12 @@ impl PhysicalExtensionCodec for PhysicalCodec {
     ) -> Result<()> {
         let generator =
             node.downcast_ref::<GeneratedExec>().map(|scan| &*scan.generator as &dyn Any);
-        if let Some(Performance { order, .. }) = generator.and_then(<dyn Any>::downcast_ref) {
-            Ours::Performance(order.clone()).write(bytes)
+        if let Some(TaskScan { request, .. }) = generator.and_then(<dyn Any>::downcast_ref) {
+            PlanObject::TaskScan(request.clone()).write(bytes)
         } else if let Some(NgramScan { indexes, selection, columns }) =
             generator.and_then(<dyn Any>::downcast_ref)
         {
-            Ours::NgramScan(locate(indexes)?, selection.clone(), columns.clone()).write(bytes)
+            PlanObject::NgramScan(locate(indexes)?, selection.clone(), columns.clone()).write(bytes)
         } else {
             self.inner.try_encode(node, bytes, converter)
         }

@@ -1,7 +1,7 @@
-//! Carries a task's error from an executor to the run.
+//! Carries a task's error from an executor back to the process that drives the run.
 //!
-//! Ballista passes on only a text, which it quotes and escapes several times. Hexadecimal comes
-//! through that unchanged.
+//! Ballista passes on only an error's message, which it quotes and escapes several times. So the
+//! message travels in hexadecimal, which escaping leaves unchanged.
 
 use std::io;
 
@@ -10,14 +10,16 @@ use datafusion::error::DataFusionError;
 use crate::error::Error;
 use crate::store::io::redact_secrets;
 
-const START: &str = "lexsub-failure-";
+/// Starts an encoded error. Then come `u` for a usage error or `x` for any other, and the message.
+const PREFIX: &str = "lexsub-failure-";
 
-/// Ballista tries a task again only after an I/O error, so all that may pass becomes one.
-pub fn sent(error: &Error) -> DataFusionError {
+/// Wraps a task's error for Ballista. Ballista retries a task only after an I/O error, so every
+/// failure that may be temporary becomes one.
+pub fn encode(error: &Error) -> DataFusionError {
     let kind = if matches!(error, Error::Usage(_)) { 'u' } else { 'x' };
-    let spelled: String =
+    let hex: String =
         redact_secrets(&error.to_string()).bytes().map(|byte| format!("{byte:02x}")).collect();
-    let message = format!("{START}{kind}{spelled}");
+    let message = format!("{PREFIX}{kind}{hex}");
     match error {
         Error::Io { .. } | Error::Cluster(_) | Error::OutOfDeviceMemory => {
             DataFusionError::IoError(io::Error::other(message))
@@ -26,14 +28,15 @@ pub fn sent(error: &Error) -> DataFusionError {
     }
 }
 
-/// Ours, if `message` holds one; else it is the cluster that failed.
-pub fn received(message: &str) -> Error {
-    let Some((kind, spelled)) =
-        message.split_once(START).and_then(|(_, rest)| rest.split_at_checked(1))
+/// Recovers the task's error from Ballista's `message`. If the message holds none, the cluster
+/// itself failed.
+pub fn decode(message: &str) -> Error {
+    let Some((kind, hex)) =
+        message.split_once(PREFIX).and_then(|(_, rest)| rest.split_at_checked(1))
     else {
         return Error::Cluster(message.into());
     };
-    let bytes = spelled
+    let bytes = hex
         .as_bytes()
         .chunks(2)
         .map_while(|pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok());
@@ -47,8 +50,8 @@ mod tests {
 
     #[test]
     fn an_error_survives_being_quoted_twice() {
-        let quoted = format!("{:?}", format!("{:?}", sent(&Error::Usage("a \"é\"\n".into()))));
-        assert!(matches!(received(&quoted), Error::Usage(reason) if reason == "a \"é\"\n"));
-        assert!(matches!(received("lost"), Error::Cluster(_)));
+        let quoted = format!("{:?}", format!("{:?}", encode(&Error::Usage("a \"é\"\n".into()))));
+        assert!(matches!(decode(&quoted), Error::Usage(reason) if reason == "a \"é\"\n"));
+        assert!(matches!(decode("lost"), Error::Cluster(_)));
     }
 }

@@ -1,7 +1,7 @@
-//! Starts Ballista's scheduler and executor.
+//! Starts Ballista's scheduler or an executor with lexsub's codecs, for `lexsub cluster`.
 //!
-//! Executors ask for their work, so each needs just one port, takes tasks at its own pace, and
-//! finds a restarted scheduler by itself.
+//! Executors pull their work from the scheduler. So each needs just one port, takes tasks at its
+//! own pace, and finds a restarted scheduler by itself.
 
 use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use ballista_scheduler::scheduler_process::start_server;
 use datafusion::execution::SessionStateBuilder;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 
-use super::client::Address;
+use super::address::SchedulerAddress;
 use super::codec::{LogicalCodec, PhysicalCodec};
 use crate::commands::cluster_run::join_run;
 use crate::error::{Error, IoContext, Result};
@@ -26,10 +26,11 @@ use crate::store::index::copy_all_indexes_to;
 use crate::store::io::Scratch;
 use crate::util::progress::Progress;
 
-pub const SCHEDULER_PORT: u16 = 50050;
+
 pub const EXECUTOR_PORT: u16 = 50051;
 
-/// An error unless we can listen there, which Ballista would find out late or not say.
+/// Resolves `host` and `port`, and checks that this process can listen there. Ballista would report
+/// a taken port late, or not at all.
 fn free_address(host: &str, port: u16, progress: &dyn Progress) -> Result<SocketAddr> {
     let refuse = |cause| {
         Error::Usage(format!(
@@ -45,11 +46,12 @@ fn free_address(host: &str, port: u16, progress: &dyn Progress) -> Result<Socket
     Ok(address)
 }
 
-fn failed(cause: impl std::fmt::Display) -> Error {
+fn cluster_error(cause: impl std::fmt::Display) -> Error {
     Error::Cluster(cause.to_string())
 }
 
-/// An executor that has not been heard from for `executor_timeout` seconds loses its tasks.
+/// Serves as the scheduler until the process is stopped. An executor that is silent for
+/// `executor_timeout` seconds loses its tasks.
 pub fn run_scheduler(
     host: &str,
     port: u16,
@@ -81,21 +83,23 @@ pub fn run_scheduler(
         let cluster = BallistaCluster::new_from_config(&config).await?;
         start_server(cluster, address, Arc::new(config)).await
     };
-    query::runtime(2)?.block_on(serve).map_err(failed)
+    query::build_runtime(2)?.block_on(serve).map_err(cluster_error)
 }
 
+/// An executor's scheduler, the address that it listens on, and what it may use of its machine.
 pub struct ExecutorSettings {
-    pub scheduler: Address,
+    pub scheduler: SchedulerAddress,
     pub host: String,
     pub port: u16,
     pub machine: MachineSettings,
 }
 
+/// Serves as an executor until the process is stopped.
 pub fn run_executor(
     ExecutorSettings { scheduler, host, port, machine }: ExecutorSettings,
 ) -> Result<()> {
-    let (address, limits) =
-        (free_address(&host, port, &*machine.progress)?, machine.limits.clone());
+    let address = free_address(&host, port, &*machine.progress)?;
+let limits = machine.limits.clone();
     let scratch = Scratch::on_this_machine(limits.temp_dir.as_deref())?;
     let shuffles = scratch.path().join("shuffles");
     std::fs::create_dir(&shuffles).at(&shuffles)?;
@@ -112,7 +116,8 @@ pub fn run_executor(
     };
     let functions = default_session_builder(Default::default()).map_err(Error::internal)?;
     let config = ExecutorProcessConfig {
-        // Without one, the scheduler takes the address that the executor's calls come from.
+        // Without an external host, the scheduler uses the address that the executor's calls come
+        // from.
         external_host: (!address.ip().is_unspecified()).then(|| host.clone()),
         bind_host: host,
         port: address.port(),
@@ -131,5 +136,5 @@ pub fn run_executor(
         ))))),
         ..ExecutorProcessConfig::default()
     };
-    query::runtime(2)?.block_on(start_executor_process(Arc::new(config))).map_err(failed)
+    query::build_runtime(2)?.block_on(start_executor_process(Arc::new(config))).map_err(cluster_error)
 }

@@ -1,4 +1,5 @@
-//! The tables of one output folder. Each is opened when a query first names it.
+//! Presents one output folder to DataFusion as an SQL schema: its Parquet tables, the view
+//! `in_context`, and the table `ngrams`. Each table is opened when a query first names it.
 
 use std::fmt;
 use std::path::Path;
@@ -7,49 +8,60 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use datafusion::catalog::{MemorySchemaProvider, SchemaProvider, TableProvider};
 use datafusion::datasource::file_format::parquet::ParquetFormat;
-use datafusion::datasource::listing::{
+use datafusion::datasource::table_list_sql::{
     ListingOptions, ListingTable, ListingTableConfig, ListingTableUrl,
 };
 use datafusion::error::Result as SqlResult;
 use datafusion::execution::SessionState;
 use datafusion::prelude::SessionContext;
 
-use super::external;
+use super::error::to_datafusion_error;
 use super::indexes::Indexes;
 use super::ngrams::NgramTable;
 use crate::error::{Error, IoContext, Result};
 use crate::stages::resources::NGRAMS;
-use crate::store::io::is_remote;
+use crate::store::io::{StoredFile, is_remote};
 use crate::store::publish::Manifest;
 use crate::store::tables::check_schema_version;
 
+/// The schema of the main folder, which a query need not name.
+pub const DEFAULT_SCHEMA: &str = "public";
+
 const IN_CONTEXT: &str = "in_context";
+/// The definition of the view, in which `RUN.` stands for the folder's schema.
 const IN_CONTEXT_SQL: &str = include_str!("in_context.sql");
 
-/// The session owns its catalog, so the way back is weak.
-type Session = Box<dyn Fn() -> Option<SessionState> + Send + Sync>;
+/// Gives the session's current state. The session owns its catalog, so this reference back to it is
+/// weak.
+type WeakSession = Box<dyn Fn() -> Option<SessionState> + Send + Sync>;
 
-pub struct Run {
-    schema: String,
+pub struct FolderSchema {
+    pub name: String,
     pub indexes: Arc<Indexes>,
-    /// Those that were opened, and those that the user created.
-    known: MemorySchemaProvider,
-    session: Session,
+    /// The built-in tables that have been opened, and the tables and views that the user created.
+    registered: MemorySchemaProvider,
+    session: WeakSession,
 }
 
-impl fmt::Debug for Run {
+impl fmt::Debug for FolderSchema {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.indexes.fmt(f)
     }
 }
 
-impl Run {
-    pub fn open(schema: &str, folder: &Path, session: Session) -> Result<Self> {
-        let indexes = Indexes::of(Manifest::read_with_lock(folder)?);
-        Ok(Self { schema: schema.into(), indexes, known: MemorySchemaProvider::new(), session })
+impl FolderSchema {
+    pub fn open(name: &str, folder: &Path, session: WeakSession) -> Result<Self> {
+        let indexes = Indexes::new(Manifest::read_with_lock(folder)?);
+        Ok(Self { name: name.into(), indexes, registered: MemorySchemaProvider::new(), session })
     }
 
-    pub fn own_names(&self) -> Vec<&str> {
+    /// The name by which a query refers to this folder's `table`.
+pub fn qualified_name(&self, table: &str) -> String {
+if self.name == DEFAULT_SCHEMA { table.into() } else { format!("{}.{table}", self.name) }
+}
+
+/// The names of the tables that the folder itself provides.
+pub fn builtin_tables(&self) -> Vec<&str> {
         let mut names: Vec<_> = self.indexes.manifest.table_names().collect();
         if names.contains(&"substitutes") {
             names.push(IN_CONTEXT);
@@ -58,35 +70,35 @@ impl Run {
         names
     }
 
-    /// SQL for the number of a table's rows, which reads none of them.
-    pub fn size_of(&self, table: &str) -> Result<String> {
+    /// An SQL expression for the number of rows in `table`, which needs only metadata.
+    pub fn row_count_sql(&self, table: &str) -> Result<String> {
         let counted = if table == IN_CONTEXT { "substitutes" } else { table };
         Ok(match table {
-            NGRAMS if self.own_names().contains(&NGRAMS) => self.indexes.ngram_rows()?.to_string(),
-            _ => format!("(SELECT count(*) FROM {}.\"{counted}\")", self.schema),
+            NGRAMS if self.builtin_tables().contains(&NGRAMS) => self.indexes.ngram_rows()?.to_string(),
+            _ => format!("(SELECT count(*) FROM {}.\"{counted}\")", self.name),
         })
     }
 
-    async fn parquet(&self, name: &str, state: &SessionState) -> SqlResult<Arc<dyn TableProvider>> {
-        let files = self.indexes.manifest.table(name).map_err(external)?;
-        let url = |file: &crate::store::io::StoredFile| {
-            ListingTableUrl::parse(url_of(&file.location).map_err(external)?)
+    async fn open_parquet(&self, name: &str, state: &SessionState) -> SqlResult<Arc<dyn TableProvider>> {
+        let files = self.indexes.manifest.table(name).map_err(to_datafusion_error)?;
+        let url = |file: &StoredFile| {
+            ListingTableUrl::parse(url_of(&file.location).map_err(to_datafusion_error)?)
         };
         let urls = files.iter().map(url).collect::<SqlResult<Vec<_>>>()?;
         let (Some(first), Some(file)) = (urls.first(), files.first()) else {
-            return Err(external(Error::invalid(
+            return Err(to_datafusion_error(Error::invalid(
                 self.indexes.manifest.root(),
                 format!("lists no file of {name}"),
             )));
         };
-        // All files of a table have one schema.
+        // All files of a table have one schema, so only the first file is read for it.
         let format = ParquetFormat::new()
             .with_options(state.table_options().parquet.clone())
             .with_skip_metadata(false);
         let options = ListingOptions::new(Arc::new(format));
         let schema = options.infer_schema(state, first).await;
-        let schema = schema.map_err(|cause| external(Error::invalid(&file.location, cause)))?;
-        check_schema_version(&schema, &file.location).map_err(external)?;
+        let schema = schema.map_err(|cause| to_datafusion_error(Error::invalid(&file.location, cause)))?;
+        check_schema_version(&schema, &file.location).map_err(to_datafusion_error)?;
         let schema = Arc::new(arrow_schema::Schema::new(schema.fields().clone()));
         let config = ListingTableConfig::new_with_multi_paths(urls)
             .with_listing_options(options)
@@ -96,29 +108,29 @@ impl Run {
 }
 
 #[async_trait]
-impl SchemaProvider for Run {
+impl SchemaProvider for FolderSchema {
     fn table_names(&self) -> Vec<String> {
-        let mut names = self.known.table_names();
-        names.extend(self.own_names().into_iter().map(String::from));
+        let mut names = self.registered.table_names();
+        names.extend(self.builtin_tables().into_iter().map(String::from));
         names.sort();
         names.dedup();
         names
     }
 
     async fn table(&self, name: &str) -> SqlResult<Option<Arc<dyn TableProvider>>> {
-        let is_new = self.own_names().contains(&name) && !self.known.table_exist(name);
+        let is_new = self.builtin_tables().contains(&name) && !self.registered.table_exist(name);
         let Some(state) = is_new.then(&self.session).flatten() else {
-            return self.known.table(name).await;
+            return self.registered.table(name).await;
         };
         let table = match name {
             NGRAMS => Arc::new(NgramTable(self.indexes.clone())),
             IN_CONTEXT => {
-                let sql = IN_CONTEXT_SQL.replace("RUN.", &format!("{}.", self.schema));
+                let sql = IN_CONTEXT_SQL.replace("RUN.", &format!("{}.", self.name));
                 SessionContext::new_with_state(state).sql(&sql).await?.into_view()
             }
-            _ => self.parquet(name, &state).await?,
+            _ => self.open_parquet(name, &state).await?,
         };
-        self.known.register_table(name.into(), table.clone()).map(|_| Some(table))
+        self.registered.register_table(name.into(), table.clone()).map(|_| Some(table))
     }
 
     fn register_table(
@@ -126,19 +138,20 @@ impl SchemaProvider for Run {
         name: String,
         table: Arc<dyn TableProvider>,
     ) -> SqlResult<Option<Arc<dyn TableProvider>>> {
-        self.known.register_table(name, table)
+        self.registered.register_table(name, table)
     }
 
     fn deregister_table(&self, name: &str) -> SqlResult<Option<Arc<dyn TableProvider>>> {
-        self.known.deregister_table(name)
+        self.registered.deregister_table(name)
     }
 
     fn table_exist(&self, name: &str) -> bool {
-        self.own_names().contains(&name) || self.known.table_exist(name)
+        self.builtin_tables().contains(&name) || self.registered.table_exist(name)
     }
 }
 
-/// As a path, a name with `*` or `[` in it would be taken for a glob.
+/// The percent-encoded URL of `file`. DataFusion would take a plain path with `*` or `[` in it for
+/// a glob.
 fn url_of(file: &Path) -> Result<String> {
     let (start, key) = match file.to_str().filter(|_| is_remote(file)) {
         Some(address) => ("", address.to_owned()),

@@ -1,4 +1,5 @@
-//! `ngram_count(text)` and `neighbours_of(word, pos)`, which look into the first folder's indexes.
+//! The SQL functions `ngram_count(text)` and `neighbours_of(word, pos)`, which look words up in the
+//! n-gram index and the thesaurus of a session's main folder.
 
 use std::sync::Arc;
 
@@ -16,47 +17,47 @@ use datafusion::logical_expr::{
 };
 use datafusion::prelude::SessionContext;
 
-use super::external;
+use super::error::to_datafusion_error;
 use super::indexes::Indexes;
 use crate::error::{Error, Result};
 use crate::text::{Pos, lookup_form};
 
 const NGRAM_COUNT: &str = "ngram_count";
 const NEIGHBOURS_OF: &str = "neighbours_of";
-pub const NAMES: [&str; 2] = [NGRAM_COUNT, NEIGHBOURS_OF];
+pub const FUNCTION_NAMES: [&str; 2] = [NGRAM_COUNT, NEIGHBOURS_OF];
 
 pub(super) fn register(context: &SessionContext, indexes: &Arc<Indexes>) {
-    NAMES
-        .into_iter()
-        .for_each(|name| context.register_udf(Lookup::function(name, indexes.clone())));
-    context.register_udtf(NEIGHBOURS_OF, Arc::new(NeighbourRows(indexes.clone())));
+    for name in FUNCTION_NAMES {
+context.register_udf(IndexFunction::udf(name, indexes.clone()));
+}
+    context.register_udtf(NEIGHBOURS_OF, Arc::new(NeighbourTableFunction(indexes.clone())));
 }
 
-/// Either function, as a value in a row.
+/// Either function as a scalar function, which gives one value for each row.
 #[derive(Debug, PartialEq, Eq, Hash)]
-pub struct Lookup {
-    counts: bool,
+pub struct IndexFunction {
+    is_ngram_count: bool,
     pub indexes: Arc<Indexes>,
     signature: Signature,
 }
 
-impl Lookup {
-    pub fn function(name: &str, indexes: Arc<Indexes>) -> ScalarUDF {
-        let counts = name == NGRAM_COUNT;
+impl IndexFunction {
+    pub fn udf(name: &str, indexes: Arc<Indexes>) -> ScalarUDF {
+        let is_ngram_count = name == NGRAM_COUNT;
         let signature =
-            Signature::exact(vec![DataType::Utf8; if counts { 1 } else { 2 }], Volatility::Stable);
-        Self { counts, indexes, signature }.into()
+            Signature::exact(vec![DataType::Utf8; if is_ngram_count { 1 } else { 2 }], Volatility::Stable);
+        Self { is_ngram_count, indexes, signature }.into()
     }
 
-    /// Null for a text whose length the index does not hold.
-    fn counts(&self, texts: &ArrayRef) -> Result<ArrayRef> {
+    /// The count of each n-gram, or null if the index holds no n-grams of its length.
+    fn ngram_counts(&self, texts: &ArrayRef) -> Result<ArrayRef> {
         let index = self.indexes.ngrams()?;
         let count =
             |text: Option<&str>| Some(index.count_of(text?).ok()?.try_into().unwrap_or(i64::MAX));
         Ok(Arc::new(texts.as_string::<i32>().iter().map(count).collect::<Int64Array>()))
     }
 
-    fn lists(&self, words: &ArrayRef, tags: &ArrayRef) -> Result<ArrayRef> {
+    fn neighbour_lists(&self, words: &ArrayRef, tags: &ArrayRef) -> Result<ArrayRef> {
         let mut lists = ListBuilder::new(StringBuilder::new());
         for (word, pos) in words.as_string::<i32>().iter().zip(tags.as_string::<i32>()) {
             let found = word
@@ -69,9 +70,9 @@ impl Lookup {
     }
 }
 
-impl ScalarUDFImpl for Lookup {
+impl ScalarUDFImpl for IndexFunction {
     fn name(&self) -> &str {
-        if self.counts { NGRAM_COUNT } else { NEIGHBOURS_OF }
+        if self.is_ngram_count { NGRAM_COUNT } else { NEIGHBOURS_OF }
     }
 
     fn signature(&self) -> &Signature {
@@ -79,17 +80,17 @@ impl ScalarUDFImpl for Lookup {
     }
 
     fn return_type(&self, _: &[DataType]) -> SqlResult<DataType> {
-        Ok(if self.counts { DataType::Int64 } else { DataType::new_list(DataType::Utf8, true) })
+        Ok(if self.is_ngram_count { DataType::Int64 } else { DataType::new_list(DataType::Utf8, true) })
     }
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> SqlResult<ColumnarValue> {
         let columns = call.args.iter().map(|value| value.to_array(call.number_rows));
         let result = match &columns.collect::<SqlResult<Vec<_>>>()?[..] {
-            [texts] => self.counts(texts),
-            [words, tags] => self.lists(words, tags),
+            [texts] => self.ngram_counts(texts),
+            [words, tags] => self.neighbour_lists(words, tags),
             _ => Err(Error::internal("a call does not fit its signature")),
         };
-        result.map(ColumnarValue::Array).map_err(external)
+        result.map(ColumnarValue::Array).map_err(to_datafusion_error)
     }
 }
 
@@ -97,11 +98,12 @@ fn neighbours<'a>(indexes: &'a Indexes, word: &str, pos: &str) -> Result<Vec<(&'
     Ok(indexes.thesaurus()?.similar(&lookup_form(word), Pos::parse(pos)?).collect())
 }
 
-/// `neighbours_of` after FROM. The rows become part of the plan, and so need no codec.
+/// `neighbours_of` as a table function, after FROM. Its rows become literals in the plan, and so
+/// need no codec on a cluster.
 #[derive(Debug)]
-struct NeighbourRows(Arc<Indexes>);
+struct NeighbourTableFunction(Arc<Indexes>);
 
-impl TableFunctionImpl for NeighbourRows {
+impl TableFunctionImpl for NeighbourTableFunction {
     fn call_with_args(&self, call: TableFunctionArgs) -> SqlResult<Arc<dyn TableProvider>> {
         let texts: Vec<_> =
             call.exprs().iter().map(|value| value.as_literal()?.try_as_str()?).collect();
@@ -110,7 +112,7 @@ impl TableFunctionImpl for NeighbourRows {
                 "after FROM, write neighbours_of('big', 'a'); for a column of words, put it after SELECT"
             );
         };
-        let found = neighbours(&self.0, word, pos).map_err(external)?;
+        let found = neighbours(&self.0, word, pos).map_err(to_datafusion_error)?;
         let values: Vec<_> = (1i32..)
             .zip(found)
             .map(|(rank, (lemma, score))| vec![lit(lemma), lit(score), lit(rank)])
@@ -120,7 +122,8 @@ impl TableFunctionImpl for NeighbourRows {
             ("score", DataType::Float32),
             ("rank", DataType::Int32),
         ];
-        // A plan that has been through a codec calls the columns of its values so.
+        // A plan that has been through a codec names the columns of its literal rows `column1` and
+        // so on. So they get those names here, and an alias each.
         let fields = (1..)
             .zip(&columns)
             .map(|(at, (_, kind))| Field::new(format!("column{at}"), kind.clone(), true));

@@ -1,7 +1,8 @@
-//! A scan whose rows are made by our own code, a numbered part at a time.
+//! A DataFusion scan whose rows come from lexsub's own code, one numbered part at a time. The table
+//! `ngrams` and a cluster's batches of tasks are scanned this way.
 //!
-//! The numbers come from a table in memory, one in each partition. Ballista knows how to deal such a
-//! table out among its tasks, which it could not do for a leaf of our own.
+//! The part numbers come from an in-memory table, with one number in each partition. Ballista knows
+//! how to divide such a table among its tasks, which it could not do for a custom leaf node.
 
 use std::any::Any;
 use std::fmt::{self, Debug};
@@ -24,22 +25,26 @@ use datafusion::physical_plan::{
 };
 use futures::TryStreamExt;
 
-pub trait Generator: Any + Debug + Send + Sync {
+/// The source of a [`GeneratedExec`]'s rows.
+pub trait RowGenerator: Any + Debug + Send + Sync {
     fn schema(&self) -> SchemaRef;
-    /// It may block. `emit` returns false when no more rows are wanted.
+    /// Passes the rows of `part` to `emit`, which returns false when the query wants no more. This
+    /// method may block.
     fn generate(&self, part: usize, emit: &dyn Fn(RecordBatch) -> bool) -> Result<()>;
 }
 
+/// The plan node that runs its generator for each part number that its input gives.
 #[derive(Debug)]
 pub struct GeneratedExec {
-    pub generator: Arc<dyn Generator>,
+    pub generator: Arc<dyn RowGenerator>,
     parts: Arc<dyn ExecutionPlan>,
     properties: Arc<PlanProperties>,
 }
 
 impl GeneratedExec {
-    pub fn of_parts(
-        generator: Arc<dyn Generator>,
+    /// A scan with one partition for each of `parts`.
+    pub fn from_part_numbers(
+        generator: Arc<dyn RowGenerator>,
         parts: impl Iterator<Item = usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
         let schema = Arc::new(Schema::new(vec![Field::new("part", DataType::UInt64, false)]));
@@ -48,11 +53,12 @@ impl GeneratedExec {
             Ok(vec![RecordBatch::try_new(schema.clone(), vec![column])?])
         };
         let partitions = parts.map(partition).collect::<Result<Vec<_>>>()?;
-        Ok(Self::over(generator, MemorySourceConfig::try_new_exec(&partitions, schema, None)?))
+        Ok(Self::with_input(generator, MemorySourceConfig::try_new_exec(&partitions, schema, None)?))
     }
 
-    pub fn over(
-        generator: Arc<dyn Generator>,
+    /// A scan whose part numbers come from the plan `parts`.
+    pub fn with_input(
+        generator: Arc<dyn RowGenerator>,
         parts: Arc<dyn ExecutionPlan>,
     ) -> Arc<dyn ExecutionPlan> {
         let properties = PlanProperties::new(
@@ -99,7 +105,7 @@ impl ExecutionPlan for GeneratedExec {
         self: Arc<Self>,
         mut children: Vec<Arc<dyn ExecutionPlan>>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        Ok(Self::over(self.generator.clone(), children.pop().unwrap_or_else(|| self.parts.clone())))
+        Ok(Self::with_input(self.generator.clone(), children.pop().unwrap_or_else(|| self.parts.clone())))
     }
 
     fn execute(
@@ -108,13 +114,13 @@ impl ExecutionPlan for GeneratedExec {
         context: Arc<TaskContext>,
     ) -> Result<SendableRecordBatchStream> {
         let mut stream = RecordBatchReceiverStreamBuilder::new(self.schema(), 2);
-        let (mut parts, generator, rows) =
-            (self.parts.execute(partition, context)?, self.generator.clone(), stream.tx());
+        let mut parts = self.parts.execute(partition, context)?;
+let (generator, sender) = (self.generator.clone(), stream.tx());
         stream.spawn(async move {
             while let Some(batch) = parts.try_next().await? {
-                let (generator, rows) = (generator.clone(), rows.clone());
+                let (generator, sender) = (generator.clone(), sender.clone());
                 let generate = move || {
-                    let emit = |batch| rows.blocking_send(Ok(batch)).is_ok();
+                    let emit = |batch| sender.blocking_send(Ok(batch)).is_ok();
                     let parts = batch.column(0).as_primitive::<UInt64Type>().values();
                     parts.iter().try_for_each(|&part| generator.generate(part as usize, &emit))
                 };

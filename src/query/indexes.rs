@@ -1,4 +1,5 @@
-//! The indexes of an output folder, mapped when a query first needs them.
+//! The n-gram index and the thesaurus of an output folder, for the table `ngrams` and the SQL
+//! functions. Each is fetched and memory-mapped when a query first needs it.
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -18,12 +19,12 @@ pub struct Indexes {
     thesaurus: OnceLock<Thesaurus>,
 }
 
-fn opened<T>(cell: &OnceLock<T>, open: impl FnOnce() -> Result<T>) -> Result<&T> {
+fn get_or_open<T>(cell: &OnceLock<T>, open: impl FnOnce() -> Result<T>) -> Result<&T> {
     cell.get().map_or_else(|| open().map(|index| cell.get_or_init(|| index)), Ok)
 }
 
 impl Indexes {
-    pub fn of(manifest: Manifest) -> Arc<Self> {
+    pub fn new(manifest: Manifest) -> Arc<Self> {
         Arc::new(Self { manifest, ngrams: OnceLock::new(), thesaurus: OnceLock::new() })
     }
 
@@ -31,27 +32,30 @@ impl Indexes {
         self.manifest.root()
     }
 
+    /// A hash of both indexes, by which an executor checks that it sees the same ones as the
+    /// client.
     #[cfg(feature = "cluster")]
-    pub fn content(&self) -> Result<crate::store::io::Fingerprint> {
+    pub fn fingerprint(&self) -> Result<crate::store::io::Fingerprint> {
         crate::stages::resources::ListedResources::new(|name| self.manifest.index(name))
             .map(|listed| listed.content)
     }
 
     pub fn ngrams(&self) -> Result<&NgramIndex> {
-        opened(&self.ngrams, || NgramIndex::open(&index_files(&self.manifest, NGRAMS)?.fetch()?))
+        get_or_open(&self.ngrams, || NgramIndex::open(&index_files(&self.manifest, NGRAMS)?.fetch()?))
     }
 
     pub fn thesaurus(&self) -> Result<&Thesaurus> {
-        opened(&self.thesaurus, || {
+        get_or_open(&self.thesaurus, || {
             Thesaurus::open(&index_files(&self.manifest, THESAURUS)?.fetch()?)
         })
     }
 
-    /// Known without fetching the index.
+    /// The number of shards of the n-gram index, from the manifest alone.
     pub fn ngram_shards(&self) -> Result<usize> {
         Ok(index_files(&self.manifest, NGRAMS)?.count().saturating_sub(1))
     }
 
+    /// The number of n-grams of all orders, from the manifest alone.
     pub fn ngram_rows(&self) -> Result<u64> {
         Ok(self
             .manifest
@@ -66,7 +70,7 @@ impl fmt::Debug for Indexes {
     }
 }
 
-/// DataFusion compares functions, to compute equal calls once.
+/// DataFusion compares functions, and so their indexes, in order to compute equal calls once.
 impl PartialEq for Indexes {
     fn eq(&self, other: &Self) -> bool {
         self.folder() == other.folder()

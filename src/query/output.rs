@@ -1,4 +1,5 @@
-//! Writes a query's result. All formats but the table are streamed.
+//! Writes a query's result in the format that `lexsub sql --format` names. Every format is
+//! streamed, except the aligned table, which holds all rows in memory.
 
 use std::collections::HashSet;
 use std::io::{self, Write};
@@ -25,22 +26,24 @@ pub enum OutputFormat {
     Parquet,
 }
 
-pub enum Sink<W: Write + Send> {
-    Table(W, SchemaRef, Vec<RecordBatch>),
-    Csv(W, OutputFormat),
-    Json(W, SchemaRef),
-    Parquet(Box<ArrowWriter<W>>, SchemaRef),
+/// Writes one result, a batch of rows at a time.
+pub enum ResultWriter<W: Write + Send> {
+    Table { out: W, schema: SchemaRef, batches: Vec<RecordBatch> },
+Csv { out: W, is_spreadsheet: bool },
+Json { out: W, schema: SchemaRef },
+Parquet { writer: Box<ArrowWriter<W>>, schema: SchemaRef },
 }
 
-fn failed(cause: ArrowError) -> Error {
+fn write_error(cause: ArrowError) -> Error {
     match cause {
         ArrowError::IoError(_, cause) => Error::Stdout(cause),
         other => Error::Unusable(other.to_string()),
     }
 }
 
-/// Writes what must stand before a result, of which the first has the `number` 1.
-pub fn introduce(format: OutputFormat, number: usize, out: &mut impl Write) -> Result<()> {
+/// Starts the result with this `number`, counted from 1. A spreadsheet gets its byte-order mark
+/// before the first result, and Parquet refuses a second result.
+pub fn write_preamble(format: OutputFormat, number: usize, out: &mut impl Write) -> Result<()> {
     match (format, number) {
         (OutputFormat::Spreadsheet, 1) => write!(out, "\u{feff}").map_err(Error::Stdout),
         (OutputFormat::Parquet, 2..) => {
@@ -50,53 +53,50 @@ pub fn introduce(format: OutputFormat, number: usize, out: &mut impl Write) -> R
     }
 }
 
-impl<W: Write + Send> Sink<W> {
+impl<W: Write + Send> ResultWriter<W> {
     pub fn new(format: OutputFormat, schema: SchemaRef, mut out: W) -> Result<Self> {
         let distinct = with_distinct_names(&schema);
         Ok(match format {
-            OutputFormat::Table => Self::Table(out, schema, Vec::new()),
-            OutputFormat::Json => Self::Json(out, distinct),
-            OutputFormat::Parquet => Self::Parquet(
-                Box::new(
-                    ArrowWriter::try_new(out, distinct.clone(), None)
-                        .map_err(|cause| failed(cause.into()))?,
-                ),
-                distinct,
-            ),
-            OutputFormat::Csv | OutputFormat::Spreadsheet => {
-                let guarded = format == OutputFormat::Spreadsheet;
-                let names = schema.fields().iter().map(|field| (field.name().clone(), guarded));
-                write_record(&mut out, names).map_err(Error::Stdout)?;
-                Self::Csv(out, format)
-            }
+            OutputFormat::Table => Self::Table { out, schema, batches: Vec::new() },
+            OutputFormat::Json => Self::Json { out, schema: distinct },
+            OutputFormat::Parquet => {
+let writer = ArrowWriter::try_new(out, distinct.clone(), None).map_err(|cause| write_error(cause.into()))?;
+Self::Parquet { writer: Box::new(writer), schema: distinct }
+}
+OutputFormat::Csv | OutputFormat::Spreadsheet => {
+let is_spreadsheet = format == OutputFormat::Spreadsheet;
+let header = schema.fields().iter().map(|field| csv_field(field.name().clone(), is_spreadsheet));
+write_csv_record(&mut out, header).map_err(Error::Stdout)?;
+Self::Csv { out, is_spreadsheet }
+}
         })
     }
 
     pub fn write(&mut self, batch: RecordBatch) -> Result<()> {
         match self {
-            Self::Table(.., batches) => batches.push(batch),
-            Self::Json(out, schema) => WriterBuilder::new()
+            Self::Table { batches, .. } => batches.push(batch),
+            Self::Json { out, schema } => WriterBuilder::new()
                 .with_explicit_nulls(true)
                 .build::<_, LineDelimited>(out)
                 .write(&renamed(&batch, schema)?)
-                .map_err(failed)?,
-            Self::Parquet(writer, schema) => {
-                writer.write(&renamed(&batch, schema)?).map_err(|cause| failed(cause.into()))?
+                .map_err(write_error)?,
+            Self::Parquet { writer, schema } => {
+                writer.write(&renamed(&batch, schema)?).map_err(|cause| write_error(cause.into()))?
             }
             // Arrow's own CSV writer refuses lists, and has no guard against formulas.
-            Self::Csv(out, format) => {
+            Self::Csv { out, is_spreadsheet } => {
                 let options = FormatOptions::default();
                 let columns = batch.columns().iter().map(|column| {
-                    let guarded =
-                        *format == OutputFormat::Spreadsheet && !column.data_type().is_numeric();
-                    Ok((ArrayFormatter::try_new(column, &options)?, guarded))
+                    let is_spreadsheet_text =
+                        *is_spreadsheet && !column.data_type().is_numeric();
+                    Ok((ArrayFormatter::try_new(column, &options)?, is_spreadsheet_text))
                 });
-                let columns = columns.collect::<Result<Vec<_>, _>>().map_err(failed)?;
+                let columns = columns.collect::<Result<Vec<_>, _>>().map_err(write_error)?;
                 for row in 0..batch.num_rows() {
-                    let cells = columns
+                    let fields = columns
                         .iter()
-                        .map(|(column, guarded)| (column.value(row).to_string(), *guarded));
-                    write_record(out, cells).map_err(Error::Stdout)?;
+                        .map(|(column, is_spreadsheet_text)| csv_field(column.value(row).to_string(), *is_spreadsheet_text));
+                    write_csv_record(out, fields).map_err(Error::Stdout)?;
                 }
             }
         }
@@ -105,25 +105,26 @@ impl<W: Write + Send> Sink<W> {
 
     pub fn finish(self) -> Result<()> {
         let mut out = match self {
-            Self::Table(mut out, schema, batches) => {
+            Self::Table { mut out, schema, batches } => {
                 writeln!(
                     out,
                     "{}",
-                    pretty_format_batches_with_schema(schema, &batches).map_err(failed)?
+                    pretty_format_batches_with_schema(schema, &batches).map_err(write_error)?
                 )
                 .map_err(Error::Stdout)?;
                 out
             }
-            Self::Csv(out, _) | Self::Json(out, _) => out,
-            Self::Parquet(writer, _) => {
-                writer.into_inner().map_err(|cause| failed(cause.into()))?
+            Self::Csv { out, .. } | Self::Json { out, .. } => out,
+            Self::Parquet { writer, .. } => {
+                writer.into_inner().map_err(|cause| write_error(cause.into()))?
             }
         };
         out.flush().map_err(Error::Stdout)
     }
 }
 
-/// A join often gives two columns one name, and a reader of JSON would keep only one of them.
+/// Renames a second column `form` to `form_2`, and so on. A join often gives two columns one name,
+/// and a reader of JSON would keep only one of them.
 fn with_distinct_names(schema: &Schema) -> SchemaRef {
     let mut taken = HashSet::new();
     let fields = schema.fields().iter().map(|field| {
@@ -138,23 +139,72 @@ fn with_distinct_names(schema: &Schema) -> SchemaRef {
 }
 
 fn renamed(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
-    RecordBatch::try_new(schema.clone(), batch.columns().into()).map_err(failed)
+    RecordBatch::try_new(schema.clone(), batch.columns().into()).map_err(write_error)
 }
 
-/// Each cell comes with whether it must be kept from being read as a formula.
-fn write_record(
-    out: &mut impl Write,
-    cells: impl Iterator<Item = (String, bool)>,
-) -> io::Result<()> {
-    for (at, (mut cell, guarded)) in cells.enumerate() {
-        if guarded && cell.trim_start().starts_with(['=', '+', '-', '@']) {
-            cell.insert(0, '\'');
-        }
-        // Some spreadsheets split at semicolons or tabs too.
-        if cell.contains([',', '"', '\n', '\r']) || guarded && cell.contains([';', '\t']) {
-            cell = format!("\"{}\"", cell.replace('"', "\"\""));
-        }
-        write!(out, "{}{cell}", if at == 0 { "" } else { "," })?;
+/// Quotes `value` for CSV where that is needed. Text for a spreadsheet also gets an apostrophe if it
+/// would be taken for a formula.
+///
+/// The `csv` crate's writer cannot quote a field for a `;` or a tab, as a spreadsheet needs.
+fn csv_field(mut value: String, is_spreadsheet_text: bool) -> String {
+    if is_spreadsheet_text && value.trim_start().starts_with(['=', '+', '-', '@']) {
+        value.insert(0, '\'');
+    }
+    // Some spreadsheets split at semicolons or tabs too.
+    if value.contains([',', '"', '\n', '\r']) || is_spreadsheet_text && value.contains([';', '\t']) {
+        value = format!("\"{}\"", value.replace('"', "\"\""));
+    }
+    value
+}
+
+/// Writes a line of `fields` that are already quoted.
+fn write_csv_record(out: &mut impl Write, fields: impl ExactSizeIterator<Item = String>) -> io::Result<()> {
+    let has_one_field = fields.len() == 1;
+    for (index, field) in fields.enumerate() {
+        // A lone empty field would make a blank line, which readers of CSV skip.
+        let field = if has_one_field && field.is_empty() { "\"\"" } else { &field };
+        write!(out, "{}{field}", if index == 0 { "" } else { "," })?;
     }
     writeln!(out)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use arrow_array::{ArrayRef, Int64Array, StringArray};
+
+    use super::*;
+
+    fn written(format: OutputFormat, columns: &[ArrayRef]) -> String {
+        let batch = RecordBatch::try_from_iter(["a", "b"].into_iter().zip(columns.to_vec())).unwrap();
+        let mut out = Vec::new();
+        let mut writer = ResultWriter::new(format, batch.schema(), &mut out).unwrap();
+        writer.write(batch).unwrap();
+        writer.finish().unwrap();
+        String::from_utf8(out).unwrap()
+    }
+
+    #[test]
+    fn a_lone_null_or_empty_value_is_not_a_blank_line() {
+        let columns: [ArrayRef; 2] = [
+            Arc::new(StringArray::from(vec![None, Some(""), Some("x")])),
+            Arc::new(Int64Array::from(vec![None, Some(1), None])),
+        ];
+        for format in [OutputFormat::Csv, OutputFormat::Spreadsheet] {
+            assert_eq!(written(format, &columns[..1]), "a\n\"\"\n\"\"\nx\n");
+            assert_eq!(written(format, &columns[1..]), "a\n\"\"\n1\n\"\"\n");
+            assert_eq!(written(format, &columns), "a,b\n,\n,1\nx,\n");
+        }
+    }
+
+    #[test]
+    fn only_a_spreadsheet_gets_formulas_escaped_and_semicolons_quoted() {
+        let columns: [ArrayRef; 2] = [
+            Arc::new(StringArray::from(vec!["x;y", "=1"])),
+            Arc::new(Int64Array::from(vec![-1, 2])),
+        ];
+        assert_eq!(written(OutputFormat::Csv, &columns), "a,b\nx;y,-1\n=1,2\n");
+        assert_eq!(written(OutputFormat::Spreadsheet, &columns), "a,b\n\"x;y\",-1\n'=1,2\n");
+    }
 }

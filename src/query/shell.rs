@@ -1,4 +1,5 @@
-//! The interactive shell.
+//! The interactive shell of `lexsub sql`, with line editing, a history, completion of names, and
+//! Ctrl-C to stop a query.
 
 use std::io::{self, Write};
 use std::sync::Mutex;
@@ -12,7 +13,7 @@ use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
 use rustyline::{CompletionType, Config, Context, Editor};
 
-use super::Database;
+use super::database::Database;
 use super::output::OutputFormat;
 use crate::error::{Error, Result};
 use crate::store::io::cache_home;
@@ -27,10 +28,11 @@ const HELP: &str = "End a query with a semicolon. Tab completes a name, and Ctrl
 ";
 const KEYWORDS: &str = "AND ASC BY CASE COPY CREATE DESC DESCRIBE DISTINCT EXPLAIN FROM GROUP HAVING JOIN LIKE LIMIT NOT NULL ORDER SELECT USING VIEW WHERE WITH";
 
-struct Names(Vec<String>);
+/// Completes the word before the cursor from a list of names, ignoring case.
+struct NameCompleter(Vec<String>);
 
-impl Names {
-    /// Where the word at the end of `line` starts, and what it may become.
+impl NameCompleter {
+    /// Returns the start of the last word of `line`, and the names that could complete it.
     fn completions(&self, line: &str) -> (usize, Vec<String>) {
         let starting = |breaks: fn(char) -> bool| {
             let (start, word) = extract_word(line, line.len(), None, breaks);
@@ -49,7 +51,7 @@ impl Names {
     }
 }
 
-impl Completer for Names {
+impl Completer for NameCompleter {
     type Candidate = String;
 
     fn complete(
@@ -62,45 +64,47 @@ impl Completer for Names {
     }
 }
 
-impl rustyline::hint::Hinter for Names {
+impl rustyline::hint::Hinter for NameCompleter {
     type Hint = String;
 }
-impl rustyline::highlight::Highlighter for Names {}
-impl rustyline::validate::Validator for Names {}
-impl rustyline::Helper for Names {}
+impl rustyline::highlight::Highlighter for NameCompleter {}
+impl rustyline::validate::Validator for NameCompleter {}
+impl rustyline::Helper for NameCompleter {}
 
-/// Whether it ends in a semicolon that is in no string or comment.
+/// Whether `sql` ends in a semicolon that is outside any string or comment.
 fn is_complete(sql: &str) -> bool {
     let tokens = Tokenizer::new(&GenericDialect, sql).tokenize().unwrap_or_default();
     tokens.iter().rfind(|token| !matches!(token, Token::Whitespace(_))) == Some(&Token::SemiColon)
 }
 
-static RUNNING: Mutex<Option<AbortHandle>> = Mutex::new(None);
+/// The handle by which the signal thread stops the shell's current query.
+static RUNNING_QUERY: Mutex<Option<AbortHandle>> = Mutex::new(None);
 
-/// False if the shell is running none.
+/// Stops the shell's current query. Returns false if no query is running.
 pub fn cancel_query() -> bool {
-    lock(&RUNNING).take().inspect(AbortHandle::abort).is_some()
+    lock(&RUNNING_QUERY).take().inspect(AbortHandle::abort).is_some()
 }
 
-/// `None` if Ctrl-C cancelled the query.
-fn until_cancelled(database: &Database, sql: &str, format: OutputFormat) -> Option<Result<()>> {
+/// Runs `sql`, and returns `None` if Ctrl-C cancelled it.
+fn execute_until_cancelled(database: &Database, sql: &str, format: OutputFormat) -> Option<Result<()>> {
     let mut out = io::stdout();
-    let (query, handle) = abortable(database.answer_all(sql, format, &mut out));
-    *lock(&RUNNING) = Some(handle);
+    let (query, handle) = abortable(database.execute_async(sql, format, &mut out));
+    *lock(&RUNNING_QUERY) = Some(handle);
     let outcome = database.runtime.block_on(query);
-    *lock(&RUNNING) = None;
+    *lock(&RUNNING_QUERY) = None;
     outcome.ok()
 }
 
-/// Reads and runs queries until the user leaves. One that fails ends nothing.
-pub fn converse(
+/// Reads and runs queries until the user leaves. A failed query prints its error, and the shell
+/// goes on.
+pub fn run_shell(
     database: &Database,
     mut format: OutputFormat,
     progress: &dyn Progress,
 ) -> Result<()> {
-    let failed =
+    let terminal_error =
         |cause: ReadlineError| Error::Unusable(format!("cannot use the terminal: {cause}"));
-    let mut names = database.words();
+    let mut names = database.completion_names();
     names.extend(
         KEYWORDS
             .split(' ')
@@ -111,12 +115,12 @@ pub fn converse(
     names.dedup();
     let open_editor = |history| {
         let config = Config::builder().completion_type(CompletionType::List).build();
-        let mut editor = Editor::<Names, FileHistory>::with_history(config, history)?;
-        editor.set_helper(Some(Names(names.clone())));
+        let mut editor = Editor::<NameCompleter, FileHistory>::with_history(config, history)?;
+        editor.set_helper(Some(NameCompleter(names.clone())));
         Ok(editor)
     };
-    let mut editor = open_editor(FileHistory::new()).map_err(failed)?;
-    // The shell is of use without a history too.
+    let mut editor = open_editor(FileHistory::new()).map_err(terminal_error)?;
+    // The shell works without a history file, so errors in reading or writing it are ignored.
     let history = cache_home()
         .map(|home| home.join("lexsub"))
         .filter(|own| std::fs::create_dir_all(own).is_ok());
@@ -129,7 +133,7 @@ pub fn converse(
             Ok(line) => entry += &(line + "\n"),
             Err(ReadlineError::Interrupted | ReadlineError::Signal(_)) => entry.clear(),
             Err(ReadlineError::Eof) => return Ok(()),
-            Err(cause) => return Err(failed(cause)),
+            Err(cause) => return Err(terminal_error(cause)),
         }
         let text = entry.trim();
         let words: Vec<_> = text.trim_end_matches(';').split_whitespace().collect();
@@ -137,7 +141,7 @@ pub fn converse(
             [] => Ok(()),
             [".quit" | ".exit" | "quit" | "exit" | "\\q"] => return Ok(()),
             [".tables" | "\\d"] => {
-                database.listing().and_then(|sql| database.execute(&sql, format, &mut out))
+                database.table_list_sql().and_then(|sql| database.execute(&sql, format, &mut out))
             }
             [".columns" | "\\d", table] => {
                 database.execute(&format!("DESCRIBE {table}"), format, &mut out)
@@ -155,11 +159,12 @@ pub fn converse(
                 out.write_all(HELP.as_bytes()).map_err(Error::Stdout)
             }
             _ if is_complete(text) => {
-                // An editor keeps SIGINT to itself for as long as it lives.
+                // Rustyline's editor intercepts SIGINT for as long as it exists, so it is dropped
+                // while the query runs.
                 let entries = std::mem::take(editor.history_mut());
                 drop(editor);
-                let outcome = until_cancelled(database, text, format);
-                editor = open_editor(entries).map_err(failed)?;
+                let outcome = execute_until_cancelled(database, text, format);
+                editor = open_editor(entries).map_err(terminal_error)?;
                 outcome.unwrap_or_else(|| {
                     progress.note("stopped");
                     Ok(())
@@ -184,7 +189,7 @@ mod tests {
 
     #[test]
     fn a_name_is_completed_after_an_alias_and_within_an_attached_run() {
-        let names = super::Names(["SELECT", "old.targets", "target_id"].map(String::from).into());
+        let names = super::NameCompleter(["SELECT", "old.targets", "target_id"].map(String::from).into());
         assert_eq!(names.completions("sel"), (0, vec!["SELECT".into()]));
         assert_eq!(names.completions("FROM old.t"), (5, vec!["old.targets".into()]));
         assert_eq!(names.completions("ON (t.tar"), (6, vec!["target_id".into()]));

@@ -8,10 +8,11 @@ use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::object_store::ObjectStore;
 use url::Url;
 
+/// DataFusion's default registry, except that it finds the client for any S3 bucket on demand.
 #[derive(Debug, Default)]
-struct Stores(DefaultObjectStoreRegistry);
+struct StoreRegistry(DefaultObjectStoreRegistry);
 
-impl ObjectStoreRegistry for Stores {
+impl ObjectStoreRegistry for StoreRegistry {
     fn register_store(
         &self,
         url: &Url,
@@ -23,12 +24,12 @@ impl ObjectStoreRegistry for Stores {
     fn get_store(&self, url: &Url) -> Result<Arc<dyn ObjectStore>> {
         #[cfg(feature = "s3")]
         if let ("s3", Some(bucket)) = (url.scheme(), url.host_str()) {
-            return crate::store::io::client(bucket).map_err(crate::query::external);
+            return crate::store::io::client(bucket).map_err(super::error::to_datafusion_error);
         }
         self.0.get_store(url)
     }
 }
 
 pub fn with_object_stores(builder: RuntimeEnvBuilder) -> RuntimeEnvBuilder {
-    builder.with_object_store_registry(Arc::new(Stores::default()))
+    builder.with_object_store_registry(Arc::new(StoreRegistry::default()))
 }

@@ -1,71 +1,38 @@
-//! One page of HTML about an output folder, which needs nothing else to be shown.
+//! Writes one self-contained HTML page about an output folder, for `lexsub report`.
 //!
-//! It is built with `maud`, which escapes every value, and its size does not grow with the run.
+//! A [`RunReport`] gathers the content: the run's statistics, a sample of its targets, a few
+//! explained sentences, and its rejects. `page` renders it with `maud`, which escapes every value.
+//!
+//! The size of the page does not grow with the run, and the plots read only a sample of the files.
+//! A comparison reads all substitutes of the other run.
 
 mod charts;
-mod columns;
+mod content;
 mod page;
-mod showcase;
-mod survey;
+mod rejects;
+mod rows;
+mod sentences;
+mod target_sample;
 
 use std::path::Path;
 
-use showcase::Showcase;
-use survey::{Agreement, Rejects, Survey};
+use content::RunReport;
 
-use crate::commands::statistics::{RunHistory, RunStatistics};
 use crate::error::{Error, Result};
-use crate::store::io::{require_local, write_atomically};
-use crate::store::publish::Manifest;
+use crate::store::io::write_atomically;
 
-/// Starts every report, so that one is told from a page of the user's.
-const START: &str = "<!DOCTYPE html><!-- lexsub report -->";
+/// Starts every report. A file without it is the user's own, and is never overwritten.
+const HEADER: &str = "<!DOCTYPE html><!-- lexsub report -->";
 
-struct Report {
-    name: String,
-    written_by: String,
-    figures: RunStatistics,
-    /// What it is called, its figures, and if its tables are at hand how far they agree.
-    previous: Option<(String, RunStatistics, Option<Agreement>)>,
-    survey: Survey,
-    rejects: Rejects,
-    showcase: Showcase,
-}
-
-fn open(folder: &Path) -> Result<(Manifest, RunStatistics, Option<RunStatistics>)> {
-    require_local(folder)?;
-    let manifest = Manifest::read_with_lock(folder)?;
-    let RunHistory { figures, previous } = RunHistory::of(&manifest)?;
-    let figures = figures
-        .ok_or_else(|| Error::invalid(folder, "holds no substitutes; `lexsub run` writes them"))?;
-    Ok((manifest, figures, previous))
-}
-
-/// The run is compared with `previous`, or else with the one that it replaced.
+/// Writes the report on `folder` to the file `page`. The run is compared with the one in `previous`,
+/// or else with the run that it replaced.
 pub fn write(folder: &Path, previous: Option<&Path>, page: &Path) -> Result<()> {
-    if page.exists() && !std::fs::read(page).is_ok_and(|old| old.starts_with(START.as_bytes())) {
+    if page.exists() && !std::fs::read(page).is_ok_and(|old| old.starts_with(HEADER.as_bytes())) {
         return Err(Error::Usage(format!(
             "{} is no report of lexsub's; choose another --out",
             page.display()
         )));
     }
-    let (manifest, figures, replaced) = open(folder)?;
-    let survey = Survey::take(&manifest)?;
-    let previous = match previous {
-        Some(folder) => {
-            let (other, figures, _) = open(folder)?;
-            Some((folder.display().to_string(), figures, Some(survey.agreement_with(&other)?)))
-        }
-        None => replaced.map(|figures| ("the run before".into(), figures, None)),
-    };
-    let report = Report {
-        name: folder.display().to_string(),
-        written_by: manifest.written_by.clone(),
-        figures,
-        previous,
-        survey,
-        rejects: Rejects::of(&manifest)?,
-        showcase: Showcase::of(&manifest)?,
-    };
-    write_atomically(page, format!("{START}{}", page::render(&report).0).as_bytes())
+    let html = page::render(&RunReport::read(folder, previous)?).into_string();
+    write_atomically(page, format!("{HEADER}{html}").as_bytes())
 }

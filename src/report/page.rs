@@ -1,4 +1,4 @@
-//! The sections of the page.
+//! Renders a [`RunReport`] as HTML, with one function for each section of the page.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -6,10 +6,11 @@ use std::time::Duration;
 use indicatif::{HumanBytes, HumanCount};
 use maud::{Markup, PreEscaped, html};
 
-use super::Report;
+use super::content::{PreviousRun, RunReport};
+use super::rejects::{RejectSummary, ShownReject};
 use super::charts::{bar, histogram, percent, shares};
-use super::showcase::{Showcase, ShownTarget};
-use super::survey::{Rejects, Survey, Surveyed};
+use super::sentences::{ExplainedSentences, ShownTarget};
+use super::target_sample::{ChangedSubstitute, TargetSample, SampledTarget};
 use crate::commands::statistics::RunStatistics;
 use crate::engine::Contribution;
 use crate::features::{GroupId, definitions};
@@ -21,21 +22,21 @@ const STYLE: &str = include_str!("report.css");
 const SCRIPT: &str = include_str!("report.js");
 const SUBSTITUTES_SHOWN: usize = 6;
 const TARGETS_SHOWN: usize = 20;
-/// Of any one piece of the user's text.
-const MOST_CHARACTERS: usize = 300;
+/// The length at which any one piece of the corpus's text is cut off.
+const MAX_CHARACTERS: usize = 300;
 
-pub fn render(report: &Report) -> Markup {
+pub fn render(report: &RunReport) -> Markup {
     let body = html! {
         h1 { (report.name) }
-        p.note { "Written by " (report.written_by) " in " (time(report.figures.seconds)) "." }
-        .cards { @for (name, count) in counts(&report.figures) { div { b { (HumanCount(count)) } (name) } } }
-        (sentences(&report.showcase))
-        (plots(&report.survey, report.figures.targets))
+        p.note { "Written by " (report.written_by) " in " (time(report.statistics.seconds)) "." }
+        .cards { @for (name, count) in counts(&report.statistics) { div { b { (HumanCount(count)) } (name) } } }
+        (sentences(&report.explained))
+        (plots(&report.sample, report.statistics.targets))
         (change(report))
-        (stages(&report.figures))
-        (rejects(&report.rejects, report.figures.rejected))
+        (stages(&report.statistics))
+        (rejects(&report.rejects, report.statistics.rejected))
     };
-    // Only our own script can run, and nothing can be loaded.
+    // The content security policy lets only the page's own script run, and lets nothing be loaded.
     let nonce = Fingerprint::of_bytes(body.0.as_bytes());
     let policy = format!(
         "default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'nonce-{nonce}'"
@@ -59,15 +60,16 @@ fn time(seconds: f64) -> String {
     describe_duration(Duration::try_from_secs_f64(seconds).unwrap_or_default())
 }
 
+/// Shortens text from the corpus, and replaces its control characters by spaces.
 fn clipped(text: &str) -> String {
     let mut start: String =
-        text.chars().take(MOST_CHARACTERS).map(|c| if c.is_control() { ' ' } else { c }).collect();
-    start.extend(text.chars().nth(MOST_CHARACTERS).map(|_| '…'));
+        text.chars().take(MAX_CHARACTERS).map(|c| if c.is_control() { ' ' } else { c }).collect();
+    start.extend(text.chars().nth(MAX_CHARACTERS).map(|_| '…'));
     start
 }
 
-fn counts(figures: &RunStatistics) -> [(&str, u64); 6] {
-    let &RunStatistics { files, sentences, tokens, targets, substitutes, rejected, .. } = figures;
+fn counts(statistics: &RunStatistics) -> [(&str, u64); 6] {
+    let &RunStatistics { files, sentences, tokens, targets, substitutes, rejected, .. } = statistics;
     [
         ("files", files),
         ("sentences", sentences),
@@ -78,34 +80,37 @@ fn counts(figures: &RunStatistics) -> [(&str, u64); 6] {
     ]
 }
 
-fn sentences(Showcase { sentences, targets }: &Showcase) -> Markup {
-    let mut named = BTreeSet::new();
+/// The sample sentences, in which each target is a button that opens its panel.
+fn sentences(ExplainedSentences { sentences, targets }: &ExplainedSentences) -> Markup {
+    let mut mentioned = BTreeSet::new();
     let shown = sentences.iter().map(|(&id, sentence)| {
-        let mut own: Vec<_> = targets.iter().filter(|(_, target)| target.sentence == id).collect();
-        own.sort_by_key(|(_, target)| target.span.start);
-        let (mut pieces, mut end) = (Vec::new(), 0);
-        for (id, target) in own.into_iter().take(TARGETS_SHOWN) {
-            if let Some((before, word)) = sentence.text.get(end..target.span.start).zip(sentence.text.get(target.span.clone())) {
-                pieces.push((before, word, format!("t{id}"), target));
+        let mut in_sentence: Vec<_> = targets.iter().filter(|(_, target)| target.sentence == id).collect();
+        in_sentence.sort_by_key(|(_, target)| target.span.start);
+        // Each target comes with the text before it. One that overlaps the last is left out.
+let (mut segments, mut end) = (Vec::new(), 0);
+        for (id, target) in in_sentence.into_iter().take(TARGETS_SHOWN) {
+            let before = sentence.text.get(end..target.span.start);
+            if let Some((before, word)) = before.zip(sentence.text.get(target.span.clone())) {
+                segments.push((before, word, format!("t{id}"), target));
                 end = target.span.end;
             }
         }
         html! {
             .sentence {
                 p {
-                    @for (before, word, id, _) in &pieces {
+                    @for (before, word, id, _) in &segments {
                         (clipped(before)) button aria-controls=(id) aria-expanded="false" { (clipped(word)) }
                     }
-                    (clipped(&sentence.text[end..])) " " span.note { (clipped(&sentence.place)) }
+                    (clipped(&sentence.text[end..])) " " span.note { (clipped(&sentence.location)) }
                 }
-                @for (_, _, id, target) in &pieces { .panel id=(id) hidden { (panel(target, &mut named)) } }
+                @for (_, _, id, target) in &segments { .panel id=(id) hidden { (panel(target, &mut mentioned)) } }
             }
         }
     });
     let shown: Vec<_> = shown.collect();
     let meanings: BTreeMap<_, _> = definitions(GroupId::ALL)
         .into_iter()
-        .filter(|(name, _)| named.contains(name.as_str()))
+        .filter(|(name, _)| mentioned.contains(name.as_str()))
         .collect();
     html! {
         h2 { "Sample sentences" }
@@ -120,10 +125,10 @@ fn sentences(Showcase { sentences, targets }: &Showcase) -> Markup {
     }
 }
 
-/// Adds the features that it names to `named`.
-fn panel<'a>(target: &'a ShownTarget, named: &mut BTreeSet<&'a str>) -> Markup {
+/// A target's substitutes, with the features that explain them. Adds those features to `mentioned`.
+fn panel<'a>(target: &'a ShownTarget, mentioned: &mut BTreeSet<&'a str>) -> Markup {
     let shown = || target.substitutes.values().take(SUBSTITUTES_SHOWN);
-    named.extend(shown().flat_map(|one| &one.reasons).map(|reason| reason.feature.as_str()));
+    mentioned.extend(shown().flat_map(|one| &one.contributions).map(|one| one.feature.as_str()));
     html! {
         p.note { (clipped(&target.heading)) }
         @if target.substitutes.is_empty() { p { "No substitute was found." } }
@@ -131,9 +136,9 @@ fn panel<'a>(target: &'a ShownTarget, named: &mut BTreeSet<&'a str>) -> Markup {
             @for substitute in shown() {
                 tr {
                     th { (clipped(&substitute.form)) }
-                    td.number { (format!("{:.3}", substitute.figure)) }
+                    td.number { (format!("{:.3}", substitute.score)) }
                     td {
-                        @for Contribution { feature, value, effect } in &substitute.reasons {
+                        @for Contribution { feature, value, effect } in &substitute.contributions {
                             span class=(if *effect > 0.0 { "up" } else { "down" }) {
                                 b { (format!("{effect:+.2}")) } " " i { (feature) }
                                 @if let Some(value) = value { " = " (brief_number(*value)) }
@@ -146,11 +151,13 @@ fn panel<'a>(target: &'a ShownTarget, named: &mut BTreeSet<&'a str>) -> Markup {
     }
 }
 
-fn plots(Survey { targets, sources }: &Survey, all: u64) -> Markup {
-    let count = |test: &dyn Fn(&Surveyed) -> bool| {
+/// The histograms of scores and the charts of coverage. `total` is the number of all targets of the
+/// run.
+fn plots(TargetSample { targets, sources }: &TargetSample, total: u64) -> Markup {
+    let count = |test: &dyn Fn(&SampledTarget) -> bool| {
         targets.values().filter(|target| test(target)).count() as u64
     };
-    let (surveyed, answered) = (targets.len() as u64, count(&|target| target.substitutes > 0));
+    let (sampled, answered) = (targets.len() as u64, count(&|target| target.substitutes > 0));
     let by_pos = [("nouns", "n"), ("verbs", "v"), ("adjectives", "a"), ("adverbs", "r")].map(
         |(name, pos)| {
             (
@@ -162,15 +169,15 @@ fn plots(Survey { targets, sources }: &Survey, all: u64) -> Markup {
     );
     let by_number =
         [("none", 0..1), ("1 to 4", 1..5), ("5 to 9", 5..10), ("10 or more", 10..usize::MAX)].map(
-            |(name, range)| (name, count(&|target| range.contains(&target.substitutes)), surveyed),
+            |(name, range)| (name, count(&|target| range.contains(&target.substitutes)), sampled),
         );
     let methods: BTreeSet<_> = targets.values().map(|target| &target.method).collect();
     html! {
         h2 { "Scores and coverage" }
-        @if surveyed < all { p.note { "From a sample of " (HumanCount(surveyed)) " targets." } }
+        @if sampled < total { p.note { "From a sample of " (HumanCount(sampled)) " targets." } }
         .grid {
             @for method in methods {
-                @let values = |of: fn(&Surveyed) -> Option<f32>| targets.values().filter(|target| target.method == method).filter_map(of).collect::<Vec<_>>();
+                @let values = |of: fn(&SampledTarget) -> Option<f32>| targets.values().filter(|target| target.method == method).filter_map(of).collect::<Vec<_>>();
                 @let (probabilities, scores) = (values(|target| target.probability), values(|target| target.score));
                 @if !probabilities.is_empty() {
                     div { h3 { "Probability of the first substitute: " (method) } (histogram(&probabilities, Some([0.0, 1.0]))) }
@@ -185,18 +192,18 @@ fn plots(Survey { targets, sources }: &Survey, all: u64) -> Markup {
     }
 }
 
-fn change(Report { figures, previous, .. }: &Report) -> Markup {
-    let Some((name, old, agreement)) = previous else { return html! {} };
+fn change(RunReport { statistics, previous, .. }: &RunReport) -> Markup {
+    let Some(PreviousRun { name, statistics: old, agreement }) = previous else { return html! {} };
     html! {
         h2 { "Change against " (name) }
         .grid {
             table {
                 tr { td {} th.number { "before" } th.number { "now" } th.number { "change" } }
-                @for ((name, then), (_, now)) in counts(old).into_iter().zip(counts(figures)) {
+                @for ((name, then), (_, now)) in counts(old).into_iter().zip(counts(statistics)) {
                     @let sign = if now < then { "−" } else if now > then { "+" } else { "" };
                     tr { th { (name) } td.number { (HumanCount(then)) } td.number { (HumanCount(now)) } td.number { (sign) (HumanCount(now.abs_diff(then))) } }
                 }
-                tr { th { "time" } td.number { (time(old.seconds)) } td.number { (time(figures.seconds)) } td {} }
+                tr { th { "time" } td.number { (time(old.seconds)) } td.number { (time(statistics.seconds)) } td {} }
             }
             @match agreement {
                 None => p.note { "To compare the substitutes too, keep a copy of the earlier folder and give it as --previous." },
@@ -206,7 +213,9 @@ fn change(Report { figures, previous, .. }: &Report) -> Markup {
                     @if !agreement.changes.is_empty() {
                         table {
                             tr { th { "word" } th { "before" } th { "now" } }
-                            @for words in &agreement.changes { tr { @for word in words { td { (clipped(word)) } } } }
+                            @for ChangedSubstitute { word, before, now } in &agreement.changes {
+                                tr { td { (clipped(word)) } td { (clipped(before)) } td { (clipped(now)) } }
+                            }
                         }
                     }
                 },
@@ -215,33 +224,37 @@ fn change(Report { figures, previous, .. }: &Report) -> Markup {
     }
 }
 
-fn stages(figures: &RunStatistics) -> Markup {
+fn stages(statistics: &RunStatistics) -> Markup {
     let stages: Vec<_> =
-        figures.stages.clone().sorted_by(|_, a, _, b| b.seconds.total_cmp(&a.seconds)).collect();
-    let longest = stages.first().map_or(0.0, |(_, facts)| facts.seconds);
+        statistics.stages.clone().sorted_by(|_, a, _, b| b.seconds.total_cmp(&a.seconds)).collect();
+    let longest = stages.first().map_or(0.0, |(_, stage)| stage.seconds);
     html! {
         h2 { "Stages" }
         p.note { "Times are summed over threads and machines. Tasks that an earlier run had done take none." }
         table {
             tr { td {} @for name in ["tasks", "reused", "disk", "time"] { th.number { (name) } } td {} }
-            @for (name, facts) in &stages {
+            @for (name, stage) in &stages {
                 tr {
                     th { (name) }
-                    td.number { (HumanCount(facts.tasks)) } td.number { (HumanCount(facts.reused)) }
-                    td.number { (HumanBytes(facts.bytes)) } td.number { (time(facts.seconds)) } (bar(facts.seconds / longest))
+                    td.number { (HumanCount(stage.tasks)) } td.number { (HumanCount(stage.reused)) }
+                    td.number { (HumanBytes(stage.bytes)) } td.number { (time(stage.seconds)) } (bar(stage.seconds / longest))
                 }
             }
         }
     }
 }
 
-fn rejects(Rejects { by_source, first }: &Rejects, all: u64) -> Markup {
+fn rejects(RejectSummary { by_source, first }: &RejectSummary, total: u64) -> Markup {
     html! {
         h2 { "Rejects" }
         @if first.is_empty() { p { "Every record was read." } } @else {
-            (shares(by_source.iter().map(|(source, count)| (source.as_str(), *count, all))))
+            (shares(by_source.iter().map(|(source, count)| (source.as_str(), *count, total))))
             h3 { "The first of them" }
-            table { @for [place, reason] in first { tr { th { (clipped(place)) } td { (clipped(reason)) } } } }
+            table {
+                @for ShownReject { location, reason } in first {
+                    tr { th { (clipped(location)) } td { (clipped(reason)) } }
+                }
+            }
         }
     }
 }

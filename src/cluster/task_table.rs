@@ -1,4 +1,5 @@
-//! A batch of tasks as a table, which is done by scanning it.
+//! Presents a batch of tasks as a table, because Ballista can only run queries. Scanning a
+//! partition of the table runs that partition's tasks on an executor.
 
 use std::fmt;
 use std::sync::Arc;
@@ -15,20 +16,23 @@ use serde::{Deserialize, Serialize};
 
 use super::failure;
 use crate::exec::{BatchRequest, Workers};
-use crate::query::{GeneratedExec, Generator};
+use crate::query::{GeneratedExec, RowGenerator};
 
 fn schema() -> SchemaRef {
     Arc::new(Schema::new(vec![Field::new("partition", DataType::UInt64, false)]))
 }
 
+/// The table that the client queries. Its scan gives one row for each finished partition.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Pieces {
-    pub order: BatchRequest,
+pub struct TaskTable {
+#[serde(rename = "order")]
+pub request: BatchRequest,
+    #[serde(rename = "pieces")]
     pub partitions: Vec<usize>,
 }
 
 #[async_trait]
-impl TableProvider for Pieces {
+impl TableProvider for TaskTable {
     fn schema(&self) -> SchemaRef {
         schema()
     }
@@ -44,37 +48,36 @@ impl TableProvider for Pieces {
         _: &[Expr],
         _: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        GeneratedExec::of_parts(
-            Arc::new(Performance { order: self.order.clone(), workers: None }),
+        GeneratedExec::from_part_numbers(
+            Arc::new(TaskScan { request: self.request.clone(), workers: None }),
             self.partitions.iter().copied(),
         )
     }
 }
 
-pub struct Performance {
-    pub order: BatchRequest,
-    /// Only an executor has one.
+/// The scan of a [`TaskTable`], which runs the tasks.
+pub struct TaskScan {
+    pub request: BatchRequest,
+    /// The workers that run the tasks. `None` in every process but an executor.
     pub workers: Option<Arc<Workers>>,
 }
 
-impl fmt::Debug for Performance {
+impl fmt::Debug for TaskScan {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.order.stage)
+        f.write_str(&self.request.stage)
     }
 }
 
-impl Generator for Performance {
+impl RowGenerator for TaskScan {
     fn schema(&self) -> SchemaRef {
         schema()
     }
 
     fn generate(&self, partition: usize, emit: &dyn Fn(RecordBatch) -> bool) -> Result<()> {
         let Some(workers) = &self.workers else { return exec_err!("only an executor runs tasks") };
-        workers.perform(&self.order, partition).map_err(|error| failure::sent(&error))?;
-        emit(RecordBatch::try_new(
-            schema(),
-            vec![Arc::new(UInt64Array::from(vec![partition as u64]))],
-        )?);
-        Ok(())
+        workers.perform(&self.request, partition).map_err(|error| failure::encode(&error))?;
+        let finished = UInt64Array::from(vec![partition as u64]);
+emit(RecordBatch::try_new(schema(), vec![Arc::new(finished)])?);
+Ok(())
     }
 }

@@ -1,0 +1,182 @@
+//! An SQL session over one or more output folders. `lexsub sql` and its shell run their statements
+//! through it.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use datafusion::catalog::SchemaProvider;
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use datafusion::execution::{SessionState, SessionStateBuilder};
+use datafusion::prelude::{SessionConfig, SessionContext};
+use datafusion::sql::parser::{DFParser, Statement};
+use futures::TryStreamExt;
+
+use super::catalog::{DEFAULT_SCHEMA, FolderSchema};
+use super::error::from_datafusion_error;
+use super::output::{OutputFormat, ResultWriter, write_preamble};
+use super::permission::check_permitted;
+use super::runtime::build_runtime;
+use super::{functions, stores};
+use crate::config::Limits;
+use crate::error::{Error, Result};
+
+pub struct Database {
+    pub(super) runtime: tokio::runtime::Runtime,
+    context: SessionContext,
+    /// The main folder, and then the attached ones.
+    folders: Vec<Arc<FolderSchema>>,
+    is_on_cluster: bool,
+}
+
+impl Database {
+    /// Opens `folder` as the default schema, and each of `attached` as a schema of the given name.
+    /// `send_to_cluster`, if given, turns the local session into one that runs on a cluster.
+    pub fn open(
+        folder: &Path,
+        attached: &[(String, PathBuf)],
+        limits: &Limits,
+        send_to_cluster: Option<&dyn Fn(SessionState) -> Result<SessionState>>,
+    ) -> Result<Self> {
+        let mut environment = stores::with_object_stores(RuntimeEnvBuilder::new());
+        if let Some(limit) = limits.memory {
+            environment =
+                environment.with_memory_limit(limit.0.try_into().unwrap_or(usize::MAX), 0.8);
+        }
+        if let Some(folder) = &limits.temp_dir {
+            environment = environment.with_temp_file_path(folder);
+        }
+        let state = SessionStateBuilder::new_with_default_features()
+            .with_config(
+                SessionConfig::new()
+                    .with_information_schema(true)
+                    .with_target_partitions(limits.threads()),
+            )
+            .with_runtime_env(environment.build_arc().map_err(from_datafusion_error(Error::Usage))?);
+        let context = SessionContext::new_with_state(send_to_cluster.unwrap_or(&Ok)(state.build())?);
+        let catalog = context.catalog("datafusion").ok_or_else(|| Error::internal("no catalog"))?;
+        let attached = attached.iter().map(|(name, folder)| (name.as_str(), folder.as_path()));
+let mut folders: Vec<Arc<FolderSchema>> = Vec::new();
+for (name, folder) in [(DEFAULT_SCHEMA, folder)].into_iter().chain(attached) {
+if folders.iter().any(|taken| taken.name == name) || name == "information_schema" {
+                return Err(Error::Usage(format!(
+                    "the name {name} is taken; attach the folder under another"
+                )));
+            }
+            let session = context.state_weak_ref();
+            let session = Box::new(move || Some(session.upgrade()?.read().clone()));
+let schema = Arc::new(FolderSchema::open(name, folder, session)?);
+catalog.register_schema(name, schema.clone()).map_err(Error::internal)?;
+folders.push(schema);
+}
+functions::register(&context, &folders[0].indexes);
+let runtime = build_runtime(limits.threads())?;
+Ok(Self { runtime, context, folders, is_on_cluster: send_to_cluster.is_some() })
+    }
+
+    /// The names of all tables, as a query would write them.
+    pub fn table_names(&self) -> Vec<String> {
+        let mut names = Vec::new();
+for folder in &self.folders {
+names.extend(folder.table_names().iter().map(|table| folder.qualified_name(table)));
+}
+names
+    }
+
+    /// A query that lists the tables with their numbers of rows.
+    pub fn table_list_sql(&self) -> Result<String> {
+        let mut rows = Vec::new();
+        for folder in &self.folders {
+for table in folder.table_names() {
+let name = folder.qualified_name(&table);
+let count = folder.row_count_sql(&table)?;
+rows.push(format!("SELECT '{name}' AS name, {count} AS row_count"));
+            }
+        }
+        Ok(format!("{} ORDER BY name", rows.join(" UNION ALL ")))
+    }
+
+    /// Runs the statements of `sql` in turn, and writes the result of each statement that has
+    /// columns.
+    pub fn execute(
+        &self,
+        sql: &str,
+        format: OutputFormat,
+        out: &mut (impl Write + Send),
+    ) -> Result<()> {
+        self.runtime.block_on(self.execute_async(sql, format, out))
+    }
+
+    /// [`Self::execute`] as a future, which the shell can cancel.
+pub(super) async fn execute_async(
+        &self,
+        sql: &str,
+        format: OutputFormat,
+        out: &mut (impl Write + Send),
+    ) -> Result<()> {
+        let statements = DFParser::parse_sql(sql).map_err(from_datafusion_error(Error::Usage))?;
+        if statements.is_empty() {
+            return Err(Error::Usage("there is no query to run".into()));
+        }
+        let is_script = statements.len() > 1;
+let mut results = 0;
+        for (number, statement) in (1..).zip(statements) {
+            self.execute_statement(statement, format, &mut results, out).await.map_err(
+                |error| match error {
+                    Error::Usage(reason) if is_script => {
+                        Error::Usage(format!("statement {number}: {reason}"))
+                    }
+                    error => error,
+                },
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Plans, checks and runs one statement. `results` counts the results written so far.
+    async fn execute_statement(
+        &self,
+        statement: Statement,
+        format: OutputFormat,
+        results: &mut usize,
+        out: &mut (impl Write + Send),
+    ) -> Result<()> {
+        let plan = self
+            .context
+            .state()
+            .statement_to_plan(statement)
+            .await
+            .map_err(from_datafusion_error(Error::Usage))?;
+        check_permitted(&plan, &self.folders, self.is_on_cluster)?;
+        let frame =
+            self.context.execute_logical_plan(plan).await.map_err(from_datafusion_error(Error::Usage))?;
+        let planned = frame.schema().inner().clone();
+        let mut batches = frame.execute_stream().await.map_err(from_datafusion_error(Error::Unusable))?;
+        // A cluster gives no columns for a result that is empty from the start.
+        let schema =
+            Some(batches.schema()).filter(|schema| !schema.fields().is_empty()).unwrap_or(planned);
+        if schema.fields().is_empty() {
+            return Ok(());
+        }
+        *results += 1;
+        write_preamble(format, *results, out)?;
+        let mut writer = ResultWriter::new(format, schema, out)?;
+        while let Some(batch) = batches.try_next().await.map_err(from_datafusion_error(Error::Unusable))? {
+            writer.write(batch)?;
+        }
+        writer.finish()
+    }
+
+    /// The names that the shell completes: all tables, the main folder's columns, and lexsub's
+    /// functions.
+    pub(super) fn completion_names(&self) -> Vec<String> {
+let mut names = self.table_names();
+let main = &self.folders[0];
+for name in main.table_names() {
+if let Ok(Some(table)) = self.runtime.block_on(main.table(&name)) {
+names.extend(table.schema().fields().iter().map(|field| field.name().clone()));
+}
+}
+names.extend(functions::FUNCTION_NAMES.map(String::from));
+names }
+}
