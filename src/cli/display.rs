@@ -1,4 +1,5 @@
-//! Progress on standard error: bars on a terminal, and plain lines now and then in a log.
+//! Prints everything that goes to standard error: notes, warnings, and the progress of each stage.
+//! Progress is a bar on a terminal, and a plain line every 15 seconds in a log.
 
 use std::io::IsTerminal;
 use std::sync::atomic::AtomicU64;
@@ -11,19 +12,20 @@ use crate::util::progress::{Meter, Progress, Silent, Unit, describe_duration};
 
 const LOG_INTERVAL_SECONDS: u64 = 15;
 
-pub struct Display {
+/// The command line's [`Progress`]. With `quiet`, it prints only warnings.
+pub struct StderrProgress {
     pub quiet: bool,
 }
 
-impl Progress for Display {
+impl Progress for StderrProgress {
     fn note(&self, message: &str) {
         if !self.quiet {
-            say(message);
+            print_to_stderr(message);
         }
     }
 
     fn warn(&self, message: &str) {
-        say(&format!("warning: {message}"));
+        print_to_stderr(&format!("warning: {message}"));
     }
 
     fn stage(&self, name: &str, total: u64, unit: Unit) -> Box<dyn Meter> {
@@ -39,44 +41,48 @@ impl Progress for Display {
             bar.tick();
             bar
         });
-        let [done, skipped, lines] = Default::default();
-        Box::new(Stage {
+        let [done, skipped, logged_intervals] = Default::default();
+        Box::new(StageMeter {
             name: name.into(),
             total,
             unit,
             start: Instant::now(),
             done,
             skipped,
-            lines,
+            logged_intervals,
             bar,
         })
     }
 }
 
-/// Unlike `eprintln!`, it does not panic when nobody is listening.
-pub fn say(line: &str) {
+/// Prints a line with any credentials redacted. Unlike `eprintln!`, it does not panic when standard
+/// error is closed.
+pub fn print_to_stderr(line: &str) {
     use std::io::Write;
     _ = writeln!(std::io::stderr(), "{}", crate::store::io::redact_secrets(line));
 }
 
-/// A corpus must not be able to send the terminal commands.
-pub fn plain(text: &str) -> String {
+/// Replaces control characters by spaces, so that text from a corpus cannot send commands to the
+/// terminal.
+pub fn without_control_characters(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
-struct Stage {
+/// The progress of one stage. Dropping it prints the stage's summary line.
+struct StageMeter {
     name: String,
     total: u64,
     unit: Unit,
     start: Instant,
     done: AtomicU64,
+    /// The units that an earlier run had done, which do not count towards the rate.
     skipped: AtomicU64,
-    /// The log intervals that have had their line.
-    lines: AtomicU64,
+    /// The number of the last interval for which a line was logged.
+    logged_intervals: AtomicU64,
     bar: Option<ProgressBar>,
 }
 
-impl Stage {
+impl StageMeter {
     fn amount(&self, units: u64) -> String {
         match self.unit {
             Unit::Bytes => HumanBytes(units).to_string(),
@@ -85,6 +91,7 @@ impl Stage {
         }
     }
 
+    /// The units done per second, as a number and as text.
     fn rate(&self) -> (f64, String) {
         let rate = self.done.load(Relaxed) as f64 / self.start.elapsed().as_secs_f64();
         match self.unit {
@@ -111,13 +118,13 @@ impl Stage {
         if let Some(bar) = &self.bar {
             bar.set_position(position);
             bar.set_message(status);
-        } else if self.lines.fetch_max(interval, Relaxed) < interval {
-            say(&format!("{:<18} {status}", self.name));
+        } else if self.logged_intervals.fetch_max(interval, Relaxed) < interval {
+            print_to_stderr(&format!("{:<18} {status}", self.name));
         }
     }
 }
 
-impl Meter for Stage {
+impl Meter for StageMeter {
     fn advance(&self, units: u64) {
         self.done.fetch_add(units, Relaxed);
         self.show();
@@ -129,18 +136,19 @@ impl Meter for Stage {
     }
 }
 
-impl Drop for Stage {
-    /// A stage too quick to have been waited for leaves no line.
+impl Drop for StageMeter {
+    /// A stage that took less than half a second leaves no line.
     fn drop(&mut self) {
         self.bar.iter().for_each(ProgressBar::finish_and_clear);
         let (done, time) = (self.done.load(Relaxed), self.start.elapsed());
         if done > 0 && time.as_secs_f64() >= 0.5 {
-            say(&format!(
+            let (_, rate) = self.rate();
+            print_to_stderr(&format!(
                 "{:<18} {} in {} ({})",
                 self.name,
                 self.amount(done),
                 describe_duration(time),
-                self.rate().1
+                rate
             ));
         }
     }

@@ -1,6 +1,7 @@
 //! The examples at the end of each command's help. `scripts/check_docs.py` runs them.
 
-/// Each belongs to the command that it starts with, and the first of a command also to its parent.
+/// One example on each line. It is shown in the help of the command that it starts with, and of
+/// that command's parent. The top-level help shows the first for `run`, `suggest` and `sql`.
 const EXAMPLES: &str = r#"
 run --input corpus/ --out results --method fast --features all
 run --input corpus.txt.zst --out sample --max-targets 500
@@ -33,7 +34,7 @@ cluster executor --scheduler df://127.0.0.1:50050
 completions bash > lexsub.bash
 "#;
 
-/// Those that take data which no example above makes.
+/// The examples that need data which no example above makes.
 const FOR_MAINTAINERS: &str = "
 train lexicon --wordnet wordnet/ --out lexicon.bin
 train similar --out similar.bin
@@ -44,25 +45,26 @@ fn starting_with(path: &str) -> impl Iterator<Item = &'static str> {
     lines.filter(move |line| format!("{line} ").starts_with(path))
 }
 
-/// `path` is that of the command, with a space after each name.
+/// Adds the examples to the help of `command` and of all its subcommands. `path` is the command's
+/// names, each followed by a space, and is empty for `lexsub` itself.
 pub fn with_examples(command: clap::Command, path: &str) -> clap::Command {
-    let own: Vec<_> = match path {
+    let lines: Vec<_> = match path {
         "" => ["run ", "suggest ", "sql "]
             .iter()
             .filter_map(|path| starting_with(path).next())
             .collect(),
         _ => starting_with(path).collect(),
     };
-    let examples: String = own.iter().map(|line| format!("\n  lexsub {line}")).collect();
+    let examples: String = lines.iter().map(|line| format!("\n  lexsub {line}")).collect();
     let rest = command.get_after_help().map_or(String::new(), |rest| format!("\n\n{rest}"));
-    let command = if own.is_empty() {
+    let command = if lines.is_empty() {
         command
     } else {
         command.after_help(format!("Examples:{examples}{rest}"))
     };
-    command.mut_subcommands(|below| {
-        let path = format!("{path}{} ", below.get_name());
-        with_examples(below, &path)
+    command.mut_subcommands(|subcommand| {
+        let path = format!("{path}{} ", subcommand.get_name());
+        with_examples(subcommand, &path)
     })
 }
 
@@ -71,11 +73,11 @@ mod tests {
     use clap::{Command, CommandFactory};
 
     fn without_example(command: &Command) -> Vec<&str> {
-        let below = command
+        let subcommand = command
             .get_subcommands()
-            .filter(|below| !below.is_hide_set())
+            .filter(|subcommand| !subcommand.is_hide_set())
             .flat_map(without_example);
-        below.chain(command.get_after_help().is_none().then(|| command.get_name())).collect()
+        subcommand.chain(command.get_after_help().is_none().then(|| command.get_name())).collect()
     }
 
     #[test]

@@ -1,10 +1,11 @@
-//! The flags that say how a corpus is read.
+//! The flags that name a corpus and say how it is read, shared by `run`, `annotate`, `ngrams build`
+//! and `thesaurus build`.
 
 use std::path::PathBuf;
 
 use clap::Args;
 
-use super::options::setting;
+use super::options::setting_parser;
 use crate::corpus::{InputFile, InputFormat, LineLayout, ReadOptions};
 use crate::error::Result;
 
@@ -12,10 +13,10 @@ use crate::error::Result;
 #[command(next_help_heading = "Reading the input")]
 pub struct ReadingOptions {
     /// [default: by each file's name and content]
-    #[arg(long, value_name = "FORMAT", value_parser = setting::<InputFormat>(&["text", "jsonl", "csv", "parquet", "conllu"]))]
+    #[arg(long, value_name = "FORMAT", value_parser = setting_parser::<InputFormat>(&["text", "jsonl", "csv", "parquet", "conllu"]))]
     input_format: Option<InputFormat>,
     /// What a line of text is [default: paragraphs, unless the text is plainly wrapped]
-    #[arg(long, value_parser = setting::<LineLayout>(&["paragraphs", "documents", "sentences", "wrapped"]))]
+    #[arg(long, value_parser = setting_parser::<LineLayout>(&["paragraphs", "documents", "sentences", "wrapped"]))]
     pub layout: Option<LineLayout>,
     /// The field or column with the text [default: the one named text, content, body or the like]
     #[arg(long, value_name = "NAME")]
@@ -23,14 +24,14 @@ pub struct ReadingOptions {
     /// The field or column that names a record [default: id, if there is one]
     #[arg(long, value_name = "NAME")]
     id_field: Option<String>,
-    /// That of text which is not UTF-8 and has no byte-order mark, such as windows-1252
+    /// The encoding of text that is not UTF-8 and has no byte-order mark, such as windows-1252
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
 }
 
 impl ReadingOptions {
-    /// The flags, and `rest` for those that were left out.
-    pub fn over(self, rest: ReadOptions) -> ReadOptions {
+    /// Returns `rest` with each setting replaced by its flag, where one was given.
+    pub fn override_in(self, rest: ReadOptions) -> ReadOptions {
         ReadOptions {
             format: self.input_format.or(rest.format),
             layout: self.layout.or(rest.layout),
@@ -42,7 +43,7 @@ impl ReadingOptions {
 }
 
 #[derive(Args)]
-pub struct Corpus {
+pub struct CorpusOptions {
     /// Files, folders, patterns in quotes, or - for standard input
     #[arg(required = true)]
     input: Vec<PathBuf>,
@@ -50,8 +51,9 @@ pub struct Corpus {
     pub reading: ReadingOptions,
 }
 
-impl Corpus {
+impl CorpusOptions {
+    /// Finds the input files, and the format of each.
     pub fn sources(self) -> Result<Vec<InputFile>> {
-        InputFile::discover(&self.input, &self.reading.over(ReadOptions::default()))
+        InputFile::discover(&self.input, &self.reading.override_in(ReadOptions::default()))
     }
 }

@@ -1,12 +1,12 @@
 //! Prints the warnings of the `log` crate on standard error.
 //!
-//! It is ours rather than `env_logger` or `tracing-subscriber`, because lines must pass through the
-//! redaction of credentials, and because Ballista repeats some warnings twenty times a second.
+//! `env_logger` and `tracing-subscriber` would not do: each line must have its credentials
+//! redacted, and Ballista repeats some warnings twenty times a second.
 
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use super::display::say;
+use super::display::print_to_stderr;
 use crate::util::threads::lock;
 
 const REPEAT_INTERVAL: Duration = Duration::from_secs(60);
@@ -17,7 +17,8 @@ struct Logger {
     last: Mutex<Option<(String, Instant)>>,
 }
 
-/// Other crates' warnings are shown only with `shows_dependencies`, as for a cluster's servers.
+/// Installs the logger. Other crates' warnings are shown only with `shows_dependencies`, as for a
+/// cluster's servers.
 pub fn install(shows_dependencies: bool) {
     let logger = Box::leak(Box::new(Logger { shows_dependencies, last: Mutex::new(None) }));
     if log::set_logger(logger).is_ok() {
@@ -38,7 +39,7 @@ impl log::Log for Logger {
         let is_repeat =
             |(same, time): &(String, Instant)| *same == line && time.elapsed() < REPEAT_INTERVAL;
         if !last.as_ref().is_some_and(is_repeat) {
-            say(&line);
+            print_to_stderr(&line);
             *last = Some((line, Instant::now()));
         }
     }

@@ -1,4 +1,5 @@
-//! Flags that several commands share.
+//! The flags that several subcommands share, and the helpers that turn them into limits, methods,
+//! models and printed results.
 
 use std::io::Write;
 use std::num::NonZeroUsize;
@@ -10,23 +11,20 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
-use super::display::Display;
+use super::display::StderrProgress;
 use crate::config::{ByteSize, JobConfig, Limits, MethodOverrides, MethodVariants};
 use crate::corpus::RejectBudget;
 use crate::engine::ModelLoader;
 use crate::error::{Error, Result};
-use crate::exec::Runner;
 use crate::features::{CorpusResources, GroupId};
 use crate::lexicon::Lexicon;
 use crate::model::{DeviceChoice, Precision};
 use crate::stages::resources::open_resources;
 use crate::store::io::ModelCache;
-use crate::store::publish::Publication;
-use crate::store::tasks::{EarlyExit, TaskResult};
 use crate::util::progress::Progress;
 
-/// Parses one of `names` into a setting, spelled as in a job file.
-pub fn setting<T: DeserializeOwned + Clone + Send + Sync + 'static>(
+/// A parser for a flag that takes one of `names`, and reads it as a job file would.
+pub fn setting_parser<T: DeserializeOwned + Clone + Send + Sync + 'static>(
     names: &'static [&'static str],
 ) -> impl TypedValueParser<Value = T> {
     PossibleValuesParser::new(names).try_map(|name| {
@@ -41,7 +39,7 @@ pub struct CommonOptions {
     #[arg(long, global = true)]
     pub device: Option<DeviceChoice>,
     /// The arithmetic of a model [default: auto, which is bf16 on a GPU and int8 on a CPU with AVX2]
-    #[arg(long, global = true, value_parser = setting::<Precision>(&["auto", "f32", "int8", "bf16"]))]
+    #[arg(long, global = true, value_parser = setting_parser::<Precision>(&["auto", "f32", "int8", "bf16"]))]
     pub precision: Option<Precision>,
     /// [default: one for each core]
     #[arg(long, global = true, value_name = "N")]
@@ -76,14 +74,15 @@ impl CommonOptions {
         }
     }
 
-    pub fn progress(&self) -> Display {
-        Display { quiet: self.quiet }
+    pub fn progress(&self) -> StderrProgress {
+        StderrProgress { quiet: self.quiet }
     }
 
     pub fn lexicon(&self) -> Result<Lexicon> {
         Lexicon::load(self.wordnet.as_deref())
     }
 
+    /// Finds the models of `methods`, for the device and precision that the flags name.
     pub fn loader(&self, methods: &[&MethodVariants]) -> Result<ModelLoader> {
         let methods = methods.iter().flat_map(|method| [&method.generating, &method.given]);
         let (device, precision) =
@@ -91,7 +90,8 @@ impl CommonOptions {
         ModelLoader::find(methods, device, precision, &self.progress())
     }
 
-    /// Prints a result: as JSON, or else as `text` puts it.
+    /// Prints a result to standard output: as JSON with `--json`, and otherwise as `text` formats
+    /// it.
     pub fn print<T: Serialize>(&self, result: &T, text: impl FnOnce(&T) -> String) -> Result<()> {
         if self.json { print_json(result) } else { print(&text(result)) }
     }
@@ -122,8 +122,8 @@ pub struct MethodOptions {
 }
 
 impl MethodOptions {
-    /// The flags, and `job` for all else.
-    pub fn over(self, job: JobConfig) -> JobConfig {
+    /// Returns `job` with each setting of its method replaced by the flag, where one was given.
+    pub fn override_in(self, job: JobConfig) -> JobConfig {
         JobConfig {
             method: self.method.unwrap_or(job.method),
             model: self.model.or(job.model),
@@ -133,8 +133,9 @@ impl MethodOptions {
         }
     }
 
-    /// A method to compare with, which gets the same checkpoints but none of the other changes.
-    pub fn load_rival(&self, name: &str) -> Result<MethodVariants> {
+    /// Loads a method to compare with. It gets the same model checkpoints as the main method, but
+    /// none of the other overrides.
+    pub fn load_baseline(&self, name: &str) -> Result<MethodVariants> {
         let names_model = |line: &&String| {
             line.split('=').next().is_some_and(|key| key.trim().ends_with(".model"))
         };
@@ -146,37 +147,41 @@ impl MethodOptions {
     }
 
     pub fn load(&self) -> Result<MethodVariants> {
-        let changes = MethodOverrides {
+        let overrides = MethodOverrides {
             model: self.model.clone(),
             ranker: self.ranker.clone(),
             settings: self.set.clone(),
         };
-        MethodVariants::load(self.method.as_deref().unwrap_or("fused"), &changes)
+        MethodVariants::load(self.method.as_deref().unwrap_or("fused"), &overrides)
     }
 }
 
-/// The resources in `folder`, or none.
+/// Opens the n-grams and thesaurus in `folder`, if one is given. Warns if a method ranks by n-gram
+/// counts and there are none.
 pub fn resources_for(
     methods: &[&MethodVariants],
     folder: Option<&Path>,
     progress: &dyn Progress,
 ) -> Result<Arc<CorpusResources>> {
     let resources = folder.map(open_resources).transpose()?.unwrap_or_default();
-    let counts = |method: &&&MethodVariants| {
+    let uses_ngram_counts = |method: &&&MethodVariants| {
         method
             .generating
             .all_groups()
             .any(|group| matches!(group, GroupId::NgramSums | GroupId::DelexNgrams))
     };
-    if let Some(method) = methods.iter().find(counts).filter(|_| resources.ngrams.is_none()) {
+    if let Some(method) =
+        methods.iter().find(uses_ngram_counts).filter(|_| resources.ngrams.is_none())
+    {
         let name = &method.generating.name;
         progress.warn(&format!("{name} ranks by n-gram counts, and has none without --resources"));
     }
     Ok(resources)
 }
 
-/// So that long work is not lost for want of a place to put it.
-pub fn require_folder_of(file: &Path) -> Result<()> {
+/// Fails if the folder of `file` does not exist, so that a long computation does not end with
+/// nowhere to write.
+pub fn require_parent_folder(file: &Path) -> Result<()> {
     match file.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
         Some(folder) => Err(Error::Usage(format!("there is no folder {}", folder.display()))),
         None => Ok(()),
@@ -194,6 +199,7 @@ pub struct CacheOptions {
 }
 
 impl CacheOptions {
+    /// Like [`CommonOptions::loader`], but the models' results are cached as these flags say.
     pub fn loader(
         &self,
         methods: &[&MethodVariants],
@@ -206,30 +212,5 @@ impl CacheOptions {
             loader.cache_answers_in(ModelCache::open(&folder)?);
         }
         Ok(loader)
-    }
-}
-
-#[derive(Args)]
-pub struct Destination {
-    /// The output folder. What else it holds stays
-    #[arg(long, value_name = "DIR")]
-    pub out: PathBuf,
-    /// Delete the intermediate files after success; the next build then starts afresh
-    #[arg(long)]
-    discard_work: bool,
-}
-
-impl Destination {
-    /// Runs `build`, and publishes what it made.
-    pub fn fill<T>(
-        &self,
-        common: &CommonOptions,
-        build: impl FnOnce(&Runner, &mut Publication) -> TaskResult<T>,
-    ) -> Result<T> {
-        let (progress, mut publication) = (common.progress(), Publication::default());
-        let runner = Runner::open(&self.out, &common.limits(), &progress)?;
-        let built = build(&runner, &mut publication).map_err(EarlyExit::into_error)?;
-        publication.publish(&runner.workspace, !self.discard_work, &progress)?;
-        Ok(built)
     }
 }

@@ -32,8 +32,8 @@ impl SchedulerAddress {
             stream = stream.or_else(|_| TcpStream::connect_timeout(&address, TIMEOUT));
         }
         let mut stream = stream?;
-// The reply starts with `HTTP/1.x NNN`.
-let mut status = [0; 12];
+        // The reply starts with `HTTP/1.x NNN`.
+        let mut status = [0; 12];
         stream.set_read_timeout(Some(TIMEOUT))?;
         stream.write_all(b"GET /readyz HTTP/1.0\r\n\r\n")?;
         stream.read_exact(&mut status)?;

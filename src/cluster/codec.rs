@@ -24,7 +24,8 @@ use super::task_table::{TaskScan, TaskTable};
 use crate::error::{Error, IoContext};
 use crate::exec::{BatchRequest, Workers};
 use crate::query::{
-    GeneratedExec, RowGenerator, Indexes, IndexFunction, NgramScan, NgramTable, Selection, to_datafusion_error,
+    GeneratedExec, IndexFunction, Indexes, NgramScan, NgramTable, RowGenerator, Selection,
+    to_datafusion_error,
 };
 use crate::store::io::{Fingerprint, is_remote};
 use crate::store::publish::Manifest;
@@ -37,9 +38,9 @@ const MAGIC: &[u8] = b"\0lexsub";
 #[derive(Serialize, Deserialize)]
 enum PlanObject {
     #[serde(rename = "Pieces")]
-TaskTable(TaskTable),
-#[serde(rename = "Performance")]
-TaskScan(BatchRequest),
+    TaskTable(TaskTable),
+    #[serde(rename = "Performance")]
+    TaskScan(BatchRequest),
     /// The indexes behind the table `ngrams`, or behind an SQL function.
     Indexes(IndexLocation),
     /// The indexes, the n-grams to read, and the projected columns.
@@ -74,22 +75,25 @@ fn open_indexes((folder, expected): IndexLocation) -> Result<Arc<Indexes>> {
     let indexes = Manifest::read(&folder).map(Indexes::new).map_err(to_datafusion_error)?;
     match indexes.fingerprint().map_err(to_datafusion_error)? == expected {
         true => Ok(indexes),
-        false => {
-            Err(to_datafusion_error(Error::invalid(&folder, "a run replaced it during the query; ask again")))
-        }
+        false => Err(to_datafusion_error(Error::invalid(
+            &folder,
+            "a run replaced it during the query; ask again",
+        ))),
     }
 }
 
 fn write_function(function: &ScalarUDF, bytes: &mut Vec<u8>) -> Result<()> {
     match function.inner().downcast_ref::<IndexFunction>() {
-Some(function) => PlanObject::Indexes(locate(&function.indexes)?).write(bytes),
-None => Ok(()),
-}
+        Some(function) => PlanObject::Indexes(locate(&function.indexes)?).write(bytes),
+        None => Ok(()),
+    }
 }
 
 fn read_function(name: &str, bytes: &[u8]) -> Result<Arc<ScalarUDF>> {
     match PlanObject::read(bytes)? {
-        Some(PlanObject::Indexes(location)) => Ok(Arc::new(IndexFunction::udf(name, open_indexes(location)?))),
+        Some(PlanObject::Indexes(location)) => {
+            Ok(Arc::new(IndexFunction::udf(name, open_indexes(location)?)))
+        }
         _ => internal_err!("the cluster does not know the function {name}"),
     }
 }
@@ -121,7 +125,9 @@ impl LogicalExtensionCodec for LogicalCodec {
     ) -> Result<Arc<dyn TableProvider>> {
         match PlanObject::read(bytes)? {
             Some(PlanObject::TaskTable(tasks)) => Ok(Arc::new(tasks)),
-            Some(PlanObject::Indexes(location)) => Ok(Arc::new(NgramTable(open_indexes(location)?))),
+            Some(PlanObject::Indexes(location)) => {
+                Ok(Arc::new(NgramTable(open_indexes(location)?)))
+            }
             _ => self.0.try_decode_table_provider(bytes, name, schema, context),
         }
     }
@@ -169,8 +175,8 @@ impl LogicalExtensionCodec for LogicalCodec {
 /// The codec for physical plans, which the scheduler sends to the executors.
 pub struct PhysicalCodec {
     inner: BallistaPhysicalExtensionCodec,
-/// The executor's workers, which each decoded [`TaskScan`] gets. The scheduler has none.
-workers: Option<Arc<Workers>>,
+    /// The executor's workers, which each decoded [`TaskScan`] gets. The scheduler has none.
+    workers: Option<Arc<Workers>>,
 }
 
 impl PhysicalCodec {
@@ -193,15 +199,17 @@ impl PhysicalExtensionCodec for PhysicalCodec {
         context: &TaskContext,
         converter: &dyn PhysicalProtoConverterExtension,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let (generator, parts): (Arc<dyn RowGenerator>, _) = match (PlanObject::read(bytes)?, inputs) {
-            (Some(PlanObject::TaskScan(request)), [parts]) => {
-                (Arc::new(TaskScan { request, workers: self.workers.clone() }), parts)
-            }
-            (Some(PlanObject::NgramScan(location, selection, columns)), [parts]) => {
-                (Arc::new(NgramScan { indexes: open_indexes(location)?, selection, columns }), parts)
-            }
-            _ => return self.inner.try_decode(bytes, inputs, context, converter),
-        };
+        let (generator, parts): (Arc<dyn RowGenerator>, _) =
+            match (PlanObject::read(bytes)?, inputs) {
+                (Some(PlanObject::TaskScan(request)), [parts]) => {
+                    (Arc::new(TaskScan { request, workers: self.workers.clone() }), parts)
+                }
+                (Some(PlanObject::NgramScan(location, selection, columns)), [parts]) => (
+                    Arc::new(NgramScan { indexes: open_indexes(location)?, selection, columns }),
+                    parts,
+                ),
+                _ => return self.inner.try_decode(bytes, inputs, context, converter),
+            };
         Ok(GeneratedExec::with_input(generator, parts.clone()))
     }
 

@@ -26,7 +26,6 @@ use crate::store::index::copy_all_indexes_to;
 use crate::store::io::Scratch;
 use crate::util::progress::Progress;
 
-
 pub const EXECUTOR_PORT: u16 = 50051;
 
 /// Resolves `host` and `port`, and checks that this process can listen there. Ballista would report
@@ -99,7 +98,7 @@ pub fn run_executor(
     ExecutorSettings { scheduler, host, port, machine }: ExecutorSettings,
 ) -> Result<()> {
     let address = free_address(&host, port, &*machine.progress)?;
-let limits = machine.limits.clone();
+    let limits = machine.limits.clone();
     let scratch = Scratch::on_this_machine(limits.temp_dir.as_deref())?;
     let shuffles = scratch.path().join("shuffles");
     std::fs::create_dir(&shuffles).at(&shuffles)?;
@@ -136,5 +135,7 @@ let limits = machine.limits.clone();
         ))))),
         ..ExecutorProcessConfig::default()
     };
-    query::build_runtime(2)?.block_on(start_executor_process(Arc::new(config))).map_err(cluster_error)
+    query::build_runtime(2)?
+        .block_on(start_executor_process(Arc::new(config)))
+        .map_err(cluster_error)
 }

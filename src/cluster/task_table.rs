@@ -25,8 +25,8 @@ fn schema() -> SchemaRef {
 /// The table that the client queries. Its scan gives one row for each finished partition.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TaskTable {
-#[serde(rename = "order")]
-pub request: BatchRequest,
+    #[serde(rename = "order")]
+    pub request: BatchRequest,
     #[serde(rename = "pieces")]
     pub partitions: Vec<usize>,
 }
@@ -77,7 +77,7 @@ impl RowGenerator for TaskScan {
         let Some(workers) = &self.workers else { return exec_err!("only an executor runs tasks") };
         workers.perform(&self.request, partition).map_err(|error| failure::encode(&error))?;
         let finished = UInt64Array::from(vec![partition as u64]);
-emit(RecordBatch::try_new(schema(), vec![Arc::new(finished)])?);
-Ok(())
+        emit(RecordBatch::try_new(schema(), vec![Arc::new(finished)])?);
+        Ok(())
     }
 }

@@ -1,4 +1,6 @@
-//! Writes candidates and features for other learners, as Parquet and as SVMlight.
+//! Writes candidates, features and labels as Parquet and as SVMlight, for `lexsub export`, so that
+//! a ranker can be trained with other tools. In the terms of learning to rank, a target is a query
+//! and each of its candidates is a row.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -6,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::cases::Case;
+use super::featurize::FeaturizedItem;
 use crate::commands::export::create_export_folder;
 use crate::commands::stored_run::StoredTarget;
 use crate::error::{IoContext, Result};
@@ -15,25 +17,27 @@ use crate::rank::{column_names, columns};
 use crate::store::tables::{self, Cell, TableWriter};
 use crate::text::{Pos, stable_id};
 
-/// Gains that double with each label would let one well-voted item outweigh all others.
-const GREATEST_LABEL: u32 = 4;
+/// A label is a candidate's votes, capped at this value. NDCG's gain doubles with each label, so
+/// without a cap one item with many votes would outweigh all others.
+const MAX_LABEL: u32 = 4;
 
-/// How SVMlight, which has no word for it, says that a value is missing. A zero is always written.
+/// How a missing value is written in SVMlight, which has no notation for one. A zero is always
+/// written.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Missing {
+pub enum MissingValues {
     Nan,
     Omit,
 }
 
 #[derive(Serialize)]
-pub struct Exported {
+pub struct ExportSummary {
     pub queries: u64,
     pub rows: u64,
     pub columns: usize,
 }
 
-struct Query<'a> {
+struct RankingQuery<'a> {
     item: &'a str,
     lemma: &'a str,
     pos: Pos,
@@ -45,52 +49,62 @@ struct Query<'a> {
 pub struct Exporter {
     folder: PathBuf,
     table: TableWriter,
-    /// The rows; then for each query its number of rows, and its fold.
-    svmlight: [BufWriter<File>; 3],
+    /// The SVMlight file, with a line for each candidate.
+    rows_file: BufWriter<File>,
+    /// For each query, its number of rows.
+    sizes_file: BufWriter<File>,
+    /// For each query, its fold.
+    folds_file: BufWriter<File>,
     folds: u8,
-    missing: Missing,
-    totals: Exported,
+    missing: MissingValues,
+    totals: ExportSummary,
 }
 
 impl Exporter {
-    pub fn create(folder: &Path, features: &[String], folds: u8, missing: Missing) -> Result<Self> {
+    pub fn create(
+        folder: &Path,
+        features: &[String],
+        folds: u8,
+        missing: MissingValues,
+    ) -> Result<Self> {
         create_export_folder(folder)?;
         let (names, list) = (column_names(features), folder.join("columns.txt"));
         std::fs::write(&list, names.join("\n") + "\n").at(&list)?;
         let create = |name: &str| File::create(folder.join(name)).map(BufWriter::new).at(folder);
         Ok(Self {
             folder: folder.into(),
-            totals: Exported { queries: 0, rows: 0, columns: names.len() },
+            totals: ExportSummary { queries: 0, rows: 0, columns: names.len() },
             table: TableWriter::create(folder, &tables::export(names))?,
-            svmlight: [
-                create("features.svm")?,
-                create("features.svm.query")?,
-                create("features.svm.fold")?,
-            ],
+            rows_file: create("features.svm")?,
+            sizes_file: create("features.svm.query")?,
+            folds_file: create("features.svm.fold")?,
             folds,
             missing,
         })
     }
 
-    pub fn add_case(&mut self, Case { item, featurized, votes, .. }: &Case) -> Result<()> {
+    pub fn add_item(
+        &mut self,
+        FeaturizedItem { item, featurized, votes, .. }: &FeaturizedItem,
+    ) -> Result<()> {
         let candidates = featurized.pool.iter().map(|one| one.lemma.as_str()).collect();
         let (lemma, features) = (&item.lemma, &featurized.features);
-        self.add(Query { item: &item.id, lemma, pos: item.pos, candidates, features, votes })
+        self.add(RankingQuery { item: &item.id, lemma, pos: item.pos, candidates, features, votes })
     }
 
-    /// A run has no labels, so all are 0.
+    /// Adds a target of a finished run. A run has no gold, so all its labels are 0.
     pub fn add_stored(
         &mut self,
         StoredTarget { id, lemma, pos, candidates, features, .. }: &StoredTarget,
     ) -> Result<()> {
         let (item, votes) = (&id.to_string(), &vec![0; candidates.len()]);
         let candidates = candidates.iter().map(|one| one.lemma.as_str()).collect();
-        self.add(Query { item, lemma, pos: *pos, candidates, features, votes })
+        self.add(RankingQuery { item, lemma, pos: *pos, candidates, features, votes })
     }
 
     fn add(
         &mut self,
-        Query { item, lemma, pos, candidates, features, votes }: Query,
+        RankingQuery { item, lemma, pos, candidates, features, votes }: RankingQuery,
     ) -> Result<()> {
         use Cell::{Float, Int, List, Text};
         if candidates.is_empty() {
@@ -101,7 +115,7 @@ impl Exporter {
         let (query, size) = (self.totals.queries as i64, candidates.len());
         let fold = stable_id(lemma.as_bytes(), [0, 0]) % i64::from(self.folds);
         for (at, (row, &votes)) in columns(pos, &features.rows).iter().zip(votes).enumerate() {
-            let label = votes.min(GREATEST_LABEL);
+            let label = votes.min(MAX_LABEL);
             let categories = features.categories.iter().chain(features.own_categories_of(at));
             let categories: Vec<_> = categories.map(|name| name.as_str()).collect();
             let numbers = [query, size as i64, fold, label.into(), votes.into()].map(Int);
@@ -111,26 +125,29 @@ impl Exporter {
             )?;
             self.write_line(label, query, row).at(&self.folder)?;
         }
-        let [_, sizes, folds] = &mut self.svmlight;
-        writeln!(sizes, "{size}").and_then(|()| writeln!(folds, "{fold}")).at(&self.folder)
+        writeln!(self.sizes_file, "{size}").at(&self.folder)?;
+        writeln!(self.folds_file, "{fold}").at(&self.folder)
     }
 
     fn write_line(&mut self, label: u32, query: i64, row: &FeatureVector) -> io::Result<()> {
-        let out = &mut self.svmlight[0];
+        let out = &mut self.rows_file;
         write!(out, "{label} qid:{query}")?;
         for (index, value) in (1..).zip(row) {
             match (value, self.missing) {
-                // In full, so that a reader of doubles gets the very value that we rank by.
+                // The value is printed as a double, so that a reader of doubles gets exactly the
+                // value that lexsub ranks by.
                 (Some(value), _) => write!(out, " {index}:{}", f64::from(*value))?,
-                (None, Missing::Nan) => write!(out, " {index}:nan")?,
-                (None, Missing::Omit) => {}
+                (None, MissingValues::Nan) => write!(out, " {index}:nan")?,
+                (None, MissingValues::Omit) => {}
             }
         }
         writeln!(out)
     }
 
-    pub fn finish(mut self) -> Result<Exported> {
-        self.svmlight.iter_mut().try_for_each(Write::flush).at(&self.folder)?;
+    pub fn finish(mut self) -> Result<ExportSummary> {
+        for file in [&mut self.rows_file, &mut self.sizes_file, &mut self.folds_file] {
+            file.flush().at(&self.folder)?;
+        }
         self.table.finish().map(|()| self.totals)
     }
 }

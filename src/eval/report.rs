@@ -1,4 +1,6 @@
-//! The figures of one evaluation.
+//! The result of `lexsub eval`: each measure with its confidence interval, statistics of the pools,
+//! the calibration of probabilities, and paired tests against other systems. It prints as a table,
+//! and serialises as the JSON of `--report`.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -7,59 +9,61 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::answers::Answers;
-use super::cases::EvalContext;
 use super::dataset::Dataset;
-use super::metrics::{HEADLINE, Tallies, is_first_right, is_multiword, percent, tally};
-use super::statistics::{self, Calibration, Difference};
+use super::featurize::EvalContext;
+use super::metrics::{
+    HEADLINE_MEASURES, ScoresByMeasure, is_first_guess_gold, is_multiword, percent, score_items,
+};
+use super::statistics::{self, CalibrationScores, Difference};
 use crate::text::Pos;
 
 #[derive(Serialize)]
-pub struct Report {
+pub struct EvalReport {
     dataset: String,
     items: usize,
-    measures: IndexMap<&'static str, Measure>,
-    /// Of generated and of given pools.
-    pools: IndexMap<&'static str, PoolFacts>,
-    /// Of the first substitute's probability.
-    calibration: Option<Calibration>,
-    /// By the other system's name, then by measure.
+    measures: IndexMap<&'static str, MeasureSummary>,
+    /// Statistics of the `generated` pools and of the `given` ones.
+    pools: IndexMap<&'static str, PoolStatistics>,
+    /// The calibration of the first substitute's probability.
+    calibration: Option<CalibrationScores>,
+    /// The paired tests, by the other system's name and then by measure.
     comparisons: IndexMap<String, IndexMap<&'static str, Comparison>>,
     #[serde(skip)]
-    tallies: Tallies,
+    scores: ScoresByMeasure,
 }
 
-/// In percent.
+/// One measure over the whole dataset, in percent.
 #[derive(Serialize)]
-struct Measure {
+struct MeasureSummary {
     value: f64,
     interval: [f64; 2],
-    /// The items that count.
+    /// The number of items that count towards the measure.
     items: usize,
     by_pos: IndexMap<&'static str, f64>,
 }
 
 #[derive(Serialize)]
 struct Comparison {
-    /// The other system's figure.
+    /// The other system's value of the measure.
     other: f64,
     #[serde(flatten)]
-    ours_less_other: Difference,
+    difference: Difference,
 }
 
-/// What table 1 of Szarvas et al. gives.
+/// The statistics of candidate pools in table 1 of Szarvas et al. (2013).
 #[derive(Serialize)]
-struct PoolFacts {
-    /// The lemmas and the items that have any candidate.
+struct PoolStatistics {
+    /// The numbers of target words, and of items, that have any candidate.
     words: usize,
     items: usize,
     mean_size: f64,
-    /// Those items whose candidates all lack votes.
+    /// The number of items none of whose candidates has a vote.
     without_gold: usize,
-    /// The candidates with 0 to 4 votes, and with more.
+    /// The numbers of candidates with 0, 1, 2, 3, 4, and 5 or more votes.
     by_votes: [usize; 6],
 }
 
-impl PoolFacts {
+impl PoolStatistics {
     fn new<'a, P: Iterator<Item = &'a String>>(
         dataset: &Dataset,
         pools: impl Iterator<Item = P>,
@@ -81,61 +85,70 @@ impl PoolFacts {
     }
 }
 
-impl Report {
-    pub fn new(dataset: &Dataset, answers: &Answers, lab: &EvalContext) -> Self {
-        let (items, tallies) =
-            (&dataset.items, tally(dataset, answers, lab.keep_multiwords, lab.lexicon));
-        let measures = tallies.iter().filter_map(|(&name, tallies)| {
+impl EvalReport {
+    pub fn new(dataset: &Dataset, answers: &Answers, context: &EvalContext) -> Self {
+        let items = &dataset.items;
+        let scores = score_items(dataset, answers, context.keep_multiwords, context.lexicon);
+        let measures = scores.iter().filter_map(|(&name, scores)| {
             let of_pos = |pos: Pos| {
-                let own = tallies.iter().zip(items).filter(|(_, item)| item.pos == pos);
-                Some((pos.letter(), percent(own.map(|(tally, _)| tally))?))
+                let own = scores.iter().zip(items).filter(|(_, item)| item.pos == pos);
+                Some((pos.letter(), percent(own.map(|(score, _)| score))?))
             };
-            let measure = Measure {
-                value: percent(tallies)?,
-                interval: statistics::interval(tallies),
-                items: tallies.iter().filter(|tally| tally[1] > 0.0).count(),
+            let measure = MeasureSummary {
+                value: percent(scores)?,
+                interval: statistics::interval(scores),
+                items: scores.iter().filter(|score| score.denominator > 0.0).count(),
                 by_pos: Pos::ALL.into_iter().filter_map(of_pos).collect(),
             };
             Some((name, measure))
         });
         let generated = answers.pools.iter().map(|pools| {
-            ("generated", PoolFacts::new(dataset, pools.iter().map(|pool| pool.iter())))
+            ("generated", PoolStatistics::new(dataset, pools.iter().map(|pool| pool.iter())))
         });
         let given = answers.ranked.iter().map(|rankings| {
             let pools = rankings.iter().map(|ranking| {
                 ranking
                     .iter()
-                    .map(|one| &one.0)
-                    .filter(|word| lab.keep_multiwords || !is_multiword(word))
+                    .map(|(word, _)| word)
+                    .filter(|word| context.keep_multiwords || !is_multiword(word))
             });
-            ("given", PoolFacts::new(dataset, pools))
+            ("given", PoolStatistics::new(dataset, pools))
         });
-        let firsts = items.iter().zip(answers.best.iter().flatten()).zip(&answers.probabilities);
-        let forecasts = firsts.filter_map(|((item, guesses), &forecast)| {
-            Some((forecast?, is_first_right(item, guesses)))
+        let first_guesses =
+            items.iter().zip(answers.best.iter().flatten()).zip(&answers.probabilities);
+        let predictions = first_guesses.filter_map(|((item, guesses), &probability)| {
+            Some((probability?, is_first_guess_gold(item, guesses)))
         });
         Self {
             dataset: dataset.name.clone(),
             items: items.len(),
             measures: measures.collect(),
             pools: generated.chain(given).collect(),
-            calibration: statistics::calibration(&forecasts.collect::<Vec<_>>()),
+            calibration: statistics::calibration(&predictions.collect::<Vec<_>>()),
             comparisons: IndexMap::new(),
-            tallies,
+            scores,
         }
     }
 
-    /// Adds a paired test of each measure that both have.
-    pub fn compare(&mut self, name: String, dataset: &Dataset, other: &Answers, lab: &EvalContext) {
-        let theirs = tally(dataset, other, lab.keep_multiwords, lab.lexicon);
-        let compared =
-            HEADLINE.into_iter().chain(["pool_gap", "given_p_at_1"]).filter_map(|measure| {
-                let (ours, theirs) = (self.tallies.get(measure)?, theirs.get(measure)?);
+    /// Adds a paired test against the system `name`, for each main measure that both systems have.
+    pub fn compare(
+        &mut self,
+        name: String,
+        dataset: &Dataset,
+        other: &Answers,
+        context: &EvalContext,
+    ) {
+        let theirs = score_items(dataset, other, context.keep_multiwords, context.lexicon);
+        let compared = HEADLINE_MEASURES
+            .into_iter()
+            .chain(["pool_gap", "given_p_at_1"])
+            .filter_map(|measure| {
+                let (ours, theirs) = (self.scores.get(measure)?, theirs.get(measure)?);
                 Some((
                     measure,
                     Comparison {
                         other: percent(theirs)?,
-                        ours_less_other: statistics::compare(ours, theirs)?,
+                        difference: statistics::compare(ours, theirs)?,
                     },
                 ))
             });
@@ -144,21 +157,21 @@ impl Report {
 
     /// The measures that papers report.
     pub fn headline(&self) -> IndexMap<&'static str, f64> {
-        HEADLINE
+        HEADLINE_MEASURES
             .into_iter()
             .filter_map(|name| Some((name, self.measures.get(name)?.value)))
             .collect()
     }
 }
 
-impl fmt::Display for Report {
+impl fmt::Display for EvalReport {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let between = |[low, high]: [f64; 2]| format!("{low:.1} to {high:.1}");
         writeln!(f, "{}: {} items with gold\n", self.dataset, self.items)?;
         write!(f, "{:<20}{:>7}{:>16}{:>7}", "measure", "%", "95% interval", "items")?;
         ["noun", "verb", "adj", "adv"].iter().try_for_each(|pos| write!(f, "{pos:>7}"))?;
-        for (name, Measure { value, interval, items, by_pos }) in &self.measures {
-            // Precision is recall unless some items were left unanswered.
+        for (name, MeasureSummary { value, interval, items, by_pos }) in &self.measures {
+            // Precision equals recall, and is not shown, unless some items were left unanswered.
             let recall = name.strip_suffix("_precision").and_then(|name| self.measures.get(name));
             if recall.is_some_and(|recall| recall.items == *items) {
                 continue;
@@ -173,13 +186,15 @@ impl fmt::Display for Report {
             }
         }
         writeln!(f, "\n")?;
-        for (kind, PoolFacts { words, items, mean_size, without_gold, by_votes }) in &self.pools {
+        for (kind, PoolStatistics { words, items, mean_size, without_gold, by_votes }) in
+            &self.pools
+        {
             writeln!(
                 f,
                 "The {kind} pools: {items} items of {words} words, {mean_size:.1} candidates each, {without_gold} with no gold; by votes from 0 to 5 and more {by_votes:?}"
             )?;
         }
-        if let Some(Calibration { error, brier, constant_brier }) = &self.calibration {
+        if let Some(CalibrationScores { error, brier, constant_brier }) = &self.calibration {
             writeln!(
                 f,
                 "The first substitute's probability: calibration error {error:.3}, Brier score {brier:.3} against a constant's {constant_brier:.3}"
@@ -193,7 +208,7 @@ impl fmt::Display for Report {
             )?;
             for (
                 measure,
-                Comparison { other, ours_less_other: Difference { difference, interval, p } },
+                Comparison { other, difference: Difference { difference, interval, p } },
             ) in measures
             {
                 writeln!(

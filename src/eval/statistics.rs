@@ -1,77 +1,79 @@
-//! How sure a figure is. Items are taken as independent, as the papers take them, and every draw is
-//! seeded.
+//! Confidence intervals, paired significance tests and calibration scores, for the evaluation
+//! report. Items are taken as independent, as in the papers, and every random draw is seeded.
 
 use serde::Serialize;
 
-use super::metrics::{Tally, percent};
+use super::metrics::{ItemScore, percent};
 
 const RESAMPLES: usize = 1000;
 const PERMUTATIONS: usize = 9999;
 const BINS: usize = 10;
 
-/// The middle 95% of `figure` over resamples of `count` items.
-fn bootstrap(count: usize, figure: impl Fn(&[usize]) -> Option<f64>) -> [f64; 2] {
+/// The 95% percentile interval of `statistic`, over bootstrap resamples of `count` items.
+fn bootstrap(count: usize, statistic: impl Fn(&[usize]) -> Option<f64>) -> [f64; 2] {
     let mut random = fastrand::Rng::with_seed(2007);
-    let resample = |_| figure(&(0..count).map(|_| random.usize(..count)).collect::<Vec<_>>());
-    let mut figures: Vec<_> = (0..RESAMPLES).filter_map(resample).collect();
-    figures.sort_by(f64::total_cmp);
+    let resample = |_| statistic(&(0..count).map(|_| random.usize(..count)).collect::<Vec<_>>());
+    let mut values: Vec<_> = (0..RESAMPLES).filter_map(resample).collect();
+    values.sort_by(f64::total_cmp);
     [0.025, 0.975]
-        .map(|share| figures.get((share * figures.len() as f64) as usize).copied().unwrap_or(0.0))
+        .map(|share| values.get((share * values.len() as f64) as usize).copied().unwrap_or(0.0))
 }
 
-pub fn interval(tallies: &[Tally]) -> [f64; 2] {
-    bootstrap(tallies.len(), |items| percent(items.iter().map(|&at| &tallies[at])))
+/// The 95% bootstrap interval of a measure, in percent.
+pub fn interval(scores: &[ItemScore]) -> [f64; 2] {
+    bootstrap(scores.len(), |items| percent(items.iter().map(|&at| &scores[at])))
 }
 
-/// One system's figure less another's, on the same items.
+/// One system's value of a measure minus another's, on the same items.
 #[derive(Serialize)]
 pub struct Difference {
     pub difference: f64,
     pub interval: [f64; 2],
-    /// Two-sided, from swapping the two systems' answers on random halves of the items.
+    /// The two-sided p-value of a permutation test, which swaps the two systems' answers on each
+    /// item with probability one half.
     pub p: f64,
 }
 
-pub fn compare(ours: &[Tally], theirs: &[Tally]) -> Option<Difference> {
+pub fn compare(ours: &[ItemScore], theirs: &[ItemScore]) -> Option<Difference> {
     let difference = percent(ours)? - percent(theirs)?;
-    let on = |tallies: &[Tally], items: &[usize]| percent(items.iter().map(|&at| &tallies[at]));
+    let on = |scores: &[ItemScore], items: &[usize]| percent(items.iter().map(|&at| &scores[at]));
     let interval = bootstrap(ours.len(), |items| Some(on(ours, items)? - on(theirs, items)?));
     let mut random = fastrand::Rng::with_seed(2013);
     let is_as_large = |_: &usize| {
-        let mut sums = [[0.0; 2]; 2];
-        for (ours, theirs) in ours.iter().zip(theirs) {
-            let side = usize::from(random.bool());
-            for (side, tally) in [(side, ours), (1 - side, theirs)] {
-                sums[side] = [sums[side][0] + tally[0], sums[side][1] + tally[1]];
-            }
+        let (mut first, mut second) = (ItemScore::ZERO, ItemScore::ZERO);
+        for (&ours, &theirs) in ours.iter().zip(theirs) {
+            let (to_first, to_second) = if random.bool() { (theirs, ours) } else { (ours, theirs) };
+            first += to_first;
+            second += to_second;
         }
-        let [a, b] = sums.map(|sum| percent([&sum]).unwrap_or(0.0));
+        let [a, b] = [first, second].map(|sum| percent([&sum]).unwrap_or(0.0));
         (a - b).abs() >= difference.abs() - 1e-9
     };
     let as_large = (0..PERMUTATIONS).filter(is_as_large).count();
     Some(Difference { difference, interval, p: (as_large + 1) as f64 / (PERMUTATIONS + 1) as f64 })
 }
 
-/// How well probabilities foretold what was right.
+/// How well probabilities predicted which guesses were right.
 #[derive(Serialize)]
-pub struct Calibration {
-    /// The mean gap between probability and share right, over ten bins of equal width.
+pub struct CalibrationScores {
+    /// The expected calibration error: the mean gap between probability and accuracy, over ten bins
+    /// of equal width.
     pub error: f64,
     pub brier: f64,
-    /// The Brier score of always saying the share that was right.
+    /// The Brier score of always predicting the overall accuracy.
     pub constant_brier: f64,
 }
 
-pub fn calibration(forecasts: &[(f32, bool)]) -> Option<Calibration> {
-    let count = Some(forecasts.len() as f64).filter(|&count| count > 0.0)?;
+pub fn calibration(predictions: &[(f32, bool)]) -> Option<CalibrationScores> {
+    let count = Some(predictions.len() as f64).filter(|&count| count > 0.0)?;
     let (mut gaps, mut brier, mut right) = ([0.0; BINS], 0.0, 0.0);
-    for &(probability, is_right) in forecasts {
-        let miss = f64::from(probability) - f64::from(is_right);
-        gaps[((probability * BINS as f32) as usize).min(BINS - 1)] += miss / count;
-        brier += miss * miss / count;
+    for &(probability, is_right) in predictions {
+        let error = f64::from(probability) - f64::from(is_right);
+        gaps[((probability * BINS as f32) as usize).min(BINS - 1)] += error / count;
+        brier += error * error / count;
         right += f64::from(is_right) / count;
     }
-    Some(Calibration {
+    Some(CalibrationScores {
         error: gaps.iter().map(|gap| gap.abs()).sum(),
         brier,
         constant_brier: right * (1.0 - right),
@@ -82,8 +84,8 @@ pub fn calibration(forecasts: &[(f32, bool)]) -> Option<Calibration> {
 mod tests {
     use super::*;
 
-    fn right_on(items: std::ops::Range<usize>) -> Vec<Tally> {
-        (0..400).map(|item| [items.contains(&item).into(), 1.0]).collect()
+    fn right_on(items: std::ops::Range<usize>) -> Vec<ItemScore> {
+        (0..400).map(|item| ItemScore::hit(items.contains(&item))).collect()
     }
 
     #[test]

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use datafusion::catalog::{MemorySchemaProvider, SchemaProvider, TableProvider};
 use datafusion::datasource::file_format::parquet::ParquetFormat;
-use datafusion::datasource::table_list_sql::{
+use datafusion::datasource::listing::{
     ListingOptions, ListingTable, ListingTableConfig, ListingTableUrl,
 };
 use datafusion::error::Result as SqlResult;
@@ -56,12 +56,12 @@ impl FolderSchema {
     }
 
     /// The name by which a query refers to this folder's `table`.
-pub fn qualified_name(&self, table: &str) -> String {
-if self.name == DEFAULT_SCHEMA { table.into() } else { format!("{}.{table}", self.name) }
-}
+    pub fn qualified_name(&self, table: &str) -> String {
+        if self.name == DEFAULT_SCHEMA { table.into() } else { format!("{}.{table}", self.name) }
+    }
 
-/// The names of the tables that the folder itself provides.
-pub fn builtin_tables(&self) -> Vec<&str> {
+    /// The names of the tables that the folder itself provides.
+    pub fn builtin_tables(&self) -> Vec<&str> {
         let mut names: Vec<_> = self.indexes.manifest.table_names().collect();
         if names.contains(&"substitutes") {
             names.push(IN_CONTEXT);
@@ -74,12 +74,18 @@ pub fn builtin_tables(&self) -> Vec<&str> {
     pub fn row_count_sql(&self, table: &str) -> Result<String> {
         let counted = if table == IN_CONTEXT { "substitutes" } else { table };
         Ok(match table {
-            NGRAMS if self.builtin_tables().contains(&NGRAMS) => self.indexes.ngram_rows()?.to_string(),
+            NGRAMS if self.builtin_tables().contains(&NGRAMS) => {
+                self.indexes.ngram_rows()?.to_string()
+            }
             _ => format!("(SELECT count(*) FROM {}.\"{counted}\")", self.name),
         })
     }
 
-    async fn open_parquet(&self, name: &str, state: &SessionState) -> SqlResult<Arc<dyn TableProvider>> {
+    async fn open_parquet(
+        &self,
+        name: &str,
+        state: &SessionState,
+    ) -> SqlResult<Arc<dyn TableProvider>> {
         let files = self.indexes.manifest.table(name).map_err(to_datafusion_error)?;
         let url = |file: &StoredFile| {
             ListingTableUrl::parse(url_of(&file.location).map_err(to_datafusion_error)?)
@@ -97,7 +103,8 @@ pub fn builtin_tables(&self) -> Vec<&str> {
             .with_skip_metadata(false);
         let options = ListingOptions::new(Arc::new(format));
         let schema = options.infer_schema(state, first).await;
-        let schema = schema.map_err(|cause| to_datafusion_error(Error::invalid(&file.location, cause)))?;
+        let schema =
+            schema.map_err(|cause| to_datafusion_error(Error::invalid(&file.location, cause)))?;
         check_schema_version(&schema, &file.location).map_err(to_datafusion_error)?;
         let schema = Arc::new(arrow_schema::Schema::new(schema.fields().clone()));
         let config = ListingTableConfig::new_with_multi_paths(urls)

@@ -52,45 +52,48 @@ impl Database {
                     .with_information_schema(true)
                     .with_target_partitions(limits.threads()),
             )
-            .with_runtime_env(environment.build_arc().map_err(from_datafusion_error(Error::Usage))?);
-        let context = SessionContext::new_with_state(send_to_cluster.unwrap_or(&Ok)(state.build())?);
+            .with_runtime_env(
+                environment.build_arc().map_err(from_datafusion_error(Error::Usage))?,
+            );
+        let context =
+            SessionContext::new_with_state(send_to_cluster.unwrap_or(&Ok)(state.build())?);
         let catalog = context.catalog("datafusion").ok_or_else(|| Error::internal("no catalog"))?;
         let attached = attached.iter().map(|(name, folder)| (name.as_str(), folder.as_path()));
-let mut folders: Vec<Arc<FolderSchema>> = Vec::new();
-for (name, folder) in [(DEFAULT_SCHEMA, folder)].into_iter().chain(attached) {
-if folders.iter().any(|taken| taken.name == name) || name == "information_schema" {
+        let mut folders: Vec<Arc<FolderSchema>> = Vec::new();
+        for (name, folder) in [(DEFAULT_SCHEMA, folder)].into_iter().chain(attached) {
+            if folders.iter().any(|taken| taken.name == name) || name == "information_schema" {
                 return Err(Error::Usage(format!(
                     "the name {name} is taken; attach the folder under another"
                 )));
             }
             let session = context.state_weak_ref();
             let session = Box::new(move || Some(session.upgrade()?.read().clone()));
-let schema = Arc::new(FolderSchema::open(name, folder, session)?);
-catalog.register_schema(name, schema.clone()).map_err(Error::internal)?;
-folders.push(schema);
-}
-functions::register(&context, &folders[0].indexes);
-let runtime = build_runtime(limits.threads())?;
-Ok(Self { runtime, context, folders, is_on_cluster: send_to_cluster.is_some() })
+            let schema = Arc::new(FolderSchema::open(name, folder, session)?);
+            catalog.register_schema(name, schema.clone()).map_err(Error::internal)?;
+            folders.push(schema);
+        }
+        functions::register(&context, &folders[0].indexes);
+        let runtime = build_runtime(limits.threads())?;
+        Ok(Self { runtime, context, folders, is_on_cluster: send_to_cluster.is_some() })
     }
 
     /// The names of all tables, as a query would write them.
     pub fn table_names(&self) -> Vec<String> {
         let mut names = Vec::new();
-for folder in &self.folders {
-names.extend(folder.table_names().iter().map(|table| folder.qualified_name(table)));
-}
-names
+        for folder in &self.folders {
+            names.extend(folder.table_names().iter().map(|table| folder.qualified_name(table)));
+        }
+        names
     }
 
     /// A query that lists the tables with their numbers of rows.
     pub fn table_list_sql(&self) -> Result<String> {
         let mut rows = Vec::new();
         for folder in &self.folders {
-for table in folder.table_names() {
-let name = folder.qualified_name(&table);
-let count = folder.row_count_sql(&table)?;
-rows.push(format!("SELECT '{name}' AS name, {count} AS row_count"));
+            for table in folder.table_names() {
+                let name = folder.qualified_name(&table);
+                let count = folder.row_count_sql(&table)?;
+                rows.push(format!("SELECT '{name}' AS name, {count} AS row_count"));
             }
         }
         Ok(format!("{} ORDER BY name", rows.join(" UNION ALL ")))
@@ -108,7 +111,7 @@ rows.push(format!("SELECT '{name}' AS name, {count} AS row_count"));
     }
 
     /// [`Self::execute`] as a future, which the shell can cancel.
-pub(super) async fn execute_async(
+    pub(super) async fn execute_async(
         &self,
         sql: &str,
         format: OutputFormat,
@@ -119,7 +122,7 @@ pub(super) async fn execute_async(
             return Err(Error::Usage("there is no query to run".into()));
         }
         let is_script = statements.len() > 1;
-let mut results = 0;
+        let mut results = 0;
         for (number, statement) in (1..).zip(statements) {
             self.execute_statement(statement, format, &mut results, out).await.map_err(
                 |error| match error {
@@ -148,10 +151,14 @@ let mut results = 0;
             .await
             .map_err(from_datafusion_error(Error::Usage))?;
         check_permitted(&plan, &self.folders, self.is_on_cluster)?;
-        let frame =
-            self.context.execute_logical_plan(plan).await.map_err(from_datafusion_error(Error::Usage))?;
+        let frame = self
+            .context
+            .execute_logical_plan(plan)
+            .await
+            .map_err(from_datafusion_error(Error::Usage))?;
         let planned = frame.schema().inner().clone();
-        let mut batches = frame.execute_stream().await.map_err(from_datafusion_error(Error::Unusable))?;
+        let mut batches =
+            frame.execute_stream().await.map_err(from_datafusion_error(Error::Unusable))?;
         // A cluster gives no columns for a result that is empty from the start.
         let schema =
             Some(batches.schema()).filter(|schema| !schema.fields().is_empty()).unwrap_or(planned);
@@ -161,7 +168,9 @@ let mut results = 0;
         *results += 1;
         write_preamble(format, *results, out)?;
         let mut writer = ResultWriter::new(format, schema, out)?;
-        while let Some(batch) = batches.try_next().await.map_err(from_datafusion_error(Error::Unusable))? {
+        while let Some(batch) =
+            batches.try_next().await.map_err(from_datafusion_error(Error::Unusable))?
+        {
             writer.write(batch)?;
         }
         writer.finish()
@@ -170,13 +179,14 @@ let mut results = 0;
     /// The names that the shell completes: all tables, the main folder's columns, and lexsub's
     /// functions.
     pub(super) fn completion_names(&self) -> Vec<String> {
-let mut names = self.table_names();
-let main = &self.folders[0];
-for name in main.table_names() {
-if let Ok(Some(table)) = self.runtime.block_on(main.table(&name)) {
-names.extend(table.schema().fields().iter().map(|field| field.name().clone()));
-}
-}
-names.extend(functions::FUNCTION_NAMES.map(String::from));
-names }
+        let mut names = self.table_names();
+        let main = &self.folders[0];
+        for name in main.table_names() {
+            if let Ok(Some(table)) = self.runtime.block_on(main.table(&name)) {
+                names.extend(table.schema().fields().iter().map(|field| field.name().clone()));
+            }
+        }
+        names.extend(functions::FUNCTION_NAMES.map(String::from));
+        names
+    }
 }

@@ -14,7 +14,9 @@ pub fn to_datafusion_error(error: Error) -> DataFusionError {
 /// DataFusion's own into `variant`.
 pub fn from_datafusion_error(variant: fn(String) -> Error) -> impl Fn(DataFusionError) -> Error {
     move |cause| match cause.find_root() {
-        DataFusionError::External(wrapped) if wrapped.is::<Error>() => Error::Unusable(wrapped.to_string()),
+        DataFusionError::External(wrapped) if wrapped.is::<Error>() => {
+            Error::Unusable(wrapped.to_string())
+        }
         _ => variant(cause.strip_backtrace()),
     }
 }

@@ -28,8 +28,8 @@ pub const FUNCTION_NAMES: [&str; 2] = [NGRAM_COUNT, NEIGHBOURS_OF];
 
 pub(super) fn register(context: &SessionContext, indexes: &Arc<Indexes>) {
     for name in FUNCTION_NAMES {
-context.register_udf(IndexFunction::udf(name, indexes.clone()));
-}
+        context.register_udf(IndexFunction::udf(name, indexes.clone()));
+    }
     context.register_udtf(NEIGHBOURS_OF, Arc::new(NeighbourTableFunction(indexes.clone())));
 }
 
@@ -44,8 +44,10 @@ pub struct IndexFunction {
 impl IndexFunction {
     pub fn udf(name: &str, indexes: Arc<Indexes>) -> ScalarUDF {
         let is_ngram_count = name == NGRAM_COUNT;
-        let signature =
-            Signature::exact(vec![DataType::Utf8; if is_ngram_count { 1 } else { 2 }], Volatility::Stable);
+        let signature = Signature::exact(
+            vec![DataType::Utf8; if is_ngram_count { 1 } else { 2 }],
+            Volatility::Stable,
+        );
         Self { is_ngram_count, indexes, signature }.into()
     }
 
@@ -80,7 +82,11 @@ impl ScalarUDFImpl for IndexFunction {
     }
 
     fn return_type(&self, _: &[DataType]) -> SqlResult<DataType> {
-        Ok(if self.is_ngram_count { DataType::Int64 } else { DataType::new_list(DataType::Utf8, true) })
+        Ok(if self.is_ngram_count {
+            DataType::Int64
+        } else {
+            DataType::new_list(DataType::Utf8, true)
+        })
     }
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> SqlResult<ColumnarValue> {

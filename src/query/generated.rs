@@ -53,7 +53,10 @@ impl GeneratedExec {
             Ok(vec![RecordBatch::try_new(schema.clone(), vec![column])?])
         };
         let partitions = parts.map(partition).collect::<Result<Vec<_>>>()?;
-        Ok(Self::with_input(generator, MemorySourceConfig::try_new_exec(&partitions, schema, None)?))
+        Ok(Self::with_input(
+            generator,
+            MemorySourceConfig::try_new_exec(&partitions, schema, None)?,
+        ))
     }
 
     /// A scan whose part numbers come from the plan `parts`.
@@ -105,7 +108,10 @@ impl ExecutionPlan for GeneratedExec {
         self: Arc<Self>,
         mut children: Vec<Arc<dyn ExecutionPlan>>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        Ok(Self::with_input(self.generator.clone(), children.pop().unwrap_or_else(|| self.parts.clone())))
+        Ok(Self::with_input(
+            self.generator.clone(),
+            children.pop().unwrap_or_else(|| self.parts.clone()),
+        ))
     }
 
     fn execute(
@@ -115,7 +121,7 @@ impl ExecutionPlan for GeneratedExec {
     ) -> Result<SendableRecordBatchStream> {
         let mut stream = RecordBatchReceiverStreamBuilder::new(self.schema(), 2);
         let mut parts = self.parts.execute(partition, context)?;
-let (generator, sender) = (self.generator.clone(), stream.tx());
+        let (generator, sender) = (self.generator.clone(), stream.tx());
         stream.spawn(async move {
             while let Some(batch) = parts.try_next().await? {
                 let (generator, sender) = (generator.clone(), sender.clone());

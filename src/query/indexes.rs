@@ -41,7 +41,9 @@ impl Indexes {
     }
 
     pub fn ngrams(&self) -> Result<&NgramIndex> {
-        get_or_open(&self.ngrams, || NgramIndex::open(&index_files(&self.manifest, NGRAMS)?.fetch()?))
+        get_or_open(&self.ngrams, || {
+            NgramIndex::open(&index_files(&self.manifest, NGRAMS)?.fetch()?)
+        })
     }
 
     pub fn thesaurus(&self) -> Result<&Thesaurus> {

@@ -29,9 +29,9 @@ pub enum OutputFormat {
 /// Writes one result, a batch of rows at a time.
 pub enum ResultWriter<W: Write + Send> {
     Table { out: W, schema: SchemaRef, batches: Vec<RecordBatch> },
-Csv { out: W, is_spreadsheet: bool },
-Json { out: W, schema: SchemaRef },
-Parquet { writer: Box<ArrowWriter<W>>, schema: SchemaRef },
+    Csv { out: W, is_spreadsheet: bool },
+    Json { out: W, schema: SchemaRef },
+    Parquet { writer: Box<ArrowWriter<W>>, schema: SchemaRef },
 }
 
 fn write_error(cause: ArrowError) -> Error {
@@ -60,15 +60,19 @@ impl<W: Write + Send> ResultWriter<W> {
             OutputFormat::Table => Self::Table { out, schema, batches: Vec::new() },
             OutputFormat::Json => Self::Json { out, schema: distinct },
             OutputFormat::Parquet => {
-let writer = ArrowWriter::try_new(out, distinct.clone(), None).map_err(|cause| write_error(cause.into()))?;
-Self::Parquet { writer: Box::new(writer), schema: distinct }
-}
-OutputFormat::Csv | OutputFormat::Spreadsheet => {
-let is_spreadsheet = format == OutputFormat::Spreadsheet;
-let header = schema.fields().iter().map(|field| csv_field(field.name().clone(), is_spreadsheet));
-write_csv_record(&mut out, header).map_err(Error::Stdout)?;
-Self::Csv { out, is_spreadsheet }
-}
+                let writer = ArrowWriter::try_new(out, distinct.clone(), None)
+                    .map_err(|cause| write_error(cause.into()))?;
+                Self::Parquet { writer: Box::new(writer), schema: distinct }
+            }
+            OutputFormat::Csv | OutputFormat::Spreadsheet => {
+                let is_spreadsheet = format == OutputFormat::Spreadsheet;
+                let header = schema
+                    .fields()
+                    .iter()
+                    .map(|field| csv_field(field.name().clone(), is_spreadsheet));
+                write_csv_record(&mut out, header).map_err(Error::Stdout)?;
+                Self::Csv { out, is_spreadsheet }
+            }
         })
     }
 
@@ -80,22 +84,21 @@ Self::Csv { out, is_spreadsheet }
                 .build::<_, LineDelimited>(out)
                 .write(&renamed(&batch, schema)?)
                 .map_err(write_error)?,
-            Self::Parquet { writer, schema } => {
-                writer.write(&renamed(&batch, schema)?).map_err(|cause| write_error(cause.into()))?
-            }
+            Self::Parquet { writer, schema } => writer
+                .write(&renamed(&batch, schema)?)
+                .map_err(|cause| write_error(cause.into()))?,
             // Arrow's own CSV writer refuses lists, and has no guard against formulas.
             Self::Csv { out, is_spreadsheet } => {
                 let options = FormatOptions::default();
                 let columns = batch.columns().iter().map(|column| {
-                    let is_spreadsheet_text =
-                        *is_spreadsheet && !column.data_type().is_numeric();
+                    let is_spreadsheet_text = *is_spreadsheet && !column.data_type().is_numeric();
                     Ok((ArrayFormatter::try_new(column, &options)?, is_spreadsheet_text))
                 });
                 let columns = columns.collect::<Result<Vec<_>, _>>().map_err(write_error)?;
                 for row in 0..batch.num_rows() {
-                    let fields = columns
-                        .iter()
-                        .map(|(column, is_spreadsheet_text)| csv_field(column.value(row).to_string(), *is_spreadsheet_text));
+                    let fields = columns.iter().map(|(column, is_spreadsheet_text)| {
+                        csv_field(column.value(row).to_string(), *is_spreadsheet_text)
+                    });
                     write_csv_record(out, fields).map_err(Error::Stdout)?;
                 }
             }
@@ -142,8 +145,8 @@ fn renamed(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
     RecordBatch::try_new(schema.clone(), batch.columns().into()).map_err(write_error)
 }
 
-/// Quotes `value` for CSV where that is needed. Text for a spreadsheet also gets an apostrophe if it
-/// would be taken for a formula.
+/// Quotes `value` for CSV where that is needed. Text for a spreadsheet also gets an apostrophe if
+/// it would be taken for a formula.
 ///
 /// The `csv` crate's writer cannot quote a field for a `;` or a tab, as a spreadsheet needs.
 fn csv_field(mut value: String, is_spreadsheet_text: bool) -> String {
@@ -151,14 +154,18 @@ fn csv_field(mut value: String, is_spreadsheet_text: bool) -> String {
         value.insert(0, '\'');
     }
     // Some spreadsheets split at semicolons or tabs too.
-    if value.contains([',', '"', '\n', '\r']) || is_spreadsheet_text && value.contains([';', '\t']) {
+    if value.contains([',', '"', '\n', '\r']) || is_spreadsheet_text && value.contains([';', '\t'])
+    {
         value = format!("\"{}\"", value.replace('"', "\"\""));
     }
     value
 }
 
 /// Writes a line of `fields` that are already quoted.
-fn write_csv_record(out: &mut impl Write, fields: impl ExactSizeIterator<Item = String>) -> io::Result<()> {
+fn write_csv_record(
+    out: &mut impl Write,
+    fields: impl ExactSizeIterator<Item = String>,
+) -> io::Result<()> {
     let has_one_field = fields.len() == 1;
     for (index, field) in fields.enumerate() {
         // A lone empty field would make a blank line, which readers of CSV skip.
@@ -177,7 +184,8 @@ mod tests {
     use super::*;
 
     fn written(format: OutputFormat, columns: &[ArrayRef]) -> String {
-        let batch = RecordBatch::try_from_iter(["a", "b"].into_iter().zip(columns.to_vec())).unwrap();
+        let batch =
+            RecordBatch::try_from_iter(["a", "b"].into_iter().zip(columns.to_vec())).unwrap();
         let mut out = Vec::new();
         let mut writer = ResultWriter::new(format, batch.schema(), &mut out).unwrap();
         writer.write(batch).unwrap();

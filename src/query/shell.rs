@@ -86,7 +86,11 @@ pub fn cancel_query() -> bool {
 }
 
 /// Runs `sql`, and returns `None` if Ctrl-C cancelled it.
-fn execute_until_cancelled(database: &Database, sql: &str, format: OutputFormat) -> Option<Result<()>> {
+fn execute_until_cancelled(
+    database: &Database,
+    sql: &str,
+    format: OutputFormat,
+) -> Option<Result<()>> {
     let mut out = io::stdout();
     let (query, handle) = abortable(database.execute_async(sql, format, &mut out));
     *lock(&RUNNING_QUERY) = Some(handle);
@@ -189,7 +193,8 @@ mod tests {
 
     #[test]
     fn a_name_is_completed_after_an_alias_and_within_an_attached_run() {
-        let names = super::NameCompleter(["SELECT", "old.targets", "target_id"].map(String::from).into());
+        let names =
+            super::NameCompleter(["SELECT", "old.targets", "target_id"].map(String::from).into());
         assert_eq!(names.completions("sel"), (0, vec!["SELECT".into()]));
         assert_eq!(names.completions("FROM old.t"), (5, vec!["old.targets".into()]));
         assert_eq!(names.completions("ON (t.tar"), (6, vec!["target_id".into()]));

@@ -38,7 +38,7 @@ pub fn histogram(values: &[f32], range: Option<[f32; 2]>) -> Markup {
     let (mut counts, width) = ([0u64; BINS], (most - least) / BINS as f32);
     values.iter().for_each(|value| counts[(((value - least) / width) as usize).min(BINS - 1)] += 1);
     let tallest = counts.into_iter().max().unwrap_or(0);
-let edge = |bin: usize| brief_number(least + width * bin as f32);
+    let edge = |bin: usize| brief_number(least + width * bin as f32);
     html! {
         .histogram role="img" aria-label="histogram" {
             @for (bin, count) in counts.into_iter().enumerate() {

@@ -42,8 +42,9 @@ impl RunFolder {
         require_local(folder)?;
         let manifest = Manifest::read_with_lock(folder)?;
         let RunHistory { figures, previous } = RunHistory::of(&manifest)?;
-        let statistics = figures
-            .ok_or_else(|| Error::invalid(folder, "holds no substitutes; `lexsub run` writes them"))?;
+        let statistics = figures.ok_or_else(|| {
+            Error::invalid(folder, "holds no substitutes; `lexsub run` writes them")
+        })?;
         Ok(Self { manifest, statistics, replaced: previous })
     }
 }
@@ -63,7 +64,11 @@ impl RunReport {
                     agreement: Some(sample.agreement_with(&other.manifest)?),
                 })
             }
-            None => replaced.map(|statistics| PreviousRun { name: "the run before".into(), statistics, agreement: None }),
+            None => replaced.map(|statistics| PreviousRun {
+                name: "the run before".into(),
+                statistics,
+                agreement: None,
+            }),
         };
         Ok(Self {
             name: folder.display().to_string(),

@@ -24,8 +24,8 @@ use crate::store::io::write_atomically;
 /// Starts every report. A file without it is the user's own, and is never overwritten.
 const HEADER: &str = "<!DOCTYPE html><!-- lexsub report -->";
 
-/// Writes the report on `folder` to the file `page`. The run is compared with the one in `previous`,
-/// or else with the run that it replaced.
+/// Writes the report on `folder` to the file `page`. The run is compared with the one in
+/// `previous`, or else with the run that it replaced.
 pub fn write(folder: &Path, previous: Option<&Path>, page: &Path) -> Result<()> {
     if page.exists() && !std::fs::read(page).is_ok_and(|old| old.starts_with(HEADER.as_bytes())) {
         return Err(Error::Usage(format!(

@@ -6,11 +6,11 @@ use std::time::Duration;
 use indicatif::{HumanBytes, HumanCount};
 use maud::{Markup, PreEscaped, html};
 
+use super::charts::{bar, histogram, percent, shares};
 use super::content::{PreviousRun, RunReport};
 use super::rejects::{RejectSummary, ShownReject};
-use super::charts::{bar, histogram, percent, shares};
 use super::sentences::{ExplainedSentences, ShownTarget};
-use super::target_sample::{ChangedSubstitute, TargetSample, SampledTarget};
+use super::target_sample::{ChangedSubstitute, SampledTarget, TargetSample};
 use crate::commands::statistics::RunStatistics;
 use crate::engine::Contribution;
 use crate::features::{GroupId, definitions};
@@ -69,7 +69,8 @@ fn clipped(text: &str) -> String {
 }
 
 fn counts(statistics: &RunStatistics) -> [(&str, u64); 6] {
-    let &RunStatistics { files, sentences, tokens, targets, substitutes, rejected, .. } = statistics;
+    let &RunStatistics { files, sentences, tokens, targets, substitutes, rejected, .. } =
+        statistics;
     [
         ("files", files),
         ("sentences", sentences),

@@ -30,7 +30,7 @@ impl RejectSummary {
                 *counts.entry(source.text().into()).or_default() += 1;
                 if first.len() < REJECTS_SHOWN {
                     let location = format!("{}:{}", source.text(), line.int());
-first.push(ShownReject { location, reason: reason.text().into() });
+                    first.push(ShownReject { location, reason: reason.text().into() });
                 }
             })?;
         }

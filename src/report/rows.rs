@@ -11,7 +11,10 @@ use crate::store::tables::for_each_batch_of;
 /// The value of one column in one row. Read as a type that it does not have, it is zero, empty or
 /// `None`.
 #[derive(Clone, Copy)]
-pub struct ColumnValue<'a> { column: &'a ArrayRef, row: usize }
+pub struct ColumnValue<'a> {
+    column: &'a ArrayRef,
+    row: usize,
+}
 
 impl<'a> ColumnValue<'a> {
     pub fn int(self) -> i64 {
@@ -22,7 +25,7 @@ impl<'a> ColumnValue<'a> {
 
     pub fn float(self) -> Option<f32> {
         let column = self.column.as_primitive_opt::<Float32Type>()?;
-column.is_valid(self.row).then(|| column.value(self.row))
+        column.is_valid(self.row).then(|| column.value(self.row))
     }
 
     pub fn text(self) -> &'a str {
@@ -33,7 +36,9 @@ column.is_valid(self.row).then(|| column.value(self.row))
         let items = self.column.as_list_opt::<i32>().map(|column| column.value(self.row));
         items
             .iter()
-            .flat_map(|items| (0..items.len()).map(|row| ColumnValue { column: items, row }.text().into()))
+            .flat_map(|items| {
+                (0..items.len()).map(|row| ColumnValue { column: items, row }.text().into())
+            })
             .collect()
     }
 }
@@ -46,7 +51,8 @@ pub fn for_each_row<const N: usize>(
 ) -> Result<()> {
     for_each_batch_of(&file.location, &names, |batch| {
         let columns = names.map(|name| &batch[name]);
-        (0..batch.num_rows()).for_each(|row| visit(columns.map(|column| ColumnValue { column, row })));
+        (0..batch.num_rows())
+            .for_each(|row| visit(columns.map(|column| ColumnValue { column, row })));
         Ok(())
     })
 }

@@ -4,11 +4,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use crate::store::io::StoredFile;
 use super::rows::for_each_row;
 use crate::engine::Contribution;
 use crate::error::Result;
 use crate::stages::substitute::EXPLAINED_SENTENCES;
+use crate::store::io::StoredFile;
 use crate::store::publish::Manifest;
 
 /// The sentences and their targets, each by its id.
@@ -66,7 +66,8 @@ impl ExplainedSentences {
     }
 
     fn read_targets(&mut self, file: &StoredFile, chosen: &ChosenSentences) -> Result<()> {
-        let names = ["target_id", "sentence_id", "byte_start", "byte_end", "lemma", "pos", "method"];
+        let names =
+            ["target_id", "sentence_id", "byte_start", "byte_end", "lemma", "pos", "method"];
         for_each_row(file, names, |[id, sentence, start, end, lemma, pos, method]| {
             if !chosen.contains_key(&sentence.int()) {
                 return;
@@ -117,7 +118,8 @@ impl ExplainedSentences {
         for_each_row(file, ["sentence_id", "source", "line", "text"], |[id, source, line, text]| {
             if chosen.contains_key(&id.int()) {
                 let location = format!("{}:{}", source.text(), line.int());
-                self.sentences.insert(id.int(), ShownSentence { location, text: text.text().into() });
+                self.sentences
+                    .insert(id.int(), ShownSentence { location, text: text.text().into() });
             }
         })
     }

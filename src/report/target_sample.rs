@@ -43,11 +43,15 @@ pub struct Agreement {
     /// The number of shared targets whose first substitute is the same.
     pub same: u64,
     /// A few of the shared targets whose first substitute differs.
-pub changes: Vec<ChangedSubstitute>,
+    pub changes: Vec<ChangedSubstitute>,
 }
 
 /// A target word, and its first substitute in the earlier run and in the reported one.
-pub struct ChangedSubstitute { pub word: Word, pub before: Word, pub now: Word }
+pub struct ChangedSubstitute {
+    pub word: Word,
+    pub before: Word,
+    pub now: Word,
+}
 
 impl TargetSample {
     pub fn read(manifest: &Manifest) -> Result<Self> {
@@ -56,28 +60,30 @@ impl TargetSample {
         // The files are shuffled. A chunk's words are dealt to its tasks in turn, so every n-th
         // file could hold the same words each time.
         let mut files: Vec<_> = files.collect();
-fastrand::Rng::with_seed(0).shuffle(&mut files);
+        fastrand::Rng::with_seed(0).shuffle(&mut files);
         for (targets, substitutes) in files {
             if sample.targets.len() >= MAX_TARGETS {
                 break;
             }
             let names = ["target_id", "form", "pos", "method"];
-for_each_row(&targets, names, |[id, form, pos, method]| {
-                    let [form, pos, method] = [form, pos, method].map(|value| value.text().into());
-                    sample
-                        .targets
-                        .insert(id.int(), SampledTarget { form, pos, method, ..SampledTarget::default() });
-                },
-            )?;
+            for_each_row(&targets, names, |[id, form, pos, method]| {
+                let [form, pos, method] = [form, pos, method].map(|value| value.text().into());
+                sample.targets.insert(
+                    id.int(),
+                    SampledTarget { form, pos, method, ..SampledTarget::default() },
+                );
+            })?;
             let names = ["target_id", "rank", "form", "score", "probability", "sources"];
             for_each_row(&substitutes, names, |[id, rank, form, score, probability, sources]| {
                 let Some(target) = sample.targets.get_mut(&id.int()) else { return };
                 target.substitutes += 1;
                 if rank.int() == 1 {
                     target.first = form.text().into();
-target.score = score.float();
-target.probability = probability.float();
-for source in sources.texts() { *sample.sources.entry(source).or_default() += 1; }
+                    target.score = score.float();
+                    target.probability = probability.float();
+                    for source in sources.texts() {
+                        *sample.sources.entry(source).or_default() += 1;
+                    }
                 }
             })?;
         }
@@ -93,8 +99,12 @@ for source in sources.texts() { *sample.sources.entry(source).or_default() += 1;
                 let Some(target) = target.filter(|target| target.substitutes > 0) else { return };
                 shared += 1;
                 if target.first != form.text() {
-                    let change = ChangedSubstitute { word: target.form.clone(), before: form.text().into(), now: target.first.clone() };
-changes.insert(id.int(), change);
+                    let change = ChangedSubstitute {
+                        word: target.form.clone(),
+                        before: form.text().into(),
+                        now: target.first.clone(),
+                    };
+                    changes.insert(id.int(), change);
                 }
             })?;
         }
@@ -105,4 +115,3 @@ changes.insert(id.int(), change);
         })
     }
 }
-

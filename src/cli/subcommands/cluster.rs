@@ -1,15 +1,16 @@
-//! `lexsub cluster`
+//! `lexsub cluster`: starts the scheduler or an executor of a cluster, which serves until it is
+//! stopped.
 
 use clap::Subcommand;
 
 use crate::cli::options::CommonOptions;
-use crate::cluster::{self, Address, EXECUTOR_PORT, ExecutorSettings, SCHEDULER_PORT};
+use crate::cluster::{self, EXECUTOR_PORT, ExecutorSettings, SCHEDULER_PORT, SchedulerAddress};
 use crate::error::Result;
 use crate::exec::MachineSettings;
 use crate::util::progress::{Meter, Progress, Silent, Unit};
 
 #[derive(Subcommand)]
-pub enum Cluster {
+pub enum ClusterCommand {
     /// Hand out the tasks of runs and queries. It has no authentication
     #[command(after_help = "Example:\n  lexsub cluster scheduler --host 10.0.0.1")]
     Scheduler {
@@ -28,7 +29,7 @@ pub enum Cluster {
     )]
     Executor {
         #[arg(long, value_name = "URL", default_value = "df://127.0.0.1:50050")]
-        scheduler: Address,
+        scheduler: SchedulerAddress,
         /// The address to listen on, which runs and other executors must be able to reach
         #[arg(long, default_value = "127.0.0.1")]
         host: String,
@@ -38,7 +39,7 @@ pub enum Cluster {
     },
 }
 
-impl Cluster {
+impl ClusterCommand {
     pub fn execute(self, common: &CommonOptions) -> Result<()> {
         match self {
             Self::Scheduler { host, port, executor_timeout } => {
@@ -57,7 +58,8 @@ impl Cluster {
     }
 }
 
-/// An executor sees only its own part of each stage, so it leaves the bars to the run.
+/// Passes on messages but shows no progress bars. An executor sees only its own part of each stage,
+/// so the bars are left to the process that drives the run.
 struct WithoutMeters<P>(P);
 
 impl<P: Progress> Progress for WithoutMeters<P> {

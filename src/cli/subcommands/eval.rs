@@ -1,4 +1,5 @@
-//! `lexsub eval`
+//! `lexsub eval`: measures a method, or any system's saved answers, on a labelled dataset. `lexsub
+//! export` shares its flags for datasets.
 
 use std::path::{Path, PathBuf};
 
@@ -6,12 +7,12 @@ use clap::{Args, value_parser};
 
 use crate::annotate::Annotator;
 use crate::cli::options::{
-    CacheOptions, CommonOptions, MethodOptions, print, print_json, require_folder_of,
-    resources_for, setting,
+    CacheOptions, CommonOptions, MethodOptions, print, print_json, require_parent_folder,
+    resources_for, setting_parser,
 };
 use crate::config::MethodVariants;
 use crate::error::{Error, Result};
-use crate::eval::{Answers, Dataset, DatasetFiles, EvalContext, Experiment, Report, Task};
+use crate::eval::{Answers, Dataset, DatasetFiles, EvalContext, EvalReport, EvalTask, Experiment};
 use crate::lexicon::Lexicon;
 use crate::store::io::write_atomically;
 
@@ -32,6 +33,7 @@ pub struct DatasetOptions {
 }
 
 impl DatasetOptions {
+    /// Whether a flag that selects a dataset's files or items was given.
     pub fn is_set(&self) -> bool {
         self.gold.is_some() || self.candidates.is_some() || self.max_items.is_some()
     }
@@ -49,7 +51,7 @@ impl DatasetOptions {
 }
 
 #[derive(Args)]
-pub struct Eval {
+pub struct EvalCommand {
     /// SemEval's .xml, .preprocessed or .gold, SWORDS' .json, TWSI's .csv, or your own .jsonl or .parquet
     dataset: PathBuf,
     #[command(flatten)]
@@ -63,8 +65,8 @@ pub struct Eval {
     #[arg(long, value_name = "DIR")]
     resources: Option<PathBuf>,
     /// Generate substitutes, rank the given pools, or both [default: both; for SWORDS, generate]
-    #[arg(long, value_parser = setting::<Task>(&["generate", "rank", "both"]))]
-    task: Option<Task>,
+    #[arg(long, value_parser = setting_parser::<EvalTask>(&["generate", "rank", "both"]))]
+    task: Option<EvalTask>,
     /// Train a new ranker for each of N folds of the lemmas, in place of a method's trained one
     #[arg(long, value_name = "N", conflicts_with = "ranker", value_parser = value_parser!(u8).range(2..))]
     folds: Option<u8>,
@@ -84,52 +86,58 @@ pub struct Eval {
     cache: CacheOptions,
 }
 
-impl Eval {
+impl EvalCommand {
     pub fn execute(self, common: &CommonOptions) -> Result<()> {
         let (progress, lexicon) = (common.progress(), common.lexicon()?);
         self.report
             .iter()
             .chain(&self.save_answers)
-            .try_for_each(|file| require_folder_of(file))?;
+            .try_for_each(|file| require_parent_folder(file))?;
         let annotator = Annotator::embedded(&lexicon)?;
         let dataset = self.data.read(&self.dataset, &annotator, &lexicon)?;
         let method = self.answers.is_empty().then(|| self.method.load()).transpose()?;
-        let rival = |name: &String| {
-            MethodVariants::is_name(name).then(|| self.method.load_rival(name)).transpose()
+        // Each `--against` names a method or a file of answers. Both kinds are read before the
+        // slow work, so that a mistake shows early.
+        let baseline = |name: &String| {
+            MethodVariants::is_name(name).then(|| self.method.load_baseline(name)).transpose()
         };
-        let rivals = self.against.iter().map(rival).collect::<Result<Vec<_>>>()?;
+        let baselines = self.against.iter().map(baseline).collect::<Result<Vec<_>>>()?;
         let saved = self.against.iter().filter(|name| !MethodVariants::is_name(name));
         let saved = saved.map(|name| Answers::read(&[name.into()], &dataset, &progress));
         let mut saved = saved.collect::<Result<Vec<_>>>()?.into_iter();
-        let methods: Vec<_> = method.iter().chain(rivals.iter().flatten()).collect();
+        let methods: Vec<_> = method.iter().chain(baselines.iter().flatten()).collect();
         let resources = resources_for(&methods, self.resources.as_deref(), &progress)?;
         let loader = self.cache.loader(&methods, common)?;
         let keep_multiwords = self.data.keep_multiwords;
-        let mut lab = EvalContext {
+        let mut context = EvalContext {
             lexicon: &lexicon,
             annotator: &annotator,
             loader,
             progress: &progress,
             keep_multiwords,
         };
-        let task = self.task.unwrap_or(if dataset.is_swords { Task::Generate } else { Task::Both });
+        let task = self.task.unwrap_or(if dataset.is_swords {
+            EvalTask::Generate
+        } else {
+            EvalTask::Both
+        });
         let experiment =
             Experiment { dataset: &dataset, resources: &resources, task, folds: self.folds };
 
         let (answers, ablated) = match &method {
-            Some(method) => experiment.run(&mut lab, method, self.ablate)?,
+            Some(method) => experiment.run(&mut context, method, self.ablate)?,
             None => (Answers::read(&self.answers, &dataset, &progress)?, Vec::new()),
         };
-        let mut report = Report::new(&dataset, &answers, &lab);
+        let mut report = EvalReport::new(&dataset, &answers, &context);
         for (group, answers) in ablated {
-            report.compare(format!("without {}", group.name()), &dataset, &answers, &lab);
+            report.compare(format!("without {}", group.name()), &dataset, &answers, &context);
         }
-        for (name, rival) in self.against.iter().zip(&rivals) {
-            let answers = match rival {
-                Some(rival) => experiment.run(&mut lab, rival, false)?.0,
+        for (name, baseline) in self.against.iter().zip(&baselines) {
+            let answers = match baseline {
+                Some(baseline) => experiment.run(&mut context, baseline, false)?.0,
                 None => saved.next().unwrap_or_default(),
             };
-            report.compare(name.clone(), &dataset, &answers, &lab);
+            report.compare(name.clone(), &dataset, &answers, &context);
         }
         if common.json { print_json(&report.headline()) } else { print(&report.to_string()) }?;
         if let Some(path) = &self.report {

@@ -1,4 +1,5 @@
-//! `lexsub export`
+//! `lexsub export`: writes the candidates and features of a labelled dataset, or of a finished run,
+//! for training a ranker with other tools.
 
 use std::path::PathBuf;
 
@@ -6,14 +7,16 @@ use clap::{Args, value_parser};
 
 use super::eval::DatasetOptions;
 use crate::annotate::Annotator;
-use crate::cli::options::{CacheOptions, CommonOptions, MethodOptions, resources_for, setting};
+use crate::cli::options::{
+    CacheOptions, CommonOptions, MethodOptions, resources_for, setting_parser,
+};
 use crate::commands::export::create_export_folder;
 use crate::commands::stored_run::StoredRun;
 use crate::error::{Error, Result};
-use crate::eval::{EvalContext, Exported, Exporter, Missing, Pools};
+use crate::eval::{EvalContext, ExportSummary, Exporter, MissingValues, PoolKind};
 
 #[derive(Args)]
-pub struct Export {
+pub struct ExportCommand {
     /// A dataset as `lexsub eval` reads it, or the output folder of a run with --features all
     source: PathBuf,
     /// A new folder
@@ -33,16 +36,17 @@ pub struct Export {
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = value_parser!(u8).range(1..))]
     folds: u8,
     /// How SVMlight gives a missing value
-    #[arg(long, default_value = "nan", value_parser = setting::<Missing>(&["nan", "omit"]))]
-    missing: Missing,
+    #[arg(long, default_value = "nan", value_parser = setting_parser::<MissingValues>(&["nan", "omit"]))]
+    missing: MissingValues,
     #[command(flatten)]
     cache: CacheOptions,
 }
 
-impl Export {
+impl ExportCommand {
     pub fn execute(self, common: &CommonOptions) -> Result<()> {
-        let exported = if self.source.is_dir() { self.of_run() } else { self.of_dataset(common) }?;
-        common.print(&exported, |Exported { queries, rows, columns }| {
+        let summary =
+            if self.source.is_dir() { self.export_run() } else { self.export_dataset(common) }?;
+        common.print(&summary, |ExportSummary { queries, rows, columns }| {
             format!(
                 "Wrote {rows} candidates of {queries} targets, with {columns} features, to {}.\n",
                 self.out.display()
@@ -50,7 +54,7 @@ impl Export {
         })
     }
 
-    fn of_run(&self) -> Result<Exported> {
+    fn export_run(&self) -> Result<ExportSummary> {
         let MethodOptions { method, model, ranker, set } = &self.method;
         if self.given
             || self.resources.is_some()
@@ -71,7 +75,7 @@ impl Export {
         exporter.finish()
     }
 
-    fn of_dataset(&self, common: &CommonOptions) -> Result<Exported> {
+    fn export_dataset(&self, common: &CommonOptions) -> Result<ExportSummary> {
         let (progress, lexicon, variants) =
             (common.progress(), common.lexicon()?, self.method.load()?);
         let annotator = Annotator::embedded(&lexicon)?;
@@ -80,7 +84,7 @@ impl Export {
         create_export_folder(&self.out)?;
         let (loader, keep_multiwords) =
             (self.cache.loader(&[&variants], common)?, self.data.keep_multiwords);
-        let mut lab = EvalContext {
+        let mut context = EvalContext {
             lexicon: &lexicon,
             annotator: &annotator,
             loader,
@@ -88,14 +92,14 @@ impl Export {
             keep_multiwords,
         };
         let (method, pools) = if self.given {
-            (&variants.given, Pools::Given)
+            (&variants.given, PoolKind::Given)
         } else {
-            (&variants.generating, Pools::Generated)
+            (&variants.generating, PoolKind::Generated)
         };
-        let cases = lab.cases(method, &dataset, pools, &[&resources])?;
+        let items = context.featurize(method, &dataset, pools, &[&resources])?;
         let mut exporter =
             Exporter::create(&self.out, &method.feature_names(), self.folds, self.missing)?;
-        cases.iter().flatten().try_for_each(|case| exporter.add_case(case))?;
+        items.iter().flatten().try_for_each(|item| exporter.add_item(item))?;
         exporter.finish()
     }
 }

@@ -1,4 +1,5 @@
-//! `lexsub run`
+//! `lexsub run`: merges the flags into the job file's settings, runs the job (here, on a cluster,
+//! or as a share of a job array), and prints its summary.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -7,9 +8,9 @@ use std::time::Duration;
 use clap::Args;
 use indicatif::{HumanBytes, HumanCount};
 
-use crate::cli::display::plain;
+use crate::cli::display::without_control_characters;
 use crate::cli::input::ReadingOptions;
-use crate::cli::options::{CommonOptions, MethodOptions, setting};
+use crate::cli::options::{CommonOptions, MethodOptions, setting_parser};
 use crate::commands::dry_run::{Forecast, ForecastStep, dry_run};
 use crate::commands::job_array::{run_stage, stages_of};
 use crate::commands::run::{RunSummary, finish, run};
@@ -19,10 +20,11 @@ use crate::exec::ArrayShare;
 use crate::stages::substitute::SampleResult;
 use crate::util::progress::describe_duration;
 
-const QUERY: &str = "SELECT word, substitute, probability FROM in_context WHERE rank = 1 LIMIT 20";
+const EXAMPLE_QUERY: &str =
+    "SELECT word, substitute, probability FROM in_context WHERE rank = 1 LIMIT 20";
 
 #[derive(Args)]
-pub struct Run {
+pub struct RunCommand {
     /// A job file, whose settings the flags override
     #[arg(value_name = "JOB.toml")]
     job: Option<PathBuf>,
@@ -47,7 +49,7 @@ pub struct Run {
     #[arg(long, value_name = "N")]
     substitutes: Option<NonZeroUsize>,
     /// Which candidates get a row of features [default: top]
-    #[arg(long, value_parser = setting::<FeatureRows>(&["top", "all", "none"]))]
+    #[arg(long, value_parser = setting_parser::<FeatureRows>(&["top", "all", "none"]))]
     features: Option<FeatureRows>,
     /// Delete the intermediate files after success; the next run then starts afresh
     #[arg(long)]
@@ -61,16 +63,16 @@ pub struct Run {
     #[command(flatten)]
     reading: ReadingOptions,
     #[command(flatten)]
-    sharing: Sharing,
+    distribution: DistributionOptions,
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "On several machines")]
-struct Sharing {
+struct DistributionOptions {
     /// Have a cluster do the tasks, as in df://host:50050
     #[cfg(feature = "cluster")]
     #[arg(long, value_name = "URL", group = "mode")]
-    cluster: Option<crate::cluster::Address>,
+    cluster: Option<crate::cluster::SchedulerAddress>,
     /// Print the stages that a job array must do, in their order
     #[arg(long, group = "mode")]
     list_stages: bool,
@@ -85,38 +87,42 @@ struct Sharing {
     finish: bool,
 }
 
-impl Sharing {
+impl DistributionOptions {
+    /// Runs the job, or the part of it that these flags select.
     fn execute(self, job: &JobConfig, common: &CommonOptions) -> Result<()> {
         let progress = common.progress();
         #[cfg(feature = "cluster")]
         if let Some(address) = self.cluster {
-            let cluster = crate::cluster::Client::connect(address)?;
-            return common
-                .print(&crate::commands::cluster_run::run_on(&cluster, job, &progress)?, describe);
+            let cluster = crate::cluster::ClusterClient::connect(address)?;
+            return common.print(
+                &crate::commands::cluster_run::run_on(&cluster, job, &progress)?,
+                describe_run,
+            );
         }
         if self.list_stages {
             let names: Vec<_> = stages_of(job).iter().map(|stage| stage.slug()).collect();
             common.print(&names, |names| names.join("\n") + "\n")
         } else if let Some(stage) = self.stage {
-            let facts = run_stage(job, &stage, self.shard.unwrap_or(ArrayShare::WHOLE), &progress)?;
-            common.print(&facts, |facts| {
+            let statistics =
+                run_stage(job, &stage, self.shard.unwrap_or(ArrayShare::WHOLE), &progress)?;
+            common.print(&statistics, |statistics| {
                 format!(
                     "{stage}: this share has {} tasks, of which {} were done before.\n",
-                    facts.tasks, facts.reused
+                    statistics.tasks, statistics.reused
                 )
             })
         } else {
             let run = if self.finish { finish } else { run };
-            common.print(&run(job, &progress)?, describe)
+            common.print(&run(job, &progress)?, describe_run)
         }
     }
 }
 
-impl Run {
+impl RunCommand {
     pub fn execute(self, common: &CommonOptions) -> Result<()> {
         let file = self
             .method
-            .over(self.job.as_deref().map(JobConfig::read).transpose()?.unwrap_or_default());
+            .override_in(self.job.as_deref().map(JobConfig::read).transpose()?.unwrap_or_default());
         let job = JobConfig {
             input: if self.input.is_empty() { file.input } else { self.input },
             out: self.out.unwrap_or(file.out),
@@ -133,17 +139,18 @@ impl Run {
             wordnet: common.wordnet.clone().or(file.wordnet),
             keep_work: file.keep_work && !self.discard_work,
             keep_rankings: file.keep_rankings || self.keep_rankings,
-            reading: self.reading.over(file.reading),
+            reading: self.reading.override_in(file.reading),
             max_rejects: common.max_rejects.unwrap_or(file.max_rejects),
             ..file
         };
         if self.dry_run {
             return common.print(&dry_run(&job, &common.progress())?, describe_forecast);
         }
-        self.sharing.execute(&job, common)
+        self.distribution.execute(&job, common)
     }
 }
 
+/// The output of `--dry-run`.
 fn describe_forecast(Forecast { files, files_to_read, steps }: &Forecast) -> String {
     let cost = |seconds, bytes| {
         format!(
@@ -175,7 +182,8 @@ fn describe_forecast(Forecast { files, files_to_read, steps }: &Forecast) -> Str
     text + &format!("\nIn all, {all} of disk, at the rates of Wikipedia on a CPU.\n")
 }
 
-fn describe(summary @ RunSummary { figures, .. }: &RunSummary) -> String {
+/// The summary of a finished run: its counts, a few results, and the commands to try next.
+fn describe_run(summary @ RunSummary { figures, .. }: &RunSummary) -> String {
     let [sentences, tokens, targets, substitutes] =
         [figures.sentences, figures.tokens, figures.targets, figures.substitutes].map(HumanCount);
     let (time, out) = (
@@ -191,9 +199,10 @@ fn describe(summary @ RunSummary { figures, .. }: &RunSummary) -> String {
     }
     text.push('\n');
     for SampleResult { before, form, after, substitutes } in &summary.samples {
-        let context = plain(&format!("{before}[{form}]{after}"));
+        let context = without_control_characters(&format!("{before}[{form}]{after}"));
         text += &format!("  {context}\n      {}\n", substitutes.join(", "));
     }
+    // The folder is quoted for a shell where it needs to be.
     let is_plain = out.chars().all(|c| c.is_alphanumeric() || "/.:_-".contains(c));
     let folder = if is_plain { out.clone() } else { format!("'{}'", out.replace('\'', r"'\''")) };
     text += &format!("\nThe tables are in {out}. Try:\n");
@@ -201,7 +210,7 @@ fn describe(summary @ RunSummary { figures, .. }: &RunSummary) -> String {
         text += &format!("  lexsub report {folder}\n");
     }
     if cfg!(feature = "sql") {
-        text += &format!("  lexsub sql {folder} \"{QUERY}\"\n");
+        text += &format!("  lexsub sql {folder} \"{EXAMPLE_QUERY}\"\n");
     }
     text
 }

@@ -1,4 +1,5 @@
-//! `lexsub suggest`
+//! `lexsub suggest`: prints ranked substitutes for the words of one text, or of each line of
+//! standard input.
 
 use std::io::{BufRead, IsTerminal};
 use std::mem::ManuallyDrop;
@@ -7,7 +8,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::annotate::Annotator;
-use crate::cli::display::plain;
+use crate::cli::display::without_control_characters;
 use crate::cli::options::{CommonOptions, MethodOptions, resources_for};
 use crate::engine::{Contribution, SuggestOptions, Suggestion, TextSuggester};
 use crate::error::{Error, IoContext, Result};
@@ -17,7 +18,7 @@ use crate::util::progress::Progress;
 const EXAMPLE: &str = "\"He was a [bright] boy.\"";
 
 #[derive(Args)]
-pub struct Suggest {
+pub struct SuggestCommand {
     /// Text with each target in square brackets; with none, every content word is a target [default: each line of standard input]
     text: Option<String>,
     #[command(flatten)]
@@ -36,9 +37,11 @@ pub struct Suggest {
     explain: bool,
 }
 
-impl Suggest {
+impl SuggestCommand {
     pub fn execute(self, common: &CommonOptions) -> Result<()> {
-        // Most of the time of one answer goes into unpacking these and the lexicon, and into freeing them.
+        // For a single text, most of the time would go into unpacking the embedded data and freeing
+        // it again. So the annotator and the similar words are unpacked while the lexicon is, and
+        // the suggester is never dropped.
         std::thread::spawn(Annotator::preload);
         std::thread::spawn(SimilarWords::embedded);
         let (variants, lexicon) = (self.method.load()?, common.lexicon()?);
@@ -50,15 +53,15 @@ impl Suggest {
             resources,
             &mut common.loader(&[&variants])?,
         )?);
-        let question = SuggestOptions {
+        let options = SuggestOptions {
             given: self.candidates.as_deref(),
             most: self.top,
             explain: self.explain,
         };
         let Some(text) = self.text.filter(|text| text != "-") else {
-            return answer_lines(&suggester, question, common);
+            return answer_lines(&suggester, options, common);
         };
-        match suggester.suggest(&text, question)? {
+        match suggester.suggest(&text, options)? {
             none if none.is_empty() => {
                 Err(Error::Usage(format!("found no word to replace; mark one as in {EXAMPLE}")))
             }
@@ -69,13 +72,14 @@ impl Suggest {
     }
 }
 
-/// Each line is answered as soon as it is read. In JSON it gets exactly one line, even if it has a fault.
+/// Answers each line of standard input as soon as it is read. With `--json`, every input line gets
+/// exactly one output line, even if it cannot be answered.
 fn answer_lines(
     suggester: &TextSuggester,
-    question: SuggestOptions,
+    options: SuggestOptions,
     common: &CommonOptions,
 ) -> Result<()> {
-    let (input, mut faults) = (std::io::stdin().lock(), 0);
+    let (input, mut failures) = (std::io::stdin().lock(), 0);
     if input.is_terminal() {
         common
             .progress()
@@ -87,36 +91,44 @@ fn answer_lines(
         let text = text.map(|text| text.trim_start_matches('\u{feff}').trim());
         let answer = text
             .ok_or_else(|| Error::Usage("not UTF-8".into()))
-            .and_then(|text| suggester.suggest(text, question));
+            .and_then(|text| suggester.suggest(text, options));
         let suggestions = match answer {
             Err(Error::Usage(reason)) => {
                 common.progress().warn(&format!("standard input:{number}: {reason}"));
-                faults += 1;
+                failures += 1;
                 Vec::new()
             }
             answer => answer?,
         };
         common.print(&suggestions, |all| match text.filter(|text| !text.is_empty()) {
             Some(text) => {
-                format!("# {}\n{}\n", plain(text), all.iter().map(describe).collect::<String>())
+                format!(
+                    "# {}\n{}\n",
+                    without_control_characters(text),
+                    all.iter().map(describe).collect::<String>()
+                )
             }
             None => String::new(),
         })?;
     }
-    if faults == 0 {
+    if failures == 0 {
         Ok(())
     } else {
-        Err(Error::Unusable(format!("{faults} of the lines got no answer")))
+        Err(Error::Unusable(format!("{failures} of the lines got no answer")))
     }
 }
 
 fn describe(Suggestion { form, lemma, pos, substitutes, .. }: &Suggestion) -> String {
-    let mut text = format!("{} ({}, {pos})\n", plain(form), plain(lemma));
+    let mut text = format!(
+        "{} ({}, {pos})\n",
+        without_control_characters(form),
+        without_control_characters(lemma)
+    );
     for substitute in substitutes {
         let article = substitute.article.as_ref().map(|article| format!("({article}) "));
         let written = format!("{}{}", article.unwrap_or_default(), substitute.form);
-        let figure = substitute.probability.unwrap_or(substitute.score);
-        text += &format!("  {written:<20} {figure:.3}  {}\n", substitute.sources.join(", "));
+        let score = substitute.probability.unwrap_or(substitute.score);
+        text += &format!("  {written:<20} {score:.3}  {}\n", substitute.sources.join(", "));
         for Contribution { feature, value, effect } in substitute.explanation.iter().flatten() {
             let value = value
                 .map_or(String::new(), |value| format!(" = {}", crate::text::brief_number(value)));

@@ -1,21 +1,22 @@
-//! `lexsub train`, which makes the files in `assets/`.
+//! `lexsub train`: trains a ranker on labelled data, or makes one of the other files in `assets/`
+//! that the binary embeds.
 
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, value_parser};
 
 use crate::annotate::{self, Annotator};
-use crate::cli::options::{CacheOptions, CommonOptions, MethodOptions, require_folder_of};
+use crate::cli::options::{CacheOptions, CommonOptions, MethodOptions, require_parent_folder};
 use crate::commands::similar_words::find_similar_words;
 use crate::config::{MethodOverrides, MethodVariants};
 use crate::corpus::read_treebank;
 use crate::error::{Error, Result};
-use crate::eval::{DatasetFiles, EvalContext, Pools, Recipe, train_ranker};
+use crate::eval::{DatasetFiles, EvalContext, PoolKind, TrainingSpec, train_ranker};
 use crate::lexicon::Lexicon;
 use crate::store::io::write_atomically;
 
 #[derive(Subcommand)]
-pub enum Train {
+pub enum TrainCommand {
     /// Compile the WordNet that --wordnet names, without its glosses
     Lexicon {
         #[arg(long, value_name = "FILE")]
@@ -40,11 +41,11 @@ pub enum Train {
         cache: CacheOptions,
     },
     /// Train a method's MaxEnt ranker on labelled data
-    Ranker(Box<Ranker>),
+    Ranker(Box<TrainRankerCommand>),
 }
 
 #[derive(Args)]
-pub struct Ranker {
+pub struct TrainRankerCommand {
     #[command(flatten)]
     method: MethodOptions,
     /// A dataset as `lexsub eval` reads it, whose candidates are generated; may be repeated
@@ -80,21 +81,21 @@ pub struct Ranker {
     out: PathBuf,
 }
 
-impl Ranker {
+impl TrainRankerCommand {
     fn execute(mut self, common: &CommonOptions) -> Result<()> {
         let (progress, lexicon) = (common.progress(), common.lexicon()?);
         self.method.set.extend(self.loss.map(|loss| format!("training.loss={loss}")));
-        require_folder_of(&self.out)?;
+        require_parent_folder(&self.out)?;
         let mut method = self.method.load()?;
         if self.shortlist {
             let first = method.generating.first_ranking()?;
             method = MethodVariants { generating: first.clone(), given: first };
         }
-        let generated = self.data.into_iter().map(|files| (files, Pools::Generated));
-        let recipe = Recipe {
+        let generated = self.data.into_iter().map(|files| (files, PoolKind::Generated));
+        let spec = TrainingSpec {
             method,
             datasets: generated
-                .chain(self.given.into_iter().map(|files| (files, Pools::Given)))
+                .chain(self.given.into_iter().map(|files| (files, PoolKind::Given)))
                 .collect(),
             exclude_lemmas: self.exclude_lemmas,
             exclude_sentences: self.exclude_sentences,
@@ -102,22 +103,20 @@ impl Ranker {
             resources: self.resources,
             folds: self.folds,
         };
-        let mut lab = EvalContext {
+        let mut context = EvalContext {
             lexicon: &lexicon,
             annotator: &Annotator::embedded(&lexicon)?,
-            loader: self.cache.loader(&[&recipe.method], common)?,
+            loader: self.cache.loader(&[&spec.method], common)?,
             progress: &progress,
             keep_multiwords: false,
         };
-        let (ranker, figures) = train_ranker(&recipe, &mut lab)?;
+        let (ranker, scores) = train_ranker(&spec, &mut context)?;
         write_atomically(&self.out, ranker.to_json()?.as_bytes())?;
-        common.print(&figures, |figures| {
-            figures.iter().map(|figures| format!("{figures}\n")).collect()
-        })
+        common.print(&scores, |scores| scores.iter().map(|scores| format!("{scores}\n")).collect())
     }
 }
 
-impl Train {
+impl TrainCommand {
     pub fn execute(self, common: &CommonOptions) -> Result<()> {
         let progress = common.progress();
         match self {

@@ -1,43 +1,45 @@
-//! Reads SemEval 2007's XML, the `.preprocessed` format, and gold files.
+//! Reads the formats of SemEval 2007 task 10: the XML with the sentences, its tab-separated
+//! `.preprocessed` equivalent, and the gold files.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use quick_xml::events::Event;
 
-use super::{Context, Item, pool_name};
+use super::item::{Item, ItemContext, pool_name};
 use crate::corpus::{for_each_line, read_to_string};
 use crate::error::{Error, Result};
 use crate::text::Pos;
 
-/// By the item's id.
-type Contexts = BTreeMap<String, Context>;
+type ContextsById = BTreeMap<String, ItemContext>;
 
-/// The items of `gold` in its order, with the `contexts` that were read from `path`.
-pub fn join(mut contexts: Contexts, path: &Path, gold: &Path) -> Result<Vec<Item>> {
+/// Returns the items of the file `gold` in its order, each with its entry of `contexts`. `path` is
+/// the file of the contexts, for error messages.
+pub fn join(mut contexts: ContextsById, path: &Path, gold: &Path) -> Result<Vec<Item>> {
     read_gold(gold, |id| {
         contexts.remove(id).ok_or_else(|| format!("item {id} is not in {}", path.display()))
     })
 }
 
-/// `bright.a 1` as a name and an id. A name may hold spaces.
+/// Splits `bright.a 1` into a name and an id. A name may hold spaces.
 pub fn split_name(head: &str) -> Option<(&str, &str)> {
     head.trim().rsplit_once([' ', '\t']).map(|(name, id)| (name.trim_end(), id))
 }
 
-/// Lines such as `bright.a 1 :: intelligent 3;clever 3;`.
+/// Reads lines such as `bright.a 1 :: intelligent 3;clever 3;`. `context_of` gives the context for
+/// an id.
 pub fn read_gold(
     path: &Path,
-    mut context_of: impl FnMut(&str) -> Result<Context, String>,
+    mut context_of: impl FnMut(&str) -> Result<ItemContext, String>,
 ) -> Result<Vec<Item>> {
     let (mut items, mut ids) = (Vec::new(), BTreeSet::new());
     for_each_line(path, |line| {
-        let shape = "expected `lemma.pos id :: substitute votes;...`";
-        let (head, entries) = line.split_once("::").ok_or(shape)?;
-        let (name, id) = split_name(head).ok_or(shape)?;
-        // Of two tags, as in `bar.n.v`, the last holds.
+        let expected = "expected `lemma.pos id :: substitute votes;...`";
+        let (head, entries) = line.split_once("::").ok_or(expected)?;
+        let (name, id) = split_name(head).ok_or(expected)?;
+        // If a name has two tags, as `bar.n.v` does, the last is the part of speech.
         let ((lemma, _), (_, tag)) =
-            pool_name(name).rsplit_once('.').zip(name.rsplit_once('.')).ok_or(shape)?;
+            pool_name(name).rsplit_once('.').zip(name.rsplit_once('.')).ok_or(expected)?;
         let pos = Pos::from_name(tag).ok_or_else(|| format!("unknown part of speech {tag:?}"))?;
         // A stray space at the end of a word is kept, since the public scorers keep it.
         let entry = |entry: &str| {
@@ -61,8 +63,8 @@ pub fn read_gold(
     Ok(items)
 }
 
-pub fn read_preprocessed(path: &Path) -> Result<Contexts> {
-    let mut contexts = Contexts::new();
+pub fn read_preprocessed(path: &Path) -> Result<ContextsById> {
+    let mut contexts = ContextsById::new();
     for_each_line(path, |line| {
         let [_, id, index, text] = line.splitn(4, '\t').collect::<Vec<_>>()[..] else {
             return Err(
@@ -76,7 +78,7 @@ pub fn read_preprocessed(path: &Path) -> Result<Contexts> {
             .ok()
             .filter(|&index| index < tokens.len())
             .ok_or_else(|| format!("{index:?} is not the index of a token"))?;
-        if contexts.insert(id.trim().into(), Context::Tokens(tokens, index)).is_some() {
+        if contexts.insert(id.trim().into(), ItemContext::Tokens(tokens, index)).is_some() {
             return Err(format!("item {id} is repeated"));
         }
         Ok(())
@@ -84,12 +86,13 @@ pub fn read_preprocessed(path: &Path) -> Result<Contexts> {
     Ok(contexts)
 }
 
-pub fn read_xml(path: &Path) -> Result<Contexts> {
+pub fn read_xml(path: &Path) -> Result<ContextsById> {
     let xml = read_to_string(path)?;
     let mut reader = quick_xml::Reader::from_str(&xml);
-    let mut contexts = Contexts::new();
+    let mut contexts = ContextsById::new();
     let (mut id, mut text, mut index) = (String::new(), String::new(), None);
     loop {
+        // Handles one event, and returns false at the end of the file.
         let mut step = || -> Result<bool, Box<dyn std::error::Error>> {
             match reader.read_event()? {
                 Event::Start(tag) if tag.name().as_ref() == b"instance" => {
@@ -111,7 +114,7 @@ pub fn read_xml(path: &Path) -> Result<Contexts> {
                         .take()
                         .filter(|&index| index < tokens.len())
                         .ok_or("a context has no head")?;
-                    if contexts.insert(id.clone(), Context::Tokens(tokens, index)).is_some() {
+                    if contexts.insert(id.clone(), ItemContext::Tokens(tokens, index)).is_some() {
                         return Err(format!("item {id} is repeated").into());
                     }
                 }
@@ -155,7 +158,7 @@ mod tests {
         let (xml, gold) =
             (write("a.xml", xml), write("gold", "\ntip.n.v 7 :: lean over 2;tilt 1;\n"));
         let item = join(read_xml(&xml).unwrap(), &xml, &gold).unwrap().remove(0);
-        let Context::Tokens(tokens, index) = &item.context else { panic!("no tokens") };
+        let ItemContext::Tokens(tokens, index) = &item.context else { panic!("no tokens") };
         assert_eq!((tokens.join(" ").as_str(), *index), ("“ We tip & go ”", 2));
         assert_eq!((item.lemma.as_str(), item.pos), ("tip", Pos::Verb));
         assert_eq!(item.gold, [("lean over".into(), 2), ("tilt".into(), 1)]);

@@ -1,11 +1,12 @@
-//! Reads the JSON of SWORDS (Lee et al., 2021).
+//! Reads the JSON of the SWORDS benchmark (Lee et al., 2021), in which judges labelled each
+//! substitute as right or wrong.
 
 use std::path::Path;
 
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::{Context, Item};
+use super::item::{Item, ItemContext, Judgements};
 use crate::corpus::read_to_string;
 use crate::error::{Error, ParseContext, Result};
 use crate::lang::en::Inflection;
@@ -13,36 +14,36 @@ use crate::lexicon::Lexicon;
 use crate::text::{Pos, bytes_of, lookup_form};
 
 #[derive(Deserialize)]
-struct File {
-    contexts: IndexMap<String, Passage>,
-    targets: IndexMap<String, Target>,
-    substitutes: IndexMap<String, Substitute>,
-    substitute_labels: IndexMap<String, Vec<Label>>,
+struct SwordsFile {
+    contexts: IndexMap<String, SwordsContext>,
+    targets: IndexMap<String, SwordsTarget>,
+    substitutes: IndexMap<String, SwordsSubstitute>,
+    substitute_labels: IndexMap<String, Vec<SwordsLabel>>,
 }
 
 #[derive(Deserialize)]
-struct Passage {
+struct SwordsContext {
     context: String,
 }
 
 #[derive(Deserialize)]
-struct Target {
+struct SwordsTarget {
     context_id: String,
     target: String,
-    /// In characters.
+    /// The target's start in its context, in characters.
     offset: u32,
     pos: String,
 }
 
 #[derive(Deserialize)]
-struct Substitute {
+struct SwordsSubstitute {
     target_id: String,
     substitute: String,
 }
 
 #[derive(PartialEq, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-enum Label {
+enum SwordsLabel {
     #[serde(alias = "TRUE_IMPLICIT")]
     True,
     #[serde(alias = "FALSE_IMPLICIT")]
@@ -51,37 +52,38 @@ enum Label {
 }
 
 pub fn read(path: &Path, lexicon: &Lexicon) -> Result<Vec<Item>> {
-    let file: File = serde_json::from_str(&read_to_string(path)?)
+    let file: SwordsFile = serde_json::from_str(&read_to_string(path)?)
         .map_err(|cause| {
             format!("not in the format of SWORDS: {cause}; your own labels go in a .jsonl file")
         })
         .or_invalid(path)?;
-    let fault = |id: &str, reason: &str| Error::invalid(path, format!("{id} {reason}"));
+    let invalid = |id: &str, reason: &str| Error::invalid(path, format!("{id} {reason}"));
     let mut items = IndexMap::new();
-    for (id, Target { context_id, target, offset, pos }) in &file.targets {
+    for (id, SwordsTarget { context_id, target, offset, pos }) in &file.targets {
         let text =
-            &file.contexts.get(context_id).ok_or_else(|| fault(id, "has no context"))?.context;
+            &file.contexts.get(context_id).ok_or_else(|| invalid(id, "has no context"))?.context;
         let span = bytes_of(text, *offset as usize..*offset as usize + target.chars().count())
             .filter(|span| text[span.clone()] == *target)
-            .ok_or_else(|| fault(id, "is not at its offset"))?;
+            .ok_or_else(|| invalid(id, "is not at its offset"))?;
         let pos = Pos::from_name(pos)
-            .ok_or_else(|| fault(id, "is no noun, verb, adjective or adverb"))?;
-        // Any inflection but the base makes the lemmatiser look past a form that is a lemma too.
+            .ok_or_else(|| invalid(id, "is no noun, verb, adjective or adverb"))?;
+        // SWORDS gives no lemma, so every inflection is tried and the most frequent entry wins. Any
+        // inflection but the base makes the lemmatiser look past a form that is itself a lemma.
         let form = lookup_form(target);
         let readings =
             Inflection::all(pos).iter().filter_map(|&one| lexicon.entry_of_form(&form, pos, one));
         let lemma = readings.max_by_key(|entry| entry.count()).map_or(&form, |entry| &entry.lemma);
         items.insert(
             id,
-            Item::new(id.clone(), lemma, pos, Context::Text(text.clone(), span), vec![]),
+            Item::new(id.clone(), lemma, pos, ItemContext::Text(text.clone(), span), vec![]),
         );
     }
-    for (id, Substitute { target_id, substitute }) in &file.substitutes {
-        let item = items.get_mut(target_id).ok_or_else(|| fault(id, "has no target"))?;
-        let labels = file.substitute_labels.get(id).ok_or_else(|| fault(id, "has no labels"))?;
-        let counts @ [right, _] = [Label::True, Label::False]
+    for (id, SwordsSubstitute { target_id, substitute }) in &file.substitutes {
+        let item = items.get_mut(target_id).ok_or_else(|| invalid(id, "has no target"))?;
+        let labels = file.substitute_labels.get(id).ok_or_else(|| invalid(id, "has no labels"))?;
+        let [right, wrong] = [SwordsLabel::True, SwordsLabel::False]
             .map(|kind| labels.iter().filter(|&one| *one == kind).count() as u32);
-        item.judged.push((substitute.clone(), counts));
+        item.judged.push((substitute.clone(), Judgements { right, wrong }));
         item.gold.extend((right > 0).then(|| (substitute.clone(), right)));
         item.pool.push(substitute.clone());
     }

@@ -1,36 +1,41 @@
-//! The F scores at ten of SWORDS (Lee et al., 2021).
+//! The F scores at ten of the SWORDS benchmark (Lee et al., 2021), as its official scorer computes
+//! them.
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::Tally;
-use crate::eval::dataset::Item;
+use super::score::ItemScore;
+use crate::eval::dataset::{Item, Judgements};
 use crate::lexicon::Lexicon;
 
 const DEPTH: usize = 10;
 
-/// Lenient and then strict, each for acceptable and then conceivable words. `scored` is the best first.
-pub fn f_scores(item: &Item, scored: &[(String, f64)], lexicon: &Lexicon) -> [Tally; 4] {
+/// Returns the lenient acceptable, lenient conceivable, strict acceptable and strict conceivable F
+/// scores of `scored`, which has the best word first. A lenient score skips the guesses that nobody
+/// judged.
+pub fn f_scores(item: &Item, scored: &[(String, f64)], lexicon: &Lexicon) -> [ItemScore; 4] {
     let lemma = |word: &str| lexicon.morphy(word, item.pos).to_lowercase();
-    let own = lemma(item.target());
-    let mut labels: IndexMap<_, [u32; 2]> = IndexMap::new();
-    for (word, [right, wrong]) in &item.judged {
+    let target = lemma(item.target());
+    let mut labels: IndexMap<_, Judgements> = IndexMap::new();
+    for (word, judgements) in &item.judged {
         let sums = labels.entry(lemma(word)).or_default();
-        *sums = [sums[0] + right, sums[1] + wrong];
+        sums.right += judgements.right;
+        sums.wrong += judgements.wrong;
     }
-    labels.retain(|word, counts| *word != own && *counts != [0, 0]);
+    labels.retain(|word, counts| *word != target && counts.right + counts.wrong > 0);
     let guesses: IndexSet<_> =
-        scored.iter().map(|(word, _)| lemma(word)).filter(|word| *word != own).collect();
-    let f_score = |is_lenient: bool, is_good: fn(&[u32; 2]) -> bool| {
+        scored.iter().map(|(word, _)| lemma(word)).filter(|word| *word != target).collect();
+    let f_score = |is_lenient: bool, is_good: fn(&Judgements) -> bool| {
         let judged = guesses.iter().map(|word| labels.get(word));
         let top: Vec<_> =
             judged.filter(|labels| !is_lenient || labels.is_some()).take(DEPTH).collect();
         let hits = top.iter().filter(|labels| labels.is_some_and(is_good)).count();
         let gold = labels.values().filter(|labels| is_good(labels)).count().min(DEPTH);
-        // The harmonic mean of hits over guesses and hits over gold.
-        [2.0 * hits as f64, (top.len() + gold) as f64]
+        // F is the harmonic mean of precision (hits over guesses) and recall (hits over gold).
+        ItemScore { numerator: 2.0 * hits as f64, denominator: (top.len() + gold) as f64 }
     };
-    let acceptable: fn(&_) -> _ = |&[right, wrong]: &[u32; 2]| right > wrong;
-    let conceivable: fn(&_) -> _ = |&[right, wrong]: &[u32; 2]| 9 * right >= wrong;
+    // A word is acceptable if most judges found it right, and conceivable if a tenth did.
+    let acceptable = |labels: &Judgements| labels.right > labels.wrong;
+    let conceivable = |labels: &Judgements| 9 * labels.right >= labels.wrong;
     [
         f_score(true, acceptable),
         f_score(true, conceivable),

@@ -21,9 +21,9 @@ pub struct Selection {
     /// do the other two fields apply.
     pub branches: Option<Vec<Branch>>,
     /// A prefix of the first word.
-pub first_letters: String,
-/// The greatest order.
-pub longest: usize,
+    pub first_letters: String,
+    /// The greatest order.
+    pub longest: usize,
 }
 
 /// The n-grams that start with `words`, and whose order is from `shortest` to `longest`.
@@ -61,7 +61,7 @@ impl Selection {
         }
         let branch = |(words, &longest): (&Vec<String>, &usize)| {
             // A branch for a shorter prefix already covers the orders up to its own longest.
-let covered =
+            let covered =
                 (1..words.len()).filter_map(|length| longest_of.get(&words[..length])).max();
             Branch {
                 words: words.clone(),
@@ -110,9 +110,10 @@ fn patterns(filter: &Expr) -> Vec<NgramPattern> {
             let swapped = || comparison_pattern(right, op.swap()?, left);
             vec![comparison_pattern(left, *op, right).or_else(swapped).unwrap_or(ANY)]
         }
-        Expr::InList(InList { expr, list, negated: false }) => {
-            list.iter().map(|value| comparison_pattern(expr, Operator::Eq, value).unwrap_or(ANY)).collect()
-        }
+        Expr::InList(InList { expr, list, negated: false }) => list
+            .iter()
+            .map(|value| comparison_pattern(expr, Operator::Eq, value).unwrap_or(ANY))
+            .collect(),
         Expr::Like(Like {
             negated: false,
             case_insensitive: false,
@@ -121,7 +122,11 @@ fn patterns(filter: &Expr) -> Vec<NgramPattern> {
             pattern,
         }) => {
             let start = text(pattern).and_then(|pattern| pattern.split(['%', '_', '\\']).next());
-            vec![start.zip(column(expr)).map_or(ANY, |(start, column)| prefix_pattern(column, start))]
+            vec![
+                start
+                    .zip(column(expr))
+                    .map_or(ANY, |(start, column)| prefix_pattern(column, start)),
+            ]
         }
         _ => vec![ANY],
     }
@@ -144,7 +149,10 @@ fn comparison_pattern(left: &Expr, operator: Operator, right: &Expr) -> Option<N
     match (column(left)?, operator) {
         ("ngram", Operator::Eq) => {
             let words = text(right)?.split(' ');
-            Some(NgramPattern { longest: words.clone().count().min(MAX_ORDER), ..with_words(words) })
+            Some(NgramPattern {
+                longest: words.clone().count().min(MAX_ORDER),
+                ..with_words(words)
+            })
         }
         ("n", Operator::Eq | Operator::LtEq | Operator::Lt) => {
             let &ScalarValue::Int32(Some(bound)) = right.as_literal()? else { return None };

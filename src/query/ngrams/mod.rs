@@ -87,14 +87,16 @@ pub struct NgramScan {
 }
 
 struct ScannedNgram {
-/// The word ids, padded with zeros.
-ids: [WordId; MAX_ORDER],
-order: usize,
-count: u64,
+    /// The word ids, padded with zeros.
+    ids: [WordId; MAX_ORDER],
+    order: usize,
+    count: u64,
 }
 
 impl ScannedNgram {
-fn words(&self) -> &[WordId] { &self.ids[..self.order] }
+    fn words(&self) -> &[WordId] {
+        &self.ids[..self.order]
+    }
 }
 
 /// Why a walk of the trie ended before its last n-gram.
@@ -113,13 +115,14 @@ impl RowGenerator for NgramScan {
     fn generate(&self, part: usize, emit: &dyn Fn(RecordBatch) -> bool) -> SqlResult<()> {
         let (index, mut rows) = (self.indexes.ngrams().map_err(to_datafusion_error)?, Vec::new());
         let flush = |rows: &mut Vec<ScannedNgram>| {
-            let batch =
-                self.record_batch(&std::mem::take(rows), index.vocabulary()).map_err(ScanEnd::Failed)?;
+            let batch = self
+                .record_batch(&std::mem::take(rows), index.vocabulary())
+                .map_err(ScanEnd::Failed)?;
             if emit(batch) { Ok(()) } else { Err(ScanEnd::EnoughRows) }
         };
         let walked = self.walk(index, part, &mut |words, count| {
             let ids = std::array::from_fn(|at| words.get(at).copied().unwrap_or(0));
-rows.push(ScannedNgram { ids, order: words.len(), count });
+            rows.push(ScannedNgram { ids, order: words.len(), count });
             if rows.len() < BATCH_ROWS { Ok(()) } else { flush(&mut rows) }
         });
         match walked.and_then(|()| flush(&mut rows)) {
@@ -162,24 +165,28 @@ impl NgramScan {
 
     fn record_batch(&self, rows: &[ScannedNgram], vocabulary: &Vocabulary) -> Result<RecordBatch> {
         let spell = |&word: &WordId| vocabulary.word(word);
-// The positions are those of `fields`: ngram, n, count, and then a column for each word.
-let column = |&position: &usize| -> ArrayRef {
-match position {
-0 => {
-let text = |row: &ScannedNgram| row.words().iter().map(spell).collect::<Vec<_>>().join(" ");
-Arc::new(StringArray::from_iter_values(rows.iter().map(text)))
-}
-1 => Arc::new(Int32Array::from_iter_values(rows.iter().map(|row| row.order as i32))),
-2 => {
-let counts = rows.iter().map(|row| row.count.try_into().unwrap_or(i64::MAX));
-Arc::new(Int64Array::from_iter_values(counts))
-}
-_ => {
-let words = rows.iter().map(|row| row.words().get(position - 3).map(spell));
-Arc::new(words.collect::<StringArray>())
-}
-}
-};
+        // The positions are those of `fields`: ngram, n, count, and then a column for each word.
+        let column = |&position: &usize| -> ArrayRef {
+            match position {
+                0 => {
+                    let text = |row: &ScannedNgram| {
+                        row.words().iter().map(spell).collect::<Vec<_>>().join(" ")
+                    };
+                    Arc::new(StringArray::from_iter_values(rows.iter().map(text)))
+                }
+                1 => {
+                    Arc::new(Int32Array::from_iter_values(rows.iter().map(|row| row.order as i32)))
+                }
+                2 => {
+                    let counts = rows.iter().map(|row| row.count.try_into().unwrap_or(i64::MAX));
+                    Arc::new(Int64Array::from_iter_values(counts))
+                }
+                _ => {
+                    let words = rows.iter().map(|row| row.words().get(position - 3).map(spell));
+                    Arc::new(words.collect::<StringArray>())
+                }
+            }
+        };
         let options = RecordBatchOptions::new().with_row_count(Some(rows.len()));
         RecordBatch::try_new_with_options(
             self.schema(),

@@ -1,11 +1,12 @@
-//! Times whole methods, without the loading of their models.
+//! `lexsub probe speed` and `lexsub probe lookups`: time a whole method, or its n-gram lookups, for
+//! the benchmarks. The loading of models is not timed.
 
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::Stopwatch;
+use super::stopwatch::Stopwatch;
 use crate::annotate::Annotator;
 use crate::cli::options::{CommonOptions, MethodOptions, resources_for};
 use crate::config::{MethodOverrides, MethodVariants};
@@ -17,7 +18,7 @@ use crate::stages::resources::open_resources;
 use crate::util::threads::map_on_threads;
 
 #[derive(Args)]
-pub struct Speed {
+pub struct SpeedCommand {
     text: PathBuf,
     #[command(flatten)]
     method: MethodOptions,
@@ -28,7 +29,7 @@ pub struct Speed {
     resources: Option<PathBuf>,
 }
 
-impl Speed {
+impl SpeedCommand {
     pub fn measure(&self, common: &CommonOptions) -> Result<Value> {
         let (mut variants, lexicon) = (self.method.load()?, common.lexicon()?);
         if self.first {
@@ -37,18 +38,19 @@ impl Speed {
         }
         let (method, annotator) = (&variants.generating, Annotator::embedded(&lexicon)?);
         let (text, mut worker) = (read_to_string(&self.text)?, annotator.worker());
-        let passages = text
+        let lines = text
             .lines()
             .map(|line| MarkedText::read(line, &mut worker))
             .collect::<Result<Vec<_>>>()?;
         let mut targets = Vec::new();
-        for passage in &passages {
-            targets.extend(passage.targets(&lexicon)?);
+        for line in &lines {
+            targets.extend(line.targets(&lexicon)?);
         }
         let resources = resources_for(&[&variants], self.resources.as_deref(), &common.progress())?;
         let (models, ranker) =
             (common.loader(&[&variants])?.load(method)?, method.load_ranker()?.0);
         let engine = Engine::new(method, &lexicon, &resources, &models)?;
+        // One target is ranked before the timing, to warm up.
         engine.rank(&ranker, &targets[..targets.len().min(1)]).next().transpose()?;
 
         let stopwatch = Stopwatch::start();
@@ -74,9 +76,10 @@ pub fn lookups(resources: &Path, text: &Path, common: &CommonOptions) -> Result<
     let method = &variants.generating;
     let (text, resources) =
         (read_to_string(text)?.replace(['[', ']'], ""), open_resources(resources)?);
-    let effort = || resources.ngrams.as_ref().map(NgramIndex::lookup_cost).unwrap_or_default();
-    let question = SuggestOptions { given: None, most: 0, explain: false };
-    // Each has fresh caches, so that the second makes the same lookups in a warm index.
+    let effort = || resources.ngrams.as_ref().map(NgramIndex::effort).unwrap_or_default();
+    let options = SuggestOptions { given: None, most: 0, explain: false };
+    // Each run has fresh caches, so that the second makes the same lookups as the first, in a warm
+    // index.
     let run = || {
         TextSuggester::new(
             method,
@@ -84,11 +87,12 @@ pub fn lookups(resources: &Path, text: &Path, common: &CommonOptions) -> Result<
             resources.clone(),
             &mut common.loader(&[&variants])?,
         )?
-        .suggest(&text, question)
+        .suggest(&text, options)
     };
     run()?;
-    let (cold, targets, both) = (effort(), run()?.len(), effort());
-    Ok(
-        json!({ "targets": targets, "lookups": both.0 - cold.0, "seconds": (both.1 - cold.1).as_secs_f64() }),
-    )
+    let (cold_lookups, cold_time) = effort();
+    let targets = run()?.len();
+    let (lookups, time) = effort();
+    let seconds = (time - cold_time).as_secs_f64();
+    Ok(json!({ "targets": targets, "lookups": lookups - cold_lookups, "seconds": seconds }))
 }

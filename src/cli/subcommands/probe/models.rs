@@ -1,11 +1,13 @@
-//! What single models say about slots, to be held against other programs.
+//! `lexsub probe decode` and `lexsub probe score`: print the raw outputs of single models for given
+//! slots, so that tests can compare them with other implementations.
 
 use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Stopwatch, placement};
+use super::device::device_and_precision;
+use super::stopwatch::Stopwatch;
 use crate::cli::options::CommonOptions;
 use crate::config::Method;
 use crate::decode::{
@@ -16,45 +18,49 @@ use crate::error::{Error, IoContext, ParseContext, Result};
 use crate::model::MaskedPrediction;
 use crate::util::threads::map_on_threads;
 
-/// About what a slot takes of a batch's budget.
+/// Roughly the rows that one slot takes of a batch's budget.
 const ROWS_PER_SLOT: usize = 256;
 
 #[derive(Deserialize)]
-struct Request {
+struct ProbeRequest {
     settings: Value,
-    slots: Vec<Asked>,
+    slots: Vec<RequestedSlot>,
 }
 
 #[derive(Deserialize)]
-struct Asked {
+struct RequestedSlot {
     before: String,
     target: String,
     after: String,
     candidates: Vec<String>,
 }
 
-fn read_request(path: &Path) -> Result<Request> {
+fn read_request(path: &Path) -> Result<ProbeRequest> {
     serde_json::from_slice(&std::fs::read(path).at(path)?).or_invalid(path)
 }
 
 fn load_models(method: Value, common: &CommonOptions) -> Result<Scorers> {
     let method: Method =
         serde_json::from_value(method).map_err(|cause| Error::Usage(cause.to_string()))?;
-    let (device, precision) = placement(common);
+    let (device, precision) = device_and_precision(common);
     ModelLoader::find([&method], &device, precision, &common.progress())?.load(&method)
 }
 
-/// Gives `ask` the slots with their candidates.
-fn with_slots<T>(asked: &[Asked], ask: impl FnOnce(&[Slot], &[Vec<&str>]) -> T) -> T {
-    let texts: Vec<_> =
-        asked.iter().map(|slot| format!("{}{}{}", slot.before, slot.target, slot.after)).collect();
-    let slots = asked.iter().zip(&texts).map(|(slot, text)| {
+/// Calls `visit` with the requested slots and with the candidates of each.
+fn with_slots<T>(requested: &[RequestedSlot], visit: impl FnOnce(&[Slot], &[Vec<&str>]) -> T) -> T {
+    let texts: Vec<_> = requested
+        .iter()
+        .map(|slot| format!("{}{}{}", slot.before, slot.target, slot.after))
+        .collect();
+    let slots = requested.iter().zip(&texts).map(|(slot, text)| {
         Slot::new(text, slot.before.len()..slot.before.len() + slot.target.len())
     });
-    let words = asked.iter().map(|slot| slot.candidates.iter().map(String::as_str).collect());
-    ask(&slots.collect::<Vec<_>>(), &words.collect::<Vec<_>>())
+    let words = requested.iter().map(|slot| slot.candidates.iter().map(String::as_str).collect());
+    visit(&slots.collect::<Vec<_>>(), &words.collect::<Vec<_>>())
 }
 
+/// A method, as JSON, that has only these feature groups and `settings`, and so loads only their
+/// models.
 fn method_with(features: &[&str], settings: Value) -> Value {
     let mut method = json!({ "name": "probe", "candidates": { "sources": [] }, "features": features, "ranker": "" });
     settings.as_object().into_iter().flatten().for_each(|(key, value)| method[key] = value.clone());
@@ -62,36 +68,37 @@ fn method_with(features: &[&str], settings: Value) -> Value {
 }
 
 pub fn decode(request: &Path, common: &CommonOptions) -> Result<Value> {
-    let Request { settings, slots } = read_request(request)?;
+    let ProbeRequest { settings, slots } = read_request(request)?;
     let models =
         load_models(method_with(&["paraphraser"], json!({ "paraphraser": settings })), common)?;
-    let answer = |asked: &[Asked]| {
-        with_slots(asked, |slots, words| {
+    let decode_batch = |requested: &[RequestedSlot]| {
+        with_slots(requested, |slots, words| {
             let mut batch = ParaphraserBatch::start(models.get::<Paraphraser>()?, slots)?;
             Ok(batch.propose()?.into_iter().zip(batch.score(words)?).collect::<Vec<_>>())
         })
     };
     let batches = slots.chunks(models.row_budget() / ROWS_PER_SLOT);
-    // On a GPU, the first batches pay for growing the memory pool.
+    // On a GPU the first batches pay for growing the memory pool, so they run once before the
+    // timing.
     if models.on_gpu && batches.len() > 1 {
         map_on_threads(
             models.batches_at_once(),
             batches.clone().take(models.batches_at_once()),
-            answer,
+            decode_batch,
         )?;
     }
     let stopwatch = Stopwatch::start();
-    let answers = map_on_threads(models.batches_at_once(), batches, answer)?;
+    let results = map_on_threads(models.batches_at_once(), batches, decode_batch)?;
     let mut report = stopwatch.read();
-    let both = answers.iter().flatten();
-    report["slots"] = both
+    let per_slot = results.iter().flatten();
+    report["slots"] = per_slot
         .map(|(proposals, scores)| json!({ "proposals": proposals, "scores": scores }))
         .collect();
     Ok(report)
 }
 
 pub fn score(request: &Path, common: &CommonOptions) -> Result<Value> {
-    let Request { settings, slots } = read_request(request)?;
+    let ProbeRequest { settings, slots } = read_request(request)?;
     let named = settings.as_object().into_iter().flatten().map(|(name, _)| name.as_str());
     let groups: Vec<_> =
         named.map(|name| if name == "similarity" { "context-similarity" } else { name }).collect();

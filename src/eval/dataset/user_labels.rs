@@ -10,7 +10,7 @@ use parquet::record::Field;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Context, Item};
+use super::item::{Item, ItemContext};
 use crate::annotate::AnnotatorWorker;
 use crate::candidates::Target;
 use crate::corpus::for_each_line;
@@ -20,7 +20,7 @@ use crate::lexicon::Lexicon;
 use crate::text::lookup_form;
 
 #[derive(Deserialize)]
-struct Labelled {
+struct LabelRecord {
     id: Option<Value>,
     #[serde(flatten)]
     marked: MarkedSpan,
@@ -28,16 +28,17 @@ struct Labelled {
     votes: Option<Vec<u32>>,
 }
 
-struct Reader<'a, 'w> {
+/// Checks records and collects them as items, for both file formats.
+struct LabelReader<'a, 'w> {
     lexicon: &'a Lexicon,
     worker: &'a mut AnnotatorWorker<'w>,
     items: Vec<Item>,
     ids: BTreeSet<String>,
 }
 
-impl Reader<'_, '_> {
+impl LabelReader<'_, '_> {
     fn add(&mut self, record: Value) -> Result<(), String> {
-        let Labelled { id, marked, substitutes, votes } =
+        let LabelRecord { id, marked, substitutes, votes } =
             serde_json::from_value(record).map_err(|cause| cause.to_string())?;
         let id = match id {
             Some(Value::String(id)) => id,
@@ -52,19 +53,25 @@ impl Reader<'_, '_> {
         }
         let (sentence, index) = marked.annotate(self.worker)?;
         let Target { lemma, pos, .. } = marked.target(&sentence, index, self.lexicon)?;
-        // Guesses are lemmas in their lookup form, and a word that is listed twice has two votes.
+        // Guesses are compared in their lookup form, so the gold is put in that form too. A word
+        // that is listed twice gets the sum of its votes.
         let mut merged: IndexMap<String, u32> = IndexMap::new();
-        for (word, votes) in substitutes.iter().zip(votes).filter(|one| one.1 > 0) {
-            let sum = merged.entry(plain(word)).or_default();
+        for (word, votes) in substitutes.iter().zip(votes).filter(|&(_, votes)| votes > 0) {
+            let sum = merged.entry(normalize(word)).or_default();
             *sum = sum.saturating_add(votes);
         }
         let mut gold: Vec<_> = merged.into_iter().filter(|(word, _)| !word.is_empty()).collect();
         // SemEval's scores take the first entry for the mode.
         gold.sort_by_key(|&(_, votes)| std::cmp::Reverse(votes));
-        let item =
-            Item::new(id, &lemma, pos, Context::Text(marked.text.clone(), marked.span()?), gold);
+        let item = Item::new(
+            id,
+            &lemma,
+            pos,
+            ItemContext::Text(marked.text.clone(), marked.span()?),
+            gold,
+        );
         self.items.push(Item {
-            pool: marked.candidates.iter().flatten().map(|word| plain(word)).collect(),
+            pool: marked.candidates.iter().flatten().map(|word| normalize(word)).collect(),
             ..item
         });
         Ok(())
@@ -76,7 +83,7 @@ pub fn read_lines(
     lexicon: &Lexicon,
     worker: &mut AnnotatorWorker,
 ) -> Result<Vec<Item>> {
-    let mut reader = Reader { lexicon, worker, items: Vec::new(), ids: BTreeSet::new() };
+    let mut reader = LabelReader { lexicon, worker, items: Vec::new(), ids: BTreeSet::new() };
     for_each_line(path, |line| {
         reader.add(serde_json::from_str(line).map_err(|cause| cause.to_string())?)
     })?;
@@ -88,7 +95,7 @@ pub fn read_parquet(
     lexicon: &Lexicon,
     worker: &mut AnnotatorWorker,
 ) -> Result<Vec<Item>> {
-    let mut reader = Reader { lexicon, worker, items: Vec::new(), ids: BTreeSet::new() };
+    let mut reader = LabelReader { lexicon, worker, items: Vec::new(), ids: BTreeSet::new() };
     for (number, row) in
         (1..).zip(SerializedFileReader::new(File::open(path).at(path)?).or_invalid(path)?)
     {
@@ -100,11 +107,12 @@ pub fn read_parquet(
     Ok(reader.items)
 }
 
-fn plain(word: &str) -> String {
+fn normalize(word: &str) -> String {
     lookup_form(word.trim()).into()
 }
 
-/// A value of any other type is left for the field that reads it to refuse.
+/// Converts a Parquet value to JSON. An unsupported type becomes an empty object, which is an error
+/// only if a [`LabelRecord`] reads that field.
 fn to_json(field: &Field) -> Value {
     use Field::{Byte, Int, Long, Short, UByte, UInt, ULong, UShort};
     match field {

@@ -1,12 +1,14 @@
-//! `lexsub ngrams`
+//! `lexsub ngrams`: builds an n-gram index from a corpus, looks counts up in it, merges indexes,
+//! and exchanges them in the Web 1T layout.
 
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use indicatif::HumanCount;
 
-use crate::cli::input::Corpus;
-use crate::cli::options::{CommonOptions, Destination};
+use super::destination::DestinationOptions;
+use crate::cli::input::CorpusOptions;
+use crate::cli::options::CommonOptions;
 use crate::commands::export::export_ngrams;
 use crate::corpus::LineLayout;
 use crate::error::Result;
@@ -15,18 +17,18 @@ use crate::stages::ngrams;
 use crate::stages::resources::open_ngrams;
 
 #[derive(Subcommand)]
-pub enum Ngrams {
+pub enum NgramsCommand {
     /// Count the n-grams of a corpus
     Build {
         #[command(flatten)]
-        destination: Destination,
+        destination: DestinationOptions,
         #[command(flatten)]
-        counting: Counting,
+        counting: CountingOptions,
         /// Each line is a sentence, with spaces between its tokens
         #[arg(long)]
         pretokenized: bool,
         #[command(flatten)]
-        corpus: Corpus,
+        corpus: CorpusOptions,
     },
     /// Print the count of each n-gram. Spaces part its tokens; <S> and </S> mark a sentence's ends
     Get {
@@ -39,9 +41,9 @@ pub enum Ngrams {
         #[arg(required = true)]
         input: Vec<PathBuf>,
         #[command(flatten)]
-        destination: Destination,
+        destination: DestinationOptions,
         #[command(flatten)]
-        counting: Counting,
+        counting: CountingOptions,
     },
     /// Write an index in the Web 1T layout
     Export {
@@ -55,9 +57,9 @@ pub enum Ngrams {
         #[arg(required = true, num_args = 2..)]
         dir: Vec<PathBuf>,
         #[command(flatten)]
-        destination: Destination,
+        destination: DestinationOptions,
         #[command(flatten)]
-        cutoffs: Cutoffs,
+        cutoffs: CutoffOptions,
         /// Sum indexes that were built with cut-offs, although the sums will be too low
         #[arg(long)]
         force: bool,
@@ -65,7 +67,7 @@ pub enum Ngrams {
 }
 
 #[derive(Args)]
-pub struct Counting {
+pub struct CountingOptions {
     /// The longest n-gram, up to 5
     #[arg(long, value_name = "N", default_value_t = 5)]
     order: usize,
@@ -73,11 +75,11 @@ pub struct Counting {
     #[arg(long)]
     keep_case: bool,
     #[command(flatten)]
-    cutoffs: Cutoffs,
+    cutoffs: CutoffOptions,
 }
 
 #[derive(Args)]
-pub struct Cutoffs {
+pub struct CutoffOptions {
     /// The least count to keep: one for all orders, or one per order as in 1,2,2,3,3
     #[arg(long, value_name = "N", value_delimiter = ',', default_value = "1")]
     min_count: Vec<u64>,
@@ -86,7 +88,7 @@ pub struct Cutoffs {
     min_word_count: u64,
 }
 
-impl Cutoffs {
+impl CutoffOptions {
     fn settings(self, rest: NgramSettings) -> Result<NgramSettings> {
         let settings = NgramSettings {
             min_count: self.min_count,
@@ -97,7 +99,7 @@ impl Cutoffs {
     }
 }
 
-impl Counting {
+impl CountingOptions {
     fn settings(self) -> Result<NgramSettings> {
         self.cutoffs.settings(NgramSettings {
             order: self.order,
@@ -107,7 +109,7 @@ impl Counting {
     }
 }
 
-impl Ngrams {
+impl NgramsCommand {
     pub fn execute(self, common: &CommonOptions) -> Result<()> {
         let details = match self {
             Self::Build { mut corpus, destination, counting, pretokenized } => {
@@ -115,19 +117,19 @@ impl Ngrams {
                     corpus.reading.layout = Some(LineLayout::Sentences);
                 }
                 let (settings, sources) = (counting.settings()?, corpus.sources()?);
-                destination.fill(common, |runner, publication| {
+                destination.build_and_publish(common, |runner, publication| {
                     ngrams::build(runner, &sources, &settings, pretokenized, publication)
                 })?
             }
             Self::Import { input, destination, counting } => {
                 let settings = counting.settings()?;
-                destination.fill(common, |runner, publication| {
+                destination.build_and_publish(common, |runner, publication| {
                     ngrams::import(runner, &input, &settings, publication)
                 })?
             }
             Self::Merge { dir, destination, cutoffs, force } => {
                 let settings = cutoffs.settings(NgramSettings::default())?;
-                destination.fill(common, |runner, publication| {
+                destination.build_and_publish(common, |runner, publication| {
                     ngrams::merge(runner, &dir, &settings, force, publication)
                 })?
             }
@@ -147,9 +149,10 @@ impl Ngrams {
             }
         };
         common.print(&details, |details| {
-            let by_order = details.facts.ngrams[..details.settings.order].iter().map(|&count| HumanCount(count).to_string());
-            let (tokens, by_order) = (HumanCount(details.facts.tokens), by_order.collect::<Vec<_>>().join(" + "));
-            format!("Indexed {by_order} n-grams, by order, from {tokens} tokens with sentence markers.\n")
+            let counts = &details.facts.ngrams[..details.settings.order];
+let counts: Vec<_> = counts.iter().map(|&count| HumanCount(count).to_string()).collect();
+let (by_order, tokens) = (counts.join(" + "), HumanCount(details.facts.tokens));
+format!("Indexed {by_order} n-grams, by order, from {tokens} tokens with sentence markers.\n")
         })
     }
 }

@@ -1,4 +1,5 @@
-//! `lexsub thesaurus`
+//! `lexsub thesaurus`: builds a distributional thesaurus from a corpus, prints a word's neighbours,
+//! and exchanges thesauri as JoBimText's files.
 
 use std::path::PathBuf;
 
@@ -6,8 +7,9 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand, value_parser};
 use indicatif::HumanCount;
 
-use crate::cli::input::Corpus;
-use crate::cli::options::{CommonOptions, Destination, setting};
+use super::destination::DestinationOptions;
+use crate::cli::input::CorpusOptions;
+use crate::cli::options::{CommonOptions, setting_parser};
 use crate::commands::export::export_thesaurus;
 use crate::error::{Error, Result};
 use crate::stages::resources::open_thesaurus;
@@ -22,10 +24,10 @@ pub enum ThesaurusCommand {
     /// Build a thesaurus from text, which is parsed first, or from CoNLL-U
     Build {
         #[command(flatten)]
-        destination: Destination,
+        destination: DestinationOptions,
         /// How the significance of a word and a context is scored
-        #[arg(long, default_value = "log-likelihood", value_parser = setting::<SignificanceMeasure>(&["log-likelihood", "lmi"]))]
-        measure: SignificanceMeasure,
+        #[arg(long, default_value = "log-likelihood", value_parser = setting_parser::<Measure>(&["log-likelihood", "lmi"]))]
+        measure: Measure,
         /// The least number of pairs that a word must be seen in to get an entry
         #[arg(long, value_name = "N", default_value_t = DEFAULT.min_word_count)]
         min_word_count: u64,
@@ -36,9 +38,9 @@ pub enum ThesaurusCommand {
         #[arg(long, value_name = "N", default_value_t = DEFAULT.max_words_per_context)]
         max_words_per_context: u32,
         #[command(flatten)]
-        lengths: Lengths,
+        lengths: ListLengthOptions,
         #[command(flatten)]
-        corpus: Corpus,
+        corpus: CorpusOptions,
     },
     /// Print the words most similar to a lemma, with their scores
     Similar {
@@ -59,9 +61,9 @@ pub enum ThesaurusCommand {
         #[arg(value_name = "CONTEXTS")]
         contexts_file: Option<PathBuf>,
         #[command(flatten)]
-        destination: Destination,
+        destination: DestinationOptions,
         #[command(flatten)]
-        lengths: Lengths,
+        lengths: ListLengthOptions,
     },
     /// Write a thesaurus as JoBimText's files, neighbours.tsv and contexts.tsv
     Export {
@@ -73,7 +75,7 @@ pub enum ThesaurusCommand {
 }
 
 #[derive(Args)]
-pub struct Lengths {
+pub struct ListLengthOptions {
     /// The contexts kept for each word
     #[arg(long, value_name = "N", default_value_t = DEFAULT.contexts, value_parser = value_parser!(u16).range(1..))]
     contexts: u16,
@@ -94,7 +96,8 @@ impl ThesaurusCommand {
                 max_words_per_context,
                 lengths,
             } => {
-                let (Lengths { contexts, neighbours }, lexicon) = (lengths, common.lexicon()?);
+                let (ListLengthOptions { contexts, neighbours }, lexicon) =
+                    (lengths, common.lexicon()?);
                 let settings = ThesaurusSettings {
                     measure,
                     min_word_count,
@@ -104,7 +107,7 @@ impl ThesaurusCommand {
                     neighbours,
                 };
                 let sources = corpus.sources()?;
-                destination.fill(common, |runner, publication| {
+                destination.build_and_publish(common, |runner, publication| {
                     thesaurus::build(runner, &sources, &settings, &lexicon, publication)
                 })?
             }
@@ -112,10 +115,10 @@ impl ThesaurusCommand {
                 neighbours_file,
                 contexts_file,
                 destination,
-                lengths: Lengths { contexts, neighbours },
+                lengths: ListLengthOptions { contexts, neighbours },
             } => {
                 let settings = ThesaurusSettings { contexts, neighbours, ..DEFAULT };
-                destination.fill(common, |runner, publication| {
+                destination.build_and_publish(common, |runner, publication| {
                     jobimtext::import(
                         runner,
                         &neighbours_file,

@@ -1,4 +1,5 @@
-//! `lexsub doctor`
+//! `lexsub doctor`: reports on the build, the CPU, the GPUs and the model cache, and says what to
+//! do about anything that is missing.
 
 use indicatif::HumanBytes;
 use serde::Serialize;
@@ -12,7 +13,7 @@ use crate::model::{GpuInventory, ModelFiles, has_fast_int8};
 struct Finding {
     subject: String,
     found: String,
-    /// `None` if nothing is missing.
+    /// What the user can do, or `None` if nothing is missing.
     remedy: Option<String>,
 }
 
@@ -20,10 +21,13 @@ fn finding(subject: &str, found: impl Into<String>, remedy: Option<&str>) -> Fin
     Finding { subject: subject.into(), found: found.into(), remedy: remedy.map(String::from) }
 }
 
-/// Nothing that is missing is an error: lexsub works without any of it.
-pub fn examine(common: &CommonOptions) -> Result<()> {
-    let findings: Vec<_> =
-        [build(), processor(common)].into_iter().chain(gpu()).chain(models()?).collect();
+/// Prints the findings. A missing part is not an error, since lexsub works without any of them.
+pub fn diagnose(common: &CommonOptions) -> Result<()> {
+    let findings: Vec<_> = [check_build(), check_cpu(common)]
+        .into_iter()
+        .chain(check_gpus())
+        .chain(check_models()?)
+        .collect();
     common.print(&findings, |findings| {
         let describe = |Finding { subject, found, remedy }: &Finding| match remedy {
             None => format!("ok       {subject:<12} {found}\n"),
@@ -33,21 +37,21 @@ pub fn examine(common: &CommonOptions) -> Result<()> {
     })
 }
 
-fn build() -> Finding {
+fn check_build() -> Finding {
     let features = [
         ("sql", cfg!(feature = "sql")),
         ("s3", cfg!(feature = "s3")),
         ("cluster", cfg!(feature = "cluster")),
     ];
     let built: Vec<_> =
-        features.iter().filter(|feature| feature.1).map(|feature| feature.0).collect();
+        features.iter().filter(|(_, is_present)| *is_present).map(|(name, _)| *name).collect();
     let found = format!("{}, with the features [{}]", env!("CARGO_PKG_VERSION"), built.join(", "));
     let remedy = cfg!(debug_assertions)
         .then_some("This is a debug build, which is slower; build with --release.");
     finding("lexsub", found, remedy)
 }
 
-fn processor(common: &CommonOptions) -> Finding {
+fn check_cpu(common: &CommonOptions) -> Finding {
     #[cfg(target_arch = "x86_64")]
     let features = [
         ("AVX2", is_x86_feature_detected!("avx2")),
@@ -57,7 +61,7 @@ fn processor(common: &CommonOptions) -> Finding {
     #[cfg(not(target_arch = "x86_64"))]
     let features = [("NEON", cfg!(target_feature = "neon"))];
     let features: Vec<_> =
-        features.iter().filter(|feature| feature.1).map(|feature| feature.0).collect();
+        features.iter().filter(|(_, is_present)| *is_present).map(|(name, _)| *name).collect();
     let precision = if has_fast_int8() { "int8" } else { "f32" };
     let found = format!(
         "{}, {} threads, [{}]; models run in {precision}",
@@ -74,8 +78,8 @@ fn processor(common: &CommonOptions) -> Finding {
     )
 }
 
-fn gpu() -> Vec<Finding> {
-    let GpuInventory { driver, has_blas, gpus } = GpuInventory::detect();
+fn check_gpus() -> Vec<Finding> {
+    let GpuSurvey { driver, has_blas, gpus } = GpuSurvey::take();
     let Some([major, minor]) = driver else {
         let remedy = "Models run on the CPU. An NVIDIA GPU from Ampere on needs a driver for CUDA 12.8 or later, and cuBLAS.";
         return vec![finding("GPU driver", "no libcuda", Some(remedy))];
@@ -114,7 +118,7 @@ fn gpu() -> Vec<Finding> {
     findings
 }
 
-fn models() -> Result<Vec<Finding>> {
+fn check_models() -> Result<Vec<Finding>> {
     let cache = match ModelFiles::cache() {
         Ok(cache) => cache,
         Err(cause) => {
