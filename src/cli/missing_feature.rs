@@ -7,11 +7,12 @@ use clap::Args;
 
 use crate::error::{Error, Result};
 
-/// Accepts any arguments, `--help` included, so that the parser does not complain of them first.
+/// This build lacks the command; `cargo install --locked --path .` builds lexsub with it
 #[derive(Args)]
 #[command(disable_help_flag = true)]
 pub struct MissingFeature {
-    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    // Takes any arguments, `--help` included, so that the parser does not complain of them first.
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true, hide = true)]
     ignored: Vec<OsString>,
 }
 
