@@ -52,7 +52,7 @@ impl FeaturizedItem<'_> {
             lemma,
             features: &self.featurized.features,
             votes: &self.votes,
-            typicality: calibration_weight,
+            calibration_weight,
         }
     }
 

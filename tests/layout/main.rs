@@ -87,7 +87,8 @@ fn imports_point_down_the_layers() {
     let imports = SourceTree::read(&root().join("src")).imports();
     assert!(imports.len() > 1000, "the imports were not read");
     let upward = imports.iter().filter(|(from, to)| layer(from) > layer(to));
-    assert_eq!(upward.collect::<Vec<_>>(), [&Default::default(); 0]);
+    let upward: Vec<_> = upward.collect();
+    assert!(upward.is_empty(), "{upward:?}");
 }
 
 #[test]

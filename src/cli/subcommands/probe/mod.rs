@@ -15,7 +15,7 @@ use device::open_device;
 
 use crate::cli::options::{CommonOptions, print_json};
 use crate::error::Result;
-use crate::model::cases;
+use crate::model::operation_cases;
 
 #[derive(Subcommand)]
 pub enum ProbeCommand {

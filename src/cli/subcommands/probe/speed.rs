@@ -76,7 +76,7 @@ pub fn lookups(resources: &Path, text: &Path, common: &CommonOptions) -> Result<
     let method = &variants.generating;
     let (text, resources) =
         (read_to_string(text)?.replace(['[', ']'], ""), open_resources(resources)?);
-    let effort = || resources.ngrams.as_ref().map(NgramIndex::effort).unwrap_or_default();
+    let lookup_cost = || resources.ngrams.as_ref().map(NgramIndex::lookup_cost).unwrap_or_default();
     let options = SuggestOptions { given: None, most: 0, explain: false };
     // Each run has fresh caches, so that the second makes the same lookups as the first, in a warm
     // index.
@@ -90,9 +90,9 @@ pub fn lookups(resources: &Path, text: &Path, common: &CommonOptions) -> Result<
         .suggest(&text, options)
     };
     run()?;
-    let (cold_lookups, cold_time) = effort();
+    let (cold_lookups, cold_time) = lookup_cost();
     let targets = run()?.len();
-    let (lookups, time) = effort();
+    let (lookups, time) = lookup_cost();
     let seconds = (time - cold_time).as_secs_f64();
     Ok(json!({ "targets": targets, "lookups": lookups - cold_lookups, "seconds": seconds }))
 }

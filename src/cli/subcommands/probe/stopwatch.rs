@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use crate::model::effort;
+use crate::model::matmul_totals;
 
 /// The time and the process's counters of work at the start of a measurement.
 pub struct Stopwatch {
@@ -15,13 +15,13 @@ pub struct Stopwatch {
 
 impl Stopwatch {
     pub fn start() -> Self {
-        let [operations, bytes] = effort();
+        let [operations, bytes] = matmul_totals();
         Self { start: Instant::now(), operations, bytes }
     }
 
     /// The seconds, operations and bytes since the start, as a JSON object.
     pub fn read(&self) -> Value {
-        let [operations, bytes] = effort();
+        let [operations, bytes] = matmul_totals();
         json!({
             "seconds": self.start.elapsed().as_secs_f64(),
             "operations": operations - self.operations,

@@ -26,8 +26,8 @@ pub enum ThesaurusCommand {
         #[command(flatten)]
         destination: DestinationOptions,
         /// How the significance of a word and a context is scored
-        #[arg(long, default_value = "log-likelihood", value_parser = setting_parser::<Measure>(&["log-likelihood", "lmi"]))]
-        measure: Measure,
+        #[arg(long, default_value = "log-likelihood", value_parser = setting_parser::<SignificanceMeasure>(&["log-likelihood", "lmi"]))]
+        measure: SignificanceMeasure,
         /// The least number of pairs that a word must be seen in to get an entry
         #[arg(long, value_name = "N", default_value_t = DEFAULT.min_word_count)]
         min_word_count: u64,

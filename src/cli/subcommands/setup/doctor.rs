@@ -79,7 +79,7 @@ fn check_cpu(common: &CommonOptions) -> Finding {
 }
 
 fn check_gpus() -> Vec<Finding> {
-    let GpuSurvey { driver, has_blas, gpus } = GpuSurvey::take();
+    let GpuInventory { driver, has_blas, gpus } = GpuInventory::detect();
     let Some([major, minor]) = driver else {
         let remedy = "Models run on the CPU. An NVIDIA GPU from Ampere on needs a driver for CUDA 12.8 or later, and cuBLAS.";
         return vec![finding("GPU driver", "no libcuda", Some(remedy))];
