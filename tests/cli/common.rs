@@ -15,6 +15,20 @@ pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
 }
 
+/// Whether `LEXSUB_THOROUGH` asks for the long form of the tests that sample their cases.
+pub fn is_thorough() -> bool {
+    std::env::var_os("LEXSUB_THOROUGH").is_some()
+}
+
+/// The files in `folder` and its subfolders, sorted.
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let mut files: Vec<_> =
+        paths.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect();
+    files.sort();
+    files
+}
+
 pub struct Sandbox {
     folder: tempfile::TempDir,
     pub environment: Vec<(&'static str, String)>,
@@ -163,8 +177,12 @@ impl Sandbox {
             .collect()
     }
 
+    pub fn read_json(&self, name: &str) -> Value {
+        serde_json::from_slice(&fs::read(self.path(name)).unwrap()).unwrap()
+    }
+
     pub fn manifest(&self, folder: &str) -> Value {
-        serde_json::from_slice(&fs::read(self.path(folder).join("manifest.json")).unwrap()).unwrap()
+        self.read_json(&format!("{folder}/manifest.json"))
     }
 
     /// The bytes of an index's files, in the manifest's order.

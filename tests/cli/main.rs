@@ -1,32 +1,13 @@
 //! Tests of the `lexsub` binary, as a user runs it. They are one crate so that they link once.
+//!
+//! Each test makes a `common::Sandbox`, which is a temporary folder, and runs command lines in it.
+//! No test needs the network, a GPU or a real model. The ignored tests need an S3 server or the
+//! public datasets.
 
-mod array;
-#[cfg(feature = "cluster")]
-mod cluster;
+mod commands;
 mod common;
-#[cfg(target_os = "linux")]
-mod cuda;
+mod distributed;
 #[cfg(feature = "sql")]
-mod eval;
-#[cfg(target_os = "linux")]
-mod faults;
-mod hub;
-#[cfg(feature = "sql")]
-mod input;
-mod model;
-mod ngrams;
-mod resume;
-#[cfg(feature = "sql")]
-mod run;
-#[cfg(all(feature = "s3", feature = "sql"))]
-mod s3;
-#[cfg(feature = "sql")]
-mod sql;
-#[cfg(feature = "sql")]
-mod stored;
-#[cfg(feature = "sql")]
-mod targets;
-mod thesaurus;
-mod tools;
-#[cfg(feature = "sql")]
-mod training;
+mod evaluation;
+mod models;
+mod storage;

@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use serde_json::Value;
 
-use crate::array::run_as_array;
+use super::job_array::run_as_array;
 use crate::common::{SAMPLE, Sandbox};
 
 /// A sandbox, and a new folder in the bucket that holds its corpus.
@@ -113,7 +113,7 @@ fn an_array_and_a_cluster_share_nothing_but_the_bucket() {
     assert_same(&sandbox, "local", &format!("{folder}/array"));
     #[cfg(feature = "cluster")]
     {
-        let cluster = crate::cluster::Cluster::start(&sandbox);
+        let cluster = super::cluster::Cluster::start(&sandbox);
         sandbox.run(&format!("{run} --out `{folder}/cluster` --cluster {}", cluster.url));
         assert_same(&sandbox, "local", &format!("{folder}/cluster"));
         let query = "`SELECT sum(ngram_count(word)) FROM in_context`";

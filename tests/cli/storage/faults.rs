@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use crate::common::{Outcome, SAMPLE, Sandbox};
+use crate::common::{Outcome, SAMPLE, Sandbox, is_thorough};
 
 const RUN: &str = "run --input corpus --method fast --max-targets 60";
 
 static PRELOAD: LazyLock<PathBuf> = LazyLock::new(|| {
     let library = Path::new(env!("CARGO_TARGET_TMPDIR")).join("faults.so");
-    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/faults.c");
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/storage/faults.c");
     let built = Command::new("cc")
         .args(["-shared", "-fPIC", "-o"])
         .args([&library, &source])
@@ -22,10 +22,6 @@ static PRELOAD: LazyLock<PathBuf> = LazyLock::new(|| {
     assert!(built.unwrap().success(), "faults.c did not build");
     library
 });
-
-fn is_thorough() -> bool {
-    std::env::var_os("LEXSUB_THOROUGH").is_some()
-}
 
 fn with_corpus(files: usize) -> Sandbox {
     let sandbox = Sandbox::new();

@@ -24,7 +24,7 @@ from transformers import AutoModelForMaskedLM
 
 from gpu_speed import Speed
 from probe import Json, compare, probe
-from reference import SLOTS, Reference, seed_model
+from reference_paraphraser import SLOTS, Reference, seed_model
 from reference_operations import in_pytorch
 from reference_scores import EncoderReference, greatest_difference
 

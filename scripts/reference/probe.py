@@ -1,21 +1,27 @@
 """Asks `lexsub probe` for raw numbers, and compares them with a reference's."""
 
 import json
+import math
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 Json = dict[str, Any]
 
 
 def probe(command: Sequence[str], kind: str, settings: Json, slots: Sequence[Json]) -> Json:
-    """`command` is the binary with its flags."""
+    """Runs `lexsub probe KIND` on the slots. `command` is the binary with its flags."""
     with tempfile.NamedTemporaryFile("w", suffix=".json") as request:
         json.dump({"settings": settings, "slots": slots}, request)
         request.flush()
         answer: Json = json.loads(subprocess.check_output([*command, "probe", kind, request.name]))
     return answer
+
+
+def greatest(differences: Iterable[float]) -> float:
+    """Like `max`, but a NaN counts as infinite. `max` could skip it, and a check would pass."""
+    return max(math.inf if math.isnan(one) else one for one in differences)
 
 
 def compare(ours: Sequence[Json], theirs: Sequence[Json]) -> tuple[float, float]:
@@ -27,4 +33,4 @@ def compare(ours: Sequence[Json], theirs: Sequence[Json]) -> tuple[float, float]
         xs, ys = ({tuple(p["tokens"]): p["log_prob"] for p in side["proposals"]} for side in (a, b))
         differences += [abs(xs[tokens] - ys[tokens]) for tokens in xs.keys() & ys.keys()]
         shared, either = shared + len(xs.keys() & ys.keys()), either + len(xs.keys() | ys.keys())
-    return max(differences), shared / max(either, 1)
+    return greatest(differences), shared / max(either, 1)

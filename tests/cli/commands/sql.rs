@@ -125,7 +125,7 @@ fn every_query_of_the_cookbook_gives_rows() {
     sandbox.write("corpus/broken.jsonl", "{\"text\": \"A bright boy.\"}\n{\"text\n");
     sandbox.run("run --input corpus --method fast --out results");
     sandbox.run("run --input corpus --method ngram --out old");
-    let blocks = include_str!("../../docs/sql.md").split("```sql\n").skip(1);
+    let blocks = include_str!("../../../docs/sql.md").split("```sql\n").skip(1);
     let queries: Vec<_> = blocks.filter_map(|block| block.split("```").next()).collect();
     assert!(queries.len() >= 10);
     for query in queries {

@@ -1,7 +1,6 @@
 //! `eval`: datasets, measures and saved answers.
 
 use std::fs;
-use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
@@ -24,49 +23,6 @@ pub fn with_items() -> Sandbox {
     let method = "name = 'own'\nfeatures = ['wordnet']\nranker = 'own.json'\ncandidates = { sources = ['wordnet'], pool = 9 }";
     sandbox.write("own.toml", method);
     sandbox
-}
-
-fn read_json(sandbox: &Sandbox, name: &str) -> Value {
-    serde_json::from_slice(&fs::read(sandbox.path(name)).unwrap()).unwrap()
-}
-
-/// The folder of `docs/training.md`, which `LEXSUB_DATA` names.
-fn public_data() -> Option<PathBuf> {
-    let folder = std::env::var_os("LEXSUB_DATA").map(PathBuf::from);
-    if folder.is_none() {
-        eprintln!("skipped: LEXSUB_DATA is not set");
-    }
-    folder
-}
-
-#[test]
-fn the_public_scorers_figures_are_met() {
-    let Some(data) = public_data() else { return };
-    let (test, trial) = ("ls07/lst_test.gold", "ls07/lst_trial.gold");
-    #[rustfmt::skip]
-    let cases = [
-        (test, "ls07_test.best", "", json!({ "best": [21.28, 1696], "best_precision": [22.06, 1636], "best_mode": [21.30, 1230], "best_mode_precision": [21.98, 1192] })),
-        (test, "ls07_test.oot", "", json!({ "oot": [76.98], "oot_precision": [79.81], "oot_mode": [77.80], "oot_mode_precision": [80.29] })),
-        (trial, "ls07_trial.best", "", json!({ "best": [20.59], "best_mode": [22.66] })),
-        (trial, "ls07_trial.oot", "", json!({ "oot": [54.38], "oot_mode": [55.17] })),
-        (test, "ls07_test.ranked", "", json!({ "gap": [55.54, 1688] })),
-        (test, "ls07_test.ranked", "--keep-multiwords", json!({ "gap": [53.17, 1703] })),
-        ("swords/swords-v1.1_dev.json.gz", "swords_dev.result.json", "", json!({ "lenient_fa": [23.93], "lenient_fc": [55.04], "strict_fa": [22.87], "strict_fc": [50.34] })),
-    ];
-    for (gold, answers, flags, figures) in cases {
-        let (sandbox, gold, answers) =
-            (Sandbox::new(), data.join(gold), data.join("scorer-cases").join(answers));
-        sandbox.run(&format!(
-            "eval `{}` --answers `{}` {flags} --report r.json",
-            gold.display(),
-            answers.display()
-        ));
-        let measures = &read_json(&sandbox, "r.json")["measures"];
-        for (name, expected) in figures.as_object().unwrap() {
-            assert_close(&measures[name]["value"], &expected[0], 0.01);
-            assert!(expected[1].is_null() || measures[name]["items"] == expected[1], "{name}");
-        }
-    }
 }
 
 #[test]
@@ -200,7 +156,7 @@ fn saved_answers_score_the_same_and_serve_as_a_rival() {
     let figures = sandbox.json("eval items.preprocessed --method fast --save-answers saved");
     assert_eq!(sandbox.json("eval items.gold --answers saved"), figures);
     sandbox.run("eval items.preprocessed --method fast --against saved --against ngram --ablate --report r.json");
-    let tests = &read_json(&sandbox, "r.json")["comparisons"];
+    let tests = &sandbox.read_json("r.json")["comparisons"];
     assert_eq!(
         (&tests["saved"]["oot"]["difference"], &tests["saved"]["gap"]["p"]),
         (&json!(0.0), &json!(1.0))

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 
 use crate::common::{Sandbox, assert_close};
-use crate::model::{check_scores, decode, expected};
+use super::cpu::{check_scores, decode, expected};
 
 static SHIM: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("shim");

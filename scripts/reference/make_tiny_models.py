@@ -9,10 +9,10 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, 
 from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification
 
 from probe import Json
-from reference import SLOTS, T5_PROMPT, Reference, seed_model
+from reference_paraphraser import SLOTS, T5_PROMPT, Reference, seed_model
 from reference_scores import EncoderReference, bartscore
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 T5 = {
     "model_type": "t5", "d_model": 20, "d_kv": 6, "d_ff": 28, "num_heads": 3, "num_layers": 1,
     "num_decoder_layers": 2, "relative_attention_num_buckets": 32, "layer_norm_epsilon": 1e-6,

@@ -12,7 +12,7 @@ import transformers
 from huggingface_hub import hf_hub_download
 
 from probe import compare, probe
-from reference import SLOTS, Reference
+from reference_paraphraser import SLOTS, Reference
 from reference_scores import EncoderReference, bartscore, greatest_difference
 
 TOLERANCE = 1e-3

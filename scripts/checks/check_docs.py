@@ -20,7 +20,7 @@ from pathlib import Path
 
 import pyarrow
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 FIXTURES = ROOT / "tests/fixtures"
 MODELS = {
     "google/flan-t5-base": "tiny-t5",

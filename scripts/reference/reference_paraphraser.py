@@ -1,6 +1,7 @@
-"""The paraphraser written plainly over Hugging Face transformers, one candidate at a time.
+"""A reference paraphraser on Hugging Face transformers, which scores one candidate at a time.
 
-It shares no logic with lexsub: no batch, no cache, and token boundaries taken from offsets.
+The fixtures and the checks in this folder compare lexsub with it. It shares no logic with lexsub:
+it has no batch and no cache, and takes token boundaries from offsets.
 """
 
 import json
@@ -19,6 +20,7 @@ T5_PROMPT = "Paraphrase this sentence: "
 
 
 def slot(marked: str, *candidates: str) -> Json:
+    """A request for `lexsub probe`, from a sentence with its target in square brackets."""
     before, target, after = re.split(r"[\[\]]", marked)
     return {"before": before, "target": target, "after": after, "candidates": [target, *candidates]}
 
@@ -46,12 +48,15 @@ class Reference:
         self.eos = config.eos_token_id
 
     def encode(self, text: str) -> tuple[list[int], list[int]]:
-        """Tokens, and the character at which each ends."""
+        """The tokens of the text, and the character at which each ends."""
         encoded = self.tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
         return encoded["input_ids"], [end for _, end in encoded["offset_mapping"]]
 
     def log_probs(self, source: list[int], output: list[int], visible: int | None) -> Any:
-        """What follows each prefix of `output`, with the last layer seeing `visible` tokens."""
+        """The next-token distribution after each prefix of `output`.
+
+        The last decoder layer attends to only the first `visible` tokens of the source.
+        """
 
         def hide(_module: Any, args: Any, kwargs: Json) -> tuple[Any, Json]:
             kwargs["key_value_states"] = kwargs["key_value_states"][:, :visible]
@@ -72,6 +77,7 @@ class Reference:
         return logits[0, len(self.start) - 1 :].log_softmax(-1).cpu()
 
     def source(self, asked: Json, hide_suffix: bool) -> tuple[list[int], int | None]:
+        """The encoder's tokens and, with `hide_suffix`, their number through the target."""
         through_target = self.prompt + asked["before"] + asked["target"]
         tokens, ends = self.encode(through_target + asked["after"])
         visible = len(self.bos) + sum(end <= len(through_target) for end in ends)
@@ -91,9 +97,10 @@ class Reference:
         start, end, stop = (sum(0 < cut >= end for end in ends) for cut in cuts)
         return tokens[:start], tokens[start:end], tokens[end:stop] + [self.eos] * (len(ahead) < 2)
 
-    def score(self, asked: Json, word: str, hide_suffix: bool) -> Json:
+    def score(self, asked: Json, word: str, hide_suffix: bool, output: Json | None = None) -> Json:
+        """`output` is the slot that the decoder writes, if its article differs from the source's."""
         source, visible = self.source(asked, hide_suffix)
-        prefix, own, ahead = self.split(asked, word)
+        prefix, own, ahead = self.split(output or asked, word)
         rows = self.log_probs(source, prefix + own + ahead, None)[len(prefix) :]
         if hide_suffix:
             rows[0] = self.log_probs(source, prefix, visible)[-1]

@@ -15,7 +15,7 @@ from safetensors.torch import load_file
 from convert_checkpoint import Tensors, convert
 from probe import compare, probe
 
-TINY = Path(__file__).resolve().parent.parent / "tests/fixtures/tiny-bart"
+TINY = Path(__file__).resolve().parents[2] / "tests/fixtures/tiny-bart"
 
 
 class Mischief:

@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::common::{Sandbox, fixture};
-use crate::eval::with_items;
+use super::eval::with_items;
 
 #[test]
 fn a_trained_ranker_is_used_and_refuses_other_features() {

@@ -1,4 +1,8 @@
-"""BARTScore, BLEURT, masked words and similarity, written plainly over transformers."""
+"""Reference implementations of BARTScore, BLEURT, the masked-word model and the sentence encoder.
+
+They use Hugging Face transformers one text at a time. The fixtures and the checks in this folder
+compare lexsub with them.
+"""
 
 import re
 from collections.abc import Sequence
@@ -8,8 +12,8 @@ from typing import Any
 import torch
 from transformers import PreTrainedTokenizerFast
 
-from probe import Json
-from reference import Reference
+from probe import Json, greatest
+from reference_paraphraser import Reference
 
 
 def sentence(asked: Json, word: str) -> str:
@@ -17,7 +21,7 @@ def sentence(asked: Json, word: str) -> str:
 
 
 def bartscore(reference: Reference, slots: Sequence[Json], direction: str) -> list[list[float]]:
-    """The model's own loss, as the authors of BARTScore take it."""
+    """Each candidate's BARTScore: minus the model's own loss, as its authors compute it."""
 
     def given(source: str, output: str) -> float:
         inputs, labels = (
@@ -36,7 +40,7 @@ def bartscore(reference: Reference, slots: Sequence[Json], direction: str) -> li
 
 
 class EncoderReference:
-    """It takes whole sentences, so lexsub's `context_words` must be set above their length."""
+    """An encoder on whole sentences, so lexsub's `context_words` must exceed their length."""
 
     def __init__(self, model: Any, tokenizer_file: Path) -> None:
         self.model = model.eval()
@@ -66,18 +70,23 @@ class EncoderReference:
 
         return [[score(asked, word) for word in asked["candidates"]] for asked in slots]
 
-    def masked(self, slots: Sequence[Json], tokens: int) -> list[list[Json]]:
+    def masked_log_probs(self, asked: Json, hidden: bool, copies: int) -> Any:
+        """The log-probability of each token at the target's place in the first copy of the text."""
         vocabulary = self.tokenizer.get_vocab()
         mask = vocabulary.get("<mask>", vocabulary.get("[MASK]"))
+        before = asked["before"].removesuffix(" ") + " "
+        text = before + asked["target"] + asked["after"]
+        encoded = self.encode(*[text] * copies)
+        own = self.tokens_of(encoded, len(before), len(before + asked["target"]))
+        if hidden:
+            encoded["input_ids"][own], encoded["token_type_ids"][own] = [mask], [0]
+        return self.run(encoded).logits[0, own.start].log_softmax(-1)
+
+    def masked(self, slots: Sequence[Json], tokens: int) -> list[list[Json]]:
+        """For each slot, its hidden, shown and blank views as `lexsub probe score` prints them."""
 
         def view(asked: Json, hidden: bool, copies: int) -> Json:
-            before = asked["before"].removesuffix(" ") + " "
-            text = before + asked["target"] + asked["after"]
-            encoded = self.encode(*[text] * copies)
-            own = self.tokens_of(encoded, len(before), len(before + asked["target"]))
-            if hidden:
-                encoded["input_ids"][own], encoded["token_type_ids"][own] = [mask], [0]
-            log_probs = self.run(encoded).logits[0, own.start].log_softmax(-1)
+            log_probs = self.masked_log_probs(asked, hidden, copies)
             best = log_probs.topk(tokens)
             top = list(zip(best.indices.tolist(), best.values.tolist(), strict=True))
             return {"top": top, "token_9": float(log_probs[9])}
@@ -86,28 +95,29 @@ class EncoderReference:
             [view(asked, True, 2), view(asked, False, 1), view(asked, True, 1)] for asked in slots
         ]
 
-    def similarity(self, slots: Sequence[Json]) -> list[list[list[float]]]:
-        def means(asked: Json, word: str) -> Any:
-            assert not re.search(r"\ban? $", asked["before"]), "articles are not made to agree here"
-            encoded = self.encode(sentence(asked, word))
-            own = self.tokens_of(encoded, len(asked["before"]), len(asked["before"] + word))
-            states = self.run(encoded).hidden_states[-1][0]
-            rest = torch.cat([states[: own.start], states[own.stop :]])
-            return torch.stack([part.mean(0) for part in (states, states[own], rest)])
+    def mean_states(self, asked: Json, word: str) -> Any:
+        """With `word` in the slot, the mean state of the text, of the word, and of the rest."""
+        encoded = self.encode(sentence(asked, word))
+        own = self.tokens_of(encoded, len(asked["before"]), len(asked["before"] + word))
+        states = self.run(encoded).hidden_states[-1][0]
+        rest = torch.cat([states[: own.start], states[own.stop :]])
+        return torch.stack([part.mean(0) for part in (states, states[own], rest)])
 
-        return [
-            [
-                torch.cosine_similarity(means(asked, asked["target"]), means(asked, word)).tolist()
-                for word in asked["candidates"]
-            ]
-            for asked in slots
-        ]
+    def similarity(self, slots: Sequence[Json]) -> list[list[list[float]]]:
+        """For each candidate, the cosines of its three mean states with the target's."""
+
+        def cosines(asked: Json, word: str) -> list[float]:
+            assert not re.search(r"\ban? $", asked["before"]), "articles are not made to agree here"
+            original, changed = (self.mean_states(asked, one) for one in (asked["target"], word))
+            return list(torch.cosine_similarity(original, changed).tolist())
+
+        return [[cosines(asked, word) for word in asked["candidates"]] for asked in slots]
 
 
 def greatest_difference(ours: Any, theirs: Any) -> float:
-    """Between the numbers of two values of the same shape."""
+    """The greatest difference between the numbers of two JSON values of the same shape."""
     if isinstance(ours, dict):
-        return max(greatest_difference(ours[key], theirs[key]) for key in theirs)
+        return greatest(greatest_difference(ours[key], theirs[key]) for key in theirs)
     if isinstance(ours, list | tuple):
-        return max(greatest_difference(a, b) for a, b in zip(ours, theirs, strict=True))
+        return greatest(greatest_difference(a, b) for a, b in zip(ours, theirs, strict=True))
     return float(abs(ours - theirs))

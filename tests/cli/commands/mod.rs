@@ -1,0 +1,13 @@
+//! Tests of the everyday commands on one machine: their input, their output and their errors.
+
+#[cfg(feature = "sql")]
+mod input;
+mod ngrams;
+#[cfg(feature = "sql")]
+mod run;
+#[cfg(feature = "sql")]
+mod sql;
+#[cfg(feature = "sql")]
+mod targets;
+mod thesaurus;
+mod tools;

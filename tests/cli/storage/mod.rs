@@ -1,0 +1,11 @@
+//! Tests that an output folder survives kills, full disks, changed input, damage and new releases.
+//!
+//! With `LEXSUB_THOROUGH` set, the tests in `damage` and `faults` try many more cases.
+
+#[cfg(feature = "sql")]
+mod damage;
+#[cfg(target_os = "linux")]
+mod faults;
+mod resume;
+#[cfg(feature = "sql")]
+mod versions;
