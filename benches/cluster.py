@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Holds runs on a cluster, in a job array and on S3 against local ones. Needs scripts/with-s3."""
+"""Compares runs on a cluster, in a job array and on S3 with local runs, in bytes and in time.
+
+Run it under scripts/with-s3.
+"""
 
 import contextlib
 import json
@@ -33,7 +36,7 @@ class Cluster(Jobs):
 
     @contextlib.contextmanager
     def servers(self) -> Iterator[list[Process]]:
-        """The scheduler, and two executors of one thread."""
+        """Starts the scheduler and two executors of one thread each, in that order."""
         servers = [self.serve(one) for one in [SCHEDULER, EXECUTOR, EXECUTOR]]
         try:
             time.sleep(2)
@@ -43,7 +46,7 @@ class Cluster(Jobs):
                 server.terminate()
                 server.wait()
 
-    def beside_local(self, name: str, *job: str | Path) -> None:
+    def compare_with_local(self, name: str, *job: str | Path) -> None:
         outs = [self.fresh("local"), self.fresh("cluster")]
         local, summary = self.run(*job, "--threads=2", "--out", outs[0])
         with self.servers():
@@ -68,13 +71,15 @@ class Cluster(Jobs):
 
     def shard(self) -> None:
         most = f"--max-targets={self.options.targets}"
-        self.beside_local("a shard with fast", "--method=fast", most, "--input", self.shards()[0])
+        self.compare_with_local(
+            "a shard with fast", "--method=fast", most, "--input", self.shards()[0]
+        )
 
     def model(self) -> None:
-        self.beside_local("the sample with fused", "--max-targets=24")
+        self.compare_with_local("the sample with fused", "--max-targets=24")
 
     def small_job(self) -> tuple[list[str | Path], object]:
-        """On a tenth of a shard, and what it publishes on one machine."""
+        """The flags of a job on a tenth of a shard, and what that job publishes on one machine."""
         job: list[str | Path] = ["--method=fast", "--max-targets=10000", "--input", self.tenth(4)]
         out = self.fresh("local")
         self.run(*job, "--out", out)
@@ -85,23 +90,23 @@ class Cluster(Jobs):
         stages = json.loads(subprocess.check_output(self.command("run", *job, "--list-stages")))
         command = [self.options.lexsub, "run", *job, ON_CLUSTER, "--out", out]
         with self.servers() as servers:
-            run, struck = subprocess.Popen(command, stdout=subprocess.DEVNULL), []
+            run, interrupted = subprocess.Popen(command, stdout=subprocess.DEVNULL), []
             for stage in stages:
-                if victim := self.holder(servers[1:], out, stage, run):
+                if victim := self.busy_executor(servers[1:], out, stage, run):
                     victim.kill()
                     victim.wait()
                     servers[servers.index(victim)] = self.serve(EXECUTOR)
-                    struck.append(stage)
+                    interrupted.append(stage)
             run.wait()
             row(
-                f"an executor killed within a task of {len(struck)} of {len(stages)} stages",
+                f"an executor killed within a task of {len(interrupted)} of {len(stages)} stages",
                 verdict(self.published(out), expected),
-                set(stages) - set(struck) or "",
+                set(stages) - set(interrupted) or "",
             )
 
             self.fresh("cluster")
             run = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-            self.holder(servers[1:], out, "merge-pairs", run)
+            self.busy_executor(servers[1:], out, "merge-pairs", run)
             servers[0].kill()
             code, servers[0] = run.wait(), self.serve(SCHEDULER)
             time.sleep(2)
@@ -113,10 +118,10 @@ class Cluster(Jobs):
                 f"exit {code}, then {reused} tasks reused",
             )
 
-    def holder(
+    def busy_executor(
         self, executors: list[Process], out: Path, stage: str, run: Process
     ) -> Process | None:
-        """Waits until an executor is within a task of `stage`."""
+        """Waits for an executor to be within a task of `stage`. None if the run ends first."""
         while run.poll() is None:
             for executor in executors:
                 with contextlib.suppress(OSError):

@@ -46,7 +46,7 @@ def run_duckdb(script: str, folder: Path, variables: dict[str, Any]) -> float:
 
 
 def count_differences(ours: str, theirs: str) -> int:
-    """The rows that only one of two queries gives."""
+    """The number of rows that only one of two queries gives."""
     both = f"SELECT *, 1 AS side FROM ({ours}) UNION ALL SELECT *, -1 FROM ({theirs})"
     unmatched = f"SELECT * EXCLUDE (side), sum(side) AS surplus FROM ({both}) GROUP BY ALL"
     return int(
@@ -73,7 +73,7 @@ class Benchmark:
         return subprocess.check_output(["zstd", "-dc", shard]).splitlines(keepends=True)
 
     def parsed(self) -> Path:
-        """The first shard as CoNLL-U."""
+        """A file with the first shard as CoNLL-U, which is written on first use."""
         path = self.work / "parsed.conllu"
         if not path.exists():
             path.write_text(self.lexsub("annotate", self.shards[0]).output)
@@ -97,7 +97,7 @@ class Benchmark:
             self.fresh("ngrams"),
             self.fresh("ngrams-peer"),
         )
-        # Spelled as the index spells it, so that neither side has a case rule to apply.
+        # The text is normalised as the index would do it, so neither side has that work to do.
         plain = str.maketrans("‘’ʼ“”„‐‑", "'''\"\"\"--")
         blocks = (block.split("\n") for block in self.parsed().read_text().strip().split("\n\n"))
         sentences = (

@@ -1,4 +1,4 @@
-"""ParaLS's generation on CTranslate2, as quickly as that engine allows."""
+"""ParaLS's generation on CTranslate2, as fast as that engine allows, for decoder.py."""
 
 import re
 from collections.abc import Sequence
@@ -56,7 +56,7 @@ class Peer:
         return proposals
 
     def rank(self, slots: Sequence[Json]) -> list[list[str]]:
-        """Each slot's `candidates`, by their log-probability with the next two words."""
+        """Sorts each slot's `candidates` by their log-probability with the next two words."""
         pending = []
         for slot in slots:
             ahead = list(re.finditer(r"['’]?\w+|\S", slot["after"]))[:2]

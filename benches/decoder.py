@@ -22,7 +22,7 @@ MODEL = "google/flan-t5-base"
 PRECISIONS = ["f32", "int8"]
 # The rows of a typical pass, and the inputs and outputs of each of the model's layers.
 SHAPES = [(768, 768, 768), (768, 768, 1536), (768, 768, 4096), (768, 2048, 768), (144, 768, 32128)]
-# What the peer can do too.
+# These settings limit lexsub to what CTranslate2 can do too.
 SETTINGS = [f"first_tokens={ALTERNATIVES}", "hide_suffix=false", "hyphens=false"]
 # The peer gets the shortest alternatives that lose no more than this share of our words.
 TOLERATED_LOSS = 0.03
@@ -72,7 +72,7 @@ class Decoder(Bench):
         return self.write("running.txt", sentences[:: len(sentences) // count][:count])
 
     def ours(self, precision: str, text: Path, method: str, rounds: int = 3) -> Json:
-        """The median of some runs."""
+        """Runs `probe speed` several times, and returns the run with the median time."""
         flags = ["--first", *(f"--set=paraphraser.{setting}" for setting in SETTINGS)]
         if method == "fused":
             flags = ["--resources", str(self.resources(8))]
@@ -81,7 +81,7 @@ class Decoder(Bench):
         return sorted(runs, key=lambda run: run["seconds"])[rounds // 2]
 
     def products(self) -> dict[str, float]:
-        """Prints the rates, and returns the ceiling for each precision."""
+        """Prints the rates of matrix products, and returns the peak rate in each precision."""
         torch.set_num_threads(self.options.threads)
         header(
             "rows × inputs × outputs", "PyTorch, GFLOP/s", "ours in f32", "ratio", "ours in int8"

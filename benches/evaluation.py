@@ -1,4 +1,4 @@
-"""What the quality benchmarks share: running `lexsub eval`, and printing tables."""
+"""Helpers for the benchmarks: their common flags, running `lexsub eval`, and Markdown tables."""
 
 import argparse
 import json
@@ -15,15 +15,17 @@ SWORDS = ["strict_fa", "strict_fc", "lenient_fa", "lenient_fc"]
 
 
 def parser(description: str | None, parts: list[str]) -> argparse.ArgumentParser:
-    made = argparse.ArgumentParser(description=description)
-    made.add_argument("data", type=Path, help="the folder that docs/training.md describes")
-    made.add_argument("work", type=Path, help="keeps the resources")
-    made.add_argument("--lexsub", default="lexsub", help="the binary")
-    made.add_argument("--only", nargs="+", choices=parts, default=parts)
-    return made
+    arguments = argparse.ArgumentParser(description=description)
+    arguments.add_argument("data", type=Path, help="the folder that docs/training.md describes")
+    arguments.add_argument("work", type=Path, help="keeps the resources")
+    arguments.add_argument("--lexsub", default="lexsub", help="the binary")
+    arguments.add_argument("--only", nargs="+", choices=parts, default=parts)
+    return arguments
 
 
 class Bench:
+    """The base of a benchmark: its options, its data, and ways to run the binary."""
+
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
         self.data: Path = options.data
@@ -51,7 +53,7 @@ class Bench:
         return "".join(text.splitlines(keepends=True)[:lines])
 
     def resources(self, shards: int) -> Path:
-        """Built from so many of the Wikipedia shards, unless they are there already."""
+        """A folder of resources from so many Wikipedia shards, which is built on first use."""
         folder = self.work / f"shards{shards}"
         if not (folder / "manifest.json").exists():
             inputs = sorted(self.data.glob("wikipedia/*.txt.zst"))[:shards]
@@ -75,17 +77,18 @@ def values(report: Json, names: Iterable[str]) -> list[float]:
     return [report["measures"][name]["value"] for name in names]
 
 
-def others(report: Json, system: str, names: Iterable[str]) -> list[float]:
+def values_of_other(report: Json, system: str, names: Iterable[str]) -> list[float]:
     """The figures of a system that the report was compared with."""
     return [report["comparisons"][system][name]["other"] for name in names]
 
 
-def leads(report: Json, system: str, names: Iterable[str]) -> list[str]:
-    """By how much the report's own system is ahead of another, and how surely."""
+def differences_from(report: Json, system: str, names: Iterable[str]) -> list[str]:
+    """The lead of the report's own system over another in each measure, with its p-value."""
     tests = (report["comparisons"][system][name] for name in names)
     return [f"{test['difference']:+.1f} (p {test['p']:.2g})" for test in tests]
 
 
-def beside(ours: Iterable[float], theirs: Iterable[float | None]) -> list[str]:
+def with_published(ours: Iterable[float], theirs: Iterable[float | None]) -> list[str]:
+    """Each of our figures, with the paper's in brackets if it has one."""
     pairs = zip(ours, theirs, strict=True)
     return [f"{a:.1f}" + ("" if b is None else f" ({b})") for a, b in pairs]

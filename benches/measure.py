@@ -14,14 +14,15 @@ from pathlib import Path
 class Measured:
     seconds: float
     cpu_seconds: float
-    # Anonymous memory, so without mapped files.
+    # The peak of anonymous memory, which leaves out mapped files.
     peak_bytes: int
-    # Files that are open but have no name, which is how sorts spill.
+    # The peak size of the files that are open but unlinked, which is how sorts spill.
     peak_spill_bytes: int
     output: str
 
 
 def sample(pid: int) -> tuple[int, int]:
+    """The process's anonymous memory and its spilled bytes at this moment."""
     memory = spilled = 0
     with contextlib.suppress(OSError):
         found = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures increments, hostile input and the time to a first answer. Linux only."""
+"""Measures incremental runs, hostile input and the time to a first answer. Linux only."""
 
 import gzip
 import os
@@ -14,7 +14,7 @@ from evaluation import header, parser, row
 from operations import Jobs, verdict
 
 RESOURCES_ONLY = ["--method=fast", "--max-targets=0"]
-# The stages that read a file's text. All others of a run without targets are the merge.
+# The stages that read a file's text. In a run without targets, all other stages merge counts.
 READING = ["hash files", "split", "annotate", "count pairs", "count n-grams"]
 
 
@@ -39,7 +39,10 @@ class Nightly(Jobs):
         row("tokens, and the most memory", after["tokens"], f"{seven.peak_bytes >> 20} MiB")
 
     def at_once(self) -> None:
-        """After `increments`. The merge is timed as this run's share of it."""
+        """Builds from all shards at once, to compare with `increments`, which must run first.
+
+        The time of the merge is taken as its stages' share of this run.
+        """
         out, shards = self.fresh("at-once"), self.shards()
         whole, summary = self.run(*RESOURCES_ONLY, "--out", out, "--input", *shards)
         seconds = {name: facts["seconds"] for name, facts in summary["stages"].items()}

@@ -1,4 +1,4 @@
-"""What the benchmarks of whole jobs share: running one, and comparing two outputs."""
+"""Helpers for cluster.py and nightly.py: running a whole job, and comparing two outputs."""
 
 import json
 import shutil
@@ -18,7 +18,7 @@ class Jobs(Bench):
         return self.work.resolve() / name
 
     def tenth(self, files: int) -> Path:
-        """A tenth of the first shard, in so many files."""
+        """Writes a tenth of the first shard as so many files, and returns their folder."""
         folder, lines = self.fresh("tenth"), self.wikipedia(0, sys.maxsize).splitlines(True)
         folder.mkdir()
         size = len(lines) // 10 // files

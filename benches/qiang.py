@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Reruns tables 2 to 5 and figure 2 of Qiang et al. (2023). Theirs are in brackets."""
+"""Reruns tables 2 to 5 and figure 2 of Qiang et al. (2023). Their figures are in brackets."""
 
 from pathlib import Path
 
@@ -9,16 +9,16 @@ from evaluation import (
     Arguments,
     Bench,
     Json,
-    beside,
+    differences_from,
     header,
-    leads,
-    others,
     parser,
     row,
     values,
+    values_of_other,
+    with_published,
 )
 
-# By dataset and method: generation alone, then with ranking.
+# The paper's figures by dataset and method: for generation alone, and then with ranking.
 PUBLISHED: dict[tuple[str, str], list[list[float | None]]] = {
     ("LS07", "parals"): [[20.0, 34.4, 52.4, 68.9, 48.4], [23.5, 41.5, 59.0, 77.9, 56.9]],
     ("LS07", "parals-star"): [[22.3, 39.0, 57.3, 76.1, 54.3], [24.0, 42.2, 60.5, 79.3, 58.8]],
@@ -27,7 +27,8 @@ PUBLISHED: dict[tuple[str, str], list[list[float | None]]] = {
     ("SWORDS", "parals"): [[None] * 4, [23.5, 38.6, None, None]],
     ("SWORDS", "parals-star"): [[22.8, 37.0, None, None], [24.9, 40.1, None, None]],
 }
-# A row of the ablations, the comparison that gives it, their GAP on both sets, and their table 5.
+# Each ablation's name, the feature group that it drops, the paper's GAP on LS07 and CoInCo, and the
+# paper's table 5.
 ABLATIONS = [
     ("all terms", None, [65.2, 60.0], [18.5, 41.0, 52.1, 79.5, 64.1]),
     ("without BLEURT", "bleurt", [64.1, 58.9], [17.4, 38.2, 50.2, 77.8, 60.6]),
@@ -65,12 +66,16 @@ class Qiang(Bench):
                 )
                 for method, report in [("parals", plain), ("parals-star", star)]:
                     theirs = PUBLISHED[name, method][ranked]
-                    row(f"`{method}`, {stage}", *beside(values(report, measures), theirs))
-                row("the star's lead", *leads(star, str(saved), measures))
+                    row(f"`{method}`, {stage}", *with_published(values(report, measures), theirs))
+                row("the star's lead", *differences_from(star, str(saved), measures))
 
     def ablation(self) -> None:
         def figures(report: Json, group: str | None, names: list[str]) -> list[float]:
-            return others(report, f"without {group}", names) if group else values(report, names)
+            return (
+                values_of_other(report, f"without {group}", names)
+                if group
+                else values(report, names)
+            )
 
         ls07, coinco, _ = self.datasets().values()
         ranked = [self.run(one, "parals-star", "--task=rank", "--ablate") for one in (ls07, coinco)]
@@ -78,13 +83,13 @@ class Qiang(Bench):
         header("`parals-star`", "GAP, LS07", "GAP, CoInCo", *SEMEVAL)
         for name, group, gaps, semeval in ABLATIONS:
             ours = [figures(report, group, ["gap"])[0] for report in ranked]
-            row(name, *beside(ours + figures(generated, group, SEMEVAL), gaps + semeval))
+            row(name, *with_published(ours + figures(generated, group, SEMEVAL), gaps + semeval))
 
     def lookahead(self) -> None:
         header(
             "lookahead on SWORDS", "Fa, generation", "Fc, generation", "Fa, ranked", "Fc, ranked"
         )
-        # The longest holds all that the shorter ones need.
+        # The longest lookahead runs first, since it caches all that the shorter ones need.
         for words in range(5, -1, -1):
             setting = f"--set=paraphraser.lookahead={words}"
             reports = [self.run([self.swords], "parals-star", setting, *f) for f in (UNRANKED, [])]

@@ -5,7 +5,7 @@ import json
 import shutil
 from pathlib import Path
 
-from evaluation import SEMEVAL, SWORDS, Bench, Json, header, leads, parser, row, values
+from evaluation import SEMEVAL, SWORDS, Bench, Json, differences_from, header, parser, row, values
 from measure import measure
 
 HEADLINE = ["best", "oot", "p_at_1", "gap"]
@@ -60,7 +60,7 @@ class Quality(Bench):
             none = self.evaluate(*task, "--save-answers", saved)
             sizes = (["--resources", small], self.whole())
             reports = [self.evaluate(*task, *size, "--against", saved) for size in sizes]
-            gains = (leads(report, str(saved), ["p_at_1"])[0] for report in reports)
+            gains = (differences_from(report, str(saved), ["p_at_1"])[0] for report in reports)
             row(f"`{method}`", *values(none, ["p_at_1"]), *gains)
 
     def part_ablation(self) -> None:
@@ -70,7 +70,7 @@ class Quality(Bench):
             header(f"`{method}`'s lead on CoInCo, three folds", *HEADLINE[:3])
             report = self.evaluate(*data, "--method", method, "--folds=3", "--ablate")
             for name in report["comparisons"]:
-                row(name, *leads(report, name, HEADLINE[:3]))
+                row(name, *differences_from(report, name, HEADLINE[:3]))
 
     def part_precision(self) -> None:
         task, saved = [*self.every_fifth(), "--folds=10"], self.work / "f32"

@@ -1,18 +1,32 @@
 #!/usr/bin/env python3
-"""Reruns tables 1 to 5 of Szarvas, Biemann and Gurevych (2013). Theirs are in brackets."""
+"""Reruns tables 1 to 5 of Szarvas, Biemann and Gurevych (2013).
+
+Their figures are in brackets.
+"""
 
 from pathlib import Path
 
-from evaluation import Arguments, Bench, Json, beside, header, leads, others, parser, row, values
+from evaluation import (
+    Arguments,
+    Bench,
+    Json,
+    differences_from,
+    header,
+    parser,
+    row,
+    values,
+    values_of_other,
+    with_published,
+)
 
-# Words, items, mean pool, items without gold, and candidates by votes.
+# The paper's table 1: words, items, mean pool size, items without gold, and candidates by votes.
 POOLS: dict[tuple[str, str], list[float]] = {
     ("LS07", "generated"): [201, 2002, 21, 508, 39465, 1302, 582, 308, 212, 129],
     ("LS07", "given"): [201, 2002, 17, 17, 27300, 4698, 1251, 571, 319, 179],
     ("TWSI", "generated"): [908, 22543, 7.5, 11165, 151538, 10678, 4171, 2069, 74, 121],
     ("TWSI", "given"): [1007, 24643, 22, 620, 443993, 77417, 17585, 5629, 325, 411],
 }
-# The baseline, then their model, in the order of MEASURES.
+# The paper's figures for its baseline and then its model, in the order of MEASURES.
 RESULTS = {
     "LS07": [[36.8, 31.1, 46.9, 49.5], [43.8, 40.2, 52.4, 57.7]],
     "TWSI": [[33.8, 28.2, 44.4, 44.5], [36.6, 32.4, 47.2, 49.5]],
@@ -47,33 +61,36 @@ class Szarvas(Bench):
 
         header("tables 2 and 3", *COLUMNS)
         for name, report in reports.items():
-            row(f"{name}, `ngram`", *beside(others(report, "ngram", MEASURES), RESULTS[name][0]))
-            row(f"{name}, `delex`", *beside(values(report, MEASURES), RESULTS[name][1]))
-            row("its lead", *leads(report, "ngram", MEASURES))
+            row(
+                f"{name}, `ngram`",
+                *with_published(values_of_other(report, "ngram", MEASURES), RESULTS[name][0]),
+            )
+            row(f"{name}, `delex`", *with_published(values(report, MEASURES), RESULTS[name][1]))
+            row("its lead", *differences_from(report, "ngram", MEASURES))
 
         header("table 5", "best on LS07 test", "GAP on all gold pools")
         baseline = ["--method=ngram", "--task=generate", "--resources", str(self.resources(8))]
         tests = [self.evaluate(*self.ls07("test"), *f) for f in (baseline, [f"--answers={saved}"])]
-        gaps = others(reports["LS07"], "ngram", ["gap"]) + values(reports["LS07"], ["gap"])
+        gaps = values_of_other(reports["LS07"], "ngram", ["gap"]) + values(reports["LS07"], ["gap"])
         published = {"`ngram`": [11.75, 46.9], "`delex`": [15.94, 52.4]}
         for (name, theirs), test, gap in zip(published.items(), tests, gaps, strict=True):
-            row(name, *beside([*values(test, ["best"]), gap], theirs))
+            row(name, *with_published([*values(test, ["best"]), gap], theirs))
 
     def ablation(self) -> None:
         report = self.delex(self.ls07("all"), 8, "--task=rank", "--ablate")
         header("table 4, on gold pools", "GAP", "P@1")
-        row("all groups", *beside(values(report, MEASURES[2:]), [52.4, 57.7]))
+        row("all groups", *with_published(values(report, MEASURES[2:]), [52.4, 57.7]))
         for group, theirs in ABLATIONS.items():
             row(
                 f"without `{group}`",
-                *beside(others(report, f"without {group}", MEASURES[2:]), theirs),
+                *with_published(values_of_other(report, f"without {group}", MEASURES[2:]), theirs),
             )
 
     def scale(self) -> None:
         header("shards", "GAP of `ngram` on gold pools", "GAP of `delex`")
         for shards in (1, 2, 4, 8):
             report = self.delex(self.ls07("all"), shards, "--task=rank", "--against=ngram")
-            row(shards, *others(report, "ngram", ["gap"]), *values(report, ["gap"]))
+            row(shards, *values_of_other(report, "ngram", ["gap"]), *values(report, ["gap"]))
 
 
 def main() -> None:

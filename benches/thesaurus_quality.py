@@ -1,4 +1,4 @@
-"""How well a thesaurus agrees with people."""
+"""Measures how well a thesaurus agrees with human judgements, for corpus.py."""
 
 from pathlib import Path
 
@@ -22,7 +22,10 @@ def gold_coverage(resources: Path, gold: Path, top: int) -> float:
 
 
 def spearman(resources: Path, pairs: Path) -> float:
-    """Against the number of shared contexts, in the part of speech where that is greatest."""
+    """The rank correlation of human similarity scores with the number of shared contexts.
+
+    Each pair of words is taken in the part of speech where that number is greatest.
+    """
     query = """
         WITH pairs AS (FROM read_csv($pairs, names = ['a', 'b', 'human'], header = false)),
         contexts AS (

@@ -21,7 +21,7 @@ FAIRSEQ_ONLY = ("version", "_float_tensor")
 
 
 def read(path: Path) -> tuple[Tensors, bool]:
-    """The tensors, and whether fairseq saved them."""
+    """Returns the checkpoint's tensors, and whether fairseq saved them."""
     # fairseq keeps its options in a Namespace, which is plain data.
     with torch.serialization.safe_globals([argparse.Namespace]):
         try:
@@ -38,7 +38,7 @@ def read(path: Path) -> tuple[Tensors, bool]:
 
 
 def from_fairseq(tensors: Tensors, vocabulary: int) -> Tensors:
-    """The layers have the same names; only the embeddings and the output differ."""
+    """Converts fairseq's tensors to transformers', which differ only in embeddings and output."""
     kept = {f"model.{k}": v for k, v in tensors.items() if not k.endswith(FAIRSEQ_ONLY)}
     table = kept.pop("model.encoder.embed_tokens.weight")
     if not torch.equal(table, kept.pop("model.decoder.embed_tokens.weight")):

@@ -11,7 +11,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 
 def read_pairs(path: Path) -> list[tuple[str, str]]:
-    """Each pair in both directions."""
+    """Returns each pair of sentences in both directions."""
     pairs = []
     with path.open(encoding="utf-8-sig") as lines:
         for number, line in enumerate(lines, 1):

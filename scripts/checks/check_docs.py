@@ -28,14 +28,14 @@ MODELS = {
     "sentence-transformers/all-MiniLM-L6-v2": "tiny-bert",
 }
 FOLDERS = {"paraphraser": "tiny-bart", "bartscore": "tiny-bart", "bleurt": "tiny-bleurt"}
-# What needs a build, real data or PyTorch, and what runs it instead.
-ELSEWHERE = {
+# Commands that are skipped since they need a build, real data or PyTorch, and what runs each.
+SKIPPED = {
     "cargo ": "scripts/check-install and .ci/run",
     "scripts/check-install": "itself",
     "benches/": "itself, on the benchmark data",
     "scripts/gpu-check": "itself",
     "python3 gpu-bundle/": "scripts/gpu-check --cpu",
-    "scripts/convert_checkpoint.py": "scripts/check_conversion.py",
+    "scripts/convert_checkpoint.py": "scripts/reference/check_conversion.py",
     "scripts/tune_paraphraser.py": "itself, with PyTorch",
     "lexsub train lexicon": "scripts/train-assets",
     "lexsub train similar": "scripts/train-assets",
@@ -48,7 +48,8 @@ lexsub run --input corpus.txt --method fast --features all --out results
 for copy in last-week 2024 2025; do cp -r results $copy; done
 lexsub export labels.jsonl --method fast --resources results --out trained
 scripts/train_trees.py trained model.txt
-lexsub init && sed -i 's|^#input = .*|input = ["corpus/"]|' job.toml
+lexsub init
+sed -i 's|^#input = .*|input = ["corpus/"]|' job.toml
 curl -sS --fail -T corpus.txt --aws-sigv4 aws:amz:us-east-1:s3 \\
     -H "x-amz-content-sha256: UNSIGNED-PAYLOAD" \\
     --user "$AWS_ACCESS_KEY_ID:$AWS_SECRET_ACCESS_KEY" "$AWS_ENDPOINT_URL/lexsub/corpus/a.txt"
@@ -103,7 +104,7 @@ def prepare(scratch: Path, lexsub: Path) -> Path:
     programs.mkdir()
     (programs / "lexsub").symlink_to(lexsub.resolve())
     for name in ["sbatch", "kubectl", "systemd"]:
-        (programs / name).symlink_to(ROOT / "scripts/stand_ins.py")
+        (programs / name).symlink_to(ROOT / "scripts/checks/stand_ins.py")
     os.environ["PATH"] = f"{programs}:{Path(sys.executable).parent}:{os.environ['PATH']}"
     os.environ |= {"XDG_CACHE_HOME": str(scratch), "HF_HUB_OFFLINE": "1"}
     os.environ |= {"HF_HUB_CACHE": str(scratch / "huggingface/hub"), "CUDA_VISIBLE_DEVICES": ""}
@@ -113,7 +114,7 @@ def prepare(scratch: Path, lexsub: Path) -> Path:
 
 
 def run(command: list[str], folder: Path) -> str | None:
-    """What it said, if it failed. Whatever it leaves in the background is stopped."""
+    """Returns the command's output if it failed. Its background processes are stopped."""
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         process = subprocess.Popen(
             command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0
@@ -139,12 +140,12 @@ def help_examples(*command: str) -> Iterator[str]:
 
 
 def blocks() -> Iterator[tuple[str, str, str]]:
-    """Each with where it is, and its language."""
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
+    """Yields the place, the language and the code of each block."""
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]:
         found = re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.M | re.S)
         for number, (language, code) in enumerate(found, 1):
             yield f"{page.name}, block {number}", language, code
-    # Some take what others have made, so they run in the order in which the source has them.
+    # Some examples use the output of others, so they run in the order of the source file.
     source = (ROOT / "src/cli/examples.rs").read_text()
     lines = sorted(set(help_examples()), key=lambda line: source.index("\n" + line[7:] + "\n"))
     # A server has worked if it is still there a moment later.
@@ -157,12 +158,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lexsub", type=Path, required=True)
     parser.add_argument("--only", default="", help="the start of a page's name")
-    options, ran, faults = parser.parse_args(), 0, 0
+    options = parser.parse_args()
+    blocks_run = shell_lines = faults = 0
     with tempfile.TemporaryDirectory() as scratch:
         start, copy = prepare(Path(scratch), options.lexsub), Path(scratch) / "copy"
         for place, language, code in blocks():
             lines = code.replace("\\\n", " ").splitlines()
-            kept = [line for line in lines if not line.startswith(tuple(ELSEWHERE))]
+            kept = [line for line in lines if not line.startswith(tuple(SKIPPED))]
             if not kept or not place.startswith(options.only):
                 continue
             shutil.rmtree(copy, ignore_errors=True)
@@ -170,8 +172,12 @@ def main() -> None:
             shell = ["bash", "-euxo", "pipefail"] if language == "sh" else [sys.executable]
             fault = run([*shell, "-c", "\n".join(kept)], copy)
             print(place, fault or "works", flush=True)
-            ran, faults = ran + len(kept) * (language == "sh"), faults + bool(fault)
-    print(f"{ran} lines of shell were run.")
+            blocks_run += 1
+            shell_lines += len(kept) if language == "sh" else 0
+            faults += bool(fault)
+    if not blocks_run:
+        sys.exit("no block was found")
+    print(f"{shell_lines} lines of shell were run.")
     sys.exit(f"{faults} blocks failed" if faults else 0)
 
 

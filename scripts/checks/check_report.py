@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Opens the report of a hostile corpus in headless Chromium, and uses it."""
+"""Opens the report of a corpus full of HTML in headless Chromium, and clicks through it."""
 
 import argparse
 import json

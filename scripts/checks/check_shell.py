@@ -11,7 +11,7 @@ from pathlib import Path
 
 PROMPT = "lexsub> "
 ENDLESS = "SELECT count(DISTINCT value % 7) FROM range(1000000000000);"
-# Keys, all sent at once, and what must then appear, in order.
+# Each entry has keys, which are sent at once, and the texts that must then appear, in order.
 DIALOGUE = [
     ("", [PROMPT]),
     ("SELECT 40 + 2 AS n FROM explan\t LIMIT 1;\r", ["| 42 |", PROMPT]),

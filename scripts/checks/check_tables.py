@@ -26,6 +26,8 @@ def main() -> None:
     query = """SELECT text, form, byte_start, byte_end, char_start, char_end
         FROM targets LEFT JOIN sentences USING (sentence_id)"""
     targets = database.sql(query).fetchall()
+    if not targets:
+        sys.exit("the run has no target to check")
     for text, form, byte_start, byte_end, char_start, char_end in targets:
         if text.encode()[byte_start:byte_end] != form.encode() or text[char_start:char_end] != form:
             sys.exit(f"the offsets of {form!r} are wrong in {text!r}")

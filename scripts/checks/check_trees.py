@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Holds lexsub's scoring of LightGBM models against LightGBM's own, on a run with --features all.
+"""Checks that lexsub scores LightGBM models as LightGBM does, on a run with --features all.
 
-It replaces that run's `substitutes`.
+The check replaces that run's `substitutes`.
 """
 
 import argparse
@@ -17,13 +17,18 @@ import numpy
 import pyarrow.parquet
 from sklearn.datasets import load_svmlight_file
 
-from exported import read
-
 TOLERANCE = 1e-6
 
 
+def read_export(folder: Path) -> tuple[list[str], Any, Any]:
+    """The features' names, their matrix with NaN for null, and the whole exported table."""
+    names = (folder / "columns.txt").read_text().split()
+    table = pyarrow.parquet.read_table(folder / "features.parquet")
+    return names, numpy.column_stack([table[name].to_numpy() for name in names]), table
+
+
 def seeded_models(names: list[str], matrix: Any, queries: Any) -> Iterator[tuple[str, Any]]:
-    """One of each kind, on labels that depend on many features and on which are missing."""
+    """Trains a model of each kind, on labels that depend on many features and on their nulls."""
     random = numpy.random.default_rng(0)
     signal = numpy.nan_to_num(numpy.tanh(matrix), nan=-1) @ random.normal(size=len(names))
     signal += 3 * signal.std() * (matrix[:, 0] % 2)
@@ -55,7 +60,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         export, saved = Path(scratch, "export"), Path(scratch, "model.txt")
         lexsub("export", options.run, "--out", export)
-        names, matrix, table = read(export)
+        names, matrix, table = read_export(export)
         sparse, _, queries = load_svmlight_file(export / "features.svm", query_id=True)
         if not numpy.array_equal(sparse.toarray(), matrix, equal_nan=True):
             sys.exit("SVMlight and Parquet hold different values")
@@ -68,9 +73,11 @@ def main() -> None:
             lexsub("rerank", options.run, "--ranker", saved)
             theirs = dict(zip(keys, model.predict(matrix), strict=True))
             ours = pyarrow.parquet.read_table(options.run / "substitutes").to_pylist()
-            worst = max(abs(row["score"] - theirs[row["target_id"], row["lemma"]]) for row in ours)
+            errors = [row["score"] - theirs[row["target_id"], row["lemma"]] for row in ours]
+            # Unlike Python's `max`, NumPy's keeps a NaN, which then fails the comparison.
+            worst = numpy.abs(errors).max()
             print(f"{kind}: within {worst:.1e} on {len(ours)} rows")
-            if worst > TOLERANCE:
+            if not worst <= TOLERANCE:
                 sys.exit(f"that is beyond {TOLERANCE}")
         print(f"{numpy.isnan(matrix).mean():.0%} of the values were missing.")
 

@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Stands in for sbatch, kubectl or systemd, and runs here what it is given."""
+"""Stands in for sbatch, kubectl or systemd, and runs the given job on this machine.
+
+check_docs.py links this file under those three names, to run the examples in pipelines/schedulers.
+"""
 
 import os
 import subprocess

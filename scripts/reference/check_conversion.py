@@ -1,9 +1,13 @@
 #!/usr/bin/env python3
-"""Pickles the tiny BART in each known layout, converts it, and holds lexsub to the same answers."""
+"""Checks scripts/convert_checkpoint.py on the tiny BART, pickled in each known layout.
+
+lexsub must give the same answers with each converted model as with the original.
+"""
 
 import argparse
 import json
 import os
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -12,13 +16,16 @@ from typing import Any
 import torch
 from safetensors.torch import load_file
 
-from convert_checkpoint import Tensors, convert
 from probe import compare, probe
 
-TINY = Path(__file__).resolve().parents[2] / "tests/fixtures/tiny-bart"
+ROOT = Path(__file__).resolve().parents[2]
+TINY = ROOT / "tests/fixtures/tiny-bart"
+Tensors = dict[str, torch.Tensor]
 
 
-class Mischief:
+class CodeInPickle:
+    """Makes a folder when it is unpickled, which shows whether a pickle's code was run."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
@@ -27,7 +34,7 @@ class Mischief:
 
 
 def as_fairseq(tensors: Tensors) -> Any:
-    """fairseq's layout, with a padded vocabulary. It has no output bias."""
+    """The tensors in fairseq's layout, which has a padded vocabulary and no output bias."""
     table = next(
         v for k, v in tensors.items() if k.endswith(("embed_tokens.weight", "shared.weight"))
     )
@@ -55,7 +62,9 @@ def main() -> None:
 
         def answers(name: str, saved: Any) -> Any:
             torch.save(saved, Path(scratch, f"{name}.pt"))
-            convert(Path(scratch, f"{name}.pt"), TINY, Path(scratch, name))
+            convert: list[str | Path] = [sys.executable, ROOT / "scripts/convert_checkpoint.py"]
+            convert += [f"{name}.pt", "--like", TINY, "--out", name]
+            subprocess.run(convert, cwd=scratch, check=True)
             settings = expected["settings"] | {"model": str(Path(scratch, name))}
             return probe(command, "decode", settings, expected["slots"])["slots"]
 
@@ -72,8 +81,8 @@ def main() -> None:
 
         trace = Path(scratch, "trace")
         try:
-            answers("code", {"model": tensors, "args": Mischief(trace)})
-        except SystemExit:
+            answers("code", {"model": tensors, "args": CodeInPickle(trace)})
+        except subprocess.CalledProcessError:
             print("a pickle with code in it is refused")
         if trace.exists() or Path(scratch, "code").exists():
             sys.exit("a pickle's code was run, or its file was converted")

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compares what lexsub computes with real models, in f32, with Hugging Face transformers."""
+"""Checks that lexsub and Hugging Face transformers compute the same with real models, in f32."""
 
 import argparse
 import sys

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Checks the CUDA backend against the CPU backend and PyTorch, and measures its throughput.
 
-`scripts/gpu-check` puts this in a bundle. It needs PyTorch and transformers, and no network.
+`scripts/gpu-check` puts this script in a bundle. The script needs PyTorch and transformers, but
+no network.
 """
 
 import argparse
@@ -22,10 +23,10 @@ from pathlib import Path
 import torch
 from transformers import AutoModelForMaskedLM
 
-from gpu_speed import Speed
-from probe import Json, compare, probe
-from reference_paraphraser import SLOTS, Reference, seed_model
+from gpu_speed import SpeedBenchmark
+from probe import Json, compare, greatest, probe
 from reference_operations import in_pytorch
+from reference_paraphraser import SLOTS, Reference, seed_model
 from reference_scores import EncoderReference, greatest_difference
 
 BUNDLE = Path(__file__).resolve().parent
@@ -50,7 +51,7 @@ class Check:
         return [str(self.binary), "--quiet", "--device", device]
 
     def report(self, name: str, check: Callable[[], Outcome]) -> None:
-        """A GPU is rarely at hand, so one failure must not hide the rest."""
+        """Runs a check and prints its verdict. A GPU is scarce, so a failure stops no other."""
         start = time.monotonic()
         try:
             passed, found = check()
@@ -75,9 +76,8 @@ class Check:
             )
             others = (torch.tensor(cpu_result["output"]), in_pytorch(result["case"]).flatten())
             name = result["case"]["operation"]
-            worst[name] = max(
-                worst.get(name, 0), *(float((output - other).abs().max()) for other in others)
-            )
+            differences = [float((output - other).abs().max()) for other in others]
+            worst[name] = greatest([worst.get(name, 0), *differences])
         found = ", ".join(f"{name} {difference:.0e}" for name, difference in worst.items())
         return max(worst.values()) <= OPERATION_TOLERANCE, found
 
@@ -113,7 +113,7 @@ class Check:
         gap = greatest_difference(ours, theirs)
         return gap <= DECODER_TOLERANCE, f"{gap:.0e} from PyTorch"
 
-    def rounded_operations(self) -> Outcome:
+    def bf16_operations(self) -> Outcome:
         if self.device != "cuda":
             return None, "bf16 needs a GPU"
         command = [*self.command("cuda"), "probe", "operations", "--full-size", "--precision=bf16"]
@@ -123,10 +123,10 @@ class Check:
             errors.append(
                 float((torch.tensor(result["output"]) - exact).abs().max() / exact.abs().max())
             )
-        return max(errors) <= BF16_TOLERANCE, f"{max(errors):.0e} of the greatest value"
+        return greatest(errors) <= BF16_TOLERANCE, f"{greatest(errors):.0e} of the greatest value"
 
-    def rounded_model(self, name: str, kind: str) -> Outcome:
-        """A model that an earlier check seeded, in bf16 against the same device in f32."""
+    def bf16_model(self, name: str, kind: str) -> Outcome:
+        """Compares bf16 with f32 on the GPU, for a model that an earlier check seeded."""
         if self.device != "cuda":
             return None, "bf16 needs a GPU"
         settings: Json = {"model": str(self.scratch / name)}
@@ -218,14 +218,14 @@ def main() -> None:
         check = Check(Path(scratch), device)
         check.report("operations, ragged", check.operations)
         check.report("operations, full size", partial(check.operations, "--full-size"))
-        check.report("operations, bf16", check.rounded_operations)
+        check.report("operations, bf16", check.bf16_operations)
         for name in ("flan-t5-base", "bart-base"):
             check.report(f"decoder, {name}", partial(check.decoder, name))
-            check.report("the same in bf16", partial(check.rounded_model, name, "decode"))
+            check.report("the same in bf16", partial(check.bf16_model, name, "decode"))
         for name in ("roberta-base", "all-MiniLM-L6-v2"):
             check.report(f"encoder, {name}", partial(check.encoder, name))
-            check.report("the same in bf16", partial(check.rounded_model, name, "score"))
-        speed = Speed(check.command(device), device, BUNDLE, check.scratch)
+            check.report("the same in bf16", partial(check.bf16_model, name, "score"))
+        speed = SpeedBenchmark(check.command(device), device, BUNDLE, check.scratch)
         check.report("ceilings", speed.ceilings)
         check.report("speed, parals-star", speed.parals_star)
         check.report("speed, fused", speed.fused)

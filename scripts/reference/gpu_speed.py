@@ -21,14 +21,10 @@ from transformers_peer import BatchedPeer
 FIRST_TOKENS = 50
 
 
-class Speed:
+class SpeedBenchmark:
     def __init__(self, command: list[str], device: str, bundle: Path, models: Path) -> None:
-        self.on_gpu, self.device, self.bundle, self.models = (
-            device == "cuda",
-            device,
-            bundle,
-            models,
-        )
+        self.on_gpu = device == "cuda"
+        self.device, self.bundle, self.models = device, bundle, models
         self.command = [*command, "--precision", "bf16" if self.on_gpu else "f32"]
         self.dtype = torch.bfloat16 if self.on_gpu else torch.float32
         self.ceiling = float("nan")
@@ -37,7 +33,7 @@ class Speed:
         return json.loads(subprocess.check_output([*self.command, "probe", *arguments]))
 
     def seconds(self, work: Any) -> float:
-        """Of the second of two runs."""
+        """The time that `work` takes. On a GPU, an untimed run warms it up first."""
         for _ in range(1 + self.on_gpu):
             start = time.perf_counter()
             work()
@@ -54,17 +50,13 @@ class Speed:
         )
 
     def ceilings(self) -> tuple[bool, str]:
+        """Measures the peak rate of matrix products, ours and PyTorch's, and of memory copies."""
         shape = (16384 if self.on_gpu else 256, 768, 3072)
         rows, weights = (
             torch.rand(size, shape[1], device=self.device).to(self.dtype) for size in shape[::2]
         )
-        theirs = (
-            10
-            * 2
-            * rows.numel()
-            * shape[2]
-            / self.seconds(lambda: [(rows @ weights.T).shape for _ in range(10)])
-        )
+        seconds_each = self.seconds(lambda: [(rows @ weights.T).shape for _ in range(10)]) / 10
+        theirs = 2 * rows.numel() * shape[2] / seconds_each
         ours = self.ask("product", *map(str, shape))
         self.ceiling = max(ours, theirs)
         block = torch.zeros(1 << (28 if self.on_gpu else 24), device=self.device)
@@ -111,7 +103,7 @@ class Speed:
         ratio = (
             f"{seconds / ours['seconds']:.1f} times transformers, whose scores differ by {gap:.0e}"
         )
-        # Their bf16 rounds the logits and the residual too.
+        # In transformers, bf16 rounds the logits and the residual too.
         return gap <= (1.5 if self.on_gpu else 1e-3), f"{self.describe(ours)}; {ratio}"
 
     def fused(self) -> tuple[bool, str]:

@@ -37,7 +37,7 @@ BERT = {
     "hidden_act": "gelu", "layer_norm_eps": 1e-12, "num_labels": 1,
 }  # fmt: skip
 ROBERTA = BERT | {"model_type": "roberta", "type_vocab_size": 1, "pad_token_id": 1}
-# Each with whether it has a masked-word head rather than a regression output.
+# Each encoder's configuration, and whether it has a masked-word head or else a regression output.
 ENCODERS = {
     "tiny-bert": (BERT, True),
     "tiny-roberta": (ROBERTA, True),
@@ -77,8 +77,8 @@ def train_tokenizer(family: str) -> Any:
     return tokenizer
 
 
-def describe(name: str, config: Json) -> Path:
-    """Writes all of a model's folder but its weights."""
+def write_config_and_tokenizer(name: str, config: Json) -> Path:
+    """Returns the model's folder, which still lacks its weights."""
     folder = ROOT / "tests" / "fixtures" / name
     folder.mkdir(parents=True, exist_ok=True)
     tokenizer = train_tokenizer(config["model_type"])
@@ -89,22 +89,22 @@ def describe(name: str, config: Json) -> Path:
     return folder
 
 
-def expect(folder: Path, expected: Json) -> None:
+def write_expected(folder: Path, expected: Json) -> None:
     text = json.dumps({"slots": SLOTS} | expected, ensure_ascii=False)
     (folder / "expected.json").write_text(text + "\n")
 
 
 def main() -> None:
     for name, config in CONFIGS.items():
-        folder = describe(name, config)
+        folder = write_config_and_tokenizer(name, config)
         reference = Reference(seed_model(folder), folder / "tokenizer.json")
         settings = {"first_tokens": 8, "hide_suffix": name != "tiny-t5-tied"}
         way = "both" if name == "tiny-t5-tied" else "forward"
         scores = {"bartscore": [{"direction": way}, bartscore(reference, SLOTS, way)]}
         answers = reference.answer(settings, SLOTS)
-        expect(folder, {"settings": settings, "answers": answers, "scores": scores})
+        write_expected(folder, {"settings": settings, "answers": answers, "scores": scores})
     for name, (config, is_masked) in ENCODERS.items():
-        folder = describe(name, config)
+        folder = write_config_and_tokenizer(name, config)
         kind = AutoModelForMaskedLM if is_masked else AutoModelForSequenceClassification
         encoder = EncoderReference(seed_model(folder, kind), folder / "tokenizer.json")
         whole = {"context_words": 255}
@@ -113,7 +113,7 @@ def main() -> None:
             scores["masked"] = [whole | {"tokens": 3}, encoder.masked(SLOTS, 3)]
         else:
             scores["bleurt"] = [{}, encoder.bleurt(SLOTS)]
-        expect(folder, {"scores": scores})
+        write_expected(folder, {"scores": scores})
 
 
 if __name__ == "__main__":

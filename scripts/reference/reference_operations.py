@@ -1,4 +1,4 @@
-"""The backend's operations in PyTorch."""
+"""Reference implementations of the backend's operations in PyTorch, for gpu_check.py."""
 
 from collections.abc import Callable
 from functools import partial
@@ -29,7 +29,7 @@ def attend(case: Json, matrix: Callable[[str], Any]) -> Any:
 
 
 def in_pytorch(case: Json) -> Any:
-    """One of `lexsub probe operations`' cases, in f64."""
+    """Computes one test case of `lexsub probe operations`, in f64."""
     matrices = {
         name: torch.tensor(given["values"], dtype=torch.float64).view(-1, given["columns"])
         for name, given in case.items()

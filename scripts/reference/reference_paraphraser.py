@@ -98,7 +98,7 @@ class Reference:
         return tokens[:start], tokens[start:end], tokens[end:stop] + [self.eos] * (len(ahead) < 2)
 
     def score(self, asked: Json, word: str, hide_suffix: bool, output: Json | None = None) -> Json:
-        """`output` is the slot that the decoder writes, if its article differs from the source's."""
+        """`output` is the slot that the decoder writes, if it has another article than `asked`."""
         source, visible = self.source(asked, hide_suffix)
         prefix, own, ahead = self.split(output or asked, word)
         rows = self.log_probs(source, prefix + own + ahead, None)[len(prefix) :]

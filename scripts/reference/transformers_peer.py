@@ -1,4 +1,4 @@
-"""ParaLS*'s generation on transformers, as quickly as that library allows.
+"""ParaLS*'s generation on transformers, as fast as that library allows, for gpu_speed.py.
 
 Each sentence is encoded once, the prefix is cached, and all candidates of all targets with a prefix
 of one length go through the decoder together.
@@ -41,7 +41,7 @@ class BatchedPeer:
         return [space + word + after + end for word in slot["candidates"]]
 
     def score(self, slots: Sequence[Json], group_size: int) -> Any:
-        """In one list, each candidate's log-probability together with the next two words."""
+        """Each candidate's log-probability together with the next two words, in one flat list."""
         texts = [f"<s>{slot['before']}{slot['target']}{slot['after']}</s>" for slot in slots]
         places = {text: at for at, text in enumerate(dict.fromkeys(texts))}
         tokens = self.encode(list(places))

@@ -1,4 +1,5 @@
-//! A scratch folder in which to run the binary.
+//! What all the tests share: a `Sandbox`, which is a temporary folder in which to run the binary,
+//! and helpers for fixtures and for comparing JSON.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -7,8 +8,10 @@ use std::process::{Command, Output};
 
 use serde_json::Value;
 
+/// The corpus that `run` reads when it is given no input.
 pub const SAMPLE: &str = include_str!("../../pipelines/sample.txt");
 
+/// The flags that replace the two encoders of `fused` with tiny ones in the sandbox.
 pub const TINY_ENCODERS: &str = "--set masked.model=tiny-roberta --set similarity.model=tiny-bert";
 
 pub fn fixture(name: &str) -> PathBuf {
@@ -23,18 +26,22 @@ pub fn is_thorough() -> bool {
 /// The files in `folder` and its subfolders, sorted.
 pub fn files_under(folder: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let mut files: Vec<_> =
-        paths.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect();
+    let mut files: Vec<_> = paths
+        .flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] })
+        .collect();
     files.sort();
     files
 }
 
 pub struct Sandbox {
     folder: tempfile::TempDir,
+    /// Variables for every command, which override the defaults of [`Sandbox::command`].
     pub environment: Vec<(&'static str, String)>,
 }
 
+/// How a command ended, and what it printed.
 pub struct Outcome {
+    /// `None` if a signal killed the process.
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
@@ -56,7 +63,8 @@ impl Sandbox {
         Self { folder: tempfile::tempdir().unwrap(), environment: Vec::new() }
     }
 
-    /// With each of the sample's four paragraphs three times over in a file of `corpus`.
+    /// A sandbox whose folder `corpus` has a file for each of the sample's four paragraphs,
+    /// repeated three times.
     pub fn with_sample_files() -> Self {
         let sandbox = Self::new();
         for (number, paragraph) in SAMPLE.split("\n\n").enumerate() {
@@ -87,7 +95,8 @@ impl Sandbox {
         }
     }
 
-    /// Every file that a glob would find in the tables and indexes.
+    /// The bytes of every file in the folders of the tables and indexes, whether or not the
+    /// manifest lists it.
     pub fn published(&self, out: &str) -> BTreeMap<String, Vec<u8>> {
         let (manifest, mut files) = (self.manifest(out), BTreeMap::new());
         for folder in
@@ -100,17 +109,18 @@ impl Sandbox {
                 );
             }
         }
+        assert!(!files.is_empty(), "{out} has no published file");
         files
     }
 
-    /// Copies a tiny model here, under its own name.
+    /// Copies a tiny model into the sandbox, under its own name.
     pub fn add_model(&self, name: &str) {
         for file in ["config.json", "tokenizer.json", "model.safetensors"] {
             self.write(&format!("{name}/{file}"), fs::read(fixture(name).join(file)).unwrap());
         }
     }
 
-    /// Copies tiny models here, and returns the flags that have `fused` use them.
+    /// Copies tiny models into the sandbox, and returns the flags that make `fused` use them.
     pub fn tiny_fused(&self, paraphraser: &str) -> String {
         [paraphraser, "tiny-roberta", "tiny-bert"]
             .into_iter()
@@ -118,7 +128,8 @@ impl Sandbox {
         format!("--model {paraphraser} {TINY_ENCODERS}")
     }
 
-    /// `line` is split at spaces, except within backticks. No test reaches the network or a GPU.
+    /// Prepares the binary to run in the sandbox, with no network, GPU or shared cache. `line` is
+    /// split into arguments at spaces, except within backticks.
     pub fn command(&self, line: &str) -> Command {
         let quoted = [false, true].into_iter().cycle();
         let arguments = line.split('`').zip(quoted).flat_map(|(part, quoted)| {
@@ -137,6 +148,7 @@ impl Sandbox {
         command
     }
 
+    /// Runs a command that may fail.
     pub fn attempt(&self, line: &str) -> Outcome {
         self.command(line).output().unwrap().into()
     }
@@ -149,6 +161,7 @@ impl Sandbox {
         outcome.stdout
     }
 
+    /// The output of a command that must succeed, run with `--json`.
     #[track_caller]
     pub fn json(&self, line: &str) -> Value {
         serde_json::from_str(&self.run(&format!("{line} --json"))).unwrap()
@@ -190,11 +203,13 @@ impl Sandbox {
         let read = |file: &Value| {
             fs::read(self.path(folder).join(file["path"].as_str().unwrap())).unwrap()
         };
-        self.manifest(folder)["indexes"][index].as_array().unwrap().iter().map(read).collect()
+        let files = self.manifest(folder)["indexes"][index].as_array().unwrap().clone();
+        assert!(!files.is_empty(), "{folder} has no {index}");
+        files.iter().map(read).collect()
     }
 }
 
-/// Asserts that two JSON values are equal, but for numbers that differ by at most `tolerance`.
+/// Asserts that two JSON values are equal, except that numbers may differ by `tolerance`.
 #[track_caller]
 pub fn assert_close(ours: &Value, expected: &Value, tolerance: f64) {
     match (ours, expected) {

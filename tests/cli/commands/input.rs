@@ -1,17 +1,16 @@
-//! The input formats, and their ordinary variations.
+//! Tests that every input format, compression and encoding gives the same sentences, and that bad
+//! records are set aside.
 
 use std::io::Read;
 
 use crate::common::{SAMPLE, Sandbox};
 
-/// The annotation without its ids, which depend on the file's name.
+/// Writes a file and returns its CoNLL-U annotation without the ids, which depend on its name.
 fn annotation(sandbox: &Sandbox, name: &str, content: &[u8]) -> String {
     sandbox.write(name, content);
-    sandbox
-        .run(&format!("annotate {name}"))
-        .lines()
-        .map(|line| line.split("id = ").next().unwrap().to_owned() + "\n")
-        .collect()
+    let conllu = sandbox.run(&format!("annotate {name}"));
+    assert!(conllu.contains("\troot\t"), "{name} gave no sentence");
+    conllu.lines().map(|line| line.split("id = ").next().unwrap().to_owned() + "\n").collect()
 }
 
 fn gzip(bytes: &[u8]) -> Vec<u8> {
@@ -156,6 +155,7 @@ fn typography_changes_no_substitute() {
     let sandbox = Sandbox::new();
     let suggest = |text: &str| sandbox.run(&format!("suggest `{text}` --method fast"));
     let plain = suggest("The café's \"big\" rooms didn't look very clean.");
+    assert!(plain.contains("large"), "{plain}");
     assert_eq!(
         suggest("The cafe\u{301}’s “big” rooms didn’t look very\u{a0}clean.")
             .replace("e\u{301}", "é"),

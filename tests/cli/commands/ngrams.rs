@@ -1,4 +1,4 @@
-//! `lexsub ngrams`
+//! Tests `lexsub ngrams`: building, querying, exporting, importing and merging an index.
 
 use std::io::Read;
 

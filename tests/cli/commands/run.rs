@@ -1,4 +1,5 @@
-//! `run`, `suggest` and `sql`.
+//! Tests the main job: the tables that `run` publishes, its settings and usage errors, and the
+//! basic output of `suggest` and `sql`.
 
 use crate::common::{SAMPLE, Sandbox};
 
@@ -56,7 +57,7 @@ fn max_targets_keeps_the_smallest_ids_with_their_results() {
     let ids = "SELECT target_id FROM targets ORDER BY 1";
     assert_eq!(sandbox.sql("some", ids), sandbox.sql("all", ids)[..7]);
     let best = "SELECT target_id, form, score FROM substitutes WHERE rank <= 2 ORDER BY 1, rank";
-    assert!(sandbox.sql("all", best).starts_with(&sandbox.sql("some", best)));
+    assert_eq!(sandbox.sql("some", best), sandbox.sql("all", best)[..14]);
     assert!(sandbox.sql("some", "SELECT lemma FROM features").len() > 70);
 
     sandbox.run("run --method fast --out none --max-targets 0");

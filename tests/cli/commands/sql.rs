@@ -1,4 +1,5 @@
-//! SQL over the resources and over several runs. The cookbook is run from the manual.
+//! Tests `lexsub sql` on the n-grams, the thesaurus and several runs at once, and runs every query
+//! of `docs/sql.md`.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +8,7 @@ use crate::common::Sandbox;
 const LINES: [&str; 4] =
     ["the big dog barked", "the large dog barked", "the big cat slept", "he had a large idea"];
 
-/// Each line five times, in `out`.
+/// A sandbox whose folder `out` holds a run over [`LINES`], each repeated five times.
 fn with_run() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("corpus.txt", (LINES.join("\n") + "\n").repeat(5));
@@ -24,8 +25,8 @@ fn filters_on_the_ngrams_give_what_counting_by_hand_does() {
             .flat_map(|n| words.windows(n))
             .for_each(|ngram| *counts.entry(ngram.into()).or_default() += 5);
     }
-    type Test = fn(&[&str]) -> bool;
-    let filters: [(&str, Test); 10] = [
+    type Predicate = fn(&[&str]) -> bool;
+    let filters: [(&str, Predicate); 10] = [
         ("true", |_| true),
         ("ngram = 'the big'", |words| words == ["the", "big"]),
         ("ngram IN ('the', 'the big dog', 'no such', 'dog', 'The')", |words| {
@@ -43,10 +44,10 @@ fn filters_on_the_ngrams_give_what_counting_by_hand_does() {
         ("w2 = 'dog' OR w1 = 'cat'", |words| matches!(words, [_, "dog", ..] | ["cat", ..])),
         ("NOT ngram = 'the' AND 2 > n", |words| words.len() == 1 && words != ["the"]),
     ];
-    for (filter, test) in filters {
+    for (filter, predicate) in filters {
         let mut expected: Vec<_> = counts
             .iter()
-            .filter(|(words, _)| test(words))
+            .filter(|(words, _)| predicate(words))
             .map(|(words, count)| format!("{},{count}", words.join(" ")))
             .collect();
         let mut found =
@@ -130,9 +131,7 @@ fn every_query_of_the_cookbook_gives_rows() {
     assert!(queries.len() >= 10);
     for query in queries {
         sandbox.write("query.sql", query);
-        assert!(
-            !sandbox.run("sql results --attach old=old --file query.sql --json").is_empty(),
-            "{query}"
-        );
+        let rows = sandbox.run("sql results --attach old=old --file query.sql --json");
+        assert!(rows.starts_with('{'), "{query}");
     }
 }

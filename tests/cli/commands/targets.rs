@@ -1,4 +1,4 @@
-//! Which words are ranked, and by which method.
+//! Tests how a job chooses its targets, and which of its two methods ranks each one.
 
 use serde_json::json;
 

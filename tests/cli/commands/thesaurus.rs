@@ -1,8 +1,8 @@
-//! `lexsub thesaurus`
+//! Tests `lexsub thesaurus`: building, querying, and exchanging JoBimText's files.
 
 use crate::common::Sandbox;
 
-/// One sentence of a verb and its object for each pair, with the given label.
+/// CoNLL-U with a sentence for each `verb noun` pair, in which `label` links the noun to the verb.
 fn treebank(pairs: &str, label: &str) -> String {
     let sentence = |(verb, noun)| {
         format!("1 {verb} {verb} VERB VB _ 0 root _ _\n2 {noun} {noun} NOUN NN _ 1 {label} _ _\n\n")

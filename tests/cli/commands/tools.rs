@@ -1,4 +1,5 @@
-//! The small commands around a run.
+//! Tests the small commands (`suggest` on standard input, `init`, `fetch`, `doctor` and `report`),
+//! and that the library gives the same results as the binary.
 
 use std::io::Write;
 use std::process::Stdio;
@@ -46,7 +47,10 @@ fn a_new_job_file_runs_as_it_is_and_replaces_nothing() {
     sandbox.run("init");
     assert!(sandbox.json("run job.toml")["targets"].as_u64() > Some(50));
     sandbox.says("run job.toml --out gs://bucket/out", 2, "only s3://");
+    let edited = std::fs::read_to_string(sandbox.path("job.toml")).unwrap() + "# A note.\n";
+    sandbox.write("job.toml", &edited);
     sandbox.says("init", 2, "exists already");
+    assert_eq!(std::fs::read_to_string(sandbox.path("job.toml")).unwrap(), edited);
     assert_eq!(sandbox.run("fetch job.toml"), "This job needs no model.\n");
     sandbox.says("fetch", 1, "HF_HUB_OFFLINE is set");
 }

@@ -1,4 +1,4 @@
-//! A scheduler and executors on loopback, each a process of its own.
+//! Tests `--cluster`, with a scheduler and two executors as separate processes on loopback.
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 
 use crate::common::{Outcome, Sandbox};
 
+/// A scheduler or an executor, which is killed when it is dropped.
 struct Server(Child);
 
 impl Server {
-    /// Also returns the last word of the first line that it says.
+    /// Returns the server once it listens, with the address that it printed.
     fn start(sandbox: &Sandbox, line: &str) -> (Self, String) {
-        // Elsewhere, so that no relative path of a run can work by chance.
+        // A server starts in another folder, so that no relative path of a run works by chance.
         let mut child = sandbox
             .command(line)
             .current_dir(sandbox.path("elsewhere"))
@@ -50,8 +51,8 @@ impl Cluster {
     }
 }
 
-/// Calls `strike` once the run has committed a task of `stage`.
-fn run_and(sandbox: &Sandbox, line: &str, stage: &str, strike: impl FnOnce()) -> Outcome {
+/// Starts a run, calls `fault` once the run has committed a task of `stage`, and waits for its end.
+fn run_with_fault(sandbox: &Sandbox, line: &str, stage: &str, fault: impl FnOnce()) -> Outcome {
     let run = sandbox.command(line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let tasks =
         || std::fs::read_dir(sandbox.path("out/_work/tasks")).into_iter().flatten().flatten();
@@ -60,7 +61,7 @@ fn run_and(sandbox: &Sandbox, line: &str, stage: &str, strike: impl FnOnce()) ->
         assert!(start.elapsed() < Duration::from_secs(300), "no task of {stage}");
         std::thread::sleep(Duration::from_millis(2));
     }
-    strike();
+    fault();
     run.wait_with_output().unwrap().into()
 }
 
@@ -77,6 +78,7 @@ fn a_cluster_gives_the_bytes_and_the_answers_of_one_machine() {
     let models = |out| {
         sandbox.manifest(out)["parts"]["substitution"]["details"]["methods"][0]["models"].clone()
     };
+    assert!(models("local").to_string().contains("tiny-t5"));
     assert_eq!(models("out"), models("local"));
     // Each executor has copied the indexes that it mapped.
     assert!(
@@ -92,7 +94,9 @@ fn a_cluster_gives_the_bytes_and_the_answers_of_one_machine() {
         "SELECT * FROM neighbours_of('unseen', 'v')",
     ] {
         let line = format!("sql out `{query}` --format csv");
-        assert_eq!(sandbox.run(&format!("{line} {on_cluster}")), sandbox.run(&line));
+        let local = sandbox.run(&line);
+        assert_eq!(local.lines().count() > 1, !query.contains("unseen"), "{query}");
+        assert_eq!(sandbox.run(&format!("{line} {on_cluster}")), local);
     }
 
     sandbox.write("bad/a.csv", "one,two\n1,2\n");
@@ -117,7 +121,7 @@ fn a_run_outlives_an_executor_and_resumes_after_the_scheduler() {
     let mut cluster = Cluster::start(&sandbox);
     let line = format!("{run} --out out --cluster {}", cluster.url);
 
-    let outcome = run_and(&sandbox, &line, "annotate", || cluster.scheduler = None);
+    let outcome = run_with_fault(&sandbox, &line, "annotate", || cluster.scheduler = None);
     assert!(
         outcome.code == Some(1) && outcome.stderr.contains("no scheduler at"),
         "{}",
@@ -130,7 +134,7 @@ fn a_run_outlives_an_executor_and_resumes_after_the_scheduler() {
         cluster.url.rsplit(':').next().unwrap()
     );
     cluster.scheduler = Some(Server::start(&sandbox, &again).0);
-    let outcome = run_and(&sandbox, &line, "find-targets", || drop(cluster.executors.pop()));
+    let outcome = run_with_fault(&sandbox, &line, "find-targets", || drop(cluster.executors.pop()));
     assert_eq!(outcome.code, Some(0), "{}", outcome.stderr);
     assert!(sandbox.published("out") == sandbox.published("local"));
     assert!(sandbox.manifest("out")["statistics"]["annotate"]["reused"].as_u64() > Some(0));

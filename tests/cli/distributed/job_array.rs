@@ -1,10 +1,10 @@
-//! Job arrays.
+//! Tests job arrays, in which separate processes each do a share of one stage.
 
 use std::process::Stdio;
 
 use crate::common::Sandbox;
 
-/// Three members at once for each stage, and then the finishing step.
+/// Does each stage of `run` with three processes at once, and then publishes with `--finish`.
 pub fn run_as_array(sandbox: &Sandbox, run: &str) {
     for stage in sandbox.run(&format!("{run} --list-stages")).lines() {
         let start = |index| {

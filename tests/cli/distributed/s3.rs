@@ -1,5 +1,7 @@
-//! Object storage, against a real server on loopback. `scripts/with-s3` starts one, and sets the
-//! variables that these tests need: `scripts/with-s3 cargo test --test cli s3:: -- --ignored`.
+//! Tests input and output on object storage, against a real S3 server on loopback.
+//!
+//! `scripts/with-s3` starts the server and sets the variables that these tests need:
+//! `scripts/with-s3 cargo test --test cli s3:: -- --ignored`.
 
 use std::process::Stdio;
 
@@ -21,7 +23,7 @@ fn with_corpus_on_s3() -> (Sandbox, String) {
     (sandbox, folder)
 }
 
-/// By another client than the one under test.
+/// Sends a request to the bucket with curl, so that no check relies on the client under test.
 fn curl(address: &str, arguments: &[&str]) -> Vec<u8> {
     let variable = |name| std::env::var(name).expect("run this under scripts/with-s3");
     let url = address
@@ -51,6 +53,7 @@ fn put(address: &str, content: &[u8]) {
     curl(address, &["-T", file.path().to_str().unwrap()]);
 }
 
+/// Asserts that two folders publish the same files, and that the remote manifest holds no key.
 #[track_caller]
 fn assert_same(sandbox: &Sandbox, local: &str, remote: &str) {
     let manifest: Value =
@@ -82,8 +85,8 @@ fn a_run_from_and_to_s3_gives_the_same_bytes_night_after_night() {
     assert_eq!(sandbox.json(&format!("{run} --dry-run"))["files_to_read"], 1);
     assert_eq!(sandbox.json(&run)["stages"]["annotate"]["reused"], 3);
     assert_same(&sandbox, "local", &out);
-    let [ours, theirs] =
-        ["local", &out].map(|folder| sandbox.json(&format!("verify `{folder}`"))["files"].clone());
+    let [ours, theirs] = ["local", &out]
+        .map(|folder| sandbox.json(&format!("verify `{folder}`"))["files"].as_u64().unwrap());
     assert_eq!(ours, theirs, "what the first run left is gone");
 
     for command in [
@@ -128,7 +131,7 @@ fn an_array_and_a_cluster_share_nothing_but_the_bucket() {
 fn a_live_run_keeps_another_out_and_a_killed_one_does_not() {
     let (sandbox, folder) = with_corpus_on_s3();
     let out = format!("--method fast --out `{folder}/out`");
-    // It holds the folder for as long as it waits for its input.
+    // The first run holds the folder's lock for as long as it waits for its input.
     let mut first =
         sandbox.command(&format!("run --input - {out}")).stdin(Stdio::piped()).spawn().unwrap();
     let listing =

@@ -1,4 +1,5 @@
-//! `eval`: datasets, measures and saved answers.
+//! Tests `lexsub eval`: the formats of datasets and answers, its agreement with `run`, its model
+//! cache, and comparisons between systems.
 
 use std::fs;
 
@@ -6,10 +7,12 @@ use serde_json::{Value, json};
 
 use crate::common::{Sandbox, assert_close};
 
+/// Each pair is a target and its best substitute.
 const PAIRS: &str =
     "car automobile/film movie/doctor physician/shop store/child kid/road route/gift present";
 
-/// An item for each of [`PAIRS`], as `items.preprocessed` and `items.gold`.
+/// A sandbox with an item for each of [`PAIRS`] in `items.preprocessed` and `items.gold`, and a
+/// method `own.toml` whose ranker is yet to be trained.
 pub fn with_items() -> Sandbox {
     let (sandbox, mut contexts, mut gold) = (Sandbox::new(), String::new(), String::new());
     for (id, (word, substitute)) in
@@ -129,7 +132,11 @@ fn eval_ranks_as_run_does_and_a_second_time_asks_no_model() {
         let eval = format!(
             "eval items.parquet --task generate --resources out {method} --cache cache --save-answers a.oot"
         );
+        // A process that computes anything with a model adds a file to the cache.
+        let cache_files = || fs::read_dir(sandbox.path("cache")).map_or(0, Iterator::count);
+        let before = cache_files();
         sandbox.run(&eval);
+        assert_eq!(cache_files() > before, method != "--method fast", "{method}");
         let saved = fs::read_to_string(sandbox.path("a.oot")).unwrap();
         let mut evaluated: Vec<_> = saved
             .lines()
@@ -143,15 +150,18 @@ fn eval_ranks_as_run_does_and_a_second_time_asks_no_model() {
         run.sort();
         assert!(run.len() >= 6 && evaluated == run, "{method}: {evaluated:?} {run:?}");
 
-        let files = || fs::read_dir(sandbox.path("cache")).map_or(0, Iterator::count);
-        let before = files();
+        let before = cache_files();
+        fs::remove_file(sandbox.path("a.oot")).unwrap();
         sandbox.run(&eval);
-        assert_eq!((files(), fs::read_to_string(sandbox.path("a.oot")).unwrap()), (before, saved));
+        assert_eq!(
+            (cache_files(), fs::read_to_string(sandbox.path("a.oot")).unwrap()),
+            (before, saved)
+        );
     }
 }
 
 #[test]
-fn saved_answers_score_the_same_and_serve_as_a_rival() {
+fn saved_answers_score_the_same_and_can_be_compared_against() {
     let sandbox = with_items();
     let figures = sandbox.json("eval items.preprocessed --method fast --save-answers saved");
     assert_eq!(sandbox.json("eval items.gold --answers saved"), figures);
@@ -168,7 +178,7 @@ fn saved_answers_score_the_same_and_serve_as_a_rival() {
     );
 }
 
-/// Szarvas et al. find 75, of which they list "brilliant" twice.
+/// Szarvas et al. find 75 candidates, among which they list "brilliant" twice.
 #[test]
 fn bright_has_the_candidates_of_the_2013_paper() {
     let found =

@@ -203,7 +203,13 @@ fn swords_finds_a_tenth_of_true_labels_conceivable_and_over_half_acceptable() {
 fn swords_pools_words_by_lemma_drops_the_target_and_sums_over_targets() {
     // Pooled, "vehicle" has three true labels of five, and "van" one of four.
     let first = SwordsTarget {
-        judged: &[("vehicles", "TTT"), ("Vehicle", "FF"), ("vans", "T"), ("van", "FFF"), ("car", "T")],
+        judged: &[
+            ("vehicles", "TTT"),
+            ("Vehicle", "FF"),
+            ("vans", "T"),
+            ("van", "FFF"),
+            ("car", "T"),
+        ],
         guesses: &[("cars", 3), ("vehicle", 2), ("vehicles", 1)],
     };
     let second = SwordsTarget { judged: &[("auto", "T"), ("bus", "T")], guesses: &[("tree", 1)] };
@@ -214,7 +220,8 @@ fn swords_pools_words_by_lemma_drops_the_target_and_sums_over_targets() {
 #[test]
 fn swords_takes_ten_guesses_and_at_most_ten_gold_words() {
     let words: Vec<_> = (0..12).map(|number| format!("word{number}")).collect();
-    let judged: Vec<_> = words.iter().map(|word| (word.as_str(), "T")).chain([("van", "F")]).collect();
+    let judged: Vec<_> =
+        words.iter().map(|word| (word.as_str(), "T")).chain([("van", "F")]).collect();
     // The best ten are "van", which keeps its better score, an unjudged word and eight gold words.
     let mut guesses = vec![("van", 0), ("vans", 99), ("zebra", 98)];
     guesses.extend(words.iter().map(String::as_str).zip(1..));

@@ -1,9 +1,10 @@
-//! `train ranker`, `export` and `rerank`.
+//! Tests training a ranker with `train ranker`, exporting features to train one elsewhere, and
+//! applying one to a finished run with `rerank`.
 
 use std::fs;
 
-use crate::common::{Sandbox, fixture};
 use super::eval::with_items;
+use crate::common::{Sandbox, fixture};
 
 #[test]
 fn a_trained_ranker_is_used_and_refuses_other_features() {
@@ -79,8 +80,8 @@ fn stored_features_are_reranked_as_a_new_run_would_rank_them() {
         "SELECT target_id, rank, form, article, score, probability FROM substitutes ORDER BY 1, 2";
     let first = sandbox.sql("out", query);
     sandbox.run("rerank out --ranker trees.txt");
-    let wrong = "SELECT count(*) FROM substitutes JOIN features USING (target_id, lemma) WHERE probability IS NOT NULL OR score <> CAST(wn_letters > 6 AS INT) * (1 + 2 * CAST(coalesce(wn_count, 0) = 0 AS INT)) + 4 * CAST(ng_log_frequency IS NULL AS INT)";
-    assert_eq!(sandbox.sql("out", wrong), ["0"]);
+    let as_expected = "SELECT DISTINCT probability IS NULL AND score = CAST(wn_letters > 6 AS INT) * (1 + 2 * CAST(coalesce(wn_count, 0) = 0 AS INT)) + 4 * CAST(ng_log_frequency IS NULL AS INT) FROM substitutes LEFT JOIN features USING (target_id, lemma)";
+    assert_eq!(sandbox.sql("out", as_expected), ["true"]);
     assert_ne!(sandbox.sql("out", query), first);
     sandbox.run("run --method fast --out direct --ranker trees.txt");
     let scores = "SELECT target_id, rank, score FROM substitutes ORDER BY 1, 2";

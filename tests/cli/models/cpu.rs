@@ -1,9 +1,11 @@
-//! The decoder against what transformers computed: see `scripts/make_tiny_models.py`.
+//! Holds the CPU backend to what transformers computed with the tiny models, which
+//! `scripts/reference/make_tiny_models.py` stored. The CUDA tests reuse the helpers.
 
 use serde_json::{Value, json};
 
 use crate::common::{Sandbox, assert_close, fixture};
 
+/// A tiny model's fixture: the slots that it was asked about, and transformers' answers.
 pub fn expected(model: &str) -> Value {
     serde_json::from_slice(&std::fs::read(fixture(model).join("expected.json")).unwrap()).unwrap()
 }
@@ -13,7 +15,9 @@ pub fn decode(sandbox: &Sandbox, model: &str, slots: &Value, flags: &str) -> Val
     let mut settings = expected(model)["settings"].take();
     settings["model"] = json!(fixture(model));
     sandbox.write("request.json", json!({ "settings": settings, "slots": slots }).to_string());
-    sandbox.json(&format!("probe decode request.json {flags}"))["slots"].take()
+    let answers = sandbox.json(&format!("probe decode request.json {flags}"))["slots"].take();
+    assert_eq!(answers.as_array().unwrap().len(), slots.as_array().unwrap().len());
+    answers
 }
 
 #[test]
@@ -28,7 +32,7 @@ fn the_cpu_backend_agrees_with_transformers() {
     }
 }
 
-/// Holds each kind of score that the fixtures have against transformers', on the first `count` slots.
+/// Compares every kind of score in the fixtures with transformers', on the first `count` slots.
 pub fn check_scores(sandbox: &Sandbox, count: usize, flags: &str, tolerance: f64) {
     let first = |all: &Value| json!(all.as_array().unwrap()[..count]);
     for model in
@@ -61,6 +65,10 @@ fn bartscore_bleurt_masked_words_and_similarity_agree_with_transformers() {
 fn int8_stays_near_f32() {
     let expected = expected("tiny-bart");
     let rounded = decode(&Sandbox::new(), "tiny-bart", &expected["slots"], "--precision int8");
+    assert_ne!(
+        rounded,
+        decode(&Sandbox::new(), "tiny-bart", &expected["slots"], "--precision f32")
+    );
     for (ours, exact) in
         rounded.as_array().unwrap().iter().zip(expected["answers"].as_array().unwrap())
     {

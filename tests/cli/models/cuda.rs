@@ -1,5 +1,7 @@
-//! The CUDA backend, with `kernels/shim` standing in for the driver and cuBLASLt. The binary, its
-//! launch code and the kernels are the real ones. This is no evidence of working on a GPU.
+//! Tests the CUDA backend with `kernels/shim` in place of the driver and cuBLASLt.
+//!
+//! The binary, its launch code and the kernels' source are the real ones, but they run on the CPU.
+//! Passing is therefore no evidence that they work on a GPU.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -7,9 +9,10 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use crate::common::{Sandbox, assert_close};
 use super::cpu::{check_scores, decode, expected};
+use crate::common::{Sandbox, assert_close};
 
+/// The folder with the shim's libraries, which are built once.
 static SHIM: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("shim");
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("kernels/shim/build");
@@ -20,6 +23,7 @@ static SHIM: LazyLock<PathBuf> = LazyLock::new(|| {
     folder
 });
 
+/// `thread_order` is the order in which the shim runs a block's threads, which exposes races.
 fn with_shim(thread_order: &str) -> Sandbox {
     let mut sandbox = Sandbox::new();
     sandbox.environment = vec![
@@ -29,9 +33,16 @@ fn with_shim(thread_order: &str) -> Sandbox {
     sandbox
 }
 
+/// The CPU backend's output for each test case of `probe operations`.
+fn operations_on_cpu() -> Value {
+    let cases = Sandbox::new().json("probe operations --device cpu");
+    assert!(cases.as_array().unwrap().len() >= 6, "an operation has no case");
+    cases
+}
+
 #[test]
 fn every_kernel_matches_the_cpu_in_every_thread_order() {
-    let on_cpu = Sandbox::new().json("probe operations --device cpu");
+    let on_cpu = operations_on_cpu();
     for order in ["forward", "reverse", "shuffled"] {
         assert_close(&with_shim(order).json("probe operations --device cuda"), &on_cpu, 5e-5);
     }
@@ -40,7 +51,7 @@ fn every_kernel_matches_the_cpu_in_every_thread_order() {
 #[test]
 fn the_whole_decoder_matches_the_cpu() {
     for (model, order) in [("tiny-t5", "reverse"), ("tiny-bart", "shuffled")] {
-        // The last slot's long sentence would take minutes in fibers.
+        // The last slot's long sentence would take minutes in the shim.
         let slots = json!(expected(model)["slots"].as_array().unwrap()[..5]);
         let sandbox = with_shim(order);
         assert_close(
@@ -63,15 +74,16 @@ fn auto_takes_a_usable_gpu() {
 
 #[test]
 fn bf16_kernels_are_within_its_rounding_in_every_thread_order() {
-    let on_cpu = Sandbox::new().json("probe operations --device cpu");
+    let on_cpu = operations_on_cpu();
     let numbers =
         |case: &Value| -> Vec<f64> { serde_json::from_value(case["output"].clone()).unwrap() };
     for order in ["forward", "reverse", "shuffled"] {
         let rounded = with_shim(order).json("probe operations --precision bf16");
+        assert_eq!(rounded.as_array().unwrap().len(), on_cpu.as_array().unwrap().len());
         for (ours, exact) in rounded.as_array().unwrap().iter().zip(on_cpu.as_array().unwrap()) {
             let (name, ours, exact) = (&ours["case"]["operation"], numbers(ours), numbers(exact));
             let gap = ours.iter().zip(&exact).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
-            // Eight bits of precision; logits and embeddings stay in f32.
+            // bf16 has eight bits of precision, but logits and embeddings stay in f32.
             let greatest = exact.iter().copied().map(f64::abs).fold(0.0, f64::max);
             let allowed = if name == "read_out" || name == "gather" {
                 0.0..5e-5
@@ -102,16 +114,16 @@ fn a_batch_that_does_not_fit_is_split() {
     sandbox.add_model("tiny-bart");
     let suggest =
         format!("suggest `Old men eat big red apples.` --candidates large,small {SMALL_METHOD}");
-    let roomy = sandbox.json(&suggest);
-    let mut is_done_within = |bytes: usize| {
+    let unsplit = sandbox.json(&suggest);
+    let mut run_with_memory = |bytes: usize| {
         sandbox.environment.push(("LEXSUB_SHIM_MEMORY", bytes.to_string()));
         sandbox.attempt(&format!("{suggest} --json"))
     };
     let workspace = 32 << 20;
-    assert!(is_done_within(workspace + 100_000).stderr.contains("the GPU is out of memory"));
-    let cramped = is_done_within(workspace + 280_000);
-    assert!(cramped.stderr.contains("shim: full"));
-    assert_eq!(serde_json::from_str::<Value>(&cramped.stdout).unwrap(), roomy);
+    assert!(run_with_memory(workspace + 100_000).stderr.contains("the GPU is out of memory"));
+    let split = run_with_memory(workspace + 280_000);
+    assert!(split.stderr.contains("shim: full"));
+    assert_eq!(serde_json::from_str::<Value>(&split.stdout).unwrap(), unsplit);
 }
 
 #[cfg(feature = "sql")]

@@ -19,7 +19,8 @@ fn model_and_similarity_features_agree_with_the_python_reference() {
     let spans = expected["spans"].as_array().unwrap();
     sandbox.write("spans.jsonl", spans.iter().map(|span| format!("{span}\n")).collect::<String>());
     let models = sandbox.tiny_fused("tiny-t5");
-    sandbox.run(&format!("run --spans spans.jsonl {models} --precision f32 --features all --out out"));
+    sandbox
+        .run(&format!("run --spans spans.jsonl {models} --precision f32 --features all --out out"));
 
     // The rows come in the fixture's order: by span, and then by the candidate's lemma.
     let query = "SELECT f.* FROM features f JOIN targets USING (target_id) JOIN sentences USING (sentence_id) ORDER BY line, f.lemma";

@@ -1,4 +1,4 @@
-//! Model downloads, from a mock hub on loopback.
+//! Tests model downloads, against a mock of the Hugging Face hub on loopback.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
@@ -9,11 +9,12 @@ use ring::digest::{SHA256, digest};
 use crate::common::{Sandbox, TINY_ENCODERS, fixture};
 
 const COMMIT: &str = "0123456789012345678901234567890123456789";
-/// `mock/flaky` breaks off after so many bytes.
-const BURST: usize = 50_000;
+/// Each response for the model `mock/flaky` breaks off after this many bytes.
+const FLAKY_BYTES: usize = 50_000;
 
-/// Serves the tiny T5 under any name, and what a name such as `mock/damaged` says. Like the real hub,
-/// it redirects to the content, and wants a token. Returns where each download of weights began.
+/// Starts a hub that serves the tiny T5 under any name, with the fault that a name such as
+/// `mock/damaged` describes. Like the real hub, it requires a token and redirects to the content.
+/// Returns the offset at which each download of the weights began.
 fn start_hub(sandbox: &mut Sandbox) -> Arc<Mutex<Vec<usize>>> {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     sandbox.environment = vec![
@@ -66,7 +67,7 @@ fn start_hub(sandbox: &mut Sandbox) -> Arc<Mutex<Vec<usize>>> {
                 "HTTP/1.1 {head}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n",
                 body.len()
             );
-            body.truncate(if path.contains("/flaky/") { BURST } else { usize::MAX });
+            body.truncate(if path.contains("/flaky/") { FLAKY_BYTES } else { usize::MAX });
             _ = stream.write_all(&body);
         }
     });
@@ -121,5 +122,5 @@ fn a_download_waits_as_it_is_told_and_goes_on_where_it_broke_off() {
     ] {
         assert!(outcome.stderr.contains(wait), "{}", outcome.stderr);
     }
-    assert_eq!(starts.lock().unwrap()[..2], [0, BURST]);
+    assert_eq!(starts.lock().unwrap()[..2], [0, FLAKY_BYTES]);
 }

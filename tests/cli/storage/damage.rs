@@ -23,8 +23,13 @@ enum Damage {
     /// Inverts the last eight bytes, where Parquet and our indexes say how to find their parts.
     /// This reaches a reader's error handling every time, which a random place seldom does.
     InvertEnd,
-    FlipBit { byte: usize, bit: u8 },
-    Truncate { length: usize },
+    FlipBit {
+        byte: usize,
+        bit: u8,
+    },
+    Truncate {
+        length: usize,
+    },
 }
 
 impl Damage {
@@ -65,7 +70,7 @@ fn succeeds(sandbox: &Sandbox, line: &str) -> Result<bool, String> {
     Ok(status.success())
 }
 
-/// The damage to try on the files that `is_chosen` accepts, which are paths within the output folder.
+/// The damage to try on the files that `is_chosen` accepts, by their paths in the output folder.
 ///
 /// Each file gets its end inverted. Of the random flips and truncations, a thorough run takes all,
 /// and any other run takes `sample_size`.
@@ -184,7 +189,9 @@ fn no_resumed_run_panics_on_a_damaged_work_file() {
         let must_be_noticed = damage == Damage::InvertEnd && !file.ends_with(".parquet");
         let failure = match outcome {
             Err(panic) => panic,
-            Ok(has_succeeded) if must_be_repaired && !(has_succeeded && is_repaired()) => "its task was not done again".into(),
+            Ok(has_succeeded) if must_be_repaired && !(has_succeeded && is_repaired()) => {
+                "its task was not done again".into()
+            }
             Ok(true) if must_be_noticed && !is_repaired() => "the run did not notice".into(),
             Ok(_) => continue,
         };

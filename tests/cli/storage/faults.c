@@ -1,10 +1,10 @@
-// Preloaded into lexsub, this kills it or fills its disk at a chosen step. A step is a call that
-// changes something under a folder named `out`.
+// A library that faults.rs preloads into lexsub, to kill it or fill its disk at a chosen step.
+// A step is a system call that changes something under a folder named `out`.
 //
 //   LEXSUB_FAULT_LOG  a file that gets a line for each step
-//   LEXSUB_KILL_AT    the number of the step, from 0, before which it gets SIGKILL
+//   LEXSUB_KILL_AT    the number of the step, from 0, before which the process gets SIGKILL
 //   LEXSUB_TERM_AT    the same with SIGTERM, after which the step is slow
-//   LEXSUB_FAIL_AT    the number of the step that finds no space
+//   LEXSUB_FAIL_AT    the number of the step that fails with ENOSPC
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>

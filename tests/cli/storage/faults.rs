@@ -1,5 +1,7 @@
-//! Kills and full disks at chosen steps, through `faults.c`. With LEXSUB_THOROUGH set, the tests take
-//! ten points of each stage and every commit step, and print how many.
+//! Kills a run or fills its disk at a chosen step, through the preloaded `faults.c`.
+//!
+//! With `LEXSUB_THOROUGH` set, the tests try ten points of each stage and every commit step, and
+//! print how many that was.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -31,21 +33,30 @@ fn with_corpus(files: usize) -> Sandbox {
     sandbox
 }
 
-/// On one thread, so that the steps come in the same order each time.
+/// Runs the job with one of the variables of `faults.c` set. It uses one thread, so that the steps
+/// come in the same order each time.
 fn run_with(sandbox: &Sandbox, variable: &str, value: &str) -> Outcome {
     let mut command = sandbox.command(&format!("{RUN} --out out --threads 1"));
     command.env("LD_PRELOAD", &*PRELOAD).env(variable, value).output().unwrap().into()
 }
 
-/// Each step of a run as its call, and the stage of the next task to be committed.
-fn steps(sandbox: &Sandbox) -> Vec<(String, String)> {
+/// A system call that changes the output folder.
+#[derive(Debug)]
+struct Step {
+    call: String,
+    /// The stage of the next task to be committed, or "publish" after the last one.
+    stage: String,
+}
+
+/// Runs the job to its end, and returns its steps.
+fn steps(sandbox: &Sandbox) -> Vec<Step> {
     assert_eq!(run_with(sandbox, "LEXSUB_FAULT_LOG", "steps.log").code, Some(0));
     let (log, mut stage) = (fs::read_to_string(sandbox.path("steps.log")).unwrap(), "publish");
     let mut steps = Vec::new();
     for (call, path) in log.lines().rev().filter_map(|line| line.split_once(' ')) {
         let task = path.strip_prefix("out/_work/tasks/").and_then(|task| task.rsplit_once('-'));
         stage = task.filter(|_| call == "rename").map_or(stage, |task| task.0);
-        steps.insert(0, (call.into(), stage.into()));
+        steps.insert(0, Step { call: call.into(), stage: stage.into() });
     }
     steps
 }
@@ -55,16 +66,15 @@ fn a_run_killed_at_any_step_resumes_to_the_same_bytes() {
     let sandbox = with_corpus(3);
     let (steps, whole) = (steps(&sandbox), sandbox.published("out"));
     let (mut by_stage, mut random) = (BTreeMap::<_, Vec<_>>::new(), fastrand::Rng::with_seed(7));
-    steps
-        .iter()
-        .enumerate()
-        .for_each(|(at, (_, stage))| by_stage.entry(stage).or_default().push(at));
+    for (at, step) in steps.iter().enumerate() {
+        by_stage.entry(step.stage.as_str()).or_default().push(at);
+    }
     assert!(by_stage.len() > 12, "{by_stage:?}");
     let mut points: Vec<_> =
         by_stage.values().flat_map(|all| random.choose_multiple(all.iter().copied(), 10)).collect();
     if !is_thorough() {
         points = random.choose_multiple(points, 4);
-        points.extend(random.choose_multiple(by_stage[&"publish".to_owned()].iter().copied(), 2));
+        points.extend(random.choose_multiple(by_stage["publish"].iter().copied(), 2));
     }
     for (&point, threads) in points.iter().zip([2, 3, 5].into_iter().cycle()) {
         fs::remove_dir_all(sandbox.path("out")).unwrap();
@@ -73,7 +83,7 @@ fn a_run_killed_at_any_step_resumes_to_the_same_bytes() {
         assert!(sandbox.published("out") == whole, "after a kill at step {point}");
     }
     let in_commits =
-        points.iter().filter(|&&at| ["fsync", "rename", "link"].contains(&steps[at].0.as_str()));
+        points.iter().filter(|&&at| ["fsync", "rename", "link"].contains(&steps[at].call.as_str()));
     println!(
         "{} kills in {} stages, {} inside commits",
         points.len(),
@@ -90,7 +100,8 @@ fn a_full_disk_at_any_commit_step_leaves_one_whole_output() {
     let start_over = || sandbox.copy(&sandbox.path("old"), "out");
     start_over();
     let (steps, [old, new]) = (steps(&sandbox), ["old", "out"].map(|out| sandbox.published(out)));
-    let commits = (0..steps.len()).filter(|&at| steps[at].0 != "write" || steps[at].1 == "publish");
+    let commits =
+        (0..steps.len()).filter(|&at| steps[at].call != "write" || steps[at].stage == "publish");
     let points = fastrand::Rng::with_seed(7)
         .choose_multiple(commits, if is_thorough() { steps.len() } else { 8 });
     for &point in &points {
@@ -98,7 +109,7 @@ fn a_full_disk_at_any_commit_step_leaves_one_whole_output() {
         let outcome = run_with(&sandbox, "LEXSUB_FAIL_AT", &point.to_string());
         let has_new_manifest =
             sandbox.manifest("out")["tables"] != sandbox.manifest("old")["tables"];
-        // A link that fails becomes a copy.
+        // The run may still succeed, since it copies a file that it fails to link.
         assert!(
             outcome.stderr.contains("No space left") || outcome.code == Some(0) && has_new_manifest,
             "{}",
@@ -121,7 +132,7 @@ fn sigterm_stops_a_run_and_leaves_no_scratch_files() {
     let sandbox = with_corpus(1);
     let (steps, whole) = (steps(&sandbox), sandbox.published("out"));
     let point =
-        steps.iter().position(|(call, stage)| call == "write" && stage == "substitute").unwrap();
+        steps.iter().position(|step| step.call == "write" && step.stage == "substitute").unwrap();
     fs::remove_dir_all(sandbox.path("out")).unwrap();
     let outcome = run_with(&sandbox, "LEXSUB_TERM_AT", &point.to_string());
     assert!(

@@ -1,4 +1,5 @@
-//! Killing, repeating and changing a run.
+//! Tests running again into the same folder: after a kill, after a change to the corpus, and while
+//! a query reads it.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -10,8 +11,8 @@ use crate::common::{SAMPLE, Sandbox};
 
 const RUN: &str = "run --input corpus --model tiny-t5 --set masked.model=tiny-roberta --set similarity.model=tiny-bert --max-targets 40";
 
-/// A file of the user's that is named like one of ours.
-const MINE: &str = "targets/d41d8cd98f00b204e9800998ecf8427e.parquet";
+/// A user's own file, which is named like a published one.
+const USER_FILE: &str = "targets/d41d8cd98f00b204e9800998ecf8427e.parquet";
 
 fn with_corpus() -> Sandbox {
     let sandbox = Sandbox::with_sample_files();
@@ -19,6 +20,7 @@ fn with_corpus() -> Sandbox {
     sandbox
 }
 
+/// The finished tasks by name, each with the time at which its receipt was written.
 fn tasks(sandbox: &Sandbox, out: &str) -> BTreeMap<String, std::time::SystemTime> {
     let folders =
         fs::read_dir(sandbox.path(out).join("_work/tasks")).into_iter().flatten().flatten();
@@ -63,12 +65,12 @@ fn a_changed_corpus_gives_the_tables_of_a_fresh_run_and_spares_other_files() {
     let before = tasks(&sandbox, "old");
     fs::remove_file(sandbox.path("corpus/0.txt")).unwrap();
     sandbox.write("corpus/1.txt", "A wholly different story begins.");
-    sandbox.write(&format!("old/{MINE}"), "mine");
+    sandbox.write(&format!("old/{USER_FILE}"), "mine");
     sandbox.run(&format!("{RUN} --out old"));
     sandbox.run(&format!("{RUN} --out fresh --discard-work"));
 
     let mut updated = sandbox.published("old");
-    assert_eq!(updated.remove(MINE).unwrap(), b"mine");
+    assert_eq!(updated.remove(USER_FILE).unwrap(), b"mine");
     assert!(updated == sandbox.published("fresh"));
     let kept = tasks(&sandbox, "old")
         .into_iter()
@@ -82,14 +84,17 @@ fn a_foreign_or_newer_manifest_is_left_alone() {
     let sandbox = Sandbox::new();
     sandbox.write("mine/_work/scratch/notes.txt", "mine");
     sandbox.says("run --method fast --out mine", 1, "_work: not made by lexsub");
+    assert_eq!(fs::read(sandbox.path("mine/_work/scratch/notes.txt")).unwrap(), b"mine");
     sandbox.write("site/manifest.json", r#"{"name": "an app"}"#);
     sandbox.says("run --method fast --out site", 1, "not written by lexsub");
+    assert_eq!(sandbox.manifest("site"), json!({ "name": "an app" }));
     sandbox.write("site/manifest.json", r#"{"format": "lexsub output", "version": 2}"#);
     sandbox.says(
         "run --method fast --out site",
         1,
         "manifest format version 2, but this lexsub reads version 1",
     );
+    assert_eq!(sandbox.manifest("site")["version"], 2);
 }
 
 #[test]
@@ -137,7 +142,7 @@ fn a_query_under_way_keeps_its_tables() {
     sandbox.write("a.txt", SAMPLE);
     let tokens =
         sandbox.json("run --input a.txt --method fast --out out")["tokens"].as_u64().unwrap();
-    // It fills the pipe, and waits for us to read on.
+    // The query fills the pipe, and then stays open until the test reads on.
     let query = "sql out `SELECT a.form, b.form AS other FROM tokens a, tokens b` --format json";
     let mut query = sandbox.command(query).stdout(Stdio::piped()).spawn().unwrap();
     let mut rows = BufReader::new(query.stdout.take().unwrap()).lines();

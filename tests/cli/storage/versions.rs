@@ -56,7 +56,8 @@ fn a_newer_index_or_ranker_is_refused_by_name() {
         1,
         "ranker format version 2, but this lexsub reads version 1",
     );
-    let indexes = ["v1/out/ngrams", "v1/out/thesaurus"].map(|name| files_under(&sandbox.path(name)));
+    let indexes =
+        ["v1/out/ngrams", "v1/out/thesaurus"].map(|name| files_under(&sandbox.path(name)));
     for path in indexes.concat() {
         let (original, mut newer) = (fs::read(&path).unwrap(), fs::read(&path).unwrap());
         // The version follows the magic bytes and the format's tag.
