@@ -78,7 +78,7 @@ fn a_cluster_gives_the_bytes_and_the_answers_of_one_machine() {
     let models = |out| {
         sandbox.manifest(out)["parts"]["substitution"]["details"]["methods"][0]["models"].clone()
     };
-    assert!(models("local").to_string().contains("tiny-t5"));
+    assert!(models("local")["revisions"]["paraphraser"].is_string());
     assert_eq!(models("out"), models("local"));
     // Each executor has copied the indexes that it mapped.
     assert!(

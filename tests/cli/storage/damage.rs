@@ -18,6 +18,26 @@ use crate::common::{Sandbox, files_under, fixture, is_thorough};
 /// A command that takes longer than this on the ten sentences of the fixture has hung.
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 
+/// Bit flips that get past the checks of a file's format, and make a reader that trusts the content
+/// panic. Each is the start and the end of a file's path, the byte and the bit.
+const HARD_CASES: [(&str, &str, usize, u8); 12] = [
+    // The Arrow schema in a Parquet file's footer, and the length of that footer.
+    ("sentences/", ".parquet", 1917, 1),
+    ("_work/tasks/annotate", "/tokens.parquet", 2699, 4),
+    ("sentences/", ".parquet", 2008, 7),
+    // Nodes of the n-gram trie.
+    ("ngrams/", ".shard", 76, 6),
+    ("ngrams/", ".shard", 152, 3),
+    // Stored ids and offsets that index another array.
+    ("_work/tasks/count-pairs", "/relations", 49, 5),
+    ("_work/tasks/merge-pairs", "/groups", 51, 7),
+    ("_work/tasks/prune-contexts", "/contexts", 45, 6),
+    ("_work/tasks/invert-contexts", "/postings", 19, 1),
+    ("_work/tasks/invert-contexts", "/postings", 21, 7),
+    ("_work/tasks/merge-lemmas", "/words.renumbering", 30, 1),
+    ("_work/tasks/merge-words", "/renumbering", 49, 4),
+];
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Damage {
     /// Inverts the last eight bytes, where Parquet and our indexes say how to find their parts.
@@ -72,8 +92,8 @@ fn succeeds(sandbox: &Sandbox, line: &str) -> Result<bool, String> {
 
 /// The damage to try on the files that `is_chosen` accepts, by their paths in the output folder.
 ///
-/// Each file gets its end inverted. Of the random flips and truncations, a thorough run takes all,
-/// and any other run takes `sample_size`.
+/// Each file gets its end inverted, and its [`HARD_CASES`]. Of the random flips and truncations, a
+/// thorough run takes all, and any other run takes `sample_size`.
 fn cases(is_chosen: fn(&str) -> bool, sample_size: usize) -> Vec<(String, Damage)> {
     let (root, mut random) = (fixture("version-1/out"), Rng::with_seed(7));
     let (mut always, mut sampled) = (Vec::new(), Vec::new());
@@ -87,7 +107,13 @@ fn cases(is_chosen: fn(&str) -> bool, sample_size: usize) -> Vec<(String, Damage
         let is_receipt = file.ends_with("task.json");
         let list = if is_receipt { &mut sampled } else { &mut always };
         list.push((file.to_owned(), Damage::InvertEnd));
-        for _ in 0..if is_receipt { 1 } else { 20 } {
+        for (start, end, byte, bit) in HARD_CASES {
+            if file.starts_with(start) && file.ends_with(end) {
+                always.push((file.to_owned(), Damage::FlipBit { byte, bit }));
+            }
+        }
+        let flips = if is_receipt { 1 } else { 20 };
+        for _ in 0..flips {
             let flip = Damage::FlipBit { byte: random.usize(..length), bit: random.u8(..8) };
             sampled.push((file.to_owned(), flip));
         }
@@ -145,7 +171,7 @@ fn readers_of(file: &str) -> Vec<String> {
 #[test]
 fn no_reader_panics_on_a_damaged_published_file() {
     let mut failures = Vec::new();
-    for (file, damage) in cases(|file| !file.starts_with("_work"), 16) {
+    for (file, damage) in cases(|file| !file.starts_with("_work"), 8) {
         let sandbox = with_damaged(&file, damage);
         let outcomes: Vec<_> =
             readers_of(&file).iter().map(|line| succeeds(&sandbox, line)).collect();
@@ -172,7 +198,7 @@ fn every_reader_succeeds_on_the_undamaged_folder() {
 #[test]
 fn no_resumed_run_panics_on_a_damaged_work_file() {
     let mut failures = Vec::new();
-    for (file, damage) in cases(|file| file.starts_with("_work"), 12) {
+    for (file, damage) in cases(|file| file.starts_with("_work"), 8) {
         let sandbox = with_damaged(&file, damage);
         // A run reads a task's files only to compute another task, so all the others are removed.
         for task in fs::read_dir(sandbox.path("v1/out/_work/tasks")).unwrap() {
