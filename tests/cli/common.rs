@@ -24,6 +24,7 @@ pub fn is_thorough() -> bool {
 }
 
 /// The files in `folder` and its subfolders, sorted.
+#[cfg(feature = "sql")]
 pub fn files_under(folder: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let mut files: Vec<_> = paths
