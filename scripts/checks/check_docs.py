@@ -32,6 +32,7 @@ FOLDERS = {"paraphraser": "tiny-bart", "bartscore": "tiny-bart", "bleurt": "tiny
 SKIPPED = {
     "cargo ": "scripts/check-install and .ci/run",
     "scripts/check-install": "itself",
+    "curl ": "nothing: the checks use no network, and have their own corpus",
     "benches/": "itself, on the benchmark data",
     "scripts/gpu-check": "itself",
     "python3 gpu-bundle/": "scripts/gpu-check --cpu",

@@ -28,8 +28,9 @@ pub fn exit_on_signals() {
 #[cfg(not(unix))]
 pub fn exit_on_signals() {}
 
-/// Runs `work`, and turns a panic into an ordinary error. The readers of Parquet and of the tries
-/// trust their files, and can panic on one that was damaged on the disk. Rust's own panic message
+/// Runs `work`, and turns a panic into an ordinary error. Lookups in a published index, and SQL over
+/// a table, skip the checksum, and `fst` or `parquet` can panic on a file that the disk corrupted.
+/// Rust's own panic message
 /// is printed only if RUST_BACKTRACE is set.
 pub fn catch_panic(work: impl FnOnce() -> Result<()>) -> Result<()> {
     static FIRST_PANIC: OnceLock<String> = OnceLock::new();

@@ -1,4 +1,4 @@
-//! The examples at the end of each command's help. `scripts/check_docs.py` runs them.
+//! The examples at the end of each command's help. `scripts/checks/check_docs.py` runs them.
 
 /// One example on each line. It is shown in the help of the command that it starts with, and of
 /// that command's parent. The top-level help shows the first for `run`, `suggest` and `sql`.

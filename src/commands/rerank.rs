@@ -92,7 +92,7 @@ fn rerank_part(stored: &StoredRun, part: &StoredPart, ranker: &Ranker, out: &Pat
         .iter()
         .filter(|_| !is_ours)
     {
-        std::fs::copy(&old.location, out.join(table.file_name())).at(&old.location)?;
+        std::fs::copy(old.fetch()?, out.join(table.file_name())).at(&old.location)?;
     }
     Ok(targets)
 }

@@ -98,8 +98,8 @@ impl StoredRun {
         part: &StoredPart,
         mut visit: impl FnMut(StoredTarget) -> Result<()>,
     ) -> Result<bool> {
-        let (mut words, path) = (FxHashMap::default(), &part.features.location);
-        for_each_batch(&part.targets.location, &tables::targets(), |batch| {
+        let (mut words, path) = (FxHashMap::default(), part.features.fetch()?);
+        for_each_batch(part.targets.fetch()?, &tables::targets(), |batch| {
             let [ids, sentences] = [0, 1].map(|at| batch.column(at).as_primitive::<Int64Type>());
             let [lemmas, tags, methods] = [8, 9, 10].map(|at| batch.column(at).as_string::<i32>());
             for row in (0..batch.num_rows()).filter(|&row| methods.value(row) == self.method) {

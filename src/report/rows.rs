@@ -49,7 +49,7 @@ pub fn for_each_row<const N: usize>(
     names: [&str; N],
     mut visit: impl FnMut([ColumnValue; N]),
 ) -> Result<()> {
-    for_each_batch_of(&file.location, &names, |batch| {
+    for_each_batch_of(file.fetch()?, &names, |batch| {
         let columns = names.map(|name| &batch[name]);
         (0..batch.num_rows())
             .for_each(|row| visit(columns.map(|column| ColumnValue { column, row })));

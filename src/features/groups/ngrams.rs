@@ -1,16 +1,14 @@
 //! The feature group `ngrams`: how often the corpus has the candidate among the words around the
 //! target, and how often it has the two words coordinated.
 
-use crate::lang::en;
 use crate::decode::ModelScores;
 use crate::error::Result;
 use crate::features::batch::FeatureBatch;
 use crate::features::group::{FeatureGroup, GroupRows};
-use crate::features::ngram_counts::{
-    PoolCounts, SlotCounter, WindowRatios, window_index, windows,
-};
+use crate::features::ngram_counts::{PoolCounts, SlotCounter, WindowRatios, window_index, windows};
 use crate::features::pool_features::FeatureVector;
 use crate::features::row::{FeatureDefinition, FeatureRow, FeatureValue, feature_row, ratio};
+use crate::lang::en;
 
 feature_row! {
     pub struct NgramRow {

@@ -55,7 +55,7 @@ impl IndexFiles {
     pub fn fetch(&self) -> Result<Vec<PathBuf>> {
         static COPYING: Mutex<()> = Mutex::new(());
         if self.is_local() {
-            return Ok(self.files.iter().map(|file| file.location.clone()).collect());
+            return self.files.iter().map(|file| file.fetch().map(Path::to_owned)).collect();
         }
         let _guard = lock(&COPYING);
         let default_root =

@@ -4,6 +4,9 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -74,12 +77,38 @@ pub struct StoredFile {
     /// Where the local copy of an object is, or will be.
     pub copy: Option<PathBuf>,
     pub digest: FileDigest,
+    /// Whether the local file is known to match `digest`. Clones share it, so a file is hashed once.
+    is_verified: Arc<AtomicBool>,
 }
 
 impl StoredFile {
-    /// Returns a local path to the file, downloading it if necessary.
+    pub fn new(location: PathBuf, copy: Option<PathBuf>, digest: FileDigest) -> Self {
+        Self { location, copy, digest, is_verified: Arc::default() }
+    }
+
+    /// Makes [`Self::fetch`] skip the checksum of a local file.
+    pub fn trust(&self) {
+        self.is_verified.store(true, Relaxed);
+    }
+
+    /// Returns a local path to the file, downloading it if necessary. The file is first verified
+    /// against its checksum, since readers use its ids and offsets without checking each.
     pub fn fetch(&self) -> Result<&Path> {
-        self.copy.as_deref().map_or(Ok(&self.location), |copy| self.copy_to(copy).map(|()| copy))
+        if let Some(copy) = &self.copy {
+            return self.copy_to(copy).map(|()| copy.as_path());
+        }
+        if !self.is_verified.load(Relaxed) {
+            self.digest.check(&self.location, ChecksumPolicy::All).map_err(
+                |error| match error {
+                    Error::Invalid { path, reason, .. } => {
+                        Error::invalid(&path, format!("{reason}; delete it and run the job again"))
+                    }
+                    error => error,
+                },
+            )?;
+            self.trust();
+        }
+        Ok(&self.location)
     }
 
     /// Copies the file to `path` and verifies the copy, unless a file of the right size is already

@@ -160,7 +160,7 @@ impl Manifest {
             if !is_remote(&location) {
                 digest.check(&location, policy)?;
             }
-            Ok(StoredFile { location, copy: None, digest })
+            Ok(StoredFile::new(location, None, digest))
         };
         entries.iter().map(check).collect()
     }
@@ -189,10 +189,11 @@ impl Manifest {
     /// The files of an index, if the folder has it.
     pub fn index(&self, name: &str) -> Result<Option<IndexFiles>> {
         let Some(entries) = self.indexes.get(name) else { return Ok(None) };
-        // Unlike Parquet, a memory-mapped index is not validated as it is read, so any file
-        // modified after the manifest is checksummed.
+        // One lookup must not read gigabytes, so only files modified after the manifest are hashed.
         let policy = ChecksumPolicy::since_writing_of(&self.root.join(MANIFEST_FILE));
-        IndexFiles::new(self.root.join(name), self.checked_files(entries, policy)?).map(Some)
+        let files = self.checked_files(entries, policy)?;
+        files.iter().for_each(StoredFile::trust);
+        IndexFiles::new(self.root.join(name), files).map(Some)
     }
 }
 

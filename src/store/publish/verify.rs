@@ -70,5 +70,5 @@ fn check(path: &Path, digest: FileDigest) -> Result<()> {
         return digest.check(path, ChecksumPolicy::All);
     }
     let scratch = Scratch::on_this_machine(None)?;
-    StoredFile { location: path.into(), copy: None, digest }.copy_to(&scratch.path().join("copy"))
+    StoredFile::new(path.into(), None, digest).copy_to(&scratch.path().join("copy"))
 }

@@ -7,10 +7,10 @@ use std::sync::Mutex;
 
 use serde::Serialize;
 
-use super::receipt::location_of;
+use super::receipt::{Receipt, location_of};
 use crate::error::{Error, IoContext, Result};
 use crate::store::index::{Shard, fetch_sections};
-use crate::store::io::{FileDigest, Fingerprint, StoredFile, is_remote, remote};
+use crate::store::io::{Fingerprint, StoredFile, is_remote, remote};
 use crate::util::threads::{IO_THREADS, lock, map_on_threads};
 
 /// A kind of task. Both fields are hashed into the id of each of its tasks.
@@ -37,14 +37,34 @@ pub struct Task<S> {
     /// Whether an earlier run did the work.
     pub reused: bool,
     /// The folder or object prefix where the task was committed.
-    pub location: PathBuf,
+    location: PathBuf,
     /// The local folder in which the task's files can be opened. It differs from `location` only on
     /// object storage.
-    pub folder: PathBuf,
-    pub files: BTreeMap<String, FileDigest>,
+    folder: PathBuf,
+    files: BTreeMap<String, StoredFile>,
 }
 
 impl<S> Task<S> {
+    pub fn new(
+        id: Fingerprint,
+        receipt: Receipt<S>,
+        reused: bool,
+        location: PathBuf,
+        folder: PathBuf,
+    ) -> Self {
+        let files = receipt.files.into_iter().map(|(name, digest)| {
+            let copy = is_remote(&location).then(|| folder.join(&name));
+            let file = StoredFile::new(location_of(&location, &name, digest), copy, digest);
+            // This run has just hashed the files that it wrote.
+            if !reused {
+                file.trust();
+            }
+            (name, file)
+        });
+        let files = files.collect();
+        Self { id, summary: receipt.summary, reused, location, folder, files }
+    }
+
     /// Where the task was committed, for use in messages.
     pub fn location(&self) -> &Path {
         &self.location
@@ -53,23 +73,21 @@ impl<S> Task<S> {
     /// Looks up one of the task's files, without downloading it.
     pub fn file(&self, name: &str) -> Result<StoredFile> {
         let missing = || Error::invalid(&self.location.join(name), "missing");
-        let digest = *self.files.get(name).ok_or_else(missing)?;
-        let copy = is_remote(&self.location).then(|| self.folder.join(name));
-        Ok(StoredFile { location: location_of(&self.location, name, digest), copy, digest })
+        self.files.get(name).cloned().ok_or_else(missing)
     }
 
-    /// Returns a local folder with all the task's files, downloading them if necessary.
+    /// Returns a local folder with all the task's files, downloaded or verified as needed.
     pub fn fetch(&self) -> Result<&Path> {
         self.fetch_only(&self.files.keys().map(String::as_str).collect::<Vec<_>>())
     }
 
-    /// Like [`Self::fetch`], but downloads only the files `names`.
+    /// Like [`Self::fetch`], but for only the files `names`.
     pub fn fetch_only(&self, names: &[&str]) -> Result<&Path> {
-        // Locks picked by task id keep threads that need the same task from all downloading it.
-        static DOWNLOAD_LOCKS: [Mutex<()>; 256] = [const { Mutex::new(()) }; 256];
-        if is_remote(&self.location) {
-            let _guard = lock(&DOWNLOAD_LOCKS[usize::from(self.id.byte())]);
-            names.iter().try_for_each(|name| self.file(name)?.fetch().map(drop))?;
+        // Locks picked by task id keep threads that need the same task from all fetching it.
+        static FETCH_LOCKS: [Mutex<()>; 256] = [const { Mutex::new(()) }; 256];
+        let _guard = lock(&FETCH_LOCKS[usize::from(self.id.byte())]);
+        for name in names {
+            self.file(name)?.fetch()?;
         }
         Ok(&self.folder)
     }
@@ -80,7 +98,7 @@ impl<S> Task<S> {
     pub fn fetch_shard(&self, names: &[&str], shard: Shard, scratch: &Path) -> Result<PathBuf> {
         let is_local = names.iter().all(|name| self.folder.join(name).exists());
         let Some(remote) = remote::of(&self.location)?.filter(|_| !is_local) else {
-            return Ok(self.folder.clone());
+            return self.fetch_only(names).map(Path::to_owned);
         };
         let folder = tempfile::tempdir_in(scratch).at(scratch)?.keep();
         for name in names {

@@ -63,21 +63,20 @@ impl TaskStore<'_> {
         let Self { workspace, mode } = self;
         let (id, name) = id_and_folder_name(stage, inputs)?;
         let (location, folder) = (workspace.location_of(&name), workspace.folder_of(&name));
-        let (Receipt { files, summary, seconds }, reused) =
-            match Receipt::read_if_intact(&location)? {
-                Some(receipt) => (receipt, mode != TaskMode::Collect),
-                None if mode == TaskMode::Run => (workspace.commit(&name, body)?, false),
-                None => return Err(EarlyExit::Pending(stage.name)),
-            };
+        let (receipt, reused) = match Receipt::read_if_intact(&location)? {
+            Some(receipt) => (receipt, mode != TaskMode::Collect),
+            None if mode == TaskMode::Run => (workspace.commit(&name, body)?, false),
+            None => return Err(EarlyExit::Pending(stage.name)),
+        };
         let UsedTasks { names, stages } = &mut *lock(&workspace.used_tasks);
         if names.insert(name) {
             let statistics = stages.entry(stage.name.into()).or_default();
             statistics.tasks += 1;
             statistics.reused += u64::from(reused);
-            statistics.seconds += if reused { 0.0 } else { seconds };
-            statistics.bytes += files.values().map(|file| file.bytes).sum::<u64>();
+            statistics.seconds += if reused { 0.0 } else { receipt.seconds };
+            statistics.bytes += receipt.files.values().map(|file| file.bytes).sum::<u64>();
         }
-        Ok(Task { id, summary, reused, location, folder, files })
+        Ok(Task::new(id, receipt, reused, location, folder))
     }
 
     /// Runs a task that has a summary but no files. The task must be quick, because a dry run
@@ -122,10 +121,10 @@ mod tests {
         assert_eq!(run(2, Ok(20)).unwrap().summary, 20);
         let again = run(1, Ok(30)).unwrap();
         assert_eq!((again.summary, again.reused), (10, true));
-        fs::remove_file(again.location.join("a")).unwrap();
+        fs::remove_file(again.location().join("a")).unwrap();
         assert_eq!(run(1, Ok(40)).unwrap().summary, 40);
 
-        let mut edited = File::options().write(true).open(again.location.join("a")).unwrap();
+        let mut edited = File::options().write(true).open(again.location().join("a")).unwrap();
         edited.write_all(b"y").unwrap();
         edited
             .set_modified(std::time::SystemTime::now() + std::time::Duration::from_secs(1))
@@ -150,7 +149,7 @@ mod tests {
         });
         let task = task.unwrap();
         assert_eq!(
-            (task.summary, fs::read(task.location.join("a")).unwrap()),
+            (task.summary, fs::read(task.location().join("a")).unwrap()),
             (5, b"first".into())
         );
     }

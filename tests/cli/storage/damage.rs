@@ -1,9 +1,8 @@
 //! Damages each file of an output folder in turn. `verify` must name the file, and no command that
-//! reads it may panic, crash or hang.
+//! reads it may crash, hang or panic, with the one exception of [`is_reported_by_dependency`].
 //!
-//! A damaged file keeps an old modification time, as after corruption on the disk. Commands then
-//! check only its size before they open it, so damage that keeps the size reaches the reader of the
-//! file's format.
+//! A damaged file keeps its size and an old modification time, as after corruption on the disk, so
+//! only a checksum or the reader of its format can notice.
 
 use std::fs::{self, File};
 use std::path::Path;
@@ -65,6 +64,20 @@ impl Damage {
     }
 }
 
+/// SQL and lookups in a published index read only a part of each file, and so skip its checksum.
+/// The crates that parse those files can panic on damage, which must end as our error that points to
+/// `verify`. A panic in our own code is never accepted.
+fn is_reported_by_dependency(line: &str, code: Option<i32>, stderr: &str) -> bool {
+    let skips_checksums = ["sql ", "ngrams ", "thesaurus ", "suggest "];
+    let parsers = ["/fst-", "/parquet-", "/arrow-", "/bytes-"];
+    let mut panics = stderr.lines().filter(|line| line.contains("panicked at")).peekable();
+    skips_checksums.iter().any(|command| line.starts_with(command))
+        && panics.peek().is_some()
+        && panics.all(|panic| parsers.iter().any(|parser| panic.contains(parser)))
+        && code == Some(1)
+        && stderr.contains("`lexsub verify DIR`")
+}
+
 /// Runs a command, and returns whether it succeeded. An `Err` describes a panic, crash or hang.
 fn succeeds(sandbox: &Sandbox, line: &str) -> Result<bool, String> {
     let log = sandbox.path("stderr.log");
@@ -82,6 +95,7 @@ fn succeeds(sandbox: &Sandbox, line: &str) -> Result<bool, String> {
     let stderr = String::from_utf8_lossy(&fs::read(log).unwrap()).into_owned();
     // The second phrase is in the error that the binary makes of a panic on its main thread.
     let has_panicked = stderr.contains("panicked at") || stderr.contains("please report this");
+    let has_panicked = has_panicked && !is_reported_by_dependency(line, status.code(), &stderr);
     if has_panicked || !matches!(status.code(), Some(0..=2)) {
         let is_telling = |line: &&str| !line.starts_with(' ') || line.contains("lexsub::");
         let lines: Vec<_> = stderr.trim().lines().filter(is_telling).take(6).collect();
