@@ -24,8 +24,9 @@ PUBLISHED: dict[tuple[str, str], list[list[float | None]]] = {
     ("LS07", "parals-star"): [[22.3, 39.0, 57.3, 76.1, 54.3], [24.0, 42.2, 60.5, 79.3, 58.8]],
     ("CoInCo", "parals"): [[13.8, 29.5, 41.7, 65.6, 50.0], [18.1, 40.1, 50.7, 78.1, 62.4]],
     ("CoInCo", "parals-star"): [[16.8, 35.4, 48.3, 75.0, 57.8], [18.5, 41.0, 52.1, 79.5, 64.1]],
-    ("SWORDS", "parals"): [[None] * 4, [23.5, 38.6, None, None]],
-    ("SWORDS", "parals-star"): [[22.8, 37.0, None, None], [24.9, 40.1, None, None]],
+    # The paper's SWORDS figures are for the test split, and ours for dev.
+    ("SWORDS", "parals"): [[None] * 4] * 2,
+    ("SWORDS", "parals-star"): [[None] * 4] * 2,
 }
 # Each ablation's name, the feature group that it drops, the paper's GAP on LS07 and CoInCo, and the
 # paper's table 5.

@@ -27,9 +27,10 @@ POOLS: dict[tuple[str, str], list[float]] = {
     ("TWSI", "given"): [1007, 24643, 22, 620, 443993, 77417, 17585, 5629, 325, 411],
 }
 # The paper's figures for its baseline and then its model, in the order of MEASURES.
-RESULTS = {
+# Its TWSI figures are for another part of that dataset than ours.
+RESULTS: dict[str, list[list[float | None]]] = {
     "LS07": [[36.8, 31.1, 46.9, 49.5], [43.8, 40.2, 52.4, 57.7]],
-    "TWSI": [[33.8, 28.2, 44.4, 44.5], [36.6, 32.4, 47.2, 49.5]],
+    "TWSI": [[None] * 4] * 2,
 }
 MEASURES = ["pool_gap", "p_at_1", "gap", "given_p_at_1"]
 COLUMNS = ["GAP, WordNet's", "P@1, WordNet's", "GAP, gold pools", "P@1, gold pools"]

@@ -19,7 +19,7 @@ pub enum Error {
     Input { path: PathBuf, line: u64, reason: String },
     /// Input that is well-formed, but from which the command cannot produce a result.
     #[error("{0}")]
-    Unusable(String),
+    Failed(String),
     /// A file with the wrong content: damaged, written by another program, or of another format
     /// version.
     #[error("{}: {reason}", path.display())]

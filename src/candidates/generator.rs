@@ -1,5 +1,5 @@
-//! Builds each target's pool: asks the method's sources, filters and inflects their lists, and merges
-//! the lists by reciprocal rank fusion.
+//! Builds each target's pool: asks the method's sources, filters and inflects their lists, and
+//! merges the lists by reciprocal rank fusion.
 
 use indexmap::IndexMap;
 use rayon::prelude::*;

@@ -1,8 +1,8 @@
 //! Chooses the words to replace, and the candidates for each.
 //!
-//! A [`Target`] is a word in its sentence. Each of a method's sources (`sources/`) proposes lists of
-//! words for it. The [`CandidateGenerator`] filters and inflects the lists, and merges them into the
-//! target's [`Pool`], for which features are then computed.
+//! A [`Target`] is a word in its sentence. Each of a method's sources (`sources/`) proposes lists
+//! of words for it. The [`CandidateGenerator`] filters and inflects the lists, and merges them into
+//! the target's [`Pool`], for which features are then computed.
 
 mod filter;
 mod generator;

@@ -1,5 +1,5 @@
-//! Turns the words that a model predicts for a slot into lemmas, ordered by how probable they are and
-//! how similar to the target.
+//! Turns the words that a model predicts for a slot into lemmas, ordered by how probable they are
+//! and how similar to the target.
 
 use super::raw_candidate::{RawCandidate, best_first};
 use super::target::Target;

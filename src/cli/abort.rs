@@ -42,7 +42,7 @@ pub fn catch_panic(work: impl FnOnce() -> Result<()>) -> Result<()> {
         }));
     }
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
-        Err(Error::Unusable(format!(
+        Err(Error::Failed(format!(
             "a file may be damaged; `lexsub verify DIR` checks an output folder. If none is, please report this: {}",
             FIRST_PANIC.get().map_or("see above", String::as_str)
         )))

@@ -41,7 +41,7 @@ pub fn decode(message: &str) -> Error {
         .chunks(2)
         .map_while(|pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok());
     let reason = String::from_utf8_lossy(&bytes.collect::<Vec<_>>()).into_owned();
-    if kind == "u" { Error::Usage(reason) } else { Error::Unusable(reason) }
+    if kind == "u" { Error::Usage(reason) } else { Error::Failed(reason) }
 }
 
 #[cfg(test)]

@@ -1,4 +1,5 @@
-//! `lexsub run --stage`: one member of a job array does its share of a stage, and publishes nothing.
+//! `lexsub run --stage`: one member of a job array does its share of a stage, and publishes
+//! nothing.
 
 use super::prepare::OpenJob;
 use crate::config::{JobConfig, JobPlan};
@@ -51,8 +52,8 @@ pub fn run_stage(
 
 /// Goes through the job's stages until the runner's role has no more to do.
 ///
-/// Models are looked for only when ranking starts, since the earlier stages may run on machines that
-/// have neither the models nor a GPU. `expected` is the driver's [`MethodSelector::content`].
+/// Models are looked for only when ranking starts, since the earlier stages may run on machines
+/// that have neither the models nor a GPU. `expected` is the driver's [`MethodSelector::content`].
 pub fn contribute(
     mut job: OpenJob,
     runner: &Runner,

@@ -49,7 +49,7 @@ pub fn rerank(
             [&part.targets, &part.features, &part.substitutes].map(|file| file.digest.checksum);
         let inputs = (files, &stored.method, ranker_content, stored.substitutes);
         runner
-            .here()
+            .local_tasks()
             .run(RERANK, &inputs, |out| rerank_part(&stored, part, &model, out))
             .map_err(EarlyExit::into_error)
     })?;

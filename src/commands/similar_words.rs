@@ -47,7 +47,7 @@ pub fn find_similar_words(
         let meter = progress.stage("compare words", words.len() as u64, Unit::Items("words"));
         let encoded = models
             .get::<SentenceEncoder>()?
-            .alone(&[words.iter().map(Word::as_str).collect()])?
+            .embed_words(&[words.iter().map(Word::as_str).collect()])?
             .concat();
         let vectors = words.iter().zip(encoded).map(|(word, encoded)| {
             Ok([&paraphraser.embeddings.of(word)?[..], &masked.embeddings.of(word)?, &encoded]

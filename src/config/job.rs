@@ -23,18 +23,21 @@ use crate::thesaurus::ThesaurusSettings;
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename = "Job", default, deny_unknown_fields)]
 pub struct JobConfig {
-    /// Files, folders or patterns, here or under `s3://`, or `-` for standard input. If left out, a built-in sample.
+    /// Files, folders or patterns, here or under `s3://`, or `-` for standard input. If left out, a
+    /// built-in sample.
     #[serde(deserialize_with = "not_empty", skip_serializing_if = "Vec::is_empty")]
     pub input: Vec<PathBuf>,
     pub reading: ReadOptions,
     pub max_rejects: RejectBudget,
     /// The output folder, which may be `s3://BUCKET/PATH`.
     pub out: PathBuf,
-    /// `fused`, `fast`, `ngram`, `delex`, `parals`, `parals-star`, or a method file ending in `.toml`.
+    /// `fused`, `fast`, `ngram`, `delex`, `parals`, `parals-star`, or a method file ending in
+    /// `.toml`.
     pub method: String,
     /// The paraphraser, in place of the method's: a Hugging Face id or a folder.
     pub model: Option<String>,
-    /// In place of the method's ranker: a file from `lexsub train ranker`, or a LightGBM text model.
+    /// In place of the method's ranker: a file from `lexsub train ranker`, or a LightGBM text
+    /// model.
     pub ranker: Option<String>,
     /// Changes to the method, each as `key = value`.
     pub set: Vec<String>,
@@ -46,7 +49,8 @@ pub struct JobConfig {
     pub spans: Option<PathBuf>,
     /// Which of the targets are ranked at all.
     pub targets: TargetFilterSettings,
-    /// An earlier output whose n-grams and thesaurus are used, in place of building them from the input.
+    /// An earlier output whose n-grams and thesaurus are used, in place of building them from the
+    /// input.
     pub resources: Option<PathBuf>,
     /// Whether the targets of unchanged files stay as an earlier run into this folder ranked them,
     /// though the resources have changed since.

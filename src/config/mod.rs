@@ -1,8 +1,8 @@
 //! Job files and method files, and their validation.
 //!
-//! A [`JobConfig`] is a job file with the flags applied. [`JobPlan`] is that job after validation, cut
-//! into the parts that stages need. A [`Method`] is a method file: candidate sources, feature groups and
-//! a ranker. [`MethodVariants`] loads one by name and applies the overrides.
+//! A [`JobConfig`] is a job file with the flags applied. [`JobPlan`] is that job after validation,
+//! cut into the parts that stages need. A [`Method`] is a method file: candidate sources, feature
+//! groups and a ranker. [`MethodVariants`] loads one by name and applies the overrides.
 
 mod job;
 mod limits;

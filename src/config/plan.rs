@@ -41,7 +41,8 @@ pub enum ResourcePlan {
 
 /// Which words are targets.
 pub struct TargetPlan {
-    /// The kinds of words to take beyond the default ones. `None` if a spans file marks the targets.
+    /// The kinds of words to take beyond the default ones. `None` if a spans file marks the
+    /// targets.
     pub include: Option<Vec<TargetKind>>,
     pub filter: TargetFilter,
     /// Which of the targets the `refine` method asks for.

@@ -10,7 +10,7 @@ use super::open::STANDARD_INPUT;
 use super::stamp::FileStamp;
 use crate::error::{Error, IoContext, Result};
 use crate::store::io::{ObjectStorage, remote};
-use crate::store::publish::{is_among_own_output, is_own_output};
+use crate::store::publish::{is_own_object, is_own_output};
 
 const WILDCARDS: [char; 3] = ['*', '?', '['];
 const MATCH_OPTIONS: glob::MatchOptions = glob::MatchOptions {
@@ -97,7 +97,7 @@ fn objects_of(remote: &dyn ObjectStorage, input: &Path, root: &Path) -> Result<V
         let matches = below.ancestors().any(|part| pattern.matches_path_with(part, MATCH_OPTIONS));
         let is_hidden = below.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
         // An empty object may stand for a folder.
-        if matches && !is_hidden && object.bytes > 0 && !is_among_own_output(&object.path, &all) {
+        if matches && !is_hidden && object.bytes > 0 && !is_own_object(&object.path, &all) {
             found.push(FoundFile {
                 path: object.path.clone(),
                 stamp: Some(FileStamp::of_object(object)),

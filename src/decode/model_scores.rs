@@ -71,10 +71,10 @@ impl<'a> ModelScores<'a> {
         })?)
     }
 
-    /// The cosines of [`SentenceEncoder::in_place`] for each slot's `words`.
+    /// The cosines of [`SentenceEncoder::similarities_in_context`] for each slot's `words`.
     pub fn similarities(&mut self, words: &[Vec<&str>]) -> Result<Vec<Vec<[f32; 3]>>> {
         let encoder = self.scorers.get::<SentenceEncoder>()?;
         let originals = get_or_try_init(&mut self.originals, || encoder.originals(&self.slots))?;
-        encoder.in_place(&self.slots, originals, words)
+        encoder.similarities_in_context(&self.slots, originals, words)
     }
 }

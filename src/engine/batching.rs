@@ -6,7 +6,8 @@ use crate::candidates::Target;
 const TARGETS_WITHOUT_MODEL: usize = 64;
 /// The rows of cached keys and values that a target's tree of candidates is assumed to take.
 const ROWS_PER_TARGET: usize = 200;
-/// The same for a word of a sentence: about one and a half tokens in both the source and the output.
+/// The same for a word of a sentence: about one and a half tokens in both the source and the
+/// output.
 const ROWS_PER_WORD: usize = 3;
 
 /// `row_budget` is the rows that a batch may take, or `None` for a method without a model.

@@ -1,8 +1,9 @@
 //! From targets in annotated sentences to ranked substitutes. It knows no task and no output file.
 //!
-//! `run`, `suggest`, `eval` and the library all go through [`Engine`]. [`ModelLoader`] finds and loads
-//! the models that an engine needs. [`TextSuggester`] bundles an engine with the annotator, for plain
-//! text. The cost of a target is that of the method's models, or about a millisecond without any.
+//! `run`, `suggest`, `eval` and the library all go through [`Engine`]. [`ModelLoader`] finds and
+//! loads the models that an engine needs. [`TextSuggester`] bundles an engine with the annotator,
+//! for plain text. The cost of a target is that of the method's models, or about a millisecond
+//! without any.
 
 mod batching;
 mod marked_span;

@@ -1,8 +1,8 @@
 //! The engine, which takes targets in annotated sentences and returns their ranked substitutes.
 //!
 //! For each batch it generates candidates, cuts them to a shortlist if the method has one, computes
-//! their features and ranks them. `run`, `suggest` and the library call [`Engine::rank`]. Evaluation
-//! and training apply several rankers to the same features, so they call its two halves:
+//! their features and ranks them. `run`, `suggest` and the library call [`Engine::rank`].
+//! Evaluation and training apply several rankers to the same features, so they call its two halves:
 //! [`Engine::featurize`] and [`FeaturizedPool::order`].
 
 use std::ops::Range;
@@ -54,8 +54,8 @@ impl<'a> Engine<'a> {
         })
     }
 
-    /// Ranks the substitutes of any number of targets, in their order. Each item is one batch, which
-    /// is computed when it is asked for.
+    /// Ranks the substitutes of any number of targets, in their order. Each item is one batch,
+    /// which is computed when it is asked for.
     pub fn rank<'s, 't>(
         &self,
         ranker: &Ranker,

@@ -1,5 +1,5 @@
-//! Suggests substitutes for plain text, for `lexsub suggest` and the library. It loads a method once,
-//! and then annotates each text and passes its targets through the engine.
+//! Suggests substitutes for plain text, for `lexsub suggest` and the library. It loads a method
+//! once, and then annotates each text and passes its targets through the engine.
 
 use std::sync::Arc;
 

@@ -97,7 +97,7 @@ impl Role<'_> {
             Self::Driver(cluster) => drive(cluster, batch, partitions, with),
             Self::Executor(requests) => {
                 let unknown =
-                    || Error::Unusable("the executor sees other files than the run does".into());
+                    || Error::Failed("the executor sees other files than the run does".into());
                 requests.serve(batch, threads, &|at| {
                     let partition = partitions.get(at).ok_or_else(unknown)?;
                     with(TaskMode::Run, partition).map(drop).map_err(EarlyExit::into_error)
@@ -111,7 +111,7 @@ impl Role<'_> {
 /// In a job array, a missing task of an earlier stage means that one of its shards was not run.
 fn must_be_finished(stage: Stage, exit: EarlyExit) -> EarlyExit {
     let EarlyExit::Pending(_) = exit else { return exit };
-    EarlyExit::Failed(Error::Unusable(format!(
+    EarlyExit::Failed(Error::Failed(format!(
         "the stage {} is not finished; run all its shards first, with the same settings and input",
         stage.slug()
     )))

@@ -68,7 +68,7 @@ impl<'a> Runner<'a> {
     }
 
     /// The task store for tasks that always run in this process.
-    pub fn here(&self) -> TaskStore<'_> {
+    pub fn local_tasks(&self) -> TaskStore<'_> {
         let mode =
             if matches!(self.role, Role::Preview) { TaskMode::Preview } else { TaskMode::Run };
         TaskStore { workspace: &self.workspace, mode }
@@ -103,7 +103,8 @@ impl<'a> Runner<'a> {
         self.role.perform(&self.workspace, batch, threads, partitions, work)
     }
 
-    /// A batch with one task for each partition. `inputs` gives what a partition's result depends on.
+    /// A batch with one task for each partition. `inputs` gives what a partition's result depends
+    /// on.
     pub fn tasks<P: Partition, I: Serialize, S: Serialize + DeserializeOwned + Send>(
         &self,
         stage: Stage,

@@ -33,8 +33,8 @@ impl<'a> FeatureExtractor<'a> {
     }
 }
 
-/// The features of each target's pool, in the columns of [`definitions`]. `model_scores` must be for
-/// the targets of `batch`.
+/// The features of each target's pool, in the columns of [`definitions`]. `model_scores` must be
+/// for the targets of `batch`.
 pub fn extract_features(
     groups: &[GroupId],
     batch: &FeatureBatch,

@@ -40,7 +40,7 @@ pub trait FeatureGroup: Sync {
 #[derive(Default)]
 pub struct Categories {
     /// The categories that hold for every candidate.
-    pub shared: Vec<Word>,
+    pub of_target: Vec<Word>,
     /// A list for each candidate, or no lists at all.
     pub by_candidate: Vec<Vec<Word>>,
 }
@@ -102,8 +102,8 @@ impl<G: FeatureGroup> AnyGroup for G {
                 require::<G>(vector.len() - start, width, "values for a candidate")?;
             }
 
-            let Categories { shared, by_candidate } = G::categories(batch, target, pool);
-            features.categories.extend(shared);
+            let Categories { of_target, by_candidate } = G::categories(batch, target, pool);
+            features.categories.extend(of_target);
             if !by_candidate.is_empty() {
                 require::<G>(by_candidate.len(), pool.len(), "lists of categories")?;
                 features.own_categories.resize(pool.len(), Vec::new());

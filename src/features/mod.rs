@@ -2,11 +2,13 @@
 //! serves all targets.
 //!
 //! Features come in groups, which a method file lists by name. Each group implements `FeatureGroup`
-//! (`group.rs`) and is listed in `groups/mod.rs`. It reads a `FeatureBatch` of targets and candidates,
-//! and returns a typed row (`row.rs`) for each candidate. [`extract_features`] joins the groups' rows
-//! into [`PoolFeatures`], which is what a ranker scores and the table `features` stores.
+//! (`group.rs`) and is listed in `groups/mod.rs`. It reads a `FeatureBatch` of targets and
+//! candidates, and returns a typed row (`row.rs`) for each candidate. [`extract_features`] joins
+//! the groups' rows into [`PoolFeatures`], which is what a ranker scores and the table `features`
+//! stores.
 //!
-//! `ngram_counts.rs`, `thesaurus_fit.rs` and `thesaurus_lists.rs` hold lookups that several groups share.
+//! `ngram_counts.rs`, `thesaurus_fit.rs` and `thesaurus_lists.rs` hold lookups that several groups
+//! share.
 
 mod batch;
 mod columns;

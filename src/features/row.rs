@@ -11,7 +11,8 @@ pub type FeatureValue = Option<f32>;
 
 /// A numeric feature's name and description.
 ///
-/// Both are among the inputs of a ranking task, so changing either makes users rank their corpora again.
+/// Both are among the inputs of a ranking task, so changing either makes users rank their corpora
+/// again.
 pub type FeatureDefinition = (String, String);
 
 /// Some columns of one candidate's features. The default has a null in each.
@@ -45,7 +46,8 @@ impl FeatureRow for () {
     fn append_to(&self, _: &mut FeatureVector) {}
 }
 
-/// Declares a struct whose fields are [`FeatureValue`]s or other rows, and makes it a [`FeatureRow`].
+/// Declares a struct whose fields are [`FeatureValue`]s or other rows, and makes it a
+/// [`FeatureRow`].
 macro_rules! feature_row {
     (
         $(#[$attribute:meta])*

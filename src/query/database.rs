@@ -15,10 +15,10 @@ use futures::TryStreamExt;
 use super::catalog::{DEFAULT_SCHEMA, FolderSchema};
 use super::error::from_datafusion_error;
 use super::output::{OutputFormat, ResultWriter, write_preamble};
-use super::permission::check_permitted;
+use super::permission::refuse_changes_to_output;
 use super::runtime::build_runtime;
 use super::{functions, stores};
-use crate::config::Limits;
+use crate::config::{ByteSize, Limits};
 use crate::error::{Error, Result};
 
 pub struct Database {
@@ -31,17 +31,18 @@ pub struct Database {
 
 impl Database {
     /// Opens `folder` as the default schema, and each of `attached` as a schema of the given name.
-    /// `send_to_cluster`, if given, turns the local session into one that runs on a cluster.
+    /// `to_cluster_session`, if given, turns the local session into one that runs on a cluster.
     pub fn open(
         folder: &Path,
         attached: &[(String, PathBuf)],
         limits: &Limits,
-        send_to_cluster: Option<&dyn Fn(SessionState) -> Result<SessionState>>,
+        to_cluster_session: Option<&dyn Fn(SessionState) -> Result<SessionState>>,
     ) -> Result<Self> {
         let mut environment = stores::with_object_stores(RuntimeEnvBuilder::new());
-        if let Some(limit) = limits.memory {
+        if let Some(ByteSize(bytes)) = limits.memory {
+            // DataFusion tracks only its large buffers, so a fifth is left for the rest.
             environment =
-                environment.with_memory_limit(limit.0.try_into().unwrap_or(usize::MAX), 0.8);
+                environment.with_memory_limit(bytes.try_into().unwrap_or(usize::MAX), 0.8);
         }
         if let Some(folder) = &limits.temp_dir {
             environment = environment.with_temp_file_path(folder);
@@ -55,8 +56,10 @@ impl Database {
             .with_runtime_env(
                 environment.build_arc().map_err(from_datafusion_error(Error::Usage))?,
             );
-        let context =
-            SessionContext::new_with_state(send_to_cluster.unwrap_or(&Ok)(state.build())?);
+        let context = SessionContext::new_with_state(match to_cluster_session {
+            Some(convert) => convert(state.build())?,
+            None => state.build(),
+        });
         let catalog = context.catalog("datafusion").ok_or_else(|| Error::internal("no catalog"))?;
         let attached = attached.iter().map(|(name, folder)| (name.as_str(), folder.as_path()));
         let mut folders: Vec<Arc<FolderSchema>> = Vec::new();
@@ -66,6 +69,7 @@ impl Database {
                     "the name {name} is taken; attach the folder under another"
                 )));
             }
+            // The session owns the schema, so a strong reference back would be a cycle.
             let session = context.state_weak_ref();
             let session = Box::new(move || Some(session.upgrade()?.read().clone()));
             let schema = Arc::new(FolderSchema::open(name, folder, session)?);
@@ -74,7 +78,7 @@ impl Database {
         }
         functions::register(&context, &folders[0].indexes);
         let runtime = build_runtime(limits.threads())?;
-        Ok(Self { runtime, context, folders, is_on_cluster: send_to_cluster.is_some() })
+        Ok(Self { runtime, context, folders, is_on_cluster: to_cluster_session.is_some() })
     }
 
     /// The names of all tables, as a query would write them.
@@ -150,7 +154,7 @@ impl Database {
             .statement_to_plan(statement)
             .await
             .map_err(from_datafusion_error(Error::Usage))?;
-        check_permitted(&plan, &self.folders, self.is_on_cluster)?;
+        refuse_changes_to_output(&plan, &self.folders, self.is_on_cluster)?;
         let frame = self
             .context
             .execute_logical_plan(plan)
@@ -158,7 +162,7 @@ impl Database {
             .map_err(from_datafusion_error(Error::Usage))?;
         let planned = frame.schema().inner().clone();
         let mut batches =
-            frame.execute_stream().await.map_err(from_datafusion_error(Error::Unusable))?;
+            frame.execute_stream().await.map_err(from_datafusion_error(Error::Failed))?;
         // A cluster gives no columns for a result that is empty from the start.
         let schema =
             Some(batches.schema()).filter(|schema| !schema.fields().is_empty()).unwrap_or(planned);
@@ -169,7 +173,7 @@ impl Database {
         write_preamble(format, *results, out)?;
         let mut writer = ResultWriter::new(format, schema, out)?;
         while let Some(batch) =
-            batches.try_next().await.map_err(from_datafusion_error(Error::Unusable))?
+            batches.try_next().await.map_err(from_datafusion_error(Error::Failed))?
         {
             writer.write(batch)?;
         }

@@ -15,7 +15,7 @@ pub fn to_datafusion_error(error: Error) -> DataFusionError {
 pub fn from_datafusion_error(variant: fn(String) -> Error) -> impl Fn(DataFusionError) -> Error {
     move |cause| match cause.find_root() {
         DataFusionError::External(wrapped) if wrapped.is::<Error>() => {
-            Error::Unusable(wrapped.to_string())
+            Error::Failed(wrapped.to_string())
         }
         _ => variant(cause.strip_backtrace()),
     }

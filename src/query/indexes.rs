@@ -62,7 +62,7 @@ impl Indexes {
         Ok(self
             .manifest
             .details::<NgramDetails>(NGRAMS)?
-            .map_or(0, |details| details.facts.ngrams.iter().sum()))
+            .map_or(0, |details| details.totals.ngrams.iter().sum()))
     }
 }
 

@@ -19,7 +19,8 @@ pub enum OutputFormat {
     Table,
     /// CSV with every value as it is, for programs
     Csv,
-    /// CSV for a spreadsheet: marked as UTF-8, with an apostrophe before text that would be taken for a formula
+    /// CSV for a spreadsheet: marked as UTF-8, with an apostrophe before text that would be taken
+    /// for a formula
     Spreadsheet,
     /// One object per line
     Json,
@@ -37,7 +38,7 @@ pub enum ResultWriter<W: Write + Send> {
 fn write_error(cause: ArrowError) -> Error {
     match cause {
         ArrowError::IoError(_, cause) => Error::Stdout(cause),
-        other => Error::Unusable(other.to_string()),
+        other => Error::Failed(other.to_string()),
     }
 }
 

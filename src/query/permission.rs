@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::store::io::is_remote;
 
 /// Fails if `plan` would change one of `folders`, or write to an executor's disk.
-pub fn check_permitted(
+pub fn refuse_changes_to_output(
     plan: &LogicalPlan,
     folders: &[Arc<FolderSchema>],
     is_on_cluster: bool,

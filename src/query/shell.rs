@@ -107,7 +107,7 @@ pub fn run_shell(
     progress: &dyn Progress,
 ) -> Result<()> {
     let terminal_error =
-        |cause: ReadlineError| Error::Unusable(format!("cannot use the terminal: {cause}"));
+        |cause: ReadlineError| Error::Failed(format!("cannot use the terminal: {cause}"));
     let mut names = database.completion_names();
     names.extend(
         KEYWORDS

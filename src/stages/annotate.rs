@@ -70,7 +70,7 @@ pub fn annotator_identity(lexicon: &Lexicon) -> [Fingerprint; 2] {
 }
 
 pub fn is_annotated(runner: &Runner, chunk: &ChunkFile, lexicon: &Lexicon) -> Result<bool> {
-    runner.here().is_done(ANNOTATE, &(chunk, annotator_identity(lexicon)))
+    runner.local_tasks().is_done(ANNOTATE, &(chunk, annotator_identity(lexicon)))
 }
 
 /// Annotates every chunk, and runs `then` on each while its sentences are still in memory.

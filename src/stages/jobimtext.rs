@@ -14,7 +14,7 @@ use crate::store::publish::Publication;
 use crate::store::tasks::{Stage, TaskResult};
 use crate::thesaurus::{ChunkLines, FileKind, ThesaurusSettings, jobimtext};
 
-const READ_LISTED: Stage = Stage { name: "read thesaurus", version: 1 };
+const READ_JOBIMTEXT: Stage = Stage { name: "read thesaurus", version: 1 };
 const IMPORT: Stage = Stage { name: "sort thesaurus", version: 1 };
 
 pub fn import(
@@ -35,7 +35,7 @@ pub fn import(
         };
         let chunks = split_all(runner, &InputFile::lists(&[path.to_owned()], is_part)?)?;
         read.extend(runner.tasks(
-            READ_LISTED,
+            READ_JOBIMTEXT,
             &chunks,
             |chunk| (chunk.clone(), kind),
             |chunk, out| {
@@ -50,7 +50,7 @@ pub fn import(
     if kept == 0 {
         let reason =
             if skipped == 0 { "the input is empty".into() } else { format!("all {left_out}") };
-        return Err(Error::Unusable(format!("no lines to import: {reason}")).into());
+        return Err(Error::Failed(format!("no lines to import: {reason}")).into());
     } else if skipped > 0 {
         runner.progress.warn(&format!("left out {skipped} lines that {left_out}"));
     }

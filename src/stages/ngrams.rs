@@ -21,7 +21,7 @@ use crate::store::publish::{Manifest, Publication};
 use crate::store::tasks::{Stage, Task, TaskResult, fetch_each};
 
 pub const COUNT: Stage = Stage { name: "count n-grams", version: 1 };
-const READ_LISTED: Stage = Stage { name: "read n-grams", version: 1 };
+const READ_WEB1T: Stage = Stage { name: "read n-grams", version: 1 };
 const READ_INDEX: Stage = Stage { name: "read index", version: 1 };
 pub const VOCABULARY: Stage = Stage { name: "merge words", version: 1 };
 pub const BUILD: Stage = Stage { name: "index n-grams", version: 1 };
@@ -31,11 +31,12 @@ const RECORDS_PER_SHARD: u64 = 1 << 20;
 #[derive(Serialize, Deserialize)]
 pub struct NgramDetails {
     pub settings: NgramSettings,
-    /// Whether some counts were imported, so that their cut-offs are unknown.
+    /// Whether counts may be missing: some were imported, or merged from an index with a cut-off.
     imported: bool,
+    /// The (n-gram, count) records that the chunks wrote, which decide the number of shards.
     records: u64,
     #[serde(flatten)]
-    pub facts: NgramTotals,
+    pub totals: NgramTotals,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -99,7 +100,7 @@ pub fn import(
 ) -> TaskResult<NgramDetails> {
     let chunks = split_all(runner, &InputFile::lists(inputs, web1t::holds_counts)?)?;
     let counted = runner.tasks(
-        READ_LISTED,
+        READ_WEB1T,
         &chunks,
         |chunk| (chunk.clone(), settings.order, settings.lowercase),
         |chunk, out| {
@@ -109,13 +110,13 @@ pub fn import(
         },
     )?;
     if counted.iter().all(|task| task.summary.records == 0) {
-        return Err(Error::Unusable("the input lists no n-grams".into()).into());
+        return Err(Error::Failed("the input lists no n-grams".into()).into());
     }
     index(runner, &counted, &[], settings, true, publication)
 }
 
-/// Sums the indexes in `folders`. The order and the case rule are theirs; the cut-offs of `settings`
-/// apply to the sum. With `force`, indexes that were cut off are summed as they are.
+/// Sums the indexes in `folders`. The order and the case rule are theirs; the cut-offs of
+/// `settings` apply to the sum. With `force`, indexes that were cut off are summed as they are.
 pub fn merge(
     runner: &Runner,
     folders: &[PathBuf],
@@ -125,7 +126,7 @@ pub fn merge(
 ) -> TaskResult<NgramDetails> {
     let (mut counted, mut indexes, mut imported) = (Vec::new(), Vec::<NgramIndex>::new(), false);
     for folder in folders {
-        let (index, content) = open_ngrams(folder)?;
+        let (index, content_hash) = open_ngrams(folder)?;
         let details = Manifest::read(folder)?.details::<NgramDetails>(NGRAMS)?;
         let (own, name) = (index.settings(), folder.display());
         if let Some(first) = indexes.first().map(NgramIndex::settings)
@@ -156,12 +157,13 @@ pub fn merge(
                 .write_words(out)
                 .map(|()| NgramCountSummary { records, ..NgramCountSummary::default() })
         };
-        counted.push(runner.here().run(READ_INDEX, &(content, records), write)?);
-        if counted.iter().filter(|task| task.id == counted[indexes.len()].id).count() > 1 {
+        let task = runner.local_tasks().run(READ_INDEX, &(content_hash, records), write)?;
+        if counted.iter().any(|earlier: &Task<_>| earlier.id == task.id) {
             runner
                 .progress
                 .warn(&format!("{name} equals an index before it, so its counts are added twice"));
         }
+        counted.push(task);
         indexes.push(index);
     }
     let own = indexes.first().map_or(settings, NgramIndex::settings);
@@ -184,13 +186,13 @@ fn index(
         ngrams::merge_vocabulary(&counts_in(&folders, indexes), settings, out)
     })?;
     let records = counted.iter().map(|task| task.summary.records).sum();
-    let tallies = if indexes.is_empty() { &COUNT_FILES[..] } else { &[] };
+    let count_files = if indexes.is_empty() { &COUNT_FILES[..] } else { &[] };
     let shards = runner.tasks(
         BUILD,
         &Shard::all_for(records, RECORDS_PER_SHARD),
         |&shard| (vocabulary.id, shard, settings),
         |&shard, out| {
-            runner.with_shard_of(counted, (tallies, shard), |folders| {
+            runner.with_shard_of(counted, (count_files, shard), |folders| {
                 ngrams::build_shard(
                     &counts_in(folders, indexes),
                     vocabulary.fetch()?,
@@ -208,7 +210,7 @@ fn index(
         settings: settings.clone(),
         imported,
         records,
-        facts: shards.iter().map(|shard| shard.summary).sum(),
+        totals: shards.iter().map(|shard| shard.summary).sum(),
     };
     publication.describe(NGRAMS, &details)?;
     Ok(details)

@@ -24,15 +24,16 @@ impl RejectCounts {
         })
     }
 
-    /// Warns of rejected records. It is an error if they are over the budget, or nothing else was read.
+    /// Warns of rejected records. It is an error if they are over the budget, or nothing else was
+    /// read.
     pub fn report(&self, sentences: u64, runner: &Runner) -> Result<()> {
         match &self.first {
             Some(first) if sentences == 0 => {
-                Err(Error::Unusable(format!("nothing in the input could be read: {first}")))
+                Err(Error::Failed(format!("nothing in the input could be read: {first}")))
             }
-            None if sentences == 0 => Err(Error::Unusable("the input holds no text".into())),
+            None if sentences == 0 => Err(Error::Failed("the input holds no text".into())),
             Some(first) if self.count > runner.reject_budget.allowed(self.among) => {
-                Err(Error::Unusable(format!(
+                Err(Error::Failed(format!(
                     "{} of the input's {} records cannot be read, which is more than --max-rejects allows. The first: {first}",
                     self.count, self.among
                 )))

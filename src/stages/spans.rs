@@ -16,7 +16,8 @@ use crate::text::Sentence;
 
 const READ_SPANS: Stage = Stage { name: "read spans", version: 2 };
 
-/// Annotates a JSON Lines file of [`MarkedSpan`] targets. Each record becomes a sentence of its own.
+/// Annotates a JSON Lines file of [`MarkedSpan`] targets. Each record becomes a sentence of its
+/// own.
 pub fn read_spans(
     runner: &Runner,
     path: &Path,

@@ -130,11 +130,11 @@ pub fn split_within(
 pub fn find_chunks(runner: &Runner, source: &InputFile) -> Result<Option<Vec<ChunkFile>>> {
     // An object is not downloaded just to see whether it is new.
     if remote::is_remote(&source.path)
-        && !runner.here().is_done(HASH, &(&source.name, &source.stamp))?
+        && !runner.local_tasks().is_done(HASH, &(&source.name, &source.stamp))?
     {
         return Ok(None);
     }
-    match split(runner.here(), source, 1) {
+    match split(runner.local_tasks(), source, 1) {
         Err(EarlyExit::Pending(_)) => Ok(None),
         task => with_paths(&task.map_err(EarlyExit::into_error)?, source).map(Some),
     }
@@ -165,7 +165,7 @@ fn split(tasks: TaskStore, source: &InputFile, threads: usize) -> TaskResult<Tas
     };
     let hash = || local()?.read(|local| Fingerprint::of_file(&local.path));
     let content = match &source.stamp {
-        Some(stamp) => tasks.remember(HASH, &(&source.name, stamp), hash)?,
+        Some(stamp) => tasks.run_without_files(HASH, &(&source.name, stamp), hash)?,
         None => hash()?,
     };
     tasks.run(SPLIT, &(&source.name, &source.reading, content), |out: &Path| {

@@ -59,7 +59,8 @@ impl SourceTree {
         self.0.iter().flat_map(|(module, file)| file.types.iter().map(move |name| (module, name)))
     }
 
-    /// The file that defines what `path` names in the module `from`, or `None` for another crate's item.
+    /// The file that defines what `path` names in the module `from`, or `None` for another crate's
+    /// item.
     fn resolve(&self, from: &Module, path: &[String]) -> Option<Module> {
         let child = |module: &Module, name: &String| {
             Some([&module[..], std::slice::from_ref(name)].concat())

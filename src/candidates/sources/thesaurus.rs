@@ -14,8 +14,8 @@ impl CandidateSource for ThesaurusSource {
 
     fn for_word(&self, target: &Target, lookups: &Lookups) -> Result<Vec<RawCandidate>> {
         let Some(thesaurus) = lookups.thesaurus else { return Ok(Vec::new()) };
-        let own = thesaurus.id(&target.lemma, target.pos);
-        let neighbours = own.into_iter().flat_map(|word| thesaurus.neighbours(word));
+        let target_id = thesaurus.id(&target.lemma, target.pos);
+        let neighbours = target_id.into_iter().flat_map(|word| thesaurus.neighbours(word));
         Ok(neighbours.map(|other| RawCandidate::of_lemma(thesaurus.lemma(other.word))).collect())
     }
 }

@@ -15,7 +15,7 @@ pub fn execute(corpus: CorpusOptions, common: &CommonOptions) -> Result<()> {
     let rejected =
         annotate_to_conllu(&sources, &lexicon, &common.limits(), &common.progress(), &mut out)?;
     if rejected > 0 {
-        return Err(Error::Unusable(format!("the output lacks {rejected} of the input's records")));
+        return Err(Error::Failed(format!("the output lacks {rejected} of the input's records")));
     }
     Ok(())
 }

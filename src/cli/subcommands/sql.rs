@@ -76,12 +76,12 @@ impl SqlCommand {
         #[cfg(feature = "cluster")]
         if let Some(scheduler) = &self.cluster {
             scheduler.check_ready(&common.progress())?;
-            let send_to_cluster = |state| scheduler.session(state);
+            let to_cluster_session = |state| scheduler.session(state);
             return Database::open(
                 &self.dir,
                 &self.attach,
                 &common.limits(),
-                Some(&send_to_cluster),
+                Some(&to_cluster_session),
             );
         }
         Database::open(&self.dir, &self.attach, &common.limits(), None)

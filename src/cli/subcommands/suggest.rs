@@ -114,7 +114,7 @@ fn answer_lines(
     if failures == 0 {
         Ok(())
     } else {
-        Err(Error::Unusable(format!("{failures} of the lines got no answer")))
+        Err(Error::Failed(format!("{failures} of the lines got no answer")))
     }
 }
 

@@ -79,7 +79,7 @@ impl SentenceEncoder {
     pub const NAME: &str = "similarity";
 
     /// The unit-length embedding of each word, encoded without context.
-    pub fn alone(&self, words: &[Vec<&str>]) -> Result<Vec<Vec<Arc<Vec<f32>>>>> {
+    pub fn embed_words(&self, words: &[Vec<&str>]) -> Result<Vec<Vec<Arc<Vec<f32>>>>> {
         let all: Vec<Word> = words.iter().flatten().map(|&word| word.into()).collect();
         let cached: Vec<_> = all.iter().map(|word| self.words.find(word)).collect();
         let uncached: Vec<_> = all.iter().zip(&cached).filter(|(_, hit)| hit.is_none()).collect();
@@ -107,7 +107,7 @@ impl SentenceEncoder {
 
     /// For each slot with each of its `words` in place, the cosine between each of the three
     /// [`PooledStates`] and that of the original.
-    pub fn in_place(
+    pub fn similarities_in_context(
         &self,
         slots: &[Slot],
         originals: &[PooledStates],

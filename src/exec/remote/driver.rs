@@ -44,7 +44,8 @@ impl<'a> Driver<'a> {
         files: &[InputFile],
         content_hash: Fingerprint,
     ) -> Result<()> {
-        let (board, scratch) = (Workspace::notice_board(&self.job.out), runner.workspace.scratch());
+        let (board, scratch) =
+            (Workspace::run_spec_folder(&self.job.out), runner.workspace.scratch());
         let stale: Vec<_> =
             storage::names_in(&board)?.iter().map(|name| board.join(name)).collect();
         storage::remove_if_present(&stale)?;

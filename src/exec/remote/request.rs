@@ -55,5 +55,5 @@ pub struct RunSpec {
 }
 
 pub fn spec_path(out: &Path, run: &str) -> PathBuf {
-    Workspace::notice_board(out).join(format!("{run}.json"))
+    Workspace::run_spec_folder(out).join(format!("{run}.json"))
 }

@@ -133,7 +133,7 @@ fn not_posted(batch_request: &BatchRequest) -> Error {
 /// Turns a panic into an error that reaches the driver, so that the executor goes on serving.
 fn without_panic(work: impl FnOnce() -> Result<()>) -> Result<()> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        Err(Error::Unusable(format!(
+        Err(Error::Failed(format!(
             "a task met a fault: {}; `lexsub verify` checks the output folder",
             panic_message(&*panic)
         )))

@@ -37,7 +37,8 @@ impl FeatureGroup for ProposalGroup {
         let embeddings = &model_scores.scorers.get::<Paraphraser>()?.model.embeddings;
         let by_target =
             batch.iter().zip(model_scores.proposals()?).map(|((target, pool), proposals)| {
-                // In reverse, so that the most probable proposal of a lemma is the one left in the map.
+                // In reverse, so that the most probable proposal of a lemma is the one left in the
+                // map.
                 let lemmas = proposals.iter().rev().filter_map(|proposal| {
                     let lemma = lemma_of_proposal(&proposal.word, target, batch.wordnet.lexicon)?;
                     Some((lemma, proposal.log_prob))

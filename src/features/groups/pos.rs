@@ -1,5 +1,5 @@
-//! The feature group `pos`, which has only categories: the target's Penn tag, and the coarse parts
-//! of speech in every window of up to three words that covers it.
+//! The feature group `pos`, whose features are all categorical (strings): the target's Penn tag,
+//! and the coarse parts of speech in every window of up to three words that covers it.
 
 use compact_str::format_compact;
 
@@ -19,20 +19,22 @@ impl FeatureGroup for PosGroup {
     const CATEGORIES: &[&str] = &["tag", "pattern"];
 
     fn extract(batch: &FeatureBatch, _: &mut ModelScores) -> Result<GroupRows<()>> {
-        Ok(batch.nulls())
+        // The group has no numeric columns, so each row is empty.
+        Ok(batch.map_candidates(|_, _| ()))
     }
 
     fn categories(_: &FeatureBatch, target: &Target, _: &Pool) -> Categories {
-        Categories { shared: tag_and_patterns(target), by_candidate: Vec::new() }
+        Categories { of_target: tag_and_patterns(target), by_candidate: Vec::new() }
     }
 }
 
 /// The categories, such as `tag=JJ`, and `pattern=D[J]N` for an adjective between a determiner and
 /// a noun.
 fn tag_and_patterns(target: &Target) -> Vec<Word> {
+    // `_` stands for a place outside the sentence.
     let class = |offset: isize| {
         let token = target.sentence.tokens.get(target.index.wrapping_add_signed(offset));
-        token.map_or('_', |token| main_class(&token.upos))
+        token.map_or('_', |token| coarse_pos(&token.upos))
     };
     let side = |offsets: std::ops::Range<isize>| offsets.map(class).collect::<Word>();
     let windows = (0..3).flat_map(|before| (0..3 - before).map(move |after| (before, after)));
@@ -42,7 +44,7 @@ fn tag_and_patterns(target: &Target) -> Vec<Word> {
     [format_compact!("tag={}", target.token().xpos)].into_iter().chain(patterns).collect()
 }
 
-fn main_class(upos: &str) -> char {
+fn coarse_pos(upos: &str) -> char {
     match upos {
         "NOUN" | "PROPN" => 'N',
         "VERB" | "AUX" => 'V',

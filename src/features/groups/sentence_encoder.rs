@@ -43,7 +43,7 @@ impl FeatureGroup for WordSimilarityGroup {
             [target.lemma.as_str()].into_iter().chain(candidates).collect()
         });
         let encoder = model_scores.scorers.get::<SentenceEncoder>()?;
-        let vectors = encoder.alone(&lemmas.collect::<Vec<_>>())?;
+        let vectors = encoder.embed_words(&lemmas.collect::<Vec<_>>())?;
         let by_target = vectors.iter().zip(model_scores.originals()?).map(|(vectors, original)| {
             let (own, candidates) = (&*vectors[0], &vectors[1..]);
             let [text, target, rest] = original;

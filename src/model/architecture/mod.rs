@@ -2,8 +2,8 @@
 //!
 //! Each architecture has one file, which knows its `config.json` and the names of its tensors.
 //! [`Seq2SeqConfig`] (T5 or BART) loads an [`EncoderDecoder`], and [`BertConfig`] loads an
-//! [`EncoderOnly`]. Both read from a [`ModelCheckpoint`]. Layers are converted to `f32` and packed for
-//! the device in parallel, once per load.
+//! [`EncoderOnly`]. Both read from a [`ModelCheckpoint`]. Layers are converted to `f32` and packed
+//! for the device in parallel, once per load.
 
 mod bart;
 mod bert;

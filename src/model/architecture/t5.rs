@@ -55,12 +55,12 @@ impl T5Config {
             epsilon: self.layer_norm_epsilon,
             biased: false,
         };
-        let input = weights.first_of(&["encoder.embed_tokens.weight", "shared.weight"]);
-        let table = weights.read(input, &[vocabulary, width])?;
-        let output =
-            weights.read(weights.first_of(&["lm_head.weight", input]), &[vocabulary, width])?;
-        let (decoder, output) =
-            (self.stack(&loader, true)?, backend.prepare_logits(&output, width, None)?);
+        let input_name = weights.first_of(&["encoder.embed_tokens.weight", "shared.weight"]);
+        let table = weights.read(input_name, &[vocabulary, width])?;
+        let output_name = weights.first_of(&["lm_head.weight", input_name]);
+        let output_table = weights.read(output_name, &[vocabulary, width])?;
+        let decoder = self.stack(&loader, true)?;
+        let output = backend.prepare_logits(&output_table, width, None)?;
         let base = Transformer {
             width,
             vocabulary,
@@ -85,6 +85,7 @@ impl T5Config {
         let depth = self.num_decoder_layers.filter(|_| is_decoder).unwrap_or(self.num_layers).get();
         let (heads, width, ffn_width) = (self.num_heads.get(), loader.width, self.d_ff.get());
         let attention_width = heads * self.d_kv.get();
+        // Fails if a head is wider than the kernels allow.
         head_width(attention_width, heads)?;
         let activation = match self.feed_forward_proj.as_deref().unwrap_or("relu") {
             "gated-gelu" => Activation { function: activation_function("gelu_new")?, gated: true },
@@ -99,11 +100,13 @@ impl T5Config {
             is_decoder && self.scale_decoder_outputs.or(self.tie_word_embeddings).unwrap_or(true);
         let final_scale = if is_scaled { (width as f32).sqrt().recip() } else { 1.0 };
 
-        let sublayers = if is_decoder { 3 } else { 2 };
+        // Sublayers are numbered through the whole stack. Each is loaded with the norm of the
+        // *next* that its residual addition and that norm run as one operation.
+        let per_layer = if is_decoder { 3 } else { 2 };
         let name = |sublayer: usize, part: &str| {
-            format!("{side}.block.{}.layer.{}.{part}", sublayer / sublayers, sublayer % sublayers)
+            format!("{side}.block.{}.layer.{}.{part}", sublayer / sublayers, sublayer % per_layer)
         };
-        let norm_before = |sublayer: usize| match sublayer < depth * sublayers {
+        let norm_before = |sublayer: usize| match sublayer < depth * per_layer {
             true => loader.norm(&name(sublayer, "layer_norm"), 1.0),
             false => loader.norm(&format!("{side}.final_layer_norm"), final_scale),
         };
@@ -112,7 +115,7 @@ impl T5Config {
             loader.attention(names, attention_width, norm_before(sublayer + 1)?)
         };
         let layer = |index: usize| {
-            let (first, last) = (index * sublayers, (index + 1) * sublayers - 1);
+            let (first, last) = (index * per_layer, (index + 1) * per_layer - 1);
             let dense = |parts: &[&str]| {
                 parts
                     .iter()
@@ -158,8 +161,8 @@ impl T5Config {
         is_decoder: bool,
     ) -> Result<B::Matrix> {
         let (heads, buckets) = (self.num_heads.get(), self.relative_attention_num_buckets);
-        let max_distance = isize::from(self.relative_attention_max_distance.unwrap_or(128) as i16);
-        if buckets < 4 || max_distance <= buckets as isize / 2 {
+        let max_distance = self.relative_attention_max_distance.unwrap_or(128) as isize;
+        if buckets < 4 || max_distance <= buckets as isize / 2 || max_distance > i16::MAX.into() {
             return Err(unsupported(format!(
                 "{buckets} position buckets up to distance {max_distance}"
             )));

@@ -1,8 +1,8 @@
 //! The last stage, which runs the engine over the targets and writes `targets`, `substitutes`,
 //! `features` and `explanations`.
 //!
-//! [`MethodSelector`] gives each target to one of the job's methods, and a [`TaskPlan`] cuts a method's
-//! targets into tasks. `tasks.rs` runs one such task, and `output.rs` writes its rows.
+//! [`MethodSelector`] gives each target to one of the job's methods, and a [`TaskPlan`] cuts a
+//! method's targets into tasks. `tasks.rs` runs one such task, and `output.rs` writes its rows.
 
 mod details;
 mod explanations;

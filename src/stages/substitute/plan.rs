@@ -111,7 +111,7 @@ impl<'a> TaskPlan<'a> {
                 was_done: false,
             };
             Ok(tasks
-                .remember(DIVIDE, &(list, subset), divide)?
+                .run_without_files(DIVIDE, &(list, subset), divide)?
                 .into_iter()
                 .enumerate()
                 .map(planned)
@@ -121,7 +121,7 @@ impl<'a> TaskPlan<'a> {
         let planned_tasks =
             map_on_threads(IO_THREADS, by_chunk.into_iter().flatten(), |planned| {
                 Ok(PlannedTask {
-                    was_done: plan.done_with(&planned, runner.here())?.is_some(),
+                    was_done: plan.done_with(&planned, runner.local_tasks())?.is_some(),
                     ..planned
                 })
             })?;

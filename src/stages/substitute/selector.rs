@@ -236,8 +236,8 @@ impl MethodSelector {
 /// The hash of the table of similar words that version 1 of the formats was released with.
 const FIRST_SIMILAR_WORDS: &str = "d4b12dea4cd32214f42aa2317f12a33a";
 
-/// Makes a hash depend on the embedded table of similar words, so that a new table redoes the rankings.
-/// The first table leaves the hash as it is, since stored tasks were named without it.
+/// Makes a hash depend on the embedded table of similar words, so that a new table redoes the
+/// rankings. The first table leaves the hash as it is, since stored tasks were named without it.
 fn with_similar_words(hash: Fingerprint, table: Fingerprint) -> Fingerprint {
     match table.to_string() == FIRST_SIMILAR_WORDS {
         true => hash,

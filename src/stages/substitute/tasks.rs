@@ -86,7 +86,7 @@ impl RankingTasks<'_> {
                 };
                 let listed = plan.targets_of(planned)?;
                 let vanished =
-                    || Error::Unusable("a finished task vanished during the run; run again".into());
+                    || Error::Failed("a finished task vanished during the run; run again".into());
                 let engine = lock(&idle).pop().ok_or_else(vanished)?;
                 let facts = targets_at(&listed, &annotation, engine)
                     .and_then(|targets| self.substitute(&targets, engine, &*meter, out));
@@ -144,7 +144,7 @@ impl RankingTasks<'_> {
 
 /// Even with no targets at all, each table needs a file that shows its columns.
 pub fn write_nothing(runner: &Runner, layout: &OutputLayout) -> TaskResult<SubstitutionTask> {
-    runner.here().run(SUBSTITUTE, layout, |out| {
+    runner.local_tasks().run(SUBSTITUTE, layout, |out| {
         RankingWriter::create(out, layout, "", &[])?.finish()?;
         TableWriter::create(out, &tables::explanations())?.finish()?;
         Ok(SubstitutionSummary { targets: 0, substitutes: 0, samples: Vec::new() })

@@ -27,7 +27,7 @@ pub fn greatest_id(
     loop {
         let bound = (share * i64::MAX as f64) as i64;
         let below = |list: &TargetsTask, tasks: TaskStore| {
-            tasks.remember(SAMPLE, &(list, bound, only_for_refine), || {
+            tasks.run_without_files(SAMPLE, &(list, bound, only_for_refine), || {
                 let targets = read_targets(list)?.into_iter();
                 let ids =
                     targets.filter(|one| one.is_for_refine || !only_for_refine).map(|one| one.id);

@@ -83,7 +83,7 @@ impl IndexFiles {
 fn remove_stale_copies(cache_root: &Path, index_folder: &Path, wanted: &[PathBuf]) {
     let cached_entries = |folder: &Path| {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-        entries.filter(|entry| Fingerprint::is_spelled_by(&entry.file_name().to_string_lossy()))
+        entries.filter(|entry| Fingerprint::is_hex_name(&entry.file_name().to_string_lossy()))
     };
     // Errors are ignored, because another process may be removing the same files.
     cached_entries(index_folder)

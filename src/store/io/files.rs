@@ -77,7 +77,8 @@ pub struct StoredFile {
     /// Where the local copy of an object is, or will be.
     pub copy: Option<PathBuf>,
     pub digest: FileDigest,
-    /// Whether the local file is known to match `digest`. Clones share it, so a file is hashed once.
+    /// Whether the local file is known to match `digest`. Clones share it, so a file is hashed
+    /// once.
     is_verified: Arc<AtomicBool>,
 }
 

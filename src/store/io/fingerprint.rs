@@ -46,7 +46,7 @@ impl Fingerprint {
     }
 
     /// Whether `name` is 32 hexadecimal digits, as in the names of the files that lexsub writes.
-    pub fn is_spelled_by(name: &str) -> bool {
+    pub fn is_hex_name(name: &str) -> bool {
         name.len() == 32 && name.bytes().all(|byte| byte.is_ascii_hexdigit())
     }
 }

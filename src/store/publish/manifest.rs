@@ -78,7 +78,7 @@ pub fn is_own_output(path: &Path) -> bool {
 }
 
 /// [`is_own_output`] for object storage, where `all` is the listing that `path` came from.
-pub fn is_among_own_output(path: &Path, all: &BTreeSet<&Path>) -> bool {
+pub fn is_own_object(path: &Path, all: &BTreeSet<&Path>) -> bool {
     belongs_to_output(path, |root| all.contains(root.join(WORK).join(LOCK).as_path()))
 }
 
@@ -88,12 +88,13 @@ fn belongs_to_output(path: &Path, is_output: impl Fn(&Path) -> bool) -> bool {
     let is_work_folder = |folder: &Path| folder.ends_with(WORK) && is_output(folder.parent());
     (is_top_level_file && is_output(path.parent()))
         || path.ancestors().any(is_work_folder)
-        || (has_published_name(path) && is_output(path.ancestors().nth(2)))
+        // A published file is at ROOT/TABLE/FILE.
+|| (has_published_name(path) && is_output(path.ancestors().nth(2)))
 }
 
 /// Whether the file is named after a task id, as the files of a table are.
 fn has_published_name(path: &Path) -> bool {
-    path.file_stem().and_then(|stem| stem.to_str()).is_some_and(Fingerprint::is_spelled_by)
+    path.file_stem().and_then(|stem| stem.to_str()).is_some_and(Fingerprint::is_hex_name)
 }
 
 impl Manifest {
@@ -137,6 +138,7 @@ impl Manifest {
     /// Like [`Self::read`], for a reader that opens files lazily. A run that publishes waits for
     /// the returned manifest to be dropped before it removes any of them.
     pub fn read_with_lock(root: &Path) -> Result<Self> {
+        // S3 and some file systems have no such lock, and the folder is then read without one.
         let reader_lock = fs::File::open(root).ok().filter(|folder| folder.lock_shared().is_ok());
         Ok(Self { _reader_lock: reader_lock, ..Self::read(root)? })
     }
@@ -149,7 +151,8 @@ impl Manifest {
         &self.root
     }
 
-    /// Checks local files against their digests. Objects are checked later, on download.
+    /// Checks the size of each local file, and its checksum if `policy` asks for that. Objects are
+    /// checked later, on download.
     fn checked_files(
         &self,
         entries: &[ManifestEntry],

@@ -7,6 +7,6 @@ mod manifest;
 mod publication;
 mod verify;
 
-pub use manifest::{EXPORT_MARKER, Manifest, REPORT, is_among_own_output, is_own_output};
+pub use manifest::{EXPORT_MARKER, Manifest, REPORT, is_own_object, is_own_output};
 pub use publication::{Publication, open_workspace};
 pub use verify::{Verified, verify};

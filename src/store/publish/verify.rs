@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::store::io::{
     ChecksumPolicy, FileDigest, Scratch, StoredFile, checksummed_json, is_remote, storage,
 };
-use crate::store::tasks::{RECEIPT, Receipt, location_of, tasks_of};
+use crate::store::tasks::{RECEIPT, Receipt, location_of, tasks_folder};
 use crate::util::progress::{Progress, Unit};
 
 /// The number and total size of the files that were checked, and the damage that was found.
@@ -33,7 +33,7 @@ pub fn verify(root: &Path, progress: &dyn Progress) -> Result<Verified> {
     }
     let mut files: Vec<_> =
         manifest.entries().map(|entry| (root.join(&entry.path), entry.digest)).collect();
-    let tasks = tasks_of(root);
+    let tasks = tasks_folder(root);
     for task in storage::names_in(&tasks)?.iter().map(|name| tasks.join(name)) {
         match Receipt::<serde_json::Value>::read(&task) {
             Ok(Some(receipt)) => files.extend(

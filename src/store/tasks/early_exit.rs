@@ -35,7 +35,7 @@ impl EarlyExit {
         match self {
             Self::Failed(error) => error,
             Self::Pending(stage) => {
-                Error::Unusable(format!("the stage \"{stage}\" has not been run"))
+                Error::Failed(format!("the stage \"{stage}\" has not been run"))
             }
             Self::ShareDone => Error::internal("a process left a job that it had to finish"),
         }

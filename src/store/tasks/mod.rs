@@ -17,4 +17,4 @@ pub use receipt::{RECEIPT, Receipt, location_of};
 pub use statistics::StageStatistics;
 pub use task::{Stage, Task, fetch_each};
 pub use task_store::{TaskMode, TaskStore};
-pub use workspace::{AccessMode, LOCK, WORK, Workspace, tasks_of};
+pub use workspace::{AccessMode, LOCK, WORK, Workspace, tasks_folder};

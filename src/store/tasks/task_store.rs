@@ -81,7 +81,7 @@ impl TaskStore<'_> {
 
     /// Runs a task that has a summary but no files. The task must be quick, because a dry run
     /// computes it too.
-    pub fn remember<S: Serialize + DeserializeOwned>(
+    pub fn run_without_files<S: Serialize + DeserializeOwned>(
         self,
         stage: Stage,
         inputs: &impl Serialize,

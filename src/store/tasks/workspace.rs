@@ -54,7 +54,7 @@ pub struct Workspace {
 
 /// The folder of committed tasks. It has another name on object storage, where files are named
 /// differently, so that a bucket copied to a disk is not mistaken for local tasks.
-pub fn tasks_of(root: &Path) -> PathBuf {
+pub fn tasks_folder(root: &Path) -> PathBuf {
     root.join(WORK).join(if is_remote(root) { "objects" } else { "tasks" })
 }
 
@@ -104,7 +104,7 @@ impl Workspace {
                     Err(TryLockError::WouldBlock) => return Err(busy()),
                     Err(TryLockError::Error(cause)) => return Err(cause).at(&lock_path),
                 }
-                fs::create_dir_all(tasks_of(root)).at(&work)?;
+                fs::create_dir_all(tasks_folder(root)).at(&work)?;
             }
             _ => {}
         }
@@ -136,13 +136,13 @@ impl Workspace {
 
     /// The folder in which an owner leaves files for its executors to read.
     #[cfg(feature = "cluster")]
-    pub fn notice_board(root: &Path) -> PathBuf {
+    pub fn run_spec_folder(root: &Path) -> PathBuf {
         shared_scratch(root).join("notices")
     }
 
     /// Where the task of this name is committed.
     pub fn location_of(&self, task: &str) -> PathBuf {
-        tasks_of(&self.root).join(task)
+        tasks_folder(&self.root).join(task)
     }
 
     /// The local folder in which the files of the task of this name can be opened.
@@ -203,9 +203,9 @@ impl Workspace {
 
     /// Deletes every task whose name `keep` rejects. Entries that are not named like a task stay.
     pub fn remove_tasks_except(&self, keep: impl Fn(&str) -> bool) -> Result<()> {
-        let tasks = tasks_of(&self.root);
+        let tasks = tasks_folder(&self.root);
         let is_unwanted_task = |name: &str| {
-            name.rsplit('-').next().is_some_and(Fingerprint::is_spelled_by) && !keep(name)
+            name.rsplit('-').next().is_some_and(Fingerprint::is_hex_name) && !keep(name)
         };
         let Some(remote) = self.remote else {
             let names = storage::names_in(&tasks)?;

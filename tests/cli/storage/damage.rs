@@ -65,8 +65,8 @@ impl Damage {
 }
 
 /// SQL and lookups in a published index read only a part of each file, and so skip its checksum.
-/// The crates that parse those files can panic on damage, which must end as our error that points to
-/// `verify`. A panic in our own code is never accepted.
+/// The crates that parse those files can panic on damage, which must end as our error that points
+/// to `verify`. A panic in our own code is never accepted.
 fn is_reported_by_dependency(line: &str, code: Option<i32>, stderr: &str) -> bool {
     let skips_checksums = ["sql ", "ngrams ", "thesaurus ", "suggest "];
     let parsers = ["/fst-", "/parquet-", "/arrow-", "/bytes-"];

@@ -18,8 +18,11 @@ use crate::error::{Error, IoContext, ParseContext, Result};
 use crate::model::MaskedPrediction;
 use crate::util::threads::map_on_threads;
 
-/// Roughly the rows that one slot takes of a batch's budget.
+/// Roughly the cached token positions that one slot (a target in its text) takes. It is far below
+/// any batch's budget.
 const ROWS_PER_SLOT: usize = 256;
+/// An arbitrary token, whose log-probability tests the lookup of tokens outside the top list.
+const SAMPLE_TOKEN: u32 = 9;
 
 #[derive(Deserialize)]
 struct ProbeRequest {
@@ -60,7 +63,7 @@ fn with_slots<T>(requested: &[RequestedSlot], visit: impl FnOnce(&[Slot], &[Vec<
 }
 
 /// A method, as JSON, that has only these feature groups and `settings`, and so loads only their
-/// models.
+/// models. Its ranker is never loaded.
 fn method_with(features: &[&str], settings: Value) -> Value {
     let mut method = json!({ "name": "probe", "candidates": { "sources": [] }, "features": features, "ranker": "" });
     settings.as_object().into_iter().flatten().for_each(|(key, value)| method[key] = value.clone());
@@ -100,6 +103,7 @@ pub fn decode(request: &Path, common: &CommonOptions) -> Result<Value> {
 pub fn score(request: &Path, common: &CommonOptions) -> Result<Value> {
     let ProbeRequest { settings, slots } = read_request(request)?;
     let named = settings.as_object().into_iter().flatten().map(|(name, _)| name.as_str());
+    // Each scorer is loaded by naming a group that uses it, and only this one's name differs.
     let groups: Vec<_> =
         named.map(|name| if name == "similarity" { "context-similarity" } else { name }).collect();
     let models = load_models(method_with(&groups, settings.clone()), common)?;
@@ -114,11 +118,11 @@ pub fn score(request: &Path, common: &CommonOptions) -> Result<Value> {
         if let Some(model) = models.find::<SentenceEncoder>() {
             results.insert(
                 "similarity".into(),
-                json!(model.in_place(slots, &model.originals(slots)?, words)?),
+                json!(model.similarities_in_context(slots, &model.originals(slots)?, words)?),
             );
         }
         if let Some(masked) = models.find::<MaskedLm>() {
-            let show = |view: &MaskedPrediction| json!({ "top": view.top, "token_9": masked.model.log_probs(view)(9) });
+            let show = |view: &MaskedPrediction| json!({ "top": view.top, "token_9": masked.model.log_probs(view)(SAMPLE_TOKEN) });
             let masked_views = masked.read(slots)?;
             let shown = masked_views
                 .iter()

@@ -149,9 +149,9 @@ impl NgramsCommand {
             }
         };
         common.print(&details, |details| {
-            let counts = &details.facts.ngrams[..details.settings.order];
+            let counts = &details.totals.ngrams[..details.settings.order];
 let counts: Vec<_> = counts.iter().map(|&count| HumanCount(count).to_string()).collect();
-let (by_order, tokens) = (counts.join(" + "), HumanCount(details.facts.tokens));
+let (by_order, tokens) = (counts.join(" + "), HumanCount(details.totals.tokens));
 format!("Indexed {by_order} n-grams, by order, from {tokens} tokens with sentence markers.\n")
         })
     }

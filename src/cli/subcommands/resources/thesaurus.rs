@@ -25,16 +25,16 @@ pub enum ThesaurusCommand {
     Build {
         #[command(flatten)]
         destination: DestinationOptions,
-        /// How the significance of a word and a context is scored
+        /// How a word's association with a context is scored; lmi is lexicographer's mutual information
         #[arg(long, default_value = "log-likelihood", value_parser = setting_parser::<SignificanceMeasure>(&["log-likelihood", "lmi"]))]
         measure: SignificanceMeasure,
-        /// The least number of pairs that a word must be seen in to get an entry
+        /// The least number of times that a word must occur in a dependency to get an entry
         #[arg(long, value_name = "N", default_value_t = DEFAULT.min_word_count)]
         min_word_count: u64,
         /// The least number of times that a word and a context must be seen together
         #[arg(long, value_name = "N", default_value_t = DEFAULT.min_pair_count)]
         min_pair_count: u32,
-        /// Drop contexts seen with more distinct words, which bounds the join; 0 keeps them all
+        /// Drop contexts seen with more than N distinct words, to save time; 0 keeps them all
         #[arg(long, value_name = "N", default_value_t = DEFAULT.max_words_per_context)]
         max_words_per_context: u32,
         #[command(flatten)]
@@ -44,11 +44,14 @@ pub enum ThesaurusCommand {
     },
     /// Print the words most similar to a lemma, with their scores
     Similar {
+        /// An output folder with a thesaurus
         dir: PathBuf,
+        /// The lemma to look up
         word: String,
-        /// Noun, verb, adjective or adverb
+        /// n (noun), v (verb), a (adjective) or r (adverb)
         #[arg(long, value_parser = PossibleValuesParser::new(["n", "v", "a", "r"]).try_map(|letter| Pos::from_letter(&letter).ok_or("unknown")))]
         pos: Pos,
+        /// How many words to print
         #[arg(long, value_name = "N", default_value_t = 20)]
         top: usize,
     },
@@ -67,6 +70,7 @@ pub enum ThesaurusCommand {
     },
     /// Write a thesaurus as JoBimText's files, neighbours.tsv and contexts.tsv
     Export {
+        /// An output folder with a thesaurus
         dir: PathBuf,
         /// A new or empty folder
         #[arg(long, value_name = "DIR")]
@@ -132,7 +136,7 @@ impl ThesaurusCommand {
             Self::Similar { dir, word, pos, top } => {
                 let thesaurus = open_thesaurus(&dir)?;
                 let missing = || {
-                    Error::Unusable(format!(
+                    Error::Failed(format!(
                         "the thesaurus has no entry for the lemma {word:?} with --pos {}",
                         pos.letter()
                     ))

@@ -1,5 +1,5 @@
-//! The WordNet features of Szarvas et al. (2013), section 4.3.1: sense counts, the sense that the
-//! two words share, and its hypernyms.
+//! The delexicalized WordNet features of Szarvas et al. (2013), section 4.3.1: sense counts, the
+//! sense that the two words share, and its hypernyms.
 
 use std::collections::BTreeSet;
 
@@ -34,41 +34,50 @@ impl FeatureGroup for DelexWordnetGroup {
     const CATEGORIES: &[&str] = &["hypernym"];
 
     fn extract(batch: &FeatureBatch, _: &mut ModelScores) -> Result<GroupRows<DelexWordnetRow>> {
-let lexicon = batch.wordnet.lexicon;
-Ok(batch.map_candidates(|target, candidate| {
-let senses = |lemma| lexicon.entry(lemma, target.pos).map(|entry| entry.senses.len() as f32);
-let first = shared_senses(lexicon, target, candidate).next();
-DelexWordnetRow {
-sense_counts: SenseCounts { wn_target_senses: senses(&target.lemma), wn_senses: senses(&candidate.lemma) },
-wn_shared_target_sense: first.as_ref().map(|shared| shared.of_target as f32),
-wn_shared_sense: first.as_ref().map(|shared| shared.of_candidate as f32),
-}
-}))}
+        let lexicon = batch.wordnet.lexicon;
+        Ok(batch.map_candidates(|target, candidate| {
+            let senses =
+                |lemma| lexicon.entry(lemma, target.pos).map(|entry| entry.senses.len() as f32);
+            let first = shared_senses(lexicon, target, candidate).next();
+            DelexWordnetRow {
+                sense_counts: SenseCounts {
+                    wn_target_senses: senses(&target.lemma),
+                    wn_senses: senses(&candidate.lemma),
+                },
+                wn_shared_target_sense: first.as_ref().map(|shared| shared.of_target as f32),
+                wn_shared_sense: first.as_ref().map(|shared| shared.of_candidate as f32),
+            }
+        }))
+    }
 
-fn categories(batch: &FeatureBatch, target: &Target, pool: &Pool) -> Categories {
-let lexicon = batch.wordnet.lexicon;
-let by_candidate = pool.iter().map(|candidate| {
-let synsets = shared_senses(lexicon, target, candidate).map(|shared| shared.synset);
-hypernyms(synsets.collect(), lexicon)
-});
-Categories { shared: Vec::new(), by_candidate: by_candidate.collect() }
-}
+    fn categories(batch: &FeatureBatch, target: &Target, pool: &Pool) -> Categories {
+        let lexicon = batch.wordnet.lexicon;
+        let by_candidate = pool.iter().map(|candidate| {
+            let synsets = shared_senses(lexicon, target, candidate).map(|shared| shared.synset);
+            hypernyms(synsets.collect(), lexicon)
+        });
+        Categories { of_target: Vec::new(), by_candidate: by_candidate.collect() }
+    }
 }
 
 /// A synset that holds both words, with its sense number for each, from 1.
 struct SharedSense {
-synset: SynsetId,
-of_target: usize,
-of_candidate: usize,
+    synset: SynsetId,
+    of_target: usize,
+    of_candidate: usize,
 }
 
-fn shared_senses<'a>(lexicon: &'a Lexicon, target: &Target, candidate: &Candidate) -> impl Iterator<Item = SharedSense> + use<'a> {
-let senses = |lemma| lexicon.entry(lemma, target.pos).map_or(&[][..], |entry| &entry.senses);
-let (own, other) = (senses(&target.lemma), senses(&candidate.lemma));
-(1..).zip(own).filter_map(move |(of_target, sense)| {
-let of_candidate = 1 + other.iter().position(|other| other.synset == sense.synset)?;
-Some(SharedSense { synset: sense.synset, of_target, of_candidate })
-})
+fn shared_senses<'a>(
+    lexicon: &'a Lexicon,
+    target: &Target,
+    candidate: &Candidate,
+) -> impl Iterator<Item = SharedSense> + use<'a> {
+    let senses = |lemma| lexicon.entry(lemma, target.pos).map_or(&[][..], |entry| &entry.senses);
+    let (own, other) = (senses(&target.lemma), senses(&candidate.lemma));
+    (1..).zip(own).filter_map(move |(of_target, sense)| {
+        let of_candidate = 1 + other.iter().position(|other| other.synset == sense.synset)?;
+        Some(SharedSense { synset: sense.synset, of_target, of_candidate })
+    })
 }
 
 /// Every hypernym of `synsets` up to the root, each named by its alphabetically first word and that
@@ -76,8 +85,11 @@ Some(SharedSense { synset: sense.synset, of_target, of_candidate })
 fn hypernyms(mut synsets: Vec<SynsetId>, lexicon: &Lexicon) -> Vec<Word> {
     let mut above = BTreeSet::new();
     while let Some(synset) = synsets.pop() {
-        let parents = lexicon.links(synset).iter().filter(|link| link.0 == Relation::Hypernym);
-        synsets.extend(parents.map(|link| link.1).filter(|&parent| above.insert(parent)));
+        for &(relation, other) in lexicon.links(synset) {
+            if relation == Relation::Hypernym && above.insert(other) {
+                synsets.push(other);
+            }
+        }
     }
     let name = |synset| {
         let (entry, sense) = lexicon.members(synset).next()?;
@@ -88,18 +100,22 @@ fn hypernyms(mut synsets: Vec<SynsetId>, lexicon: &Lexicon) -> Vec<Word> {
 
 #[cfg(test)]
 mod tests {
-    use crate::features::groups::GroupId;
     use super::*;
+    use crate::features::groups::GroupId;
     use crate::features::testing::named_features;
 
-    /// WordNet 3.0 has "bright, smart" as the third sense of the one and the third of the other.
+    /// In WordNet 3.0, "smart" shares the third sense of "bright", and "intelligent" shares none.
     #[test]
     fn senses_and_hypernyms() {
         let lexicon = crate::lexicon::for_tests();
         let sentence = crate::annotate::for_tests("He was bright.");
         let target = Target::at(&sentence, 2, lexicon).unwrap();
-        let rows =
-            named_features(GroupId::DelexWordnet, &<_>::default(), target, &["intelligent", "smart"]);
+        let rows = named_features(
+            GroupId::DelexWordnet,
+            &crate::features::CorpusResources::default(),
+            target,
+            &["intelligent", "smart"],
+        );
         assert_eq!((rows[0]["wn_target_senses"], rows[0]["wn_senses"]), (Some(10.0), Some(4.0)));
         assert_eq!(
             (rows[0]["wn_shared_sense"], rows[1]["wn_shared_target_sense"]),
