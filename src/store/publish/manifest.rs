@@ -14,10 +14,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, IoContext, ParseContext, Result};
 use crate::store::index::IndexFiles;
-use crate::store::io::{
-    ChecksumPolicy, FileDigest, Fingerprint, StoredFile, check_version, is_remote, storage,
-};
-use crate::store::tasks::{LOCK, StageStatistics, WORK};
+use crate::store::io::{ChecksumPolicy, FileDigest, StoredFile, check_version, is_remote, storage};
+use crate::store::tasks::StageStatistics;
 
 pub const MANIFEST_FILE: &str = "manifest.json";
 /// The value of [`Manifest::format`], which tells our manifest from another program's.
@@ -63,38 +61,6 @@ pub struct ManifestEntry {
     pub path: String,
     #[serde(flatten)]
     pub digest: FileDigest,
-}
-
-/// The default name of a report in the output folder.
-pub const REPORT: &str = "report.html";
-/// The file that marks a folder as the output of an export.
-pub const EXPORT_MARKER: &str = ".lexsub-export";
-
-/// Whether lexsub wrote this file or folder. If so, it is not input, even inside an input folder.
-pub fn is_own_output(path: &Path) -> bool {
-    let is_output =
-        |root: &Path| root.join(WORK).join(LOCK).exists() || Manifest::read(root).is_ok();
-    path.join(EXPORT_MARKER).exists() || belongs_to_output(path, is_output)
-}
-
-/// [`is_own_output`] for object storage, where `all` is the listing that `path` came from.
-pub fn is_own_object(path: &Path, all: &BTreeSet<&Path>) -> bool {
-    belongs_to_output(path, |root| all.contains(root.join(WORK).join(LOCK).as_path()))
-}
-
-fn belongs_to_output(path: &Path, is_output: impl Fn(&Path) -> bool) -> bool {
-    let is_output = |root: Option<&Path>| root.is_some_and(&is_output);
-    let is_top_level_file = path.ends_with(MANIFEST_FILE) || path.ends_with(REPORT);
-    let is_work_folder = |folder: &Path| folder.ends_with(WORK) && is_output(folder.parent());
-    (is_top_level_file && is_output(path.parent()))
-        || path.ancestors().any(is_work_folder)
-        // A published file is at ROOT/TABLE/FILE.
-|| (has_published_name(path) && is_output(path.ancestors().nth(2)))
-}
-
-/// Whether the file is named after a task id, as the files of a table are.
-fn has_published_name(path: &Path) -> bool {
-    path.file_stem().and_then(|stem| stem.to_str()).is_some_and(Fingerprint::is_hex_name)
 }
 
 impl Manifest {

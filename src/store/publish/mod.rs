@@ -4,9 +4,11 @@
 //! atomic step. Readers open files through the manifest, and so see one whole run.
 
 mod manifest;
+mod own_output;
 mod publication;
 mod verify;
 
-pub use manifest::{EXPORT_MARKER, Manifest, REPORT, is_own_object, is_own_output};
+pub use manifest::Manifest;
+pub use own_output::{EXPORT_MARKER, REPORT, is_own_object, is_own_output};
 pub use publication::{Publication, open_workspace};
 pub use verify::{Verified, verify};
