@@ -17,7 +17,7 @@ pub enum Error {
     /// A line of the user's input that cannot be read.
     #[error("{}:{line}: {reason}", path.display())]
     Input { path: PathBuf, line: u64, reason: String },
-    /// Input that is well-formed, but from which the command cannot produce a result.
+    /// Any other reason why the command has no result, such as input that holds no text.
     #[error("{0}")]
     Failed(String),
     /// A file with the wrong content: damaged, written by another program, or of another format

@@ -106,7 +106,7 @@ impl PerceptronTrainer {
         });
         rows.truncate(max_features);
         rows.sort_unstable();
-        let mut packed = PerceptronWeights::default();
+        let mut packed = StoredWeights::default();
         let mut previous = 0;
         for (key, row) in rows {
             packed.key_gaps.push(key - std::mem::replace(&mut previous, key));
@@ -120,7 +120,7 @@ impl PerceptronTrainer {
 
 /// The weights as the model file has them: in columns, which compress well.
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct PerceptronWeights {
+struct StoredWeights {
     /// The differences between successive feature hashes, which are sorted.
     key_gaps: Vec<u32>,
     /// For each feature, how many of `classes` and `weights` belong to it.
@@ -147,9 +147,9 @@ struct FeatureSlot {
 
 /// A trained perceptron, laid out for fast scoring.
 #[derive(Clone, Serialize, Deserialize)]
-#[serde(from = "PackedWeights", into = "PackedWeights")]
+#[serde(from = "StoredWeights", into = "StoredWeights")]
 pub struct PerceptronWeights {
-    packed: PerceptronWeights,
+    packed: StoredWeights,
     /// A hash table with linear probing, at most half full. Key 0 marks a free slot.
     slots: Vec<FeatureSlot>,
     /// Rows with a weight for every class, for the features that do not fit in a slot.
@@ -158,8 +158,8 @@ pub struct PerceptronWeights {
     classes: usize,
 }
 
-impl From<PerceptronWeights> for PerceptronWeights {
-    fn from(packed: PerceptronWeights) -> Self {
+impl From<StoredWeights> for PerceptronWeights {
+    fn from(packed: StoredWeights) -> Self {
         let classes = packed.classes.iter().max().map_or(0, |&class| usize::from(class) + 1);
         let classes = classes.next_multiple_of(16).max(16);
         let mut slots =
@@ -190,7 +190,7 @@ impl From<PerceptronWeights> for PerceptronWeights {
     }
 }
 
-impl From<PerceptronWeights> for PerceptronWeights {
+impl From<PerceptronWeights> for StoredWeights {
     fn from(weights: PerceptronWeights) -> Self {
         weights.packed
     }

@@ -88,7 +88,7 @@ fn sentences(ExplainedSentences { sentences, targets }: &ExplainedSentences) -> 
         let mut in_sentence: Vec<_> = targets.iter().filter(|(_, target)| target.sentence == id).collect();
         in_sentence.sort_by_key(|(_, target)| target.span.start);
         // Each target comes with the text before it. One that overlaps the last is left out.
-let (mut segments, mut end) = (Vec::new(), 0);
+        let (mut segments, mut end) = (Vec::new(), 0);
         for (id, target) in in_sentence.into_iter().take(TARGETS_SHOWN) {
             let before = sentence.text.get(end..target.span.start);
             if let Some((before, word)) = before.zip(sentence.text.get(target.span.clone())) {

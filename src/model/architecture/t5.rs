@@ -101,10 +101,10 @@ impl T5Config {
         let final_scale = if is_scaled { (width as f32).sqrt().recip() } else { 1.0 };
 
         // Sublayers are numbered through the whole stack. Each is loaded with the norm of the
-        // *next* that its residual addition and that norm run as one operation.
+        // next one, so that its residual addition and that norm run as one operation.
         let per_layer = if is_decoder { 3 } else { 2 };
         let name = |sublayer: usize, part: &str| {
-            format!("{side}.block.{}.layer.{}.{part}", sublayer / sublayers, sublayer % per_layer)
+            format!("{side}.block.{}.layer.{}.{part}", sublayer / per_layer, sublayer % per_layer)
         };
         let norm_before = |sublayer: usize| match sublayer < depth * per_layer {
             true => loader.norm(&name(sublayer, "layer_norm"), 1.0),

@@ -150,9 +150,13 @@ impl NgramsCommand {
         };
         common.print(&details, |details| {
             let counts = &details.totals.ngrams[..details.settings.order];
-let counts: Vec<_> = counts.iter().map(|&count| HumanCount(count).to_string()).collect();
-let (by_order, tokens) = (counts.join(" + "), HumanCount(details.totals.tokens));
-format!("Indexed {by_order} n-grams, by order, from {tokens} tokens with sentence markers.\n")
+            let counts: Vec<_> =
+                counts.iter().map(|&count| HumanCount(count).to_string()).collect();
+            let (by_order, tokens) = (counts.join(" + "), HumanCount(details.totals.tokens));
+            format!(
+                "Indexed {by_order} n-grams, by order, \
+                 from {tokens} tokens with sentence markers.\n"
+            )
         })
     }
 }
