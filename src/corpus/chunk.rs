@@ -40,10 +40,11 @@ pub struct ChunkInfo {
 pub struct Paragraph<'a> {
     /// The line of the input file on which the paragraph starts, from 1.
     pub line: u64,
-    /// The byte at which the paragraph starts in its record's text, if the record has several.
+    /// The byte at which the paragraph starts in the text of its JSON, CSV or Parquet row, which may
+    /// hold several paragraphs.
     pub offset: usize,
     pub document_id: i64,
-    /// The value of the record's id field.
+    /// The value of that row's id field.
     pub record: Option<&'a str>,
     pub text: &'a str,
     /// The bytes of `text` at which a new line of the input file starts.
@@ -99,6 +100,8 @@ impl Chunk {
     }
 
     pub fn records<'a>(&'a self) -> impl Iterator<Item = Record<'a>> {
+        // A stored chunk is checked against its hash when it is read, so decoding fails only at the
+        // end of the bytes.
         let mut rest = self.bytes.as_slice();
         let stored = std::iter::from_fn(move || {
             let record;
@@ -116,6 +119,7 @@ impl Chunk {
                     |sentence| Sentence { id: self.sentence_id(line, 0), document_id, ..sentence };
                 match refuse_carriage_return(line, block).and_then(|()| conllu::parse_block(&lines))
                 {
+                    // A block of comments alone has no sentence.
                     Ok(sentence) => sentence.map(with_ids).map(Record::Annotated),
                     Err(reject) => Some(Record::Rejected(reject)),
                 }
@@ -144,6 +148,7 @@ impl Chunker<'_> {
             StoredRecord::Conllu { block, .. } => block.len() / CONLLU_BYTES_PER_TEXT_BYTE,
             StoredRecord::Rejected { .. } => 0,
         } as u64;
+        // Rejected records add no prose, so the stored size has a limit of its own.
         let is_full = info.prose_bytes as usize >= self.target_bytes
             || bytes.len() >= CONLLU_BYTES_PER_TEXT_BYTE * CHUNK_BYTES;
         if is_full { self.flush() } else { Ok(()) }

@@ -41,7 +41,7 @@ pub(super) fn find_files(
             found.push(("stdin".into(), FoundFile { path: input.clone(), stamp: None }));
             continue;
         }
-        let (remote, stamp) = (remote::of(input)?, FileStamp::of(input)?);
+        let (remote, stamp) = (remote::storage_for(input)?, FileStamp::of(input)?);
         if stamp.is_some() || input.exists() && !input.is_dir() {
             let name = input.file_name().unwrap_or_default().to_string_lossy().into_owned();
             found.push((name, FoundFile { path: input.clone(), stamp }));

@@ -14,7 +14,7 @@ use crate::store::io::remote;
 
 pub struct LocalFile<'a> {
     /// The input as the user named it.
-    source: &'a InputFile,
+    original: &'a InputFile,
     /// The same input with the path of its copy, if it needed one.
     local: InputFile,
     /// The folder of the copy, which is removed on drop.
@@ -22,31 +22,32 @@ pub struct LocalFile<'a> {
 }
 
 impl<'a> LocalFile<'a> {
-    pub fn of(source: &'a InputFile, scratch: &Path) -> Result<Self> {
-        let remote = remote::of(&source.path)?;
-        if remote.is_none() && !source.is_stream() {
-            return Ok(Self { source, local: source.clone(), folder: None });
+    pub fn of(original: &'a InputFile, scratch: &Path) -> Result<Self> {
+        let remote = remote::storage_for(&original.path)?;
+        if remote.is_none() && !original.is_stream() {
+            return Ok(Self { original, local: original.clone(), folder: None });
         }
         let folder = tempfile::tempdir_in(scratch).at(scratch)?;
         let path = folder.path().join("input");
         match remote {
-            Some(remote) => remote.download(&source.path, &path)?,
+            Some(remote) => remote.download(&original.path, &path)?,
             None => {
-                let mut stream = open_raw(&source.path)?;
+                let mut stream = open_raw(&original.path)?;
                 File::create(&path)
                     .and_then(|mut file| std::io::copy(&mut stream, &mut file))
                     .at(&path)?;
             }
         }
-        Ok(Self { source, local: InputFile { path, ..source.clone() }, folder: Some(folder) })
+        Ok(Self { original, local: InputFile { path, ..original.clone() }, folder: Some(folder) })
     }
 
     /// Calls `read` on the local file, and makes its errors name the input rather than the copy.
     /// Fails if the input changed meanwhile, since what was read would be stored under the hash of
     /// other content.
     pub fn read<T>(&self, read: impl FnOnce(&InputFile) -> Result<T>) -> Result<T> {
-        let Self { source, local, folder } = self;
-        let name = if source.is_stream() { source.name.as_ref() } else { source.path.as_path() };
+        let Self { original, local, folder } = self;
+        let name =
+            if original.is_stream() { original.name.as_ref() } else { original.path.as_path() };
         let result = read(local).map_err(|error| match error {
             Error::Input { path, line, reason } if path == local.path => {
                 Error::input(name, line, reason)
@@ -62,6 +63,6 @@ impl<'a> LocalFile<'a> {
             ),
             error => error,
         })?;
-        source.require_unchanged().map(|()| result)
+        original.require_unchanged().map(|()| result)
     }
 }

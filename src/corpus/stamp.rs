@@ -23,7 +23,7 @@ pub struct FileStamp {
 impl FileStamp {
     /// The stamp of a file or an object; `None` for anything else, such as a folder or a pipe.
     pub(super) fn of(path: &Path) -> Result<Option<Self>> {
-        if let Some(remote) = remote::of(path)? {
+        if let Some(remote) = remote::storage_for(path)? {
             return Ok(remote.head(path)?.as_ref().map(Self::of_object));
         }
         Ok(fs::metadata(path).ok().and_then(|file| Self::of_file(&file)))

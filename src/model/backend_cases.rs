@@ -17,7 +17,8 @@ pub struct HostMatrix {
     pub values: Vec<f32>,
 }
 
-/// One backend operation with its inputs. `lexsub probe` prints it as JSON, which scripts read.
+/// One backend operation with its inputs. `lexsub probe` prints it as JSON, whose keys the
+/// scripts in `scripts/reference` read.
 #[derive(Serialize)]
 #[serde(tag = "operation", rename_all = "snake_case")]
 pub enum OperationCase {
@@ -33,10 +34,12 @@ pub enum OperationCase {
     },
     AddNorm {
         residual: HostMatrix,
+        /// The sublayer's output, which is added to the residual.
         change: Option<HostMatrix>,
         weight: HostMatrix,
         bias: Option<HostMatrix>,
         epsilon: f32,
+        /// True for post-norm, where the normalised sum becomes the new residual.
         replaces_residual: bool,
     },
     Activate {
@@ -47,6 +50,7 @@ pub enum OperationCase {
     /// position of each query.
     Attend {
         queries: HostMatrix,
+        /// Each row has a key and then its value.
         #[serde(rename = "memory")]
         kv_cache: HostMatrix,
         heads: usize,
@@ -60,6 +64,7 @@ pub enum OperationCase {
     LogSoftmax {
         logits: HostMatrix,
         top_k: usize,
+        /// Pairs of a row and a token whose log-probabilities are wanted.
         picks: Vec<[u32; 2]>,
     },
 }
@@ -85,6 +90,7 @@ pub fn operation_cases(full_size: bool) -> Vec<OperationCase> {
 fn cases_of_size(CaseSize { rows, heads, head_width, vocabulary }: CaseSize) -> Vec<OperationCase> {
     let width = heads * head_width;
     let mut rng = fastrand::Rng::with_seed(7);
+    // The mean is not zero, so that a norm which forgets to subtract it is caught.
     let mut random = |rows: usize, columns: usize, spread: f32| HostMatrix {
         columns,
         values: (0..rows * columns).map(|_| (rng.f32() * 2.0 - 0.9) * spread).collect(),
@@ -111,6 +117,7 @@ fn cases_of_size(CaseSize { rows, heads, head_width, vocabulary }: CaseSize) -> 
                 replaces_residual: with_bias == with_change,
             });
         }
+        // As in decoding: a run of cache rows, and up to three scattered ones, all below row 128.
         let range_and_branch = |query: u32| {
             (query..query + 1 + query * 23 % 70).chain((0..query % 4).map(|step| 120 + 2 * step))
         };

@@ -1,5 +1,5 @@
 //! Gathers everything that the report shows from an output folder, and from the earlier run that it
-//! is compared with.
+//! is compared with. It reads a few columns of the tables, and keeps only samples in memory.
 
 use std::path::Path;
 
@@ -18,6 +18,7 @@ pub struct RunReport {
     pub previous: Option<PreviousRun>,
     pub sample: TargetSample,
     pub rejects: RejectSummary,
+    /// The sample of sentences whose substitutes are shown with the features behind their scores.
     pub explained: ExplainedSentences,
 }
 
@@ -25,7 +26,8 @@ pub struct RunReport {
 pub struct PreviousRun {
     pub name: String,
     pub statistics: RunStatistics,
-    /// `None` for a run that was replaced, whose tables are gone.
+    /// How far the two runs' substitutes match. `None` for a run that was replaced,
+    /// whose tables are gone.
     pub agreement: Option<Agreement>,
 }
 
@@ -41,11 +43,11 @@ impl RunFolder {
     fn open(folder: &Path) -> Result<Self> {
         require_local(folder)?;
         let manifest = Manifest::read_with_lock(folder)?;
-        let RunHistory { figures, previous } = RunHistory::of(&manifest)?;
-        let statistics = figures.ok_or_else(|| {
+        let RunHistory { figures: statistics, previous: replaced } = RunHistory::of(&manifest)?;
+        let statistics = statistics.ok_or_else(|| {
             Error::invalid(folder, "holds no substitutes; `lexsub run` writes them")
         })?;
-        Ok(Self { manifest, statistics, replaced: previous })
+        Ok(Self { manifest, statistics, replaced })
     }
 }
 

@@ -2,7 +2,16 @@
 
 /// Declares the modules that implement a trait, and an enum with a variant for each implementation.
 ///
-/// The enum is what method files name, in kebab case. It gets `ALL`, `name()`, and `get()`, which
+/// ```text
+/// registry! {
+///     pub enum SourceId: CandidateSource {
+///         mod thesaurus { Thesaurus = ThesaurusSource }
+///     }
+/// }
+/// ```
+///
+/// A user names a variant in kebab case, in the TOML file that defines a method.
+/// It gets `ALL`, `name()`, and `get()`, which
 /// returns the implementation. The trait must have a `summary()`, which becomes the variant's
 /// description in the JSON schema.
 ///
@@ -42,6 +51,7 @@ macro_rules! registry {
 
             /// The name that method files and output tables use.
             pub fn name(self) -> &'static str {
+                // The names come from serde, so that they are the ones that it accepts.
                 static NAMES: std::sync::LazyLock<Vec<serde_json::Value>> =
                     std::sync::LazyLock::new(|| {
                         $id::ALL.iter().map(|id| serde_json::json!(id)).collect()

@@ -7,7 +7,7 @@ use crate::util::registry::registry;
 registry! {
     #[serde(rename = "Source")]
     pub enum SourceId: CandidateSource {
-        mod wordnet { Wordnet = WordnetSource, Synsets = SynsetSource }
+        mod wordnet { Wordnet = WordnetSource, Synsets = SzarvasSource }
         mod similar_words { Similar = SimilarWordsSource }
         mod thesaurus { Thesaurus = ThesaurusSource }
         mod paraphraser { Paraphraser = ParaphraserSource }

@@ -1,4 +1,5 @@
-//! The two candidate sources that read WordNet.
+//! The two candidate sources that read WordNet. Their lists may hold duplicates and the target
+//! itself, which the generator drops.
 
 use crate::candidates::raw_candidate::{RawCandidate, best_first};
 use crate::candidates::source::{CandidateSource, Lookups};
@@ -10,13 +11,14 @@ pub struct WordnetSource;
 
 impl CandidateSource for WordnetSource {
     fn summary(&self) -> &'static str {
-        "Synonyms, hypernyms, hyponyms, siblings and more, by how usual the linking senses are."
+        "Synonyms, hypernyms, hyponyms, siblings and more, ranked by how usual the linking senses are."
     }
 
     fn for_word(&self, target: &Target, lookups: &Lookups) -> Result<Vec<RawCandidate>> {
         let relatives = lookups.wordnet.relatives(target);
+        // A relative that is only an antonym has no strength.
         let linked = relatives.values().filter(|relative| relative.strength > 0.0);
-        // People propose common words, and most of WordNet's are rare.
+        // People propose common words, and most of WordNet's are rare in its tagged texts.
         let scored = linked.map(|relative| {
             let commonness = (relative.entry.count() as f32 + 1.0).sqrt();
             (RawCandidate::of_lemma(&relative.entry.lemma), relative.strength * commonness)
@@ -25,11 +27,11 @@ impl CandidateSource for WordnetSource {
     }
 }
 
-pub struct SynsetSource;
+pub struct SzarvasSource;
 
-impl CandidateSource for SynsetSource {
+impl CandidateSource for SzarvasSource {
     fn summary(&self) -> &'static str {
-        "The candidate set of Szarvas et al.: synonyms, and the words of synsets linked by \
+        "The candidate set of Szarvas et al. (2013): synonyms, and the words of synsets linked by \
          similar-to, entailment and also-see."
     }
 

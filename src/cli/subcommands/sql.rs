@@ -16,7 +16,7 @@ use crate::query::{Database, OutputFormat, run_shell};
 pub struct SqlCommand {
     /// An output folder
     dir: PathBuf,
-    /// [default: a shell on a terminal, else the statements on standard input, else a list of the tables]
+    /// The SQL to run [default: a shell on a terminal, else the statements on standard input, else a list of the tables]
     query: Option<String>,
     /// Run the statements of a file, or of standard input with -
     #[arg(long, short, conflicts_with = "query")]
@@ -26,7 +26,7 @@ pub struct SqlCommand {
     attach: Vec<(String, PathBuf)>,
     #[arg(long, value_enum, default_value = "table")]
     format: OutputFormat,
-    /// Run the queries on a cluster, as in df://host:50050
+    /// Run the queries on a cluster, named by its scheduler's address, as in df://host:50050
     #[cfg(feature = "cluster")]
     #[arg(long, value_name = "URL")]
     cluster: Option<crate::cluster::SchedulerAddress>,
@@ -48,7 +48,7 @@ impl SqlCommand {
         let format = if common.json { OutputFormat::Json } else { self.format };
         if format == OutputFormat::Parquet && io::stdout().is_terminal() {
             return Err(Error::Usage(
-                "Parquet is no text; send it to a file with > result.parquet".into(),
+                "Parquet is binary; send it to a file with > result.parquet".into(),
             ));
         }
         let database = self.open_database(common)?;

@@ -55,23 +55,25 @@ pub fn detect_layout<'a>(lines: impl Iterator<Item = &'a str>) -> LineLayout {
     let sample = |line: &'a str| SampledLine { text: line.trim(), width: line.chars().count() };
     let lines: Vec<_> = lines.take(SAMPLE_LINES).map(sample).collect();
     let wide = lines.iter().filter(|line| line.width > *WRAPPED_WIDTH.end()).count();
-    let breaks = || {
+    let line_pairs = || {
         let pairs = lines.iter().zip(lines.iter().skip(1));
         pairs.filter(|(before, after)| !before.text.is_empty() && !after.text.is_empty())
     };
-    let in_sentence = breaks().filter(|(before, after)| {
-        WRAPPED_WIDTH.contains(&before.width)
-            && !before.text.ends_with(['.', '?', '!', '"'])
-            && after.text.starts_with(char::is_lowercase)
-    });
+    let mid_sentence_breaks = line_pairs()
+        .filter(|(before, after)| {
+            WRAPPED_WIDTH.contains(&before.width)
+                && !before.text.ends_with(['.', '?', '!', '"'])
+                && after.text.starts_with(char::is_lowercase)
+        })
+        .count();
     // Lowercase sentences with no punctuation, one to a line, would look the same.
     let has_sentences = lines.iter().any(|line| line.text.starts_with(char::is_uppercase))
         && lines.iter().any(|line| line.text.contains('.'));
-    let in_sentence = in_sentence.count();
+
     let is_wrapped = has_sentences
         && 20 * wide <= lines.len()
-        && in_sentence >= 2
-        && 3 * in_sentence >= breaks().count();
+        && mid_sentence_breaks >= 2
+        && 3 * mid_sentence_breaks >= line_pairs().count();
     if is_wrapped { LineLayout::Wrapped } else { LineLayout::Paragraphs }
 }
 
@@ -88,10 +90,10 @@ impl WrappedParagraph {
         if self.text.is_empty() {
             self.line = line;
         } else {
-            // After a hyphen, the same word goes on.
-            let is_broken =
+            // After a hyphen, the same word goes on. The hyphen stays, since "well-known" needs it.
+            let ends_in_hyphen =
                 self.text.strip_suffix('-').is_some_and(|rest| rest.ends_with(char::is_alphabetic));
-            self.text.extend((!is_broken).then_some(' '));
+            self.text.extend((!ends_in_hyphen).then_some(' '));
             self.breaks.push(self.text.len());
         }
         self.text.push_str(text);
@@ -100,7 +102,8 @@ impl WrappedParagraph {
         if self.text.len() > longest { self.flush(out) } else { Ok(()) }
     }
 
-    /// Ends the paragraph. Blank lines separate paragraphs here, so the whole file is one document.
+    /// Ends the paragraph. In wrapped text, blank lines separate paragraphs rather than
+    /// documents, so the whole file is one document.
     fn flush(&mut self, out: &mut Chunker) -> Result<()> {
         let Self { line, text, breaks } = std::mem::take(self);
         if text.is_empty() {

@@ -4,7 +4,8 @@
 //! [`Inflection`] names a form of a word. [`inflect`] goes from a lemma to a form, and
 //! [`possible_lemmas`] goes back. Both are given WordNet's irregular forms as [`ExceptionLists`].
 //! The `Lexicon` owns those lists and knows which lemmas exist, so most callers use its methods of
-//! the same purpose. [`penn`] has the Penn Treebank's tags.
+//! the same purpose. [`guess_lemma`] is for words that WordNet lacks, and [`morphy`] only for the
+//! SWORDS scores. [`penn`] has the Penn Treebank's tags.
 //!
 //! A call costs a few string comparisons and hash lookups.
 

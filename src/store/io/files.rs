@@ -122,7 +122,7 @@ impl StoredFile {
         let draft = fs::create_dir_all(folder)
             .and_then(|()| tempfile::NamedTempFile::new_in(folder))
             .at(folder)?;
-        match remote::of(&self.location)? {
+        match remote::storage_for(&self.location)? {
             Some(remote) => remote.download(&self.location, draft.path())?,
             None => _ = fs::copy(&self.location, draft.path()).at(&self.location)?,
         }

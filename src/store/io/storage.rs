@@ -14,11 +14,11 @@ fn is_not_found(cause: &std::io::Error) -> bool {
 }
 
 pub fn exists(path: &Path) -> Result<bool> {
-    remote::of(path)?.map_or(Ok(path.exists()), |remote| Ok(remote.head(path)?.is_some()))
+    remote::storage_for(path)?.map_or(Ok(path.exists()), |remote| Ok(remote.head(path)?.is_some()))
 }
 
 pub fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
-    if let Some(remote) = remote::of(path)? {
+    if let Some(remote) = remote::storage_for(path)? {
         return Ok(remote.read(path)?.map(|(bytes, _)| bytes));
     }
     match fs::read(path) {
@@ -30,7 +30,7 @@ pub fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
 /// Replaces `path` so that a reader sees all of the old content or all of the new. A local file is
 /// first written at `draft`.
 pub fn replace(draft: &Path, path: &Path, bytes: &[u8]) -> Result<()> {
-    match remote::of(path)? {
+    match remote::storage_for(path)? {
         Some(remote) => remote.write(path, bytes.into()),
         None => replace_via_draft(draft, path, bytes),
     }
@@ -38,7 +38,9 @@ pub fn replace(draft: &Path, path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// Removes `paths`, which must be all local files or all objects of one bucket.
 pub fn remove_if_present(paths: &[PathBuf]) -> Result<()> {
-    if let Some(remote) = paths.first().map(|first| remote::of(first)).transpose()?.flatten() {
+    if let Some(remote) =
+        paths.first().map(|first| remote::storage_for(first)).transpose()?.flatten()
+    {
         return remote.remove(paths);
     }
     paths.iter().try_for_each(|path| match fs::remove_file(path) {
@@ -49,7 +51,7 @@ pub fn remove_if_present(paths: &[PathBuf]) -> Result<()> {
 
 /// The sorted names of the files and folders in `folder`. A missing folder has none.
 pub fn names_in(folder: &Path) -> Result<Vec<String>> {
-    let mut names: Vec<_> = match remote::of(folder)? {
+    let mut names: Vec<_> = match remote::storage_for(folder)? {
         Some(remote) => {
             let name =
                 |path: &Path| Some(path.strip_prefix(folder).ok()?.iter().next()?.to_owned());

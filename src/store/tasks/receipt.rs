@@ -71,7 +71,7 @@ impl<S: Serialize + DeserializeOwned> Receipt<S> {
             read => read?,
         };
         // Only the sizes of objects are checked here. Their content is checked on download.
-        if let Some(remote) = remote::of(task)? {
+        if let Some(remote) = remote::storage_for(task)? {
             let has_files = receipt.as_ref().is_some_and(|receipt| !receipt.files.is_empty());
             let objects = if has_files { remote.list(task)? } else { Vec::new() };
             let is_present = |(name, &digest): (&String, &FileDigest)| {

@@ -97,7 +97,7 @@ impl<S> Task<S> {
     /// under `scratch`.
     pub fn fetch_shard(&self, names: &[&str], shard: Shard, scratch: &Path) -> Result<PathBuf> {
         let is_local = names.iter().all(|name| self.folder.join(name).exists());
-        let Some(remote) = remote::of(&self.location)?.filter(|_| !is_local) else {
+        let Some(remote) = remote::storage_for(&self.location)?.filter(|_| !is_local) else {
             return self.fetch_only(names).map(Path::to_owned);
         };
         let folder = tempfile::tempdir_in(scratch).at(scratch)?.keep();

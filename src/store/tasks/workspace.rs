@@ -66,7 +66,7 @@ impl Workspace {
     /// Takes the lock that `mode` needs. Commands call `publish::open_workspace`, which also checks
     /// the manifest. On object storage, files are written and read in a folder under `temp_dir`.
     pub fn open(root: &Path, mode: AccessMode, temp_dir: Option<&Path>) -> Result<Self> {
-        let (work, remote) = (root.join(WORK), remote::of(root)?);
+        let (work, remote) = (root.join(WORK), remote::storage_for(root)?);
         let lock_path = work.join(LOCK);
         // The lock file is checked twice, because a member that starts at the same moment may
         // create it, and then other files, between the first check and the listing.

@@ -22,7 +22,7 @@ pub use secrets::redact_secrets;
 use crate::error::{Error, Result};
 
 /// The object storage that holds `path`, or `None` for a local path.
-pub fn of(path: &Path) -> Result<Option<&'static dyn ObjectStorage>> {
+pub fn storage_for(path: &Path) -> Result<Option<&'static dyn ObjectStorage>> {
     if !is_remote(path) {
         return Ok(None);
     } else if !path.to_string_lossy().starts_with(SCHEME) {
