@@ -10,10 +10,9 @@
 /// }
 /// ```
 ///
-/// A user names a variant in kebab case, in the TOML file that defines a method.
-/// It gets `ALL`, `name()`, and `get()`, which
-/// returns the implementation. The trait must have a `summary()`, which becomes the variant's
-/// description in the JSON schema.
+/// A user names a variant in kebab case, in the TOML file that defines a method. The enum gets
+/// `ALL`, `name()`, and `get()`, which returns the implementation. The trait must have a
+/// `summary()`, which becomes the variant's description in the JSON schema.
 ///
 /// rustfmt does not follow a `mod` that a macro declares, so `.ci/run` passes it those files.
 macro_rules! registry {
