@@ -14,7 +14,7 @@ use arrow_array::{ArrayRef, RecordBatch, UInt64Array};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::datasource::memory::MemorySourceConfig;
-use datafusion::error::{DataFusionError, Result};
+use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::{EquivalenceProperties, PhysicalExpr};
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
@@ -24,6 +24,9 @@ use datafusion::physical_plan::{
     PlanProperties,
 };
 use futures::TryStreamExt;
+
+use super::error::to_datafusion_error;
+use crate::error::Error;
 
 /// The source of a [`GeneratedExec`]'s rows.
 pub trait RowGenerator: Any + Debug + Send + Sync {
@@ -130,9 +133,12 @@ impl ExecutionPlan for GeneratedExec {
                     let parts = batch.column(0).as_primitive::<UInt64Type>().values();
                     parts.iter().try_for_each(|&part| generator.generate(part as usize, &emit))
                 };
-                tokio::task::spawn_blocking(generate)
-                    .await
-                    .map_err(|cause| DataFusionError::ExecutionJoin(cause.into()))??;
+                // `fst` can panic on a damaged index.
+                tokio::task::spawn_blocking(generate).await.map_err(|cause| {
+to_datafusion_error(Error::Failed(format!(
+"a file may be damaged; `lexsub verify DIR` checks an output folder: {cause}"
+)))
+})??;
             }
             Ok(())
         });
