@@ -12,7 +12,9 @@ mod role;
 mod runner;
 
 pub use array_share::ArrayShare;
+#[cfg(feature = "cluster")]
 pub use batch::RequestQueue;
+#[cfg(feature = "cluster")]
 pub use remote::{BatchRequest, Cluster, Driver, MachineSettings, RunSpec, Workers};
 pub use role::Role;
 pub use runner::{Partition, Runner, folders};
