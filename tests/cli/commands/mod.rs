@@ -2,6 +2,8 @@
 
 #[cfg(feature = "sql")]
 mod input;
+#[cfg(feature = "sql")]
+mod lookups;
 mod ngrams;
 #[cfg(feature = "sql")]
 mod run;
