@@ -7,7 +7,8 @@ use crate::common::{Sandbox, assert_close};
 
 const NEIGHBOURS: &str = "big#JJ large#JJ 9/big#JJ huge#JJ 5/big#JJ small#JJ 2/\
     large#JJ huge#JJ 7/large#JJ big#JJ 6/huge#JJ large#JJ 3/\
-    car#NN truck#NN 9/car#NN bus#NN 8/car#NN automobile#NN 7";
+    car#NN truck#NN 9/car#NN bus#NN 8/car#NN automobile#NN 7/\
+    truck#NN car#NN 1/automobile#NN car#NN 1";
 const CONTEXTS: &str = "big#JJ dog#NN#-amod 4/big#JJ house#NN#-amod 3/\
     large#JJ house#NN#-amod 8/large#JJ dog#NN#-amod 2/large#JJ sum#NN#-amod 1/\
     huge#JJ bark#VB#-advmod 6";
