@@ -38,7 +38,7 @@ pub struct CommonOptions {
     /// Where a model runs: auto, cpu, cuda, or GPUs by number as in cuda:0,1 [default: auto]
     #[arg(long, global = true)]
     pub device: Option<DeviceChoice>,
-    /// The arithmetic of a model [default: auto, which is bf16 on a GPU and int8 on a CPU with AVX2]
+    /// The arithmetic of a model [default: auto, which is bf16 on a GPU and int8 on a CPU with AVX2 or NEON]
     #[arg(long, global = true, value_parser = setting_parser::<Precision>(&["auto", "f32", "int8", "bf16"]))]
     pub precision: Option<Precision>,
     /// [default: one for each core]

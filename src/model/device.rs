@@ -8,7 +8,7 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::backend::{Cpu, Cuda, FloatType, has_fast_int8, product_rate};
+use super::backend::{Arithmetic, Cpu, Cuda, FloatType, has_bf16, has_fast_int8, product_rate};
 use crate::error::{Error, Result};
 use crate::util::progress::Progress;
 
@@ -63,13 +63,14 @@ impl From<DeviceChoice> for String {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Precision {
-    /// `bf16` on a GPU, `int8` on a CPU with AVX2, else `f32`.
+    /// `bf16` on a GPU, `int8` on a CPU with AVX2 or ARM's dot products, else `f32`.
     #[default]
     Auto,
     F32,
     /// The weights of dense layers in 8 bits; on the CPU only.
     Int8,
-    /// Weights and activations in 16 bits, summed in 32; on a GPU only.
+    /// Weights and activations in 16 bits, summed in 32; on a GPU, or with `device = "cpu"` on a
+    /// processor with AVX-512 BF16.
     Bf16,
 }
 
@@ -119,8 +120,9 @@ impl Placement {
             (DeviceChoice::Cuda(_), Precision::Int8) => {
                 return Err(Error::Usage("--precision int8 needs --device cpu".into()));
             }
-            (DeviceChoice::Cpu, Precision::Bf16) => {
-                return Err(Error::Usage("--precision bf16 needs a GPU".into()));
+            (DeviceChoice::Cpu, Precision::Bf16) if !has_bf16() => {
+                let reason = "--precision bf16 needs a GPU, or a processor with AVX-512 BF16";
+                return Err(Error::Usage(reason.into()));
             }
             (DeviceChoice::Cpu, _) | (_, Precision::Int8) => "as asked".into(),
             (DeviceChoice::Cuda(gpus), _) => {
@@ -135,9 +137,12 @@ impl Placement {
                 Err(cause) => format!("since {cause}"),
             },
         };
-        let int8 = precision == Precision::Int8 || precision == Precision::Auto && has_fast_int8();
-        progress.note(&format!("Device: cpu ({}), {reason}", Cpu { int8 }.describe()));
-        let precision = if int8 { Precision::Int8 } else { Precision::F32 };
+        let precision = match precision {
+            Precision::Auto if has_fast_int8() => Precision::Int8,
+            Precision::Auto => Precision::F32,
+            asked => asked,
+        };
+        progress.note(&format!("Device: cpu ({}), {reason}", cpu_in(precision).describe()));
         Ok(vec![Self { device: DeviceKind::Cpu, precision, gpu: 0 }])
     }
 
@@ -149,6 +154,7 @@ impl Placement {
             (Cpu, Precision::Int8),
             (Cpu, Precision::F32),
             (Cuda, Precision::F32),
+            (Cpu, Precision::Bf16),
         ];
         let fits = |&(device, precision): &(DeviceKind, Precision)| {
             [Precision::Auto, precision].contains(&asked)
@@ -156,6 +162,9 @@ impl Placement {
                     (choice, device),
                     (DeviceChoice::Cpu, Cuda) | (DeviceChoice::Cuda(_), Cpu)
                 )
+                // The CPU multiplies in bf16 only if both are asked for.
+                && ((device, precision) != (Cpu, Precision::Bf16)
+                    || (choice, asked) == (&DeviceChoice::Cpu, Precision::Bf16))
         };
         all.into_iter()
             .filter(fits)
@@ -183,9 +192,18 @@ impl Placement {
             DeviceKind::Cuda => Device::Cuda(Box::new(
                 Cuda::open(self.gpu, float_type).map_err(|cause| no_gpu(self.gpu, cause))?,
             )),
-            DeviceKind::Cpu => Device::Cpu(Cpu { int8: self.precision == Precision::Int8 }),
+            DeviceKind::Cpu => Device::Cpu(cpu_in(self.precision)),
         })
     }
+}
+
+fn cpu_in(precision: Precision) -> Cpu {
+    let arithmetic = match precision {
+        Precision::Int8 => Arithmetic::Int8,
+        Precision::Bf16 => Arithmetic::Bf16,
+        Precision::F32 | Precision::Auto => Arithmetic::F32,
+    };
+    Cpu { arithmetic }
 }
 
 fn no_gpu(gpu: u8, cause: Error) -> Error {

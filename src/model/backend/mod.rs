@@ -10,7 +10,7 @@ mod cuda;
 mod flops;
 mod operations;
 
-pub use cpu::{Cpu, has_fast_int8};
+pub use cpu::{Arithmetic, Cpu, has_bf16, has_fast_int8};
 pub use cuda::{Cuda, FloatType, GpuInventory};
 pub use flops::{matmul_totals, product_rate};
 pub use operations::{

@@ -7,16 +7,16 @@ use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_vecmath::{ApproxGelu, Exp, Gelu, MaxNum, Sum, SumSquareSub};
 
 use super::attention;
-use super::linear::{CpuLinear, kernel_name};
+use super::linear::{Arithmetic, CpuLinear};
 use super::matrix::CpuMatrix;
 use crate::error::Result;
 use crate::model::backend::operations::{
     Activation, ActivationFunction, Attention, Backend, LogProbs, Norm,
 };
 
+#[derive(Clone, Copy)]
 pub struct Cpu {
-    /// Whether the weights of linear layers are quantised to 8 bits.
-    pub int8: bool,
+    pub arithmetic: Arithmetic,
 }
 
 impl Cpu {
@@ -24,7 +24,16 @@ impl Cpu {
     pub fn describe(&self) -> String {
         let threads = rayon::current_num_threads();
         let plural = if threads == 1 { "" } else { "s" };
-        format!("{threads} thread{plural}, {} kernel", kernel_name(self.int8))
+        format!("{threads} thread{plural}, {} kernel", self.arithmetic.kernel_name())
+    }
+
+    /// If this backend multiplies in int8, one that rounds the inputs to 8 bits too. That is up to
+    /// twice as fast, for a model that tolerates it.
+    pub fn with_byte_inputs(self) -> Self {
+        match self.arithmetic {
+            Arithmetic::Int8 => Self { arithmetic: Arithmetic::Int8Bytes },
+            _ => self,
+        }
     }
 }
 
@@ -53,7 +62,7 @@ impl Backend for Cpu {
         inputs: usize,
         bias: Option<&[f32]>,
     ) -> Result<CpuLinear> {
-        Ok(CpuLinear::new(weights, inputs, bias, self.int8))
+        Ok(CpuLinear::new(weights, inputs, bias, self.arithmetic))
     }
 
     fn append(&self, matrix: &mut CpuMatrix, more: &CpuMatrix) -> Result<()> {

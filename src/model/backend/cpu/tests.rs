@@ -149,7 +149,10 @@ fn reference(case: &OperationCase) -> Vec<f64> {
 fn every_operation_matches_its_definition() {
     for (number, case) in operation_cases(false).iter().enumerate() {
         let (ours, expected) = (
-            case.run(&Device::Cpu(crate::model::backend::cpu::Cpu { int8: false })).unwrap(),
+            case.run(&Device::Cpu(crate::model::backend::cpu::Cpu {
+                arithmetic: super::Arithmetic::F32,
+            }))
+            .unwrap(),
             reference(case),
         );
         assert_eq!(ours.len(), expected.len(), "case {number}");

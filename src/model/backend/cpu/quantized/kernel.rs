@@ -1,9 +1,12 @@
 //! Chooses at run time the fastest int8 multiplication kernel that the processor supports, and
 //! applies a quantised layer with it. The portable kernel, which any processor runs, is here too.
 
-use super::layer::{InputStep, Int8Linear, TileSums, WeightStep};
+use super::inputs::{Bytes, InputFormat, Shorts};
+use super::layer::{Int8Linear, TileSums};
+#[cfg(target_arch = "aarch64")]
+use super::neon as simd;
 #[cfg(target_arch = "x86_64")]
-use super::x86;
+use super::x86 as simd;
 use crate::model::backend::cpu::blocks::for_each_block;
 
 /// The size of the block of input that one thread keeps in its L2 cache.
@@ -12,38 +15,55 @@ const BLOCK_BYTES: usize = 192 << 10;
 /// A kernel that this processor can run: a SIMD kernel is only made after its instructions have
 /// been detected.
 #[derive(Clone, Copy)]
-pub struct Int8Kernel {
+pub struct Int8Kernel<I: InputFormat> {
     pub name: &'static str,
-    apply_block: unsafe fn(&Int8Linear, &[f32], &mut [f32]),
+    pub(super) apply_block: unsafe fn(&Int8Linear<I>, &[f32], &mut [f32]),
 }
 
-impl Int8Kernel {
+/// The kernels for one input format.
+pub trait Kernels: InputFormat {
+    /// The SIMD kernels that this processor supports, fastest first.
+    fn vectorised() -> Vec<Int8Kernel<Self>> {
+        Vec::new()
+    }
+
+    fn values(self) -> impl Iterator<Item = i32>;
+}
+
+impl Kernels for Shorts {
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    fn vectorised() -> Vec<Int8Kernel<Self>> {
+        simd::kernels_for_shorts()
+    }
+
+    fn values(self) -> impl Iterator<Item = i32> {
+        self.0.into_iter().map(i32::from)
+    }
+}
+
+impl Kernels for Bytes {
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    fn vectorised() -> Vec<Int8Kernel<Self>> {
+        simd::kernels_for_bytes()
+    }
+
+    fn values(self) -> impl Iterator<Item = i32> {
+        self.0.into_iter().map(i32::from)
+    }
+}
+
+impl<I: Kernels> Int8Kernel<I> {
     const PORTABLE: Self = Self {
         name: "portable",
         apply_block: |layer, input, output| layer.apply_block(input, output, multiply_portable),
     };
 
-    /// The SIMD kernels that this processor supports, fastest first.
-    fn available() -> impl Iterator<Item = Self> {
-        #[cfg(target_arch = "x86_64")]
-        let vectorised = [
-            (is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512vnni"))
-                .then_some(Self { name: "avx512", apply_block: x86::apply_avx512 }),
-            is_x86_feature_detected!("avx2")
-                .then_some(Self { name: "avx2", apply_block: x86::apply_avx2 }),
-        ];
-        // NEON multiplies 16-bit integers no faster than it does floats.
-        #[cfg(not(target_arch = "x86_64"))]
-        let vectorised: [Option<Self>; 0] = [];
-        vectorised.into_iter().flatten()
-    }
-
     pub fn best() -> Self {
-        Self::available().next().unwrap_or(Self::PORTABLE)
+        I::vectorised().first().copied().unwrap_or(Self::PORTABLE)
     }
 
-    pub fn apply(self, layer: &Int8Linear, input: &[f32], output: &mut [f32]) {
-        let max_rows = BLOCK_BYTES / (2 * layer.inputs);
+    pub fn apply(self, layer: &Int8Linear<I>, input: &[f32], output: &mut [f32]) {
+        let max_rows = BLOCK_BYTES / (size_of::<I>() * layer.inputs.div_ceil(I::INPUTS));
         for_each_block(
             (input, layer.inputs),
             (output, layer.outputs),
@@ -58,15 +78,17 @@ impl Int8Kernel {
 
 /// Whether this processor has a kernel that makes int8 faster than `f32`.
 pub fn has_fast_int8() -> bool {
-    Int8Kernel::available().next().is_some()
+    !Bytes::vectorised().is_empty()
 }
 
-fn multiply_portable(input: &[InputStep<6>], weights: &[WeightStep]) -> TileSums<6, 1> {
+fn multiply_portable<I: Kernels>(input: &[[I; 6]], weights: &[I::Weights]) -> TileSums<6, 1> {
     let mut sums = TileSums::<6, 1>::default();
     for (input, weights) in input.iter().zip(weights) {
-        for ([sums], &[a, b]) in sums.iter_mut().zip(input) {
-            for (sum, &[x, y]) in sums.iter_mut().zip(weights) {
-                *sum += i32::from(a) * i32::from(x) + i32::from(b) * i32::from(y);
+        let by_output = bytemuck::bytes_of(weights).chunks_exact(I::INPUTS);
+        for ([sums], &values) in sums.iter_mut().zip(input) {
+            for (sum, weights) in sums.iter_mut().zip(by_output.clone()) {
+                let terms = values.values().zip(weights);
+                *sum += terms.map(|(value, &weight)| value * i32::from(weight as i8)).sum::<i32>();
             }
         }
     }
@@ -77,38 +99,76 @@ fn multiply_portable(input: &[InputStep<6>], weights: &[WeightStep]) -> TileSums
 mod tests {
     use super::*;
 
-    #[test]
-    fn products_are_within_the_rounding_of_the_weights_on_any_processor() {
+    /// The result of the portable kernel, which every other kernel must give too.
+    fn product<I: Kernels>(layer: &Int8Linear<I>, input: &[f32]) -> Vec<f32> {
+        let product = |kernel: Int8Kernel<I>| {
+            let mut output = vec![0.0; input.len() / layer.inputs * layer.outputs];
+            kernel.apply(layer, input, &mut output);
+            output
+        };
+        let output = product(Int8Kernel::PORTABLE);
+        for kernel in I::vectorised() {
+            assert_eq!(product(kernel), output, "{}", kernel.name);
+        }
+        output
+    }
+
+    fn check_rounding<I: Kernels>(tolerance: f32) {
         let mut random = fastrand::Rng::with_seed(8);
         for (rows, inputs, outputs) in [(1, 1, 1), (7, 21, 35), (50, 3072, 16), (0, 4, 4)] {
             let mut draw = |count| (0..count).map(|_| random.f32() - 0.5).collect::<Vec<_>>();
             let (input, weights, bias) =
                 (draw(rows * inputs), draw(outputs * inputs), draw(outputs));
-            let layer = Int8Linear::new(&weights, inputs, Some(&bias));
-            let product = |kernel: Int8Kernel| {
-                let mut output = vec![0.0; rows * outputs];
-                kernel.apply(&layer, &input, &mut output);
-                output
-            };
-            let output = product(Int8Kernel::PORTABLE);
-            for kernel in Int8Kernel::available() {
-                assert_eq!(product(kernel), output, "{}", kernel.name);
-            }
+            let output = product(&Int8Linear::<I>::new(&weights, inputs, Some(&bias)), &input);
             for (at, found) in output.iter().enumerate() {
                 let terms = input[at / outputs * inputs..][..inputs].iter();
                 let exact: f32 =
                     terms.zip(&weights[at % outputs * inputs..]).map(|(a, b)| a * b).sum();
                 let error = (found - exact - bias[at % outputs]).abs();
-                assert!(error < 2e-3 * (inputs as f32).sqrt(), "{error} with {inputs} inputs");
+                assert!(error < tolerance * (inputs as f32).sqrt(), "{error} with {inputs} inputs");
             }
         }
     }
 
     #[test]
-    fn the_greatest_sum_does_not_overflow() {
-        let mut output = [0.0];
-        let layer = Int8Linear::new(&[-2.0; 4096], 4096, None);
-        Int8Kernel::best().apply(&layer, &[3.0; 4096], &mut output);
-        assert!((output[0] / (-6.0 * 4096.0) - 1.0).abs() < 1e-5);
+    fn products_are_within_their_rounding_on_any_processor() {
+        check_rounding::<Shorts>(2e-3);
+        check_rounding::<Bytes>(4e-3);
+    }
+
+    #[test]
+    fn the_greatest_sums_do_not_overflow() {
+        for (weight, value) in [(-2.0, 3.0), (2.0, 3.0), (2.0, -3.0)] {
+            let (weights, input) = ([weight; 4096], [value; 4096]);
+            let shorts = product(&Int8Linear::<Shorts>::new(&weights, 4096, None), &input);
+            let bytes = product(&Int8Linear::<Bytes>::new(&weights, 4096, None), &input);
+            for found in [shorts[0], bytes[0]] {
+                assert!((found / (weight * value * 4096.0) - 1.0).abs() < 1e-5, "{found}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_nan_in_the_input_reaches_the_output() {
+        let (layer, mut output) = (Int8Linear::<Bytes>::new(&[1.0; 8], 8, None), [0.0]);
+        for nan in [f32::NAN, -f32::NAN] {
+            Int8Kernel::best().apply(
+                &layer,
+                &[1.0, nan, -1.0, 0.0, 0.0, 0.0, 0.0, 0.0],
+                &mut output,
+            );
+            assert!(output[0].is_nan());
+        }
+    }
+
+    /// `scripts/checks/check-arm` sets this, so that it cannot pass on the portable kernel alone.
+    #[test]
+    fn the_expected_kernel_is_chosen() {
+        let best = Int8Kernel::<Bytes>::best().name;
+        assert_eq!(has_fast_int8(), best != "portable");
+        assert!(
+            std::env::var("LEXSUB_EXPECTED_KERNEL").map_or(true, |name| name == best),
+            "{best}"
+        );
     }
 }

@@ -1,57 +1,128 @@
-//! The int8 multiplication kernels for x86-64: one for AVX2, and one for AVX-512 with its
-//! dot-product instruction (VNNI). `Int8Kernel` chooses between them at run time.
+//! The int8 multiplication kernels for x86-64. Each input format has one for AVX2 and one for
+//! AVX-512 with its dot-product instructions (VNNI). Bytes also have one for the 256-bit VNNI of
+//! processors without AVX-512.
 
 use std::arch::x86_64::{
-    __m128i, __m512i, _MM_HINT_T1, _mm_prefetch, _mm256_add_epi32, _mm256_cvtepi8_epi16,
-    _mm256_madd_epi16, _mm256_set1_epi32, _mm256_setzero_si256, _mm512_cvtepi8_epi16,
+    __m128i, __m256i, __m512i, _MM_HINT_T1, _mm_prefetch, _mm256_add_epi32, _mm256_cvtepi8_epi16,
+    _mm256_dpbusd_avx_epi32, _mm256_madd_epi16, _mm256_maddubs_epi16, _mm256_set1_epi16,
+    _mm256_set1_epi32, _mm256_setzero_si256, _mm512_cvtepi8_epi16, _mm512_dpbusd_epi32,
     _mm512_dpwssd_epi32, _mm512_set1_epi32, _mm512_setzero_si512,
 };
 
 use bytemuck::cast;
 
-use super::layer::{InputStep, Int8Linear, TileSums, WeightStep};
+use super::inputs::{ByteWeights, Bytes, InputFormat, Shorts};
+use super::kernel::Int8Kernel;
+use super::layer::{Int8Linear, TileSums};
 
-/// A tile is six rows by one panel, which fills twelve of the sixteen registers.
-#[target_feature(enable = "avx2")]
-pub fn apply_avx2(layer: &Int8Linear, input: &[f32], output: &mut [f32]) {
-    layer.apply_block(input, output, |input, weights| multiply_avx2(input, weights));
+fn has_avx512_vnni() -> bool {
+    is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512vnni")
 }
 
-/// A tile is twelve rows by two panels, which fills 24 of the 32 registers.
+pub fn kernels_for_shorts() -> Vec<Int8Kernel<Shorts>> {
+    let kernels = [
+        has_avx512_vnni().then_some(Int8Kernel { name: "avx512", apply_block: shorts_avx512 }),
+        is_x86_feature_detected!("avx2")
+            .then_some(Int8Kernel { name: "avx2", apply_block: shorts_avx2 }),
+    ];
+    kernels.into_iter().flatten().collect()
+}
+
+pub fn kernels_for_bytes() -> Vec<Int8Kernel<Bytes>> {
+    let kernels = [
+        has_avx512_vnni().then_some(Int8Kernel { name: "avx512", apply_block: bytes_avx512 }),
+        is_x86_feature_detected!("avxvnni")
+            .then_some(Int8Kernel { name: "avx-vnni", apply_block: bytes_avx_vnni }),
+        is_x86_feature_detected!("avx2")
+            .then_some(Int8Kernel { name: "avx2", apply_block: bytes_avx2 }),
+    ];
+    kernels.into_iter().flatten().collect()
+}
+
+#[target_feature(enable = "avx2")]
+fn shorts_avx2(layer: &Int8Linear<Shorts>, input: &[f32], output: &mut [f32]) {
+    let widen = |half: __m128i| _mm256_cvtepi8_epi16(half);
+    let add = |sum, pair, weights| _mm256_add_epi32(sum, _mm256_madd_epi16(pair, weights));
+    layer.apply_block::<6, 1>(input, output, |input, weights| {
+        multiply_256(input, weights, |step| cast::<_, [__m128i; 2]>(step).map(widen), add)
+    });
+}
+
+/// Four rows leave registers for the products, which take two instructions here.
+#[target_feature(enable = "avx2")]
+fn bytes_avx2(layer: &Int8Linear<Bytes>, input: &[f32], output: &mut [f32]) {
+    let add = |sum, quad, weights| {
+        let pairs = _mm256_maddubs_epi16(quad, weights);
+        _mm256_add_epi32(sum, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)))
+    };
+    layer.apply_block::<4, 1>(input, output, |input, weights| {
+        multiply_256(input, weights, cast, add)
+    });
+}
+
+#[target_feature(enable = "avx2,avxvnni")]
+fn bytes_avx_vnni(layer: &Int8Linear<Bytes>, input: &[f32], output: &mut [f32]) {
+    let add = |sum, quad, weights| _mm256_dpbusd_avx_epi32(sum, quad, weights);
+    layer.apply_block::<6, 1>(input, output, |input, weights| {
+        multiply_256(input, weights, cast, add)
+    });
+}
+
 #[target_feature(enable = "avx512bw,avx512vnni")]
-pub fn apply_avx512(layer: &Int8Linear, input: &[f32], output: &mut [f32]) {
-    layer.apply_block(input, output, |input, weights| multiply_avx512(input, weights));
+fn shorts_avx512(layer: &Int8Linear<Shorts>, input: &[f32], output: &mut [f32]) {
+    let add = |sum, pair, weights| _mm512_dpwssd_epi32(sum, pair, weights);
+    layer.apply_block(input, output, |input, weights| {
+        multiply_512(input, weights, |step| _mm512_cvtepi8_epi16(cast(step)), add)
+    });
 }
 
+#[target_feature(enable = "avx512bw,avx512vnni")]
+fn bytes_avx512(layer: &Int8Linear<Bytes>, input: &[f32], output: &mut [f32]) {
+    let add = |sum, quad, weights| _mm512_dpbusd_epi32(sum, quad, weights);
+    // SAFETY: both types are 64 bytes of plain integers.
+    let load = |step| unsafe { std::mem::transmute::<ByteWeights, __m512i>(step) };
+    layer.apply_block(input, output, |input, weights| multiply_512(input, weights, load, add));
+}
+
+/// Multiplies a tile of `ROWS` rows by one panel. Six rows fill twelve of the sixteen registers.
+/// `load` turns a step's weights into vectors, and `add` adds their products with a row to a sum.
 #[target_feature(enable = "avx2")]
-#[inline(never)]
-fn multiply_avx2(input: &[InputStep<6>], weights: &[WeightStep]) -> TileSums<6, 1> {
-    let mut sums = [[_mm256_setzero_si256(); 2]; 6];
-    for (step, (input, step_weights)) in input.iter().zip(weights).enumerate() {
+#[inline]
+fn multiply_256<I: InputFormat, const ROWS: usize>(
+    input: &[[I; ROWS]],
+    weights: &[I::Weights],
+    load: impl Fn(I::Weights) -> [__m256i; 2],
+    add: impl Fn(__m256i, __m256i, __m256i) -> __m256i,
+) -> TileSums<ROWS, 1> {
+    let mut sums = [[_mm256_setzero_si256(); 2]; ROWS];
+    for (step, (input, &step_weights)) in input.iter().zip(weights).enumerate() {
         prefetch_after(weights, step);
-        let [left, right]: [__m128i; 2] = cast(*step_weights);
-        let (left, right) = (_mm256_cvtepi8_epi16(left), _mm256_cvtepi8_epi16(right));
-        for (sums, &pair) in sums.iter_mut().zip(input) {
-            let pair = _mm256_set1_epi32(cast(pair));
-            sums[0] = _mm256_add_epi32(sums[0], _mm256_madd_epi16(pair, left));
-            sums[1] = _mm256_add_epi32(sums[1], _mm256_madd_epi16(pair, right));
+        let [left, right] = load(step_weights);
+        for (sums, &values) in sums.iter_mut().zip(input) {
+            let values = _mm256_set1_epi32(cast(values));
+            *sums = [add(sums[0], values, left), add(sums[1], values, right)];
         }
     }
-    cast(sums)
+    sums.map(cast)
 }
 
+/// Like [`multiply_256`]. A tile is twelve rows by two panels, which fills 24 of the 32 registers.
 #[target_feature(enable = "avx512bw,avx512vnni")]
 #[inline(never)]
-fn multiply_avx512(input: &[InputStep<12>], weights: &[WeightStep]) -> TileSums<12, 2> {
+fn multiply_512<I: InputFormat>(
+    input: &[[I; 12]],
+    weights: &[I::Weights],
+    load: impl Fn(I::Weights) -> __m512i,
+    add: impl Fn(__m512i, __m512i, __m512i) -> __m512i,
+) -> TileSums<12, 2> {
     let mut sums = [[_mm512_setzero_si512(); 2]; 12];
     let (left, right) = weights.split_at(input.len());
-    for (step, ((input, left), right)) in input.iter().zip(left).zip(right).enumerate() {
+    for (step, ((input, &left), &right)) in input.iter().zip(left).zip(right).enumerate() {
         prefetch_after(weights, 2 * step);
-        let (left, right) = (_mm512_cvtepi8_epi16(cast(*left)), _mm512_cvtepi8_epi16(cast(*right)));
-        for (sums, &pair) in sums.iter_mut().zip(input) {
-            let pair = _mm512_set1_epi32(cast(pair));
-            sums[0] = _mm512_dpwssd_epi32(sums[0], pair, left);
-            sums[1] = _mm512_dpwssd_epi32(sums[1], pair, right);
+        let (left, right) = (load(left), load(right));
+        for (sums, &values) in sums.iter_mut().zip(input) {
+            let values = _mm512_set1_epi32(cast(values));
+            *sums = [add(sums[0], values, left), add(sums[1], values, right)];
         }
     }
     // SAFETY: both types are arrays of plain integers, of the same size.
@@ -62,6 +133,6 @@ fn multiply_avx512(input: &[InputStep<12>], weights: &[WeightStep]) -> TileSums<
 /// for memory.
 #[target_feature(enable = "sse")]
 #[inline]
-fn prefetch_after(weights: &[WeightStep], step: usize) {
+fn prefetch_after<W>(weights: &[W], step: usize) {
     _mm_prefetch::<_MM_HINT_T1>(weights.as_ptr_range().end.wrapping_add(step).cast());
 }

@@ -1,0 +1,98 @@
+//! The two ways of rounding a layer's input rows to integers. In both, a kernel's inner loop takes
+//! four bytes of each row at a step.
+
+use bytemuck::{Pod, Zeroable};
+
+/// The number of outputs whose weights are stored together, as a panel.
+pub const PANEL: usize = 16;
+/// Adding 1.5 * 2^23 to a float leaves the nearest integer in its low bits. Unlike a cast, that
+/// vectorises.
+const ROUNDER: f32 = 12_582_912.0;
+
+/// The adjacent inputs that one step takes from one row.
+pub trait InputFormat: Pod + Sync {
+    /// The weights of those inputs, for each output of a panel.
+    type Weights: Pod + Sync;
+    const INPUTS: usize;
+    /// The largest magnitude of a rounded weight.
+    const WEIGHT_LIMIT: f32;
+
+    fn quantize(values: &[f32], rounded: &mut [Self]) -> RowScale;
+}
+
+/// A row's value is `scale * (rounded - zero)`.
+#[derive(Clone, Copy)]
+pub struct RowScale {
+    pub scale: f32,
+    pub zero: i32,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Shorts(pub [i16; 2]);
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(32))]
+pub struct ShortWeights(pub [[i8; 2]; PANEL]);
+
+impl InputFormat for Shorts {
+    type Weights = ShortWeights;
+    const INPUTS: usize = 2;
+    const WEIGHT_LIMIT: f32 = 127.0;
+
+    #[inline(always)]
+    fn quantize(values: &[f32], rounded: &mut [Self]) -> RowScale {
+        // The largest magnitude with which no sum can overflow.
+        let limit = (i32::MAX as usize / (i8::MAX as usize * values.len())).min(i16::MAX as usize);
+        let scale = quantize_symmetric(values, limit as f32, bytemuck::cast_slice_mut(rounded));
+        RowScale { scale, zero: 0 }
+    }
+}
+
+/// Unsigned, and spread over the row's own range, since the output of an activation is seldom
+/// negative.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Bytes(pub [u8; 4]);
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub struct ByteWeights(pub [[i8; 4]; PANEL]);
+
+impl InputFormat for Bytes {
+    type Weights = ByteWeights;
+    const INPUTS: usize = 4;
+    /// AVX2 adds two products in 16 bits, which would overflow with larger weights.
+    const WEIGHT_LIMIT: f32 = 64.0;
+
+    #[inline(always)]
+    fn quantize(values: &[f32], rounded: &mut [Self]) -> RowScale {
+        // As signed integers, the bits of positive floats order as the floats do, and lie above
+        // those of all negative ones. A NaN of either sign is above them all, and so is kept.
+        let bits = values.iter().map(|value| value.to_bits() as i32);
+        let extremes =
+            bits.fold([0, 0], |[up, down], bits| [up.max(bits), down.max(bits ^ i32::MIN)]);
+        let [above, below] = extremes.map(|bits| f32::from_bits(bits as u32));
+        // One of the 255 steps is left over, because the zero point is rounded too.
+        let scale = (above + below) / 254.0;
+        let factor = if scale > 1e-30 { scale.recip() } else { 0.0 };
+        let zero = (below * factor).ceil();
+        for (to, value) in bytemuck::cast_slice_mut::<_, u8>(rounded).iter_mut().zip(values) {
+            *to = (value * factor + (zero + ROUNDER)).to_bits() as u8;
+        }
+        RowScale { scale, zero: zero as i32 }
+    }
+}
+
+/// Scales `values` so that the largest magnitude is `limit`, rounds them into `rounded`, and
+/// returns the factor that undoes the scaling.
+#[inline(always)]
+pub fn quantize_symmetric(values: &[f32], limit: f32, rounded: &mut [i16]) -> f32 {
+    // Without the sign bit, floats order as their bits do, and a NaN is above all others.
+    let largest = f32::from_bits(values.iter().fold(0, |max, x| max.max(x.abs().to_bits())));
+    let factor = if largest > 1e-30 { limit / largest } else { 0.0 };
+    for (to, value) in rounded.iter_mut().zip(values) {
+        *to = (value * factor + ROUNDER).to_bits() as i16;
+    }
+    largest / limit
+}
