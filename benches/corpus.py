@@ -20,7 +20,7 @@ import duckdb
 from measure import Measured, folder_bytes, measure
 from thesaurus_quality import gold_coverage, spearman
 
-HERE = Path(__file__).resolve().parent
+PEERS = Path(__file__).resolve().parent / "peers"
 THREADS = 2
 PARTS = ["annotator", "ngrams", "thesaurus", "scale", "quality"]
 
@@ -41,7 +41,7 @@ def run_duckdb(script: str, folder: Path, variables: dict[str, Any]) -> float:
         database.execute(f"SET VARIABLE {name} = ?", [value])
     with contextlib.chdir(folder), database:
         start = time.monotonic()
-        database.execute((HERE / script).read_text())
+        database.execute((PEERS / script).read_text())
         return time.monotonic() - start
 
 
@@ -87,7 +87,7 @@ class Benchmark:
         text.write_bytes(b"".join(self.lines(self.shards[0])[:2000]))
         ours = self.lexsub("annotate", text, threads=1)
         tokens = sum(line[:1].isdigit() for line in ours.output.splitlines())
-        theirs = float(measure(self.options.spacy_python, HERE / "spacy_peer.py", text).output)
+        theirs = float(measure(self.options.spacy_python, PEERS / "spacy_peer.py", text).output)
         rates = f"{tokens / ours.cpu_seconds:,.0f}", f"spaCy {tokens / theirs:,.0f}"
         row(f"tokens per CPU-second, on {tokens:,}", *rates, theirs / ours.cpu_seconds)
 

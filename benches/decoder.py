@@ -14,8 +14,8 @@ from typing import TypeVar
 
 import torch
 
-from ctranslate2_peer import ALTERNATIVES, Peer
 from evaluation import Bench, Json, header, parser, row
+from peers.ctranslate2_peer import ALTERNATIVES, Peer
 
 T = TypeVar("T")
 MODEL = "google/flan-t5-base"

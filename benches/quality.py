@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures `fused` and `fast`, with their embedded rankers unless a row says otherwise."""
+"""Measures `fused`, `one-pass` and `fast`, with their embedded rankers unless a row says not."""
 
 import json
 import shutil
@@ -27,6 +27,10 @@ class Quality(Bench):
         gold.write_bytes(b"".join(lines[4::5]))
         return [self.coinco, "--gold", gold, "--task=generate", *self.whole()]
 
+    def without_adapter(self) -> list[str]:
+        """The embedded adapter was trained on CoInCo, so one_pass.py measures its method there."""
+        return [method for method in self.options.methods if method != "one-pass"]
+
     def part_ls07(self) -> None:
         header("LS07 test", *HEADLINE, "calibration error", "Brier score", "a constant's")
         for method in self.options.methods:
@@ -36,7 +40,7 @@ class Quality(Bench):
 
     def part_coinco(self) -> None:
         header("every fifth CoInCo item, ten folds by lemma", *SEMEVAL)
-        for method in self.options.methods:
+        for method in self.without_adapter():
             report = self.evaluate(*self.every_fifth(), "--method", method, "--folds=10")
             row(f"`{method}`", *with_intervals(report, SEMEVAL))
 
@@ -64,7 +68,7 @@ class Quality(Bench):
             row(f"`{method}`", *values(none, ["p_at_1"]), *gains)
 
     def part_ablation(self) -> None:
-        for method in self.options.methods:
+        for method in self.without_adapter():
             everything: list[str | Path] = [self.coinco, "--task=generate", *self.whole()]
             data = everything if method == "fast" else self.every_fifth()
             header(f"`{method}`'s lead on CoInCo, three folds", *HEADLINE[:3])
@@ -97,7 +101,7 @@ class Quality(Bench):
 
 def main() -> None:
     arguments = parser(__doc__, PARTS)
-    arguments.add_argument("--methods", nargs="+", default=["fused", "fast"])
+    arguments.add_argument("--methods", nargs="+", default=["fused", "one-pass", "fast"])
     bench = Quality(arguments.parse_args())
     for part in bench.options.only:
         getattr(bench, f"part_{part}")()

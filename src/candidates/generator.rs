@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::filter::{CandidateFilter, FilterRule, breaks_here};
-use super::model_list::ModelList;
+use super::model_list::{ModelList, lemmatize_words};
 use super::pool::{Candidate, Pool, SourceSet};
 use super::raw_candidate::RawCandidate;
 use super::settings::{CandidateSettings, Forms};
@@ -90,7 +90,15 @@ impl<'a> CandidateGenerator<'a> {
             lists.collect::<Result<_>>()
         })?;
         let of_slot = model_lists.into_iter().map(|(source, list)| {
-            Ok(self.prepare(source, list.into_candidates(target, self.wordnet.lexicon)?, target))
+            let raw_list = match list {
+                ModelList::Words { words, embeddings } => {
+                    lemmatize_words(words, embeddings, target, self.wordnet.lexicon)?
+                }
+                ModelList::Lemmas(lemmas) => {
+                    lemmas.into_iter().map(|lemma| RawCandidate::of_lemma(lemma)).collect()
+                }
+            };
+            Ok(self.prepare(source, raw_list, target))
         });
         let of_slot = of_slot.collect::<Result<Vec<_>>>()?;
         Ok(self.fuse(of_word.iter().chain(&of_slot), target))

@@ -13,31 +13,40 @@ use crate::util::vector::dot;
 /// model's top words often fit the sentence but mean something else.
 pub const SIMILARITY_WEIGHT: f32 = 15.0;
 
-/// A model's words for one slot, with their log-probabilities.
-pub struct ModelList<'a> {
-    pub words: Vec<(String, f32)>,
-    /// If set, the words are reordered by adding their similarity to the target in these
-    /// embeddings.
-    pub embeddings: Option<&'a Embeddings>,
+/// What a model proposes for one slot.
+pub enum ModelList<'a> {
+    /// Words as they would stand there, with their log-probabilities.
+    Words {
+        words: Vec<(String, f32)>,
+        /// If set, the words are reordered by adding their similarity to the target in these
+        /// embeddings.
+        embeddings: Option<&'a Embeddings>,
+    },
+    /// Lemmas, with the best first.
+    Lemmas(Vec<&'a Word>),
 }
 
-impl ModelList<'_> {
-    pub fn into_candidates(self, target: &Target, lexicon: &Lexicon) -> Result<Vec<RawCandidate>> {
-        let mut scored = Vec::new();
-        let own = self.embeddings.map(|embeddings| embeddings.of(&target.lemma)).transpose()?;
-        for (word, mut score) in self.words {
-            let lemma = match self.embeddings.zip(own.as_ref()) {
-                Some((embeddings, own)) => {
-                    let Some(lemma) = lemma_of_proposal(&word, target, lexicon) else { continue };
-                    score += SIMILARITY_WEIGHT * dot(&embeddings.of(&lemma)?, own);
-                    lemma
-                }
-                None => lexicon.lemmatize(&lookup_form(&word), target.pos, target.inflection),
-            };
-            scored.push((RawCandidate { lemma, form: word.into() }, score));
-        }
-        Ok(best_first(scored))
+/// The candidates for the fields of [`ModelList::Words`].
+pub fn lemmatize_words(
+    words: Vec<(String, f32)>,
+    embeddings: Option<&Embeddings>,
+    target: &Target,
+    lexicon: &Lexicon,
+) -> Result<Vec<RawCandidate>> {
+    let mut scored = Vec::new();
+    let own = embeddings.map(|embeddings| embeddings.of(&target.lemma)).transpose()?;
+    for (word, mut score) in words {
+        let lemma = match embeddings.zip(own.as_ref()) {
+            Some((embeddings, own)) => {
+                let Some(lemma) = lemma_of_proposal(&word, target, lexicon) else { continue };
+                score += SIMILARITY_WEIGHT * dot(&embeddings.of(&lemma)?, own);
+                lemma
+            }
+            None => lexicon.lemmatize(&lookup_form(&word), target.pos, target.inflection),
+        };
+        scored.push((RawCandidate { lemma, form: word.into() }, score));
     }
+    Ok(best_first(scored))
 }
 
 /// The lemma of a word that a model proposed, or `None` if the word cannot stand in the target's

@@ -22,7 +22,7 @@ use crate::store::publish::{Manifest, Publication};
 use crate::store::tasks::TaskResult;
 use crate::util::progress::Progress;
 
-const SAMPLE_TEXT: &str = include_str!("../../pipelines/sample.txt");
+pub const SAMPLE_TEXT: &str = include_str!("../../pipelines/sample.txt");
 
 /// A validated job, with the lexicon loaded and the resources that it reuses found.
 pub struct OpenJob {

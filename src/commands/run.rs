@@ -7,6 +7,7 @@ use std::time::Instant;
 use serde::Serialize;
 use serde_json::json;
 
+use super::dry_run::warn_if_slow;
 use super::prepare::{OpenJob, PreparedCorpus};
 use super::statistics::{RunHistory, RunStatistics};
 use crate::config::{JobConfig, JobPlan, ResourcePlan};
@@ -35,6 +36,7 @@ pub struct RunSummary {
 }
 
 pub fn run(job: &JobConfig, progress: &dyn Progress) -> Result<RunSummary> {
+    warn_if_slow(job, progress);
     run_as(job, Role::Alone, progress, &|_, _, _| Ok(()))
 }
 

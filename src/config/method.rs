@@ -14,11 +14,12 @@ use super::rankers::RankerChoice;
 use super::toml_file::{resolve_name, with_suggestion};
 use crate::candidates::CandidateSettings;
 use crate::decode::{
-    BartScoreSettings, BleurtSettings, MaskedSettings, ParaphraserSettings, ScorerSettings,
-    SimilaritySettings,
+    BartScoreSettings, BleurtSettings, MaskedSettings, OnePass, OnePassSettings,
+    ParaphraserSettings, ScorerSettings, SimilaritySettings,
 };
 use crate::error::{Error, Result};
 use crate::features::{self, GroupId};
+use crate::model::Adapter;
 use crate::rank::{Ranker, TrainingSettings};
 use crate::store::io::Fingerprint;
 
@@ -46,9 +47,24 @@ pub struct Method {
     pub bartscore: BartScoreSettings,
     #[serde(default)]
     pub bleurt: BleurtSettings,
+    // Unless it is set, it stays out of the ids of tasks, which older releases made without it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub one_pass: OnePassSettings,
     /// Settings that replace those above when the candidates are given rather than generated.
     #[serde(default)]
     pub given: Map<String, Value>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// How often a method runs a model, which decides the size of its batches and tasks.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ModelUse {
+    None,
+    PerSentence,
+    PerTarget,
 }
 
 /// Gives [`Method`] iterators over the fields that configure a scorer.
@@ -67,7 +83,7 @@ macro_rules! scorers {
 }
 
 // The list of scorers. Its order is part of the ids of tasks, so a new one goes at the end.
-scorers!(paraphraser, masked, similarity, bartscore, bleurt);
+scorers!(paraphraser, masked, similarity, bartscore, bleurt, one_pass);
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -79,7 +95,7 @@ pub struct Shortlist {
 }
 
 impl Method {
-    /// Visits the names of its rankers and models, any of which may be a path.
+    /// Visits the names of its rankers, models and adapter, any of which may be a path.
     fn for_each_name(&mut self, mut visit: impl FnMut(&mut String)) {
         let shortlist = self.shortlist.iter_mut().map(|shortlist| &mut shortlist.ranker);
         for choice in shortlist.chain([&mut self.ranker]) {
@@ -90,7 +106,14 @@ impl Method {
         if let Some(Value::String(name)) = self.given.get_mut("ranker") {
             visit(name);
         }
-        self.scorers_mut().filter_map(|scorer| scorer.model_mut()).for_each(visit);
+        let needed: Vec<_> = self.needed_scorers().map(ScorerSettings::name).collect();
+        // The settings of `one_pass` must stay at their defaults in a method that does not use it.
+        let is_used = |name| name != OnePass::NAME || needed.contains(&name);
+        if is_used(OnePass::NAME) {
+            visit(&mut self.one_pass.adapter);
+        }
+        let used = self.scorers_mut().filter(|scorer| is_used(scorer.name()));
+        used.filter_map(|scorer| scorer.model_mut()).for_each(visit);
     }
 
     pub fn with_paths_from(mut self, folder: &Path) -> Self {
@@ -157,6 +180,23 @@ impl Method {
 
     pub fn needs_model(&self) -> bool {
         self.models().next().is_some()
+    }
+
+    pub fn model_use(&self) -> ModelUse {
+        let uses = self.models().map(|(scorer, _)| match scorer.runs_for_each_target() {
+            true => ModelUse::PerTarget,
+            false => ModelUse::PerSentence,
+        });
+        uses.max().unwrap_or(ModelUse::None)
+    }
+
+    /// The hash of each adapter that it needs. Fails if a file is not an adapter.
+    pub fn adapter_fingerprints(&self) -> Result<Vec<Fingerprint>> {
+        let adapters = self.needed_scorers().filter_map(ScorerSettings::adapter).map(|name| {
+            let adapter = Adapter::read(name)?;
+            adapter.description().map(|_| adapter.fingerprint())
+        });
+        adapters.collect()
     }
 
     pub fn is_trained(&self) -> bool {

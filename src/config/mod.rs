@@ -16,7 +16,7 @@ mod variants;
 
 pub use job::{FeatureRows, JobConfig};
 pub use limits::Limits;
-pub use method::{Method, Shortlist};
+pub use method::{Method, ModelUse, Shortlist};
 pub use plan::{JobPlan, RankingPlan, ResourcePlan, TargetPlan, methods_of};
 pub use rankers::RankerChoice;
 pub use size::ByteSize;

@@ -10,10 +10,12 @@ use crate::error::{IoContext, Result};
 use crate::rank::{Formula, Ranker};
 use crate::store::io::Fingerprint;
 
-const RANKERS: [(&str, &[u8]); 6] = [
+const RANKERS: [(&str, &[u8]); 8] = [
     ("fused", include_bytes!("../../assets/fused.json")),
     ("fused-shortlist", include_bytes!("../../assets/fused-shortlist.json")),
     ("fused-given", include_bytes!("../../assets/fused-given.json")),
+    ("one-pass", include_bytes!("../../assets/one-pass.json")),
+    ("one-pass-given", include_bytes!("../../assets/one-pass-given.json")),
     ("fast-given", include_bytes!("../../assets/fast-given.json")),
     ("fast", include_bytes!("../../assets/fast.json")),
     ("delex", include_bytes!("../../assets/delex.json")),

@@ -8,8 +8,9 @@ use super::method::Method;
 use super::toml_file::{parse_toml, read_toml};
 use crate::error::{Error, Result};
 
-const METHODS: [(&str, &str); 6] = [
+const METHODS: [(&str, &str); 7] = [
     ("fused", include_str!("../../pipelines/fused.toml")),
+    ("one-pass", include_str!("../../pipelines/one-pass.toml")),
     ("fast", include_str!("../../pipelines/fast.toml")),
     ("ngram", include_str!("../../pipelines/ngram.toml")),
     ("delex", include_str!("../../pipelines/delex.toml")),

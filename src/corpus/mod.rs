@@ -32,4 +32,4 @@ pub use lines::{BadRecord, refuse_carriage_return};
 pub use local_file::LocalFile;
 pub use options::{InputFormat, LineLayout, ReadOptions, RejectBudget};
 pub use small_files::{for_each_line, read_to_string};
-pub use split::{check_start, read_treebank, split_in_groups};
+pub use split::{check_start, first_chunk, read_treebank, split_in_groups};

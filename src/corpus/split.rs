@@ -61,11 +61,16 @@ pub fn read_treebank(path: &Path) -> Result<Vec<Sentence>> {
 
 /// Reads the start of a local file, which is enough to show a wrong format or text field.
 pub fn check_start(file: &InputFile) -> Result<()> {
-    let mut has_chunk = false;
-    let outcome = formats::split(file, CHUNK_BYTES, &mut |_| {
-        has_chunk = true;
+    first_chunk(file, CHUNK_BYTES).map(drop)
+}
+
+/// The start of a local file, as a chunk of about `bytes` of text. `None` if the file is empty.
+pub fn first_chunk(file: &InputFile, bytes: usize) -> Result<Option<Chunk>> {
+    let mut first = None;
+    let outcome = formats::split(file, bytes, &mut |chunk| {
+        first = Some(chunk);
         // Failing is the one way to make a reader stop.
         Err(Error::internal("enough was read"))
     });
-    if has_chunk { Ok(()) } else { outcome }
+    if first.is_some() { Ok(first) } else { outcome.map(|()| None) }
 }

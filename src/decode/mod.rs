@@ -19,9 +19,11 @@ mod window;
 
 pub use cached_model::CachedModel;
 pub use model_scores::ModelScores;
+pub use passes::in_passes;
 pub use scorer::{Checkpoint, ScorerSettings, Scorers};
 pub use scorers::{
     BartScore, BartScoreSettings, Bleurt, BleurtSettings, MaskedLm, MaskedSettings, MaskedViews,
-    Paraphraser, ParaphraserBatch, ParaphraserSettings, SentenceEncoder, SimilaritySettings,
+    OnePass, OnePassSettings, Paraphraser, ParaphraserBatch, ParaphraserSettings, SentenceEncoder,
+    SimilaritySettings,
 };
 pub use slot::Slot;

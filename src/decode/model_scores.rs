@@ -5,20 +5,25 @@
 
 use super::scorer::Scorers;
 use super::scorers::{
-    MaskedLm, MaskedViews, ParaphraseScore, Paraphraser, ParaphraserBatch, PooledStates, Proposal,
-    SentenceEncoder,
+    MaskedLm, MaskedViews, OnePass, ParaphraseScore, Paraphraser, ParaphraserBatch, PooledStates,
+    Proposal, SentenceEncoder,
 };
 use super::slot::Slot;
 use crate::error::Result;
+use crate::model::TargetReading;
+use crate::text::{Pos, Word};
 
 /// The model results for `slots`. Every list that a method returns has one entry per slot.
 pub struct ModelScores<'a> {
     pub scorers: &'a Scorers,
     pub slots: Vec<Slot<'a>>,
+    /// The lemma and part of speech of each slot's target.
+    pub lemmas: Vec<(Word, Pos)>,
     paraphraser_batch: Option<ParaphraserBatch<'a>>,
     proposals: Option<Vec<Vec<Proposal>>>,
     masked_views: Option<Vec<MaskedViews>>,
     originals: Option<Vec<PooledStates>>,
+    readings: Option<Vec<Option<TargetReading>>>,
 }
 
 fn get_or_try_init<T>(cell: &mut Option<T>, make: impl FnOnce() -> Result<T>) -> Result<&mut T> {
@@ -29,14 +34,16 @@ fn get_or_try_init<T>(cell: &mut Option<T>, make: impl FnOnce() -> Result<T>) ->
 }
 
 impl<'a> ModelScores<'a> {
-    pub fn new(scorers: &'a Scorers, slots: Vec<Slot<'a>>) -> Self {
+    pub fn new(scorers: &'a Scorers, slots: Vec<Slot<'a>>, lemmas: Vec<(Word, Pos)>) -> Self {
         Self {
             scorers,
             slots,
+            lemmas,
             paraphraser_batch: None,
             proposals: None,
             masked_views: None,
             originals: None,
+            readings: None,
         }
     }
 
@@ -61,6 +68,13 @@ impl<'a> ModelScores<'a> {
     pub fn masked_views(&mut self) -> Result<&[MaskedViews]> {
         Ok(get_or_try_init(&mut self.masked_views, || {
             self.scorers.get::<MaskedLm>()?.read(&self.slots)
+        })?)
+    }
+
+    /// The adapted encoder's reading of each slot.
+    pub fn readings(&mut self) -> Result<&[Option<TargetReading>]> {
+        Ok(get_or_try_init(&mut self.readings, || {
+            self.scorers.get::<OnePass>()?.read(&self.slots, &self.lemmas)
         })?)
     }
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::cached_model::CachedModel;
 use crate::error::{Error, Result};
-use crate::model::{Encoder, HeadKind, Seq2SeqModel};
+use crate::model::{AdaptedEncoder, Encoder, HeadKind, Seq2SeqModel};
 
 /// The table of a method file that configures one scorer, such as `[paraphraser]`.
 pub trait ScorerSettings {
@@ -18,6 +18,14 @@ pub trait ScorerSettings {
     /// The Hugging Face id or the folder of the checkpoint. With none, the scorer is not loaded.
     fn model(&self) -> Option<&String>;
     fn model_mut(&mut self) -> Option<&mut String>;
+    /// The name or the path of the adapter that goes with the checkpoint.
+    fn adapter(&self) -> Option<&String> {
+        None
+    }
+    /// Whether each target costs forward passes of its own, rather than a share of its sentence's.
+    fn runs_for_each_target(&self) -> bool {
+        true
+    }
     /// Builds the scorer from the checkpoint that [`Self::model`] names.
     fn load(&self, checkpoint: &mut dyn Checkpoint) -> Result<AnyScorer>;
 }
@@ -29,6 +37,7 @@ pub type AnyScorer = Box<dyn Any + Send + Sync>;
 pub trait Checkpoint {
     fn as_seq2seq(&mut self) -> Result<Arc<CachedModel<Seq2SeqModel>>>;
     fn as_encoder(&mut self, head: HeadKind) -> Result<Arc<CachedModel<Encoder>>>;
+    fn as_adapted(&mut self, adapter: &str) -> Result<Arc<CachedModel<AdaptedEncoder>>>;
 }
 
 /// A method's scorers, loaded on one device and looked up by their type.

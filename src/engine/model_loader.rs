@@ -13,8 +13,8 @@ use crate::config::Method;
 use crate::decode::{CachedModel, Checkpoint, Scorers};
 use crate::error::{Error, Result};
 use crate::model::{
-    Device, DeviceChoice, DeviceKind, Encoder, HeadKind, ModelFiles, Placement, Precision,
-    Seq2SeqModel,
+    AdaptedEncoder, Adapter, Device, DeviceChoice, DeviceKind, Encoder, HeadKind, ModelFiles,
+    Placement, Precision, Seq2SeqModel,
 };
 use crate::store::io::{CacheKey, ModelCache};
 use crate::util::progress::Progress;
@@ -51,6 +51,8 @@ pub struct ModelLoader {
     /// by its scorer, which chooses its output head.
     decoders: BTreeMap<(usize, String), Arc<CachedModel<Seq2SeqModel>>>,
     encoders: BTreeMap<(usize, &'static str, String), Arc<CachedModel<Encoder>>>,
+    /// Also listed by their adapter.
+    adapted: BTreeMap<(usize, String, String), Arc<CachedModel<AdaptedEncoder>>>,
 }
 
 impl ModelLoader {
@@ -100,8 +102,8 @@ impl ModelLoader {
                 scorer.to_uppercase()
             ));
         }
-        let (cache, decoders, encoders) = Default::default();
-        Ok(Self { placements, files, cache, decoders, encoders })
+        let (cache, decoders, encoders, adapted) = Default::default();
+        Ok(Self { placements, files, cache, decoders, encoders, adapted })
     }
 
     /// Makes the models that are loaded after this call keep their answers in `cache`.
@@ -202,5 +204,17 @@ impl Checkpoint for FoundCheckpoint<'_> {
             self.loader.encoders.insert(key.clone(), model);
         }
         Ok(self.loader.encoders[&key].clone())
+    }
+
+    fn as_adapted(&mut self, adapter: &str) -> Result<Arc<CachedModel<AdaptedEncoder>>> {
+        let key = (self.device, self.name.clone(), adapter.to_owned());
+        if !self.loader.adapted.contains_key(&key) {
+            let adapter = Adapter::read(adapter)?;
+            let load = |files: &ModelFiles, device| AdaptedEncoder::load(files, device, &adapter);
+            self.loader
+                .adapted
+                .insert(key.clone(), self.loader.read(self.device, self.name, load)?);
+        }
+        Ok(self.loader.adapted[&key].clone())
     }
 }

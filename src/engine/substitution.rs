@@ -75,7 +75,7 @@ impl<'a> Engine<'a> {
         &self,
         targets: &'s [Target<'t>],
     ) -> impl Iterator<Item = &'s [Target<'t>]> + use<'s, 't> {
-        batching::batches(targets, self.method.needs_model().then(|| self.scorers.row_budget()))
+        batching::batches(targets, self.method.model_use(), self.scorers.row_budget())
     }
 
     /// The candidates of each target of one batch, with their features.
@@ -138,7 +138,8 @@ impl<'a> Engine<'a> {
     where
         'a: 't,
     {
-        ModelScores::new(self.scorers, targets.iter().map(Target::slot).collect())
+        let lemmas = targets.iter().map(|target| (target.lemma.clone(), target.pos)).collect();
+        ModelScores::new(self.scorers, targets.iter().map(Target::slot).collect(), lemmas)
     }
 
     /// Runs a batch of `size` targets. If the device runs out of memory, the batch is run again in

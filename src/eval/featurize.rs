@@ -73,12 +73,24 @@ impl EvalContext<'_> {
         pools: PoolKind,
         resources: &[&CorpusResources],
     ) -> Result<Vec<Vec<FeaturizedItem<'d>>>> {
-        let (items, mut worker) = (&dataset.items, self.annotator.worker());
+        self.featurize_items(method, dataset, &Vec::from_iter(&dataset.items), pools, resources)
+    }
+
+    /// Like [`Self::featurize`], for some `items` of the dataset.
+    pub(super) fn featurize_items<'d>(
+        &mut self,
+        method: &Method,
+        dataset: &'d Dataset,
+        items: &[&'d Item],
+        pools: PoolKind,
+        resources: &[&CorpusResources],
+    ) -> Result<Vec<Vec<FeaturizedItem<'d>>>> {
+        let mut worker = self.annotator.worker();
         let sentences =
             items.iter().map(|item| item.annotate(&mut worker)).collect::<Result<Vec<_>>>()?;
         let without_pool: Vec<_> =
             items.iter().filter(|item| pools == PoolKind::Given && item.pool.is_empty()).collect();
-        if let Some(Item { name, .. }) = without_pool.first() {
+        if let Some(Item { name, .. }) = without_pool.first().copied() {
             self.progress.warn(&format!(
                 "no pool is given for {} items, such as {name}; they score 0",
                 without_pool.len()
@@ -113,7 +125,7 @@ impl EvalContext<'_> {
                     }
                     None => engine.featurize(batch)?,
                 };
-                for (item, featurized) in items[featurized_items.len()..].iter().zip(featurized) {
+                for (&item, featurized) in items[featurized_items.len()..].iter().zip(featurized) {
                     let votes =
                         featurized.pool.iter().map(|one| item.votes_for(&one.lemma)).collect();
                     featurized_items.push(FeaturizedItem {

@@ -19,6 +19,7 @@ mod dataset;
 mod experiment;
 mod export;
 mod featurize;
+mod fold_adapters;
 mod metrics;
 mod report;
 mod statistics;

@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::answers::Answers;
 use super::dataset::{Dataset, DatasetFiles, Item};
 use super::featurize::{EvalContext, FeaturizedItem, PoolKind};
+use super::fold_adapters::featurize_held_out;
 use super::report::EvalReport;
 use crate::config::{Method, MethodVariants};
 use crate::error::{Error, Result};
@@ -38,6 +39,8 @@ pub struct TrainingSpec {
     /// Output folders with n-grams and a thesaurus. Every item is featurised with no resources and
     /// with each of these, so that the ranker suits a corpus of any size.
     pub resources: Vec<PathBuf>,
+    /// Adapters that each left some lemmas out. If there are any, they replace the method's.
+    pub fold_adapters: Vec<String>,
     /// If set, the ranker is also cross-validated with this many folds.
     pub folds: Option<u8>,
 }
@@ -143,7 +146,9 @@ pub fn train_ranker(
     let mut groups = Vec::new();
     for (dataset, pools) in &datasets {
         let method = if *pools == PoolKind::Given { given } else { generating };
-        let items = context.featurize(
+        let items = featurize_held_out(
+            context,
+            &spec.fold_adapters,
             method,
             dataset,
             *pools,

@@ -25,7 +25,10 @@ pub fn with_batch<T>(
     let (targets, pools) = ([target], [candidates.iter().map(candidate).collect()]);
     let wordnet = CachedWordnet::new(crate::lexicon::for_tests());
     let (extractor, scorers) = (FeatureExtractor::new(resources), Scorers::default());
-    run(&extractor.batch(&targets, &pools, &wordnet), &mut ModelScores::new(&scorers, Vec::new()))
+    run(
+        &extractor.batch(&targets, &pools, &wordnet),
+        &mut ModelScores::new(&scorers, Vec::new(), Vec::new()),
+    )
 }
 
 /// For each of `candidates`, the features of `group` by name.

@@ -39,11 +39,18 @@ impl Embeddings {
         self.centred.chunks(self.width).nth(token as usize)
     }
 
+    pub(super) fn has(&self, token: u32) -> bool {
+        self.row(token).is_some()
+    }
+
+    pub(super) fn of_tokens(&self, tokens: &[u32]) -> Vec<f32> {
+        direction(tokens.iter().filter_map(|&token| self.row(token)), self.width)
+    }
+
     /// The vector of `word`: the mean of its subword tokens' embeddings, scaled to unit length.
     pub fn of(&self, word: &str) -> Result<Arc<Vec<f32>>> {
         self.vectors.try_get(word.into(), || {
-            let tokens = self.tokenizer.encode(&format!(" {word}"))?;
-            Ok(direction(tokens.iter().filter_map(|&token| self.row(token)), self.width))
+            Ok(self.of_tokens(&self.tokenizer.encode(&format!(" {word}"))?))
         })
     }
 

@@ -52,15 +52,13 @@ impl<B: Backend> EncoderNetwork for EncoderOnly<B> {
         rows: &[u32],
         k: usize,
     ) -> Result<Vec<MaskedPrediction>> {
-        let EncoderHead::Masked { dense, norm, output } = &self.head else {
+        let EncoderHead::Masked { transform, output } = &self.head else {
             return Err(Error::internal("the model was loaded without its masked-word head"));
         };
         let (base, backend) = (&self.base, &self.base.backend);
         let states =
             backend.gather(&base.encode(sequences)?.0, &backend.upload_indices(rows)?, 1.0)?;
-        let mut inner =
-            backend.activate(backend.linear(&states, dense)?, base.encoder.activation)?;
-        let states = backend.add_norm(&mut inner, None, norm)?;
+        let states = transform.apply(base, &states)?;
         let all_rows: Vec<_> = (0..rows.len() as u32).collect();
         let k = k.clamp(1, base.vocabulary);
         let top = project_to_vocabulary(base, output, &states, &all_rows, k, &[])?.top;

@@ -5,7 +5,8 @@
 //! - [`Placement`] resolves the device and precision settings, and opens a [`Device`].
 //! - From those two, [`Encoder`] loads BERT or RoBERTa, and [`Seq2SeqModel`] loads T5 or BART. The
 //!   latter starts a [`Decoder`] for each batch.
-//! - Both kinds of model have a tokenizer, and static word vectors as [`Embeddings`].
+//! - [`AdaptedEncoder`] loads RoBERTa with an [`Adapter`], and predicts lemmas.
+//! - All kinds of model have a tokenizer, and static word vectors as [`Embeddings`].
 //!
 //! Underneath, `architecture` maps each checkpoint format onto the one forward pass in
 //! `transformer`, which calls the operations of a `backend`.
@@ -14,6 +15,7 @@
 //! shared among threads. A forward pass costs about two operations per weight for each token, and
 //! batches have no padding.
 
+mod adapted;
 mod architecture;
 mod backend;
 mod backend_cases;
@@ -28,6 +30,7 @@ mod seq2seq;
 mod tokenizer;
 mod transformer;
 
+pub use adapted::{AdaptedEncoder, Adapter, BUILT_IN_ADAPTER, TargetReading, TargetToken};
 pub use architecture::HeadKind;
 pub use backend::{GpuInventory, has_fast_int8, matmul_totals};
 pub use backend_cases::operation_cases;

@@ -85,6 +85,32 @@ pub struct EncodedSource<'a, B: Backend> {
     pub last_layer_mask: AttentionMask<B>,
 }
 
+/// What the rows of a pass attend to: their own stack's keys, and for a decoder the source.
+type AttentionInputs<'a, B> = (&'a AttentionMask<B>, Option<&'a EncodedSource<'a, B>>);
+
+impl<B: Backend> ForwardPass<'_, B> {
+    fn inputs(&self) -> AttentionInputs<'_, B> {
+        (&self.mask, self.source.as_ref())
+    }
+}
+
+/// A batch of sequences, encoded as far as the input of the last layer.
+pub struct EncodedSequences<B: Backend> {
+    /// The keys and values of each layer, the last one included.
+    pub kv_caches: Vec<B::Matrix>,
+    /// The rows of each sequence.
+    pub rows: Vec<Range<u32>>,
+    hidden: HiddenStates<B>,
+    mask: AttentionMask<B>,
+}
+
+/// The rows of a pass, between two layers.
+struct HiddenStates<B: Backend> {
+    residual: B::Matrix,
+    /// The normalised residual, which the next layer reads.
+    states: B::Matrix,
+}
+
 impl<B: Backend> Transformer<B> {
     /// Returns an empty key-value cache for each layer of `stack`.
     pub fn new_kv_caches(&self, stack: &LayerStack<B>) -> Result<Vec<B::Matrix>> {
@@ -112,6 +138,38 @@ impl<B: Backend> Transformer<B> {
     /// Runs the encoder. Returns the final hidden states of all `sequences` concatenated, and the
     /// range of rows of each sequence.
     pub fn encode(&self, sequences: &[&Sequence]) -> Result<(B::Matrix, Vec<Range<u32>>)> {
+        let EncodedSequences { kv_caches, rows, hidden, mask } = self.encode_keys(sequences)?;
+        Ok((self.run_last_layer(&kv_caches, &mask, hidden)?, rows))
+    }
+
+    /// The final hidden states of only some `rows` of `encoded`, which `mask` has an entry for.
+    pub fn finish_rows(
+        &self,
+        encoded: &EncodedSequences<B>,
+        rows: &[u32],
+        mask: &AttentionMask<B>,
+    ) -> Result<B::Matrix> {
+        let rows = self.backend.upload_indices(rows)?;
+        let hidden = HiddenStates {
+            residual: self.backend.gather(&encoded.hidden.residual, &rows, 1.0)?,
+            states: self.backend.gather(&encoded.hidden.states, &rows, 1.0)?,
+        };
+        self.run_last_layer(&encoded.kv_caches, mask, hidden)
+    }
+
+    fn run_last_layer(
+        &self,
+        kv_caches: &[B::Matrix],
+        mask: &AttentionMask<B>,
+        mut hidden: HiddenStates<B>,
+    ) -> Result<B::Matrix> {
+        let last = kv_caches.len() - 1;
+        self.run_layer(&self.encoder, last, (mask, None), &kv_caches[last], &mut hidden)?;
+        Ok(hidden.states)
+    }
+
+    /// Runs the encoder until it has the keys and values of every layer.
+    pub fn encode_keys(&self, sequences: &[&Sequence]) -> Result<EncodedSequences<B>> {
         let (mut spans, mut visible, mut tokens) = (Vec::new(), Vec::new(), Vec::new());
         let mut positions = Vec::new();
         for sequence in sequences {
@@ -132,7 +190,15 @@ impl<B: Backend> Transformer<B> {
         }
         let mask = AttentionMask::upload(&self.backend, &visible, &[])?;
         let pass = ForwardPass { tokens: &tokens, positions: &positions, mask, source: None };
-        Ok((self.forward(&self.encoder, &pass, &mut self.new_kv_caches(&self.encoder)?)?, spans))
+        let (stack, mut kv_caches) = (&self.encoder, Vec::new());
+        let mut hidden = self.embed(stack, &pass)?;
+        for (index, layer) in stack.layers.iter().enumerate() {
+            kv_caches.push(self.backend.linear(&hidden.states, &layer.self_attention.key_value)?);
+            if index + 1 < stack.layers.len() {
+                self.run_layer(stack, index, pass.inputs(), &kv_caches[index], &mut hidden)?;
+            }
+        }
+        Ok(EncodedSequences { kv_caches, rows: spans, hidden, mask: pass.mask })
     }
 
     /// Runs the rows of `pass` through `stack`, appends their keys and values to `kv_caches`, and
@@ -143,6 +209,31 @@ impl<B: Backend> Transformer<B> {
         pass: &ForwardPass<B>,
         kv_caches: &mut [B::Matrix],
     ) -> Result<B::Matrix> {
+        let mut hidden = self.embed(stack, pass)?;
+        for (index, (layer, kv_cache)) in stack.layers.iter().zip(kv_caches).enumerate() {
+            let more = self.backend.linear(&hidden.states, &layer.self_attention.key_value)?;
+            self.backend.append(kv_cache, &more)?;
+            self.run_layer(stack, index, pass.inputs(), kv_cache, &mut hidden)?;
+        }
+        Ok(hidden.states)
+    }
+
+    /// Like [`Self::forward`], for rows that only read `kv_caches`: no row attends to them, not
+    /// even they themselves.
+    pub fn query(
+        &self,
+        stack: &LayerStack<B>,
+        pass: &ForwardPass<B>,
+        kv_caches: &[B::Matrix],
+    ) -> Result<B::Matrix> {
+        let mut hidden = self.embed(stack, pass)?;
+        for (index, kv_cache) in kv_caches.iter().enumerate() {
+            self.run_layer(stack, index, pass.inputs(), kv_cache, &mut hidden)?;
+        }
+        Ok(hidden.states)
+    }
+
+    fn embed(&self, stack: &LayerStack<B>, pass: &ForwardPass<B>) -> Result<HiddenStates<B>> {
         let backend = &self.backend;
         let look_up =
             |table, rows, scale| backend.gather(table, &backend.upload_indices(rows)?, scale);
@@ -152,14 +243,25 @@ impl<B: Backend> Transformer<B> {
             .as_ref()
             .map(|table| look_up(table, pass.positions, 1.0))
             .transpose()?;
-        let mut states = backend.add_norm(&mut residual, positions.as_ref(), &stack.input_norm)?;
+        let states = backend.add_norm(&mut residual, positions.as_ref(), &stack.input_norm)?;
+        Ok(HiddenStates { residual, states })
+    }
 
-        let attend = |block: &AttentionBlock<B>,
-                      states: &B::Matrix,
-                      residual: &mut B::Matrix,
-                      kv_cache: &B::Matrix,
-                      mask,
-                      position_bias| {
+    /// Runs the layer `index` of `stack`, whose keys and values are in `kv_cache` already.
+    fn run_layer(
+        &self,
+        stack: &LayerStack<B>,
+        index: usize,
+        (mask, source): AttentionInputs<B>,
+        kv_cache: &B::Matrix,
+        HiddenStates { residual, states }: &mut HiddenStates<B>,
+    ) -> Result<()> {
+        let (backend, layer) = (&self.backend, &stack.layers[index]);
+        let mut attend = |block: &AttentionBlock<B>,
+                          states: &B::Matrix,
+                          kv_cache,
+                          mask,
+                          position_bias| {
             let attention =
                 Attention { heads: stack.heads, scale: stack.attention_scale, mask, position_bias };
             let attended =
@@ -170,33 +272,16 @@ impl<B: Backend> Transformer<B> {
                 &block.norm,
             )
         };
-        for (index, (layer, kv_cache)) in stack.layers.iter().zip(kv_caches).enumerate() {
-            backend.append(kv_cache, &backend.linear(&states, &layer.self_attention.key_value)?)?;
-            states = attend(
-                &layer.self_attention,
-                &states,
-                &mut residual,
-                kv_cache,
-                &pass.mask,
-                stack.position_bias.as_ref(),
-            )?;
-            if let (Some(block), Some(source)) = (&layer.cross_attention, &pass.source) {
-                let mask = if index + 1 == stack.layers.len() {
-                    &source.last_layer_mask
-                } else {
-                    &source.mask
-                };
-                states =
-                    attend(block, &states, &mut residual, &source.kv_caches[index], mask, None)?;
-            }
-            let inner =
-                backend.activate(backend.linear(&states, &layer.expand)?, stack.activation)?;
-            states = backend.add_norm(
-                &mut residual,
-                Some(&backend.linear(&inner, &layer.contract)?),
-                &layer.norm,
-            )?;
+        let position_bias = stack.position_bias.as_ref();
+        *states = attend(&layer.self_attention, states, kv_cache, mask, position_bias)?;
+        if let (Some(block), Some(source)) = (&layer.cross_attention, source) {
+            let is_last = index + 1 == stack.layers.len();
+            let mask = if is_last { &source.last_layer_mask } else { &source.mask };
+            *states = attend(block, states, &source.kv_caches[index], mask, None)?;
         }
-        Ok(states)
+        let inner = backend.activate(backend.linear(states, &layer.expand)?, stack.activation)?;
+        let change = backend.linear(&inner, &layer.contract)?;
+        *states = backend.add_norm(residual, Some(&change), &layer.norm)?;
+        Ok(())
     }
 }

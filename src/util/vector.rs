@@ -70,6 +70,12 @@ pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
     rten_simd::SimdOp::dispatch(Operation(work))
 }
 
+/// Adds `factor` times `values` to `sums`.
+#[inline(always)]
+pub fn add_scaled(sums: &mut [f32], factor: f32, values: &[f32]) {
+    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += factor * value);
+}
+
 /// The element-wise sum of `rows`.
 pub fn sum_of<'a>(rows: impl Iterator<Item = &'a [f32]>, width: usize) -> Vec<f32> {
     let mut sums = vec![0.0; width];

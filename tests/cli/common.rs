@@ -129,6 +129,17 @@ impl Sandbox {
         format!("--model {paraphraser} {TINY_ENCODERS}")
     }
 
+    /// Copies a tiny model and its adapter into the sandbox, and returns the flags that run
+    /// `one-pass` with them.
+    pub fn tiny_one_pass(&self) -> &'static str {
+        self.add_model("tiny-roberta");
+        self.write(
+            "adapter.safetensors",
+            fs::read(fixture("tiny-adapter/adapter.safetensors")).unwrap(),
+        );
+        "--method one-pass --set one_pass.model=tiny-roberta --set one_pass.adapter=adapter.safetensors"
+    }
+
     /// Prepares the binary to run in the sandbox, with no network, GPU or shared cache. `line` is
     /// split into arguments at spaces, except within backticks.
     pub fn command(&self, line: &str) -> Command {

@@ -29,7 +29,7 @@ impl CandidateSource for MaskedLmSource {
         let word = |&(token, log_prob): &(u32, f32)| {
             Some((model.tokenizer.whole_word(token)?.to_owned(), log_prob))
         };
-        let list = |view: &MaskedPrediction| ModelList {
+        let list = |view: &MaskedPrediction| ModelList::Words {
             words: view.top.iter().filter_map(word).collect(),
             embeddings: Some(&model.embeddings),
         };

@@ -12,5 +12,6 @@ registry! {
         mod thesaurus { Thesaurus = ThesaurusSource }
         mod paraphraser { Paraphraser = ParaphraserSource }
         mod masked_lm { Masked = MaskedLmSource, Embeddings = EmbeddingSource }
+        mod one_pass { OnePass = OnePassSource }
     }
 }

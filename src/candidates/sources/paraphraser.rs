@@ -26,7 +26,7 @@ impl CandidateSource for ParaphraserSource {
         let embeddings = (!is_only_source).then_some(embeddings);
         let lists = model_scores.proposals()?.iter().map(|proposals| {
             let words = proposals.iter().map(|one| (one.word.clone(), one.log_prob)).collect();
-            vec![ModelList { words, embeddings }]
+            vec![ModelList::Words { words, embeddings }]
         });
         Ok(lists.collect())
     }

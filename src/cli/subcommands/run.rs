@@ -11,7 +11,7 @@ use indicatif::{HumanBytes, HumanCount};
 use crate::cli::display::without_control_characters;
 use crate::cli::input::ReadingOptions;
 use crate::cli::options::{CommonOptions, MethodOptions, setting_parser};
-use crate::commands::dry_run::{Forecast, ForecastStep, dry_run};
+use crate::commands::dry_run::{Forecast, ForecastStep, Timing, dry_run};
 use crate::commands::job_array::{run_stage, stages_of};
 use crate::commands::run::{RunSummary, finish, run};
 use crate::config::{FeatureRows, JobConfig};
@@ -160,14 +160,15 @@ fn describe_forecast(Forecast { files, files_to_read, steps }: &Forecast) -> Str
         )
     };
     let mut text = format!("{files_to_read} of {files} files are still to be read.\n\n");
-    for &ForecastStep { ref name, unit, total, pending, seconds, bytes } in steps {
+    for &ForecastStep { ref name, unit, total, pending, seconds, bytes, timing } in steps {
         let state = match pending {
             0 => "done".into(),
             _ => format!(
-                "{} of {} {unit}: {}",
+                "{} of {} {unit}: {}{}",
                 HumanCount(pending),
                 HumanCount(total),
-                cost(seconds, bytes)
+                cost(seconds, bytes),
+                if timing == Timing::Typical { ", at a typical rate for a CPU" } else { "" }
             ),
         };
         text += &format!("  {name:<24}{state}\n");
@@ -179,7 +180,7 @@ fn describe_forecast(Forecast { files, files_to_read, steps }: &Forecast) -> Str
         steps.iter().map(|step| step.seconds).sum(),
         steps.iter().map(|step| step.bytes).sum(),
     );
-    text + &format!("\nIn all, {all} of disk, at the rates of Wikipedia on a CPU.\n")
+    text + &format!("\nIn all, {all} of disk.\n")
 }
 
 /// The summary of a finished run: its counts, a few results, and the commands to try next.

@@ -72,6 +72,10 @@ pub struct TrainRankerCommand {
     /// Train the ranker that draws up the method's shortlist
     #[arg(long)]
     shortlist: bool,
+    /// An adapter that left some lemmas out. Each item is read with the first that never saw its
+    /// lemma; may be repeated
+    #[arg(long, value_name = "FILE")]
+    fold_adapter: Vec<String>,
     /// Also cross-validate, with the lemmas in N folds
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(2..))]
     folds: Option<u8>,
@@ -101,6 +105,7 @@ impl TrainRankerCommand {
             exclude_sentences: self.exclude_sentences,
             max_items: self.max_items,
             resources: self.resources,
+            fold_adapters: self.fold_adapter,
             folds: self.folds,
         };
         let mut context = EvalContext {

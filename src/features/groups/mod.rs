@@ -25,6 +25,7 @@ registry! {
             DelexNgrams = DelexNgramGroup,
             NgramSums = NgramSumGroup,
         }
+        mod one_pass { OnePass = OnePassGroup }
         #[cfg(test)] mod spelling { #[cfg(test)] Spelling = SpellingGroup }
     }
 }

@@ -6,9 +6,12 @@ use std::num::NonZeroUsize;
 use rayon::prelude::*;
 use serde::Deserialize;
 
+use super::centring::centring_changes;
 use super::checkpoint::ModelCheckpoint;
 use super::layer_loader::{LayerLoader, activation_function, head_width, unsupported};
-use super::networks::{EncoderHead, EncoderOnly, HeadKind, LoadedEncoder, OutputRows};
+use super::networks::{
+    AdaptedLayers, EncoderHead, EncoderOnly, HeadKind, HeadTransform, LoadedEncoder, OutputRows,
+};
 use crate::error::Result;
 use crate::model::backend::{Activation, Backend};
 use crate::model::transformer::{LayerStack, Transformer, TransformerLayer};
@@ -46,6 +49,15 @@ impl BertConfig {
         usize::from(self.max_position_embeddings).saturating_sub(self.position_offset())
     }
 
+    pub fn layers(&self) -> usize {
+        self.num_hidden_layers.get()
+    }
+
+    fn loader<'a, B>(&self, backend: &'a B, weights: &'a ModelCheckpoint) -> LayerLoader<'a, B> {
+        let (width, epsilon) = (self.hidden_size.get(), self.layer_norm_eps);
+        LayerLoader { backend, weights, width, epsilon, biased: true }
+    }
+
     pub fn load<B: Backend>(
         &self,
         backend: B,
@@ -57,18 +69,18 @@ impl BertConfig {
             return Err(unsupported(format!("{kind} position embeddings")));
         }
         let (width, vocabulary) = (self.hidden_size.get(), self.vocab_size.get());
-        let epsilon = self.layer_norm_eps;
-        let loader = LayerLoader { backend: &backend, weights, width, epsilon, biased: true };
-        let has_prefix =
-            |prefix: &&str| weights.has(&format!("{prefix}embeddings.LayerNorm.weight"));
-        let prefix = ["bert.", "roberta."].into_iter().find(has_prefix).unwrap_or("");
-        let input = format!("{prefix}embeddings.word_embeddings.weight");
-        let table = weights.read(&input, &[vocabulary, width])?;
+        let (loader, prefix) = (self.loader(&backend, weights), tensor_prefix(weights));
+        let table = weights.read(&input_embeddings(weights), &[vocabulary, width])?;
         let encoder = self.stack(&loader, prefix)?;
         let (head, output_rows) = match head {
             HeadKind::None => (EncoderHead::None, None),
             HeadKind::Masked => {
-                self.masked_head(&loader, &input).map(|(head, rows)| (head, Some(rows)))?
+                let rows = self.output_rows(weights)?;
+                let output = backend.prepare_logits(&rows.rows, width, Some(&rows.bias))?;
+                (
+                    EncoderHead::Masked { transform: self.head_transform(&loader)?, output },
+                    Some(rows),
+                )
             }
             HeadKind::Regression => (self.regression_head(&loader, prefix)?, None),
         };
@@ -86,6 +98,35 @@ impl BertConfig {
             embedding_table: table,
             output: output_rows,
         })
+    }
+
+    /// Loads the layers both without and with the updates of `adapter`, which have this `rank`.
+    /// Also returns the input embeddings and the output layer, on the host.
+    pub fn load_adapted<B: Backend>(
+        &self,
+        backend: B,
+        weights: &ModelCheckpoint,
+        adapter: &ModelCheckpoint,
+        rank: NonZeroUsize,
+    ) -> Result<(AdaptedLayers<B>, Vec<f32>, OutputRows)> {
+        let widths = [self.hidden_size.get(), self.intermediate_size.get()];
+        let means = adapter.read("norm_means", &[2 * self.layers(), widths[0]])?;
+        let changes = |weights: &ModelCheckpoint| {
+            centring_changes(weights, tensor_prefix(weights), &means, widths)
+        };
+        let updated = weights.updated_by(adapter, rank)?;
+        let updated = &updated.with_biases_changed(changes(&updated)?);
+        let weights = &weights.with_biases_changed(changes(weights)?);
+        let LoadedEncoder { network: EncoderOnly { base, .. }, embedding_table, .. } =
+            self.load(backend, weights, HeadKind::None)?;
+        let loader = self.loader(&base.backend, updated);
+        let layers = AdaptedLayers {
+            head: self.head_transform(&self.loader(&base.backend, weights))?,
+            adapted: self.stack(&loader, tensor_prefix(weights))?,
+            adapted_head: self.head_transform(&loader)?,
+            base,
+        };
+        Ok((layers, embedding_table, self.output_rows(weights)?))
     }
 
     fn stack<B: Backend>(&self, loader: &LayerLoader<B>, prefix: &str) -> Result<LayerStack<B>> {
@@ -139,25 +180,37 @@ impl BertConfig {
         loader.backend.upload(&table, width)
     }
 
-    fn masked_head<B: Backend>(
-        &self,
-        loader: &LayerLoader<B>,
-        input: &str,
-    ) -> Result<(EncoderHead<B>, OutputRows)> {
-        let (width, vocabulary, weights) = (loader.width, self.vocab_size.get(), loader.weights);
-        let (prefix, dense, norm) = match self.model_type {
-            BertFamily::Bert => ("cls.predictions", "transform.dense", "transform.LayerNorm"),
-            BertFamily::Roberta => ("lm_head", "dense", "layer_norm"),
+    /// The name of a tensor of the masked-language-model head.
+    fn in_head(&self, part: &str) -> String {
+        match self.model_type {
+            BertFamily::Bert => format!("cls.predictions.{part}"),
+            BertFamily::Roberta => format!("lm_head.{part}"),
+        }
+    }
+
+    fn head_transform<B: Backend>(&self, loader: &LayerLoader<B>) -> Result<HeadTransform<B>> {
+        let (dense, norm) = match self.model_type {
+            BertFamily::Bert => ("transform.dense", "transform.LayerNorm"),
+            BertFamily::Roberta => ("dense", "layer_norm"),
         };
-        let name = |part: &str| format!("{prefix}.{part}");
-        let (dense, norm) =
-            (loader.linear(&[name(dense)], width, width)?, loader.norm(&name(norm), 1.0)?);
-        let rows = weights
-            .read(weights.first_of(&[&name("decoder.weight"), input]), &[vocabulary, width])?;
-        let bias = weights
-            .read(weights.first_of(&[&name("decoder.bias"), &name("bias")]), &[vocabulary])?;
-        let output = loader.backend.prepare_logits(&rows, width, Some(&bias))?;
-        Ok((EncoderHead::Masked { dense, norm, output }, OutputRows { rows, bias }))
+        Ok(HeadTransform {
+            dense: loader.linear(&[self.in_head(dense)], loader.width, loader.width)?,
+            norm: loader.norm(&self.in_head(norm), 1.0)?,
+        })
+    }
+
+    fn output_rows(&self, weights: &ModelCheckpoint) -> Result<OutputRows> {
+        let (width, vocabulary) = (self.hidden_size.get(), self.vocab_size.get());
+        let read = |names: [String; 2], shape: &[usize]| {
+            weights.read(weights.first_of(&[&names[0], &names[1]]), shape)
+        };
+        Ok(OutputRows {
+            rows: read(
+                [self.in_head("decoder.weight"), input_embeddings(weights)],
+                &[vocabulary, width],
+            )?,
+            bias: read([self.in_head("decoder.bias"), self.in_head("bias")], &[vocabulary])?,
+        })
     }
 
     fn regression_head<B: Backend>(
@@ -175,4 +228,14 @@ impl BertConfig {
             dense: loader.linear(&[dense], loader.width, loader.width)?,
         })
     }
+}
+
+/// What the names of the encoder's tensors start with. A checkpoint without a head has no prefix.
+fn tensor_prefix(weights: &ModelCheckpoint) -> &'static str {
+    let has_prefix = |prefix: &&str| weights.has(&format!("{prefix}embeddings.LayerNorm.weight"));
+    ["bert.", "roberta."].into_iter().find(has_prefix).unwrap_or("")
+}
+
+fn input_embeddings(weights: &ModelCheckpoint) -> String {
+    format!("{}embeddings.word_embeddings.weight", tensor_prefix(weights))
 }

@@ -7,6 +7,7 @@
 
 mod bart;
 mod bert;
+mod centring;
 mod checkpoint;
 mod layer_loader;
 mod networks;
@@ -17,7 +18,7 @@ pub use bert::BertConfig;
 pub use checkpoint::ModelCheckpoint;
 pub use layer_loader::read_config;
 pub use networks::{
-    EncoderDecoder, EncoderHead, EncoderOnly, HeadKind, LoadedEncoder, LoadedSeq2Seq, OutputRows,
-    SpecialTokens,
+    AdaptedLayers, EncoderDecoder, EncoderHead, EncoderOnly, HeadKind, LoadedEncoder,
+    LoadedSeq2Seq, OutputRows, SpecialTokens,
 };
 pub use seq2seq_config::Seq2SeqConfig;

@@ -1,6 +1,7 @@
-//! The two shapes of network that a checkpoint is loaded into: encoder-decoder and encoder-only.
+//! The shapes of network that a checkpoint is loaded into: encoder-decoder, encoder-only and adapted.
 //! The architecture files build them, and the model's `decoder` and `encoder` run them.
 
+use crate::error::Result;
 use crate::model::backend::{Backend, Norm};
 use crate::model::transformer::{LayerStack, Transformer};
 
@@ -54,8 +55,31 @@ pub enum HeadKind {
 /// The layers of a head; see [`HeadKind`].
 pub enum EncoderHead<B: Backend> {
     None,
-    Masked { dense: B::Linear, norm: Norm<B>, output: B::Linear },
+    Masked { transform: HeadTransform<B>, output: B::Linear },
     Regression { dense: B::Linear, weights: Vec<f32>, bias: f32 },
+}
+
+/// The layers of a masked-language-model head that come before its output layer.
+pub struct HeadTransform<B: Backend> {
+    pub dense: B::Linear,
+    pub norm: Norm<B>,
+}
+
+impl<B: Backend> HeadTransform<B> {
+    pub fn apply(&self, base: &Transformer<B>, states: &B::Matrix) -> Result<B::Matrix> {
+        let backend = &base.backend;
+        let mut inner =
+            backend.activate(backend.linear(states, &self.dense)?, base.encoder.activation)?;
+        backend.add_norm(&mut inner, None, &self.norm)
+    }
+}
+
+/// The layers of a RoBERTa model, both as they were pretrained and with an adapter's updates.
+pub struct AdaptedLayers<B: Backend> {
+    pub base: Transformer<B>,
+    pub head: HeadTransform<B>,
+    pub adapted: LayerStack<B>,
+    pub adapted_head: HeadTransform<B>,
 }
 
 /// A host copy of the last layer of a masked-language-model head, with a row for each token.

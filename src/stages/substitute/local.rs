@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::plan::{RankingInputs, TaskPlan};
 use super::tasks::{RankingTasks, SubstitutionTask};
-use crate::config::Method;
+use crate::config::{Method, ModelUse};
 use crate::engine::{Engine, ModelLoader};
 use crate::error::Result;
 use crate::lexicon::Lexicon;
@@ -25,7 +25,11 @@ pub fn rank_here(
     let (devices, resources) = (loader.load_everywhere(method)?, resources.open()?);
     let engines = devices.iter().map(|models| Engine::new(method, lexicon, &resources, models));
     let engines = engines.collect::<Result<Vec<_>>>()?;
-    let each = if method.needs_model() { devices[0].batches_at_once() } else { runner.workers };
+    // Without a pass for each target, much of the work is on one thread, so each core gets a task.
+    let each = match method.model_use() {
+        ModelUse::PerTarget => devices[0].batches_at_once(),
+        ModelUse::PerSentence | ModelUse::None => runner.workers,
+    };
     // The limits on threads and memory apply, except that every GPU gets at least one task.
     let at_once = (each * devices.len()).min(runner.workers).max(devices.len());
     let side_by_side = if method.needs_model() { devices.len() } else { at_once };

@@ -12,8 +12,8 @@ use crate::util::threads::{IO_THREADS, map_on_threads};
 
 pub const SUBSTITUTE: Stage = Stage { name: "substitute", version: 4 };
 const DIVIDE: Stage = Stage { name: "divide targets", version: 1 };
-/// The targets in one task. With a model they take a few minutes on a CPU, which is the most that a
-/// kill can lose.
+/// The targets in one task. With a model that runs for each of them they take a few minutes on a
+/// CPU, which is the most that a kill can lose.
 const TASK_TARGETS_WITH_MODEL: usize = 512;
 const TASK_TARGETS: usize = 1 << 15;
 
@@ -27,6 +27,9 @@ pub struct TargetSubset {
     pub is_refine: bool,
     pub is_given: bool,
     pub needs_model: bool,
+    /// Whether its model runs once for each sentence. Older releases named tasks without this.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub shares_passes: bool,
 }
 
 impl TargetSubset {
@@ -44,7 +47,10 @@ impl TargetSubset {
         if !self.needs_model {
             targets.sort_by_key(|target| target.word);
         }
-        let size = if self.needs_model { TASK_TARGETS_WITH_MODEL } else { TASK_TARGETS };
+        let size = match self.needs_model && !self.shares_passes {
+            true => TASK_TARGETS_WITH_MODEL,
+            false => TASK_TARGETS,
+        };
         Ok(targets.chunks(size).map(Vec::from).collect())
     }
 }

@@ -12,7 +12,7 @@ use super::local::rank_here;
 use super::output::OutputLayout;
 use super::plan::{RankingInputs, TargetSubset, TaskPlan};
 use super::tasks::{RankingTasks, SubstitutionTask, write_nothing};
-use crate::config::{Limits, Method, MethodVariants, RankingPlan};
+use crate::config::{Limits, Method, MethodVariants, ModelUse, RankingPlan};
 use crate::engine::{ModelIdentity, ModelLoader};
 use crate::error::Result;
 use crate::exec::{Role, Runner};
@@ -31,7 +31,7 @@ use crate::util::progress::Progress;
 struct SelectedMethod {
     method: Method,
     ranker: Ranker,
-    /// The hashes of the shortlist's ranker, if there is one, and of the final ranker.
+    /// The hashes of the shortlist's ranker, if there is one, of the final ranker, and of any adapter.
     rankers: Vec<Fingerprint>,
     is_refine: bool,
     is_given: bool,
@@ -66,7 +66,8 @@ impl MethodSelector {
             {
                 let (ranker, content) = method.load_ranker()?;
                 let first = method.shortlist.iter().map(|first| Ok(first.load_ranker()?.1));
-                let rankers = first.chain([Ok(content)]).collect::<Result<_>>()?;
+                let mut rankers: Vec<_> = first.chain([Ok(content)]).collect::<Result<_>>()?;
+                rankers.extend(method.adapter_fingerprints()?);
                 methods.push(SelectedMethod { method, ranker, rankers, is_refine, is_given });
             }
         }
@@ -157,6 +158,7 @@ impl MethodSelector {
                 is_refine,
                 is_given,
                 needs_model: selected.method.needs_model(),
+                shares_passes: selected.method.model_use() == ModelUse::PerSentence,
             };
             TaskPlan::new(runner, &chunks, subset, usable_resources.iter().flat_map(with).collect())
         };

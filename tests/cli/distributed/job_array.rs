@@ -39,6 +39,15 @@ fn three_members_give_the_bytes_of_one_process() {
 }
 
 #[test]
+fn members_that_run_one_pass_give_the_bytes_of_one_process() {
+    let sandbox = Sandbox::with_sample_files();
+    let run = format!("run --input corpus {}", sandbox.tiny_one_pass());
+    sandbox.run(&format!("{run} --out local"));
+    run_as_array(&sandbox, &format!("{run} --out out"));
+    assert!(sandbox.published("out") == sandbox.published("local"));
+}
+
+#[test]
 fn a_missing_share_is_named_and_nothing_is_published() {
     let (sandbox, run) =
         (Sandbox::with_sample_files(), "run --input corpus --method fast --out out");

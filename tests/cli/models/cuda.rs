@@ -67,6 +67,12 @@ fn encoders_and_sentence_scores_agree_with_transformers() {
     check_scores(&with_shim("reverse"), 1, "--device cuda", 1e-4);
 }
 
+#[cfg(feature = "sql")]
+#[test]
+fn one_pass_agrees_with_the_training_code_and_transformers() {
+    super::features::check_one_pass_features(&with_shim("shuffled"), "--device cuda");
+}
+
 #[test]
 fn auto_takes_a_usable_gpu() {
     with_shim("forward").says("probe product 1 1 1", 0, "Device: cuda:0 (host shim)");

@@ -1,5 +1,5 @@
-//! Holds the `sim_`, `mlm_`, `enc_` and `para_` features of `fused` to values that were computed
-//! independently, by `scripts/reference/make_expected_features.py`.
+//! Holds the features that come from models to values that were computed independently, by
+//! `scripts/reference/make_expected_features.py` and `scripts/adapter/make_fixture.py`.
 
 use std::collections::BTreeSet;
 
@@ -14,13 +14,30 @@ const TOLERANCE: f64 = 5e-4;
 #[test]
 fn model_and_similarity_features_agree_with_the_python_reference() {
     let sandbox = Sandbox::new();
-    let expected = std::fs::read_to_string(fixture("expected-features.json")).unwrap();
+    let flags = format!("{} --precision f32", sandbox.tiny_fused("tiny-t5"));
+    let is_covered = |name: &str| PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+    check_features(&sandbox, "expected-features.json", &flags, is_covered);
+}
+
+#[test]
+fn one_pass_features_agree_with_the_training_code_and_transformers() {
+    check_one_pass_features(&Sandbox::new(), "--device cpu");
+}
+
+pub fn check_one_pass_features(sandbox: &Sandbox, device: &str) {
+    let flags = format!("{} {device} --precision f32", sandbox.tiny_one_pass());
+    // The test above covers the smoothing.
+    let is_covered = |name: &str| name.starts_with("op_") && !name.ends_with("_alike");
+    check_features(sandbox, "tiny-adapter/expected.json", &flags, is_covered);
+}
+
+/// The fixture `file` must have exactly the columns for which `is_covered` is true.
+fn check_features(sandbox: &Sandbox, file: &str, flags: &str, is_covered: fn(&str) -> bool) {
+    let expected = std::fs::read_to_string(fixture(file)).unwrap();
     let expected: Value = serde_json::from_str(&expected).unwrap();
     let spans = expected["spans"].as_array().unwrap();
     sandbox.write("spans.jsonl", spans.iter().map(|span| format!("{span}\n")).collect::<String>());
-    let models = sandbox.tiny_fused("tiny-t5");
-    sandbox
-        .run(&format!("run --spans spans.jsonl {models} --precision f32 --features all --out out"));
+    sandbox.run(&format!("run --spans spans.jsonl {flags} --features all --out out"));
 
     // The rows come in the fixture's order: by span, and then by the candidate's lemma.
     let query = "SELECT f.* FROM features f JOIN targets USING (target_id) JOIN sentences USING (sentence_id) ORDER BY line, f.lemma";
@@ -28,7 +45,7 @@ fn model_and_similarity_features_agree_with_the_python_reference() {
     let rows: Vec<Value> = rows.lines().map(|row| serde_json::from_str(row).unwrap()).collect();
     let columns = expected["columns"].as_object().unwrap();
 
-    let is_covered = |name: &&String| PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+    let is_covered = |name: &&String| is_covered(name);
     let stored = rows.iter().flat_map(|row| row.as_object().unwrap().keys()).filter(is_covered);
     assert_eq!(stored.collect::<BTreeSet<_>>(), columns.keys().filter(is_covered).collect());
 

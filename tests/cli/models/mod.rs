@@ -9,3 +9,4 @@ mod cuda;
 #[cfg(feature = "sql")]
 mod features;
 mod hub;
+mod one_pass;

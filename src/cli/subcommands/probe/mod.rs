@@ -28,6 +28,13 @@ pub enum ProbeCommand {
     Decode { request: PathBuf },
     /// Print what the other models that a JSON file names say about its slots
     Score { request: PathBuf },
+    /// Time the encoder of `one-pass` on the lines of a file
+    States {
+        text: PathBuf,
+        /// Also print the last hidden state of every token
+        #[arg(long)]
+        print: bool,
+    },
     /// Time a method on the lines of a file, which are marked as for `suggest`
     Speed(speed::SpeedCommand),
     /// Time a dense product, and print its operations per second
@@ -48,6 +55,7 @@ impl ProbeCommand {
             }
             Self::Decode { request } => models::decode(&request, common)?,
             Self::Score { request } => models::score(&request, common)?,
+            Self::States { text, print } => models::states(&text, print, common)?,
             Self::Speed(speed) => speed.measure(common)?,
             Self::Product { rows, inputs, outputs } => {
                 json!(open_device(common)?.product_rate([rows, inputs.get(), outputs.get()])?)

@@ -1,5 +1,5 @@
-//! `lexsub probe decode` and `lexsub probe score`: print the raw outputs of single models for given
-//! slots, so that tests can compare them with other implementations.
+//! `lexsub probe decode`, `score` and `states`: print the raw outputs of single models, so that
+//! tests and benchmarks can compare them with other implementations.
 
 use std::path::Path;
 
@@ -11,7 +11,8 @@ use super::stopwatch::Stopwatch;
 use crate::cli::options::CommonOptions;
 use crate::config::Method;
 use crate::decode::{
-    BartScore, Bleurt, MaskedLm, Paraphraser, ParaphraserBatch, Scorers, SentenceEncoder, Slot,
+    BartScore, Bleurt, MaskedLm, OnePass, Paraphraser, ParaphraserBatch, Scorers, SentenceEncoder,
+    Slot, in_passes,
 };
 use crate::engine::ModelLoader;
 use crate::error::{Error, IoContext, ParseContext, Result};
@@ -97,6 +98,19 @@ pub fn decode(request: &Path, common: &CommonOptions) -> Result<Value> {
     report["slots"] = per_slot
         .map(|(proposals, scores)| json!({ "proposals": proposals, "scores": scores }))
         .collect();
+    Ok(report)
+}
+
+pub fn states(text: &Path, print: bool, common: &CommonOptions) -> Result<Value> {
+    let models = load_models(method_with(&["one-pass"], json!({})), common)?;
+    let model = &models.get::<OnePass>()?.model;
+    let text = std::fs::read_to_string(text).at(text)?;
+    let lines = text.lines().map(|line| model.tokenizer.frame(line, None));
+    let lines = lines.collect::<Result<Vec<_>>>()?;
+    let stopwatch = Stopwatch::start();
+    let states = in_passes(&lines, |line| &line.sequence, |_, sequences| model.states(sequences))?;
+    let mut report = stopwatch.read();
+    report["states"] = json!(print.then_some(states));
     Ok(report)
 }
 

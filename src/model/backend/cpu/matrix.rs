@@ -10,8 +10,9 @@ use rayon::prelude::*;
 
 use crate::util::threads::lock;
 
-/// The size of the pool, per thread. A forward pass has few results alive at once.
-const POOLED_PER_THREAD: usize = 6;
+/// The size of the pool, per thread. A forward pass has few results alive at once, besides each
+/// layer's keys and values.
+const POOLED_PER_THREAD: usize = 12;
 /// Buffers of fewer values are not pooled, because the allocator serves them well.
 const MIN_POOLED_VALUES: usize = 1 << 14;
 

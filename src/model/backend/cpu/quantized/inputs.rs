@@ -69,10 +69,11 @@ impl InputFormat for Bytes {
     fn quantize(values: &[f32], rounded: &mut [Self]) -> RowScale {
         // As signed integers, the bits of positive floats order as the floats do, and lie above
         // those of all negative ones. A NaN of either sign is above them all, and so is kept.
-        let bits = values.iter().map(|value| value.to_bits() as i32);
-        let extremes =
-            bits.fold([0, 0], |[up, down], bits| [up.max(bits), down.max(bits ^ i32::MIN)]);
-        let [above, below] = extremes.map(|bits| f32::from_bits(bits as u32));
+        let largest = |sign: i32| {
+            let bits = values.iter().fold(0, |max, value| max.max(value.to_bits() as i32 ^ sign));
+            f32::from_bits(bits as u32)
+        };
+        let (above, below) = (largest(0), largest(i32::MIN));
         // One of the 255 steps is left over, because the zero point is rounded too.
         let scale = (above + below) / 254.0;
         let factor = if scale > 1e-30 { scale.recip() } else { 0.0 };
