@@ -20,6 +20,8 @@ from pathlib import Path
 
 import pyarrow
 
+import seeded_roberta
+
 ROOT = Path(__file__).resolve().parents[2]
 FIXTURES = ROOT / "tests/fixtures"
 MODELS = {
@@ -38,6 +40,7 @@ SKIPPED = {
     "python3 gpu-bundle/": "scripts/gpu-check --cpu",
     "scripts/convert_checkpoint.py": "scripts/reference/check_conversion.py",
     "scripts/tune_paraphraser.py": "itself, with PyTorch",
+    "scripts/adapter/train.py": "scripts/train-assets",
     "lexsub train lexicon": "scripts/train-assets",
     "lexsub train similar": "scripts/train-assets",
 }
@@ -102,6 +105,8 @@ def prepare(scratch: Path, lexsub: Path) -> Path:
     for name, tiny in MODELS.items():
         cached = scratch / "huggingface/hub" / f"models--{name.replace('/', '--')}"
         shutil.copytree(FIXTURES / tiny, cached / "snapshots/main")
+    cached = scratch / "huggingface/hub/models--distilbert--distilroberta-base"
+    seeded_roberta.write(FIXTURES / "tiny-roberta", cached / "snapshots/main")
     programs.mkdir()
     (programs / "lexsub").symlink_to(lexsub.resolve())
     for name in ["sbatch", "kubectl", "systemd"]:

@@ -107,7 +107,7 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
 
 #[derive(Args)]
 pub struct MethodOptions {
-    /// fused, fast, ngram, delex, parals, parals-star, or a method file [default: fused]
+    /// fused, one-pass, fast, ngram, delex, parals, parals-star, or a method file [default: fused]
     #[arg(long)]
     pub method: Option<String>,
     /// The paraphraser: a Hugging Face id or a folder [default: google/flan-t5-base]

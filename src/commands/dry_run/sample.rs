@@ -33,7 +33,7 @@ const LOOKUP_SECONDS: f64 = 3e-4;
 pub fn typical_seconds(model_use: ModelUse) -> f64 {
     match model_use {
         ModelUse::None => 6e-4,
-        ModelUse::PerSentence => 3e-3,
+        ModelUse::PerSentence => 4e-3,
         ModelUse::PerTarget => 0.4,
     }
 }
@@ -111,8 +111,14 @@ impl TextSample {
         let (scorers, ranker) = (loader.load(method)?, method.load_ranker()?.0);
         let engine = Engine::new(method, &job.lexicon, &resources, &scorers)?;
 
-        let (start, mut timed) = (Instant::now(), 0);
-        for batch in engine.rank(&ranker, &targets) {
+        // The first batch pays for filling the caches, so it is timed only if there is no other.
+        let mut batches = engine.rank(&ranker, &targets);
+        let mut start = Instant::now();
+        let mut timed = batches.next().transpose()?.map_or(0, |batch| batch.len());
+        if timed < targets.len() {
+            (start, timed) = (Instant::now(), 0);
+        }
+        for batch in batches {
             timed += batch?.len();
             if start.elapsed() > TIME_PER_METHOD {
                 break;
