@@ -1,9 +1,8 @@
 #!/usr/bin/env python3
-"""Sets `one-pass` beside `fused`: its speed, and its quality on documents and lemmas it never saw."""
+"""Sets `one-pass` beside `fused`: its speed, and its quality on unseen documents and lemmas."""
 
 import gzip
 import json
-import random
 import shutil
 import subprocess
 import sys
@@ -18,7 +17,6 @@ from quality import with_intervals
 TRAIN_ADAPTER = Path(__file__).resolve().parents[1] / "scripts/adapter/train.py"
 # A fold tests one of this many shares of the lemmas, and trains on the others.
 LEMMA_SHARES = 4
-ITEMS_WITH_FUSED = 800
 
 
 class OnePass(Bench):
@@ -108,7 +106,7 @@ class OnePass(Bench):
         row(name, len(items), *with_intervals(report, ["p_at_1"]), test["other"], lead)
 
     def part_coinco(self) -> None:
-        """One story is half of the items, so it is one fold's documents, and the rest the other's."""
+        """One story is half of the items, so it is one fold, and all the rest the other."""
         lines = gzip.decompress((self.data / "coinco/coinco_10k.cased.jsonl.gz").read_bytes())
         items = [json.loads(line) for line in lines.splitlines()]
         [(story, _)] = Counter(one["document"] for one in items).most_common(1)
@@ -129,14 +127,13 @@ class OnePass(Bench):
         # `fused` has its embedded ranker, so the fifth that trained it is left out.
         gold = self.coinco.with_suffix(".gold").read_text("latin-1").splitlines()
         seen = {line.split(" ::")[0].split()[-1] for line in gold[1::5]}
-        sample = random.Random(0).sample(
-            [one for one in tested if one["id"] not in seen], ITEMS_WITH_FUSED
+        shared = sorted(
+            (one for one in tested if one["id"] not in seen), key=lambda one: int(one["id"])
         )
-        sample.sort(key=lambda one: int(one["id"]))
-        fused = self.first_guesses(sample, "--method=fused", *resources)
+        fused = self.first_guesses(shared, "--method=fused", *resources)
         header("`one-pass` on CoInCo, against", "items", "its P@1", "the other's", "its lead")
         self.compare("itself with no resources", tested, with_resources, without)
-        self.compare("`fused`", sample, with_resources, fused)
+        self.compare("`fused`", shared, with_resources, fused)
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 """Measures what `one-pass` would gain from vectors of each word's occurrences in a corpus.
 
 LightGBM ranks the features of `one-pass`. A second ranker then orders the best ten again, with and
-without the usage features. Both are cross-validated by lemma. lexsub itself builds no such resource.
+without the usage features. Both are cross-validated by lemma. lexsub builds no such resource.
 """
 
 import gzip

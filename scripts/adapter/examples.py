@@ -3,14 +3,14 @@
 import gzip
 import json
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from wordnet import WordNet
+from wordnet import POS_NAMES, WordNet
 
 # The weight of a word of a neighbouring synset, where a synonym has 1.
 NEAR_WEIGHT = 0.4
@@ -29,16 +29,20 @@ class Example:
 
 
 def records(path: Path) -> Iterator[dict[str, Any]]:
-    with gzip.open(path, "rt", encoding="utf-8") as lines:
-        yield from map(json.loads, lines)
+    with gzip.open(path, "rt", encoding="utf-8-sig") as lines:
+        yield from map(json.loads, filter(str.strip, lines))
 
 
 def read_labels(path: Path) -> list[Example]:
     """Reads lexsub's label format, with lemmas and parts of speech given."""
     examples = []
-    for one in records(path):
+    for number, one in enumerate(records(path), 1):
+        if one.get("pos") not in POS_NAMES or "lemma" not in one:
+            raise SystemExit(f"{path}, record {number}: needs a lemma, and a pos of n, v, a or r")
+        words, votes = one["substitutes"], defaultdict[str, float](float)
+        for word, count in zip(words, one.get("votes") or [1] * len(words), strict=True):
+            votes[word.strip().lower()] += count
         text, start, end = one["text"], one["char_start"], one["char_end"]
-        votes = dict(zip(one["substitutes"], one["votes"], strict=True))
         examples.append(Example(text, start, end, one["lemma"], one["pos"], votes))
     return examples
 

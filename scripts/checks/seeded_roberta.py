@@ -1,4 +1,4 @@
-"""Writes a model of distilroberta-base's shape with seeded weights, which the built-in adapter fits."""
+"""Writes a seeded model of distilroberta-base's shape, which the built-in adapter fits."""
 
 import json
 import math

@@ -31,8 +31,8 @@ pub struct JobConfig {
     pub max_rejects: RejectBudget,
     /// The output folder, which may be `s3://BUCKET/PATH`.
     pub out: PathBuf,
-    /// `fused`, `fast`, `ngram`, `delex`, `parals`, `parals-star`, or a method file ending in
-    /// `.toml`.
+    /// `fused`, `one-pass`, `fast`, `ngram`, `delex`, `parals`, `parals-star`, or a method file
+    /// ending in `.toml`.
     pub method: String,
     /// The paraphraser, in place of the method's: a Hugging Face id or a folder.
     pub model: Option<String>,
@@ -198,13 +198,15 @@ impl JobConfig {
     }
 }
 
-/// Like [`resolve_name`], for a `key = value` that names a model or a ranker.
+/// Like [`resolve_name`], for a `key = value` that names a model, an adapter or a ranker.
 fn resolve_setting(setting: &mut String, base: &Path) {
     let Some((key, value)) = setting.split_once('=') else { return };
     let mut name = value.trim().trim_matches(['"', '\'']).to_owned();
     let written = name.clone();
     resolve_name(&mut name, base);
-    if name != written && ["model", "ranker"].iter().any(|kind| key.trim().ends_with(kind)) {
+    if name != written
+        && ["model", "adapter", "ranker"].iter().any(|kind| key.trim().ends_with(kind))
+    {
         *setting = format!("{key}={}", toml::Value::String(name));
     }
 }

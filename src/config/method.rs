@@ -106,6 +106,11 @@ impl Method {
         if let Some(Value::String(name)) = self.given.get_mut("ranker") {
             visit(name);
         }
+        let given_adapter =
+            self.given.get_mut(OnePass::NAME).and_then(|table| table.get_mut("adapter"));
+        if let Some(Value::String(name)) = given_adapter {
+            visit(name);
+        }
         let needed: Vec<_> = self.needed_scorers().map(ScorerSettings::name).collect();
         // The settings of `one_pass` must stay at their defaults in a method that does not use it.
         let is_used = |name| name != OnePass::NAME || needed.contains(&name);

@@ -24,33 +24,39 @@ pub fn warn_if_slow(job: &JobConfig, progress: &dyn Progress) {
 
 fn message_for(config: &JobConfig) -> Result<Option<String>> {
     let plan = JobPlan::new(config)?;
-    let method = plan.ranking.methods[0].generating.clone();
-    if method.model_use() != ModelUse::PerTarget {
+    let methods = plan.ranking.methods.iter().map(|variants| variants.generating.clone());
+    let slow: Vec<_> = methods.filter(|method| method.model_use() == ModelUse::PerTarget).collect();
+    if slow.is_empty() {
         return Ok(None);
     }
     let mut job = OpenJob::new(plan)?;
     let runner = job.runner(Role::Preview, &Silent)?;
     let rough = forecast(&mut job, &runner, Timing::Typical)?;
-    let name = format!("rank with {}", method.name);
-    let step = rough.steps.iter().find(|step| step.name == name);
-    let Some(step) = step.filter(|step| step.seconds > WORTH_TIMING_SECONDS) else {
-        return Ok(None);
-    };
+    let longest = rough.steps.iter().filter(|step| step.seconds > WORTH_TIMING_SECONDS);
+    let mut longest = longest.filter_map(|step| {
+        Some((step, slow.iter().find(|method| step.name == format!("rank with {}", method.name))?))
+    });
+    let Some((step, method)) = longest.next() else { return Ok(None) };
 
     let sample = TextSample::read(&job)?;
-    let total = |method| -> Result<f64> {
-        Ok(step.pending as f64
-            * ranking_seconds(&job, &sample, method, runner.workers, Timing::Measured)?.0)
+    let total = |method| -> Result<(f64, String)> {
+        let (each, timing) =
+            ranking_seconds(&job, &sample, method, runner.workers, Timing::Measured)?;
+        let seconds = step.pending as f64 * each;
+        let duration = describe_duration(Duration::from_secs_f64(seconds));
+        Ok((
+            seconds,
+            if timing == Timing::Typical { duration + " on a typical CPU" } else { duration },
+        ))
     };
-    let seconds = total(&method)?;
+    let (seconds, slow) = total(method)?;
     if seconds <= LONG_SECONDS {
         return Ok(None);
     }
-    let quicker = MethodVariants::load("one-pass", &MethodOverrides::default())?.generating;
-    let [slow, quick] = [seconds, total(&quicker)?]
-        .map(|seconds| describe_duration(Duration::from_secs_f64(seconds)));
+    let (_, quick) =
+        total(&MethodVariants::load("one-pass", &MethodOverrides::default())?.generating)?;
+    let name = &method.name;
     Ok(Some(format!(
-        "ranking these targets with {} will take about {slow}; --method one-pass would take about {quick}",
-        method.name
+        "ranking with {name} will take about {slow}; --method one-pass would take about {quick}"
     )))
 }

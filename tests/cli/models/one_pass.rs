@@ -109,6 +109,32 @@ fn a_ranker_is_not_trained_on_what_its_adapter_saw() {
 }
 
 #[test]
+fn a_job_file_finds_an_adapter_beside_it() {
+    let sandbox = Sandbox::with_sample_files();
+    sandbox.tiny_one_pass();
+    let settings = "set = ['one_pass.model=../tiny-roberta', 'one_pass.adapter=own.safetensors']";
+    sandbox.write("jobs/job.toml", format!("method = 'one-pass'\n{settings}"));
+    std::fs::rename(sandbox.path(ADAPTER), sandbox.path("jobs/own.safetensors")).unwrap();
+    let summary = sandbox.json("run jobs/job.toml --input corpus --out out --max-targets 3");
+    assert_eq!(summary["targets"], 3);
+}
+
+#[test]
+fn a_run_of_hours_says_what_one_pass_would_take() {
+    let sandbox = Sandbox::new();
+    sandbox.write("short.txt", SAMPLE);
+    sandbox.write("long.txt", SAMPLE.repeat(200));
+    sandbox.write("refined.toml", "method = 'fast'\n[refine]\nmethod = 'fused'");
+    // The models are not at hand, so each run fails after its first messages.
+    let warns = |job: &str| {
+        let stderr = sandbox.attempt(&format!("run {job} --threads 1 --out out")).stderr;
+        stderr.contains("hours on a typical CPU; --method one-pass would take about")
+    };
+    assert!(warns("--input long.txt") && warns("refined.toml --input long.txt"));
+    assert!(!warns("--input short.txt") && !warns("--input long.txt --method one-pass"));
+}
+
+#[test]
 fn a_dry_run_times_a_method_only_if_its_model_is_at_hand() {
     let sandbox = Sandbox::new();
     sandbox.write("a.txt", SAMPLE.repeat(8));

@@ -134,17 +134,17 @@ fn check_models() -> Result<Vec<Finding>> {
         .err()
         .map(|_| "It cannot be written to; for downloads, set HF_HOME to another folder.");
     let mut findings = vec![finding("model cache", cache.display().to_string(), remedy)];
-    for name in MethodVariants::load("fused", &MethodOverrides::default())?.model_names() {
-        findings.push(match ModelFiles::cached(name) {
-            Some(files) => {
-                finding("model", format!("{name} ({})", HumanBytes(files.weight_bytes)), None)
-            }
-            None => finding(
-                "model",
-                name,
-                Some("`lexsub fetch` downloads it, as does the first run of fused."),
-            ),
-        });
+    for method in ["fused", "one-pass"] {
+        let remedy =
+            format!("`lexsub fetch --method {method}` downloads it, as does its first run.");
+        for name in MethodVariants::load(method, &MethodOverrides::default())?.model_names() {
+            findings.push(match ModelFiles::cached(name) {
+                Some(files) => {
+                    finding("model", format!("{name} ({})", HumanBytes(files.weight_bytes)), None)
+                }
+                None => finding("model", name, Some(&remedy)),
+            });
+        }
     }
     Ok(findings)
 }
