@@ -64,7 +64,7 @@ fn the_doctor_names_the_remedy_for_a_missing_model() {
         .iter()
         .filter(|finding| finding["subject"] == "model")
         .collect();
-    assert_eq!(models.len(), 3);
+    assert_eq!(models.len(), 4);
     assert!(models.iter().all(|model| model["remedy"].as_str().unwrap().contains("lexsub fetch")));
 }
 
