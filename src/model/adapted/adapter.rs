@@ -60,13 +60,13 @@ impl<'a> Adapter<'a> {
 
     pub fn description(&self) -> Result<AdapterDescription> {
         #[derive(Deserialize)]
-        struct Versioned {
+        struct AdapterVersion {
             version: u32,
         }
         let (_, header) = SafeTensors::read_metadata(&self.bytes).or_invalid(self.path)?;
         let json = header.metadata().as_ref().and_then(|entries| entries.get("lexsub"));
         let json = json.ok_or_else(|| Error::invalid(self.path, "not a lexsub adapter"))?;
-        let Versioned { version } = serde_json::from_str(json).or_invalid(self.path)?;
+        let AdapterVersion { version } = serde_json::from_str(json).or_invalid(self.path)?;
         check_version(self.path, "adapter", version, VERSION)?;
         serde_json::from_str(json).or_invalid(self.path)
     }

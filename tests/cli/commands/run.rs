@@ -85,7 +85,7 @@ fn bad_settings_are_usage_errors() {
     sandbox.write("job.toml", "input = []\n");
     sandbox.says("run job.toml", 2, "job.toml:1: `input` names no file");
     sandbox.says("run data.csv", 2, "a corpus goes after --input");
-    sandbox.says("run --method best", 2, "unknown method \"best\"; choose fused, fast");
+    sandbox.says("run --method best", 2, "unknown method \"best\"; choose fused, one-pass, fast");
     sandbox.says("run --method fast --input missing.txt", 2, "missing.txt: ");
     sandbox.says("run --method fast --input data.pdf", 2, "cannot read .pdf files");
     sandbox.says("run --method fast --memory-limit 100MiB", 2, "needs at least 320MiB");

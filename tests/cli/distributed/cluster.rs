@@ -99,6 +99,12 @@ fn a_cluster_gives_the_bytes_and_the_answers_of_one_machine() {
         assert_eq!(sandbox.run(&format!("{line} {on_cluster}")), local);
     }
 
+    // The executors work in another folder, from which they must still find the adapter.
+    let one_pass = format!("run --input corpus {}", sandbox.tiny_one_pass());
+    sandbox.run(&format!("{one_pass} --out local"));
+    sandbox.run(&format!("{one_pass} --out out {on_cluster}"));
+    assert!(sandbox.published("out") == sandbox.published("local"));
+
     sandbox.write("bad/a.csv", "one,two\n1,2\n");
     sandbox.says(
         &format!("run --input bad --method fast --out other {on_cluster}"),

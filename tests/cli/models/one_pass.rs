@@ -17,7 +17,7 @@ fn the_adapter_proposes_its_lemmas_of_the_targets_part_of_speech() {
     let sandbox = Sandbox::new();
     let flags = format!("{} --set candidates.sources=['one-pass']", sandbox.tiny_one_pass());
     let answer = sandbox.json(&format!("suggest `The ferry left [quickly].` {flags}"));
-    let mut lemmas = lemmas_of(&answer);
+    let mut lemmas = lemmas_of(&answer[0]);
     lemmas.sort_unstable();
     assert_eq!(lemmas, ["fast", "rapidly", "slowly"]);
 }
@@ -26,8 +26,9 @@ fn the_adapter_proposes_its_lemmas_of_the_targets_part_of_speech() {
 fn a_target_gets_the_same_result_alone_as_among_the_others_of_its_sentence() {
     let sandbox = Sandbox::new();
     let flags = sandbox.tiny_one_pass();
-    let suggest = |text: &str, threads: u8| {
-        sandbox.run(&format!("suggest `{text}` {flags} --json --threads {threads}"))
+    let suggest = |text: &str, threads: u8| -> Vec<Value> {
+        let targets = sandbox.json(&format!("suggest `{text}` {flags} --threads {threads}"));
+        targets.as_array().unwrap().iter().map(|target| target["substitutes"].clone()).collect()
     };
     let together = suggest("The [old] ferry [left] the small [harbour].", 3);
     let alone = [
@@ -35,13 +36,9 @@ fn a_target_gets_the_same_result_alone_as_among_the_others_of_its_sentence() {
         "The old ferry [left] the small harbour.",
         "The old ferry left the small [harbour].",
     ];
-    let substitutes = |lines: &str| -> Vec<Value> {
-        let lines = serde_json::Deserializer::from_str(lines).into_iter::<Value>();
-        lines.map(|line| line.unwrap()["substitutes"].take()).collect()
-    };
-    let expected = substitutes(&alone.map(|text| suggest(text, 1)).concat());
+    let expected = alone.map(|text| suggest(text, 1)).concat();
     assert!(expected.len() == 3 && expected.iter().all(|list| list[0].is_object()));
-    assert_eq!(substitutes(&together), expected);
+    assert_eq!(together, expected);
 }
 
 #[test]
@@ -97,7 +94,7 @@ fn a_ranker_is_not_trained_on_what_its_adapter_saw() {
         label("The old ferry left.", 7, "ancient") + &label("The small boat left.", 9, "little"),
     );
     let train = format!(
-        "train ranker --data labels.jsonl --out ranker.json {} --fold-adapter seen.safetensors",
+        "train ranker --data labels.jsonl --out ranker.json {} --set training.hidden_units=0 --fold-adapter seen.safetensors",
         sandbox.tiny_one_pass()
     );
     std::fs::copy(sandbox.path(ADAPTER), sandbox.path("seen.safetensors")).unwrap();
@@ -145,8 +142,8 @@ fn a_dry_run_times_a_method_only_if_its_model_is_at_hand() {
     let (measured, typical) = (ranking(&sandbox.tiny_one_pass()), ranking("--method one-pass"));
     assert!(measured["timing"] == "measured" && typical["timing"] == "typical");
     assert!(!sandbox.path("out").exists());
-    // The sample is the whole file, so the estimate is the true count, or one more from rounding.
+    // The sample is the whole file, but its blank lines count as text.
     let targets = sandbox.json("run --input a.txt --out out --method fast")["targets"].take();
-    let error = measured["total"].as_i64().unwrap() - targets.as_i64().unwrap();
-    assert!((0..=1).contains(&error), "{measured} for {targets}");
+    let ratio = measured["total"].as_f64().unwrap() / targets.as_f64().unwrap();
+    assert!((1.0..1.01).contains(&ratio), "{measured} for {targets}");
 }

@@ -10,7 +10,7 @@ pub const PANEL: usize = 16;
 const ROUNDER: f32 = 12_582_912.0;
 
 /// The adjacent inputs that one step takes from one row.
-pub trait InputFormat: Pod + Sync {
+pub trait RoundedInputs: Pod + Sync {
     /// The weights of those inputs, for each output of a panel.
     type Weights: Pod + Sync;
     const INPUTS: usize;
@@ -35,7 +35,7 @@ pub struct Shorts(pub [i16; 2]);
 #[repr(C, align(32))]
 pub struct ShortWeights(pub [[i8; 2]; PANEL]);
 
-impl InputFormat for Shorts {
+impl RoundedInputs for Shorts {
     type Weights = ShortWeights;
     const INPUTS: usize = 2;
     const WEIGHT_LIMIT: f32 = 127.0;
@@ -59,7 +59,7 @@ pub struct Bytes(pub [u8; 4]);
 #[repr(C, align(64))]
 pub struct ByteWeights(pub [[i8; 4]; PANEL]);
 
-impl InputFormat for Bytes {
+impl RoundedInputs for Bytes {
     type Weights = ByteWeights;
     const INPUTS: usize = 4;
     /// AVX2 adds two products in 16 bits, which would overflow with larger weights.

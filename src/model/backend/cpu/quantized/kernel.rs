@@ -1,8 +1,8 @@
 //! Chooses at run time the fastest int8 multiplication kernel that the processor supports, and
 //! applies a quantised layer with it. The portable kernel, which any processor runs, is here too.
 
-use super::inputs::{Bytes, InputFormat, Shorts};
-use super::layer::{Int8Linear, TileSums};
+use super::inputs::{Bytes, RoundedInputs, Shorts};
+use super::layer::{Int8Kernel, Int8Linear, TileSums};
 #[cfg(target_arch = "aarch64")]
 use super::neon as simd;
 #[cfg(target_arch = "x86_64")]
@@ -12,16 +12,8 @@ use crate::model::backend::cpu::blocks::for_each_block;
 /// The size of the block of input that one thread keeps in its L2 cache.
 const BLOCK_BYTES: usize = 192 << 10;
 
-/// A kernel that this processor can run: a SIMD kernel is only made after its instructions have
-/// been detected.
-#[derive(Clone, Copy)]
-pub struct Int8Kernel<I: InputFormat> {
-    pub name: &'static str,
-    pub(super) apply_block: unsafe fn(&Int8Linear<I>, &[f32], &mut [f32]),
-}
-
 /// The kernels for one input format.
-pub trait Kernels: InputFormat {
+pub trait WithKernels: RoundedInputs {
     /// The SIMD kernels that this processor supports, fastest first.
     fn vectorised() -> Vec<Int8Kernel<Self>> {
         Vec::new()
@@ -30,7 +22,7 @@ pub trait Kernels: InputFormat {
     fn values(self) -> impl Iterator<Item = i32>;
 }
 
-impl Kernels for Shorts {
+impl WithKernels for Shorts {
     #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     fn vectorised() -> Vec<Int8Kernel<Self>> {
         simd::kernels_for_shorts()
@@ -41,7 +33,7 @@ impl Kernels for Shorts {
     }
 }
 
-impl Kernels for Bytes {
+impl WithKernels for Bytes {
     #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     fn vectorised() -> Vec<Int8Kernel<Self>> {
         simd::kernels_for_bytes()
@@ -52,7 +44,7 @@ impl Kernels for Bytes {
     }
 }
 
-impl<I: Kernels> Int8Kernel<I> {
+impl<I: WithKernels> Int8Kernel<I> {
     const PORTABLE: Self = Self {
         name: "portable",
         apply_block: |layer, input, output| layer.apply_block(input, output, multiply_portable),
@@ -81,7 +73,7 @@ pub fn has_fast_int8() -> bool {
     !Bytes::vectorised().is_empty()
 }
 
-fn multiply_portable<I: Kernels>(input: &[[I; 6]], weights: &[I::Weights]) -> TileSums<6, 1> {
+fn multiply_portable<I: WithKernels>(input: &[[I; 6]], weights: &[I::Weights]) -> TileSums<6, 1> {
     let mut sums = TileSums::<6, 1>::default();
     for (input, weights) in input.iter().zip(weights) {
         let by_output = bytemuck::bytes_of(weights).chunks_exact(I::INPUTS);
@@ -100,7 +92,7 @@ mod tests {
     use super::*;
 
     /// The result of the portable kernel, which every other kernel must give too.
-    fn product<I: Kernels>(layer: &Int8Linear<I>, input: &[f32]) -> Vec<f32> {
+    fn product<I: WithKernels>(layer: &Int8Linear<I>, input: &[f32]) -> Vec<f32> {
         let product = |kernel: Int8Kernel<I>| {
             let mut output = vec![0.0; input.len() / layer.inputs * layer.outputs];
             kernel.apply(layer, input, &mut output);
@@ -113,7 +105,7 @@ mod tests {
         output
     }
 
-    fn check_rounding<I: Kernels>(tolerance: f32) {
+    fn check_rounding<I: WithKernels>(tolerance: f32) {
         let mut random = fastrand::Rng::with_seed(8);
         for (rows, inputs, outputs) in [(1, 1, 1), (7, 21, 35), (50, 3072, 16), (0, 4, 4)] {
             let mut draw = |count| (0..count).map(|_| random.f32() - 0.5).collect::<Vec<_>>();

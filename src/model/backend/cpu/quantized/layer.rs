@@ -3,7 +3,7 @@
 
 use bytemuck::Zeroable;
 
-use super::inputs::{InputFormat, PANEL, RowScale, quantize_symmetric};
+use super::inputs::{PANEL, RoundedInputs, RowScale, quantize_symmetric};
 
 /// The most panels in any kernel's tile. The weights are padded to a multiple of it.
 const MAX_PANELS: usize = 2;
@@ -11,12 +11,20 @@ const MAX_PANELS: usize = 2;
 /// The integer results of one tile, by row, panel and output.
 pub type TileSums<const ROWS: usize, const PANELS: usize> = [[[i32; PANEL]; PANELS]; ROWS];
 
-pub struct Int8Linear<I: InputFormat> {
+pub struct Int8Linear<I: RoundedInputs> {
     pub inputs: usize,
     pub outputs: usize,
     /// All the steps of the first panel, then those of the next panel.
     weights: Vec<I::Weights>,
     panels: Vec<PanelTerms>,
+}
+
+/// A kernel that this processor can run: a SIMD kernel is only made after its instructions have
+/// been detected.
+#[derive(Clone, Copy)]
+pub struct Int8Kernel<I: RoundedInputs> {
+    pub name: &'static str,
+    pub(super) apply_block: unsafe fn(&Int8Linear<I>, &[f32], &mut [f32]),
 }
 
 /// What turns the integer sum of each of a panel's outputs into a float.
@@ -28,7 +36,7 @@ struct PanelTerms {
     weight_sums: [i32; PANEL],
 }
 
-impl<I: InputFormat> Int8Linear<I> {
+impl<I: RoundedInputs> Int8Linear<I> {
     /// `weights` has a row of `inputs` values for each output.
     pub fn new(weights: &[f32], inputs: usize, bias: Option<&[f32]>) -> Self {
         let (outputs, steps) = (weights.len() / inputs, inputs.div_ceil(I::INPUTS));

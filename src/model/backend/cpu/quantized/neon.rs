@@ -10,9 +10,8 @@ use std::arch::{asm, is_aarch64_feature_detected};
 
 use bytemuck::cast;
 
-use super::inputs::{ByteWeights, Bytes, InputFormat, RowScale, ShortWeights, Shorts};
-use super::kernel::Int8Kernel;
-use super::layer::{Int8Linear, TileSums};
+use super::inputs::{ByteWeights, Bytes, RoundedInputs, RowScale, ShortWeights, Shorts};
+use super::layer::{Int8Kernel, Int8Linear, TileSums};
 
 pub fn kernels_for_shorts() -> Vec<Int8Kernel<Shorts>> {
     vec![Int8Kernel { name: "neon", apply_block: shorts_neon }]

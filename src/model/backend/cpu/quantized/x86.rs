@@ -11,9 +11,8 @@ use std::arch::x86_64::{
 
 use bytemuck::cast;
 
-use super::inputs::{ByteWeights, Bytes, InputFormat, Shorts};
-use super::kernel::Int8Kernel;
-use super::layer::{Int8Linear, TileSums};
+use super::inputs::{ByteWeights, Bytes, RoundedInputs, Shorts};
+use super::layer::{Int8Kernel, Int8Linear, TileSums};
 
 fn has_avx512_vnni() -> bool {
     is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512vnni")
@@ -88,7 +87,7 @@ fn bytes_avx512(layer: &Int8Linear<Bytes>, input: &[f32], output: &mut [f32]) {
 /// `load` turns a step's weights into vectors, and `add` adds their products with a row to a sum.
 #[target_feature(enable = "avx2")]
 #[inline]
-fn multiply_256<I: InputFormat, const ROWS: usize>(
+fn multiply_256<I: RoundedInputs, const ROWS: usize>(
     input: &[[I; ROWS]],
     weights: &[I::Weights],
     load: impl Fn(I::Weights) -> [__m256i; 2],
@@ -109,7 +108,7 @@ fn multiply_256<I: InputFormat, const ROWS: usize>(
 /// Like [`multiply_256`]. A tile is twelve rows by two panels, which fills 24 of the 32 registers.
 #[target_feature(enable = "avx512bw,avx512vnni")]
 #[inline(never)]
-fn multiply_512<I: InputFormat>(
+fn multiply_512<I: RoundedInputs>(
     input: &[[I; 12]],
     weights: &[I::Weights],
     load: impl Fn(I::Weights) -> __m512i,
