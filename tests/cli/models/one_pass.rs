@@ -139,7 +139,7 @@ fn a_dry_run_times_a_method_only_if_its_model_is_at_hand() {
         let mut forecast = sandbox.json(&format!("run --input a.txt --out out --dry-run {flags}"));
         forecast["steps"].as_array_mut().unwrap().pop().unwrap()
     };
-    let (measured, typical) = (ranking(&sandbox.tiny_one_pass()), ranking("--method one-pass"));
+    let (measured, typical) = (ranking(sandbox.tiny_one_pass()), ranking("--method one-pass"));
     assert!(measured["timing"] == "measured" && typical["timing"] == "typical");
     assert!(!sandbox.path("out").exists());
     // The sample is the whole file, but its blank lines count as text.

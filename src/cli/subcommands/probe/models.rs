@@ -107,10 +107,15 @@ pub fn states(text: &Path, print: bool, common: &CommonOptions) -> Result<Value>
     let text = std::fs::read_to_string(text).at(text)?;
     let lines = text.lines().map(|line| model.tokenizer.frame(line, None));
     let lines = lines.collect::<Result<Vec<_>>>()?;
+    let encode = || {
+        in_passes(&lines, |line| &line.sequence, |_, sequences| Ok(vec![model.states(sequences)?]))
+    };
+    // The first passes pay for their buffers, which a long run reuses.
+    encode()?;
     let stopwatch = Stopwatch::start();
-    let states = in_passes(&lines, |line| &line.sequence, |_, sequences| model.states(sequences))?;
+    let states = encode()?;
     let mut report = stopwatch.read();
-    report["states"] = json!(print.then_some(states));
+    report["states"] = json!(print.then(|| states.concat()));
     Ok(report)
 }
 

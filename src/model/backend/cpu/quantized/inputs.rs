@@ -14,8 +14,14 @@ pub trait RoundedInputs: Pod + Sync {
     /// The weights of those inputs, for each output of a panel.
     type Weights: Pod + Sync;
     const INPUTS: usize;
-    /// The largest magnitude of a rounded weight.
-    const WEIGHT_LIMIT: f32;
+
+    /// The steps in a row of `inputs` values. A kernel may take them two at a time.
+    fn steps(inputs: usize) -> usize {
+        inputs.div_ceil(Self::INPUTS).next_multiple_of(2)
+    }
+
+    /// The largest magnitude to which any of one output's `weights` may be rounded.
+    fn weight_limit(weights: &[f32]) -> f32;
 
     fn quantize(values: &[f32], rounded: &mut [Self]) -> RowScale;
 }
@@ -38,7 +44,10 @@ pub struct ShortWeights(pub [[i8; 2]; PANEL]);
 impl RoundedInputs for Shorts {
     type Weights = ShortWeights;
     const INPUTS: usize = 2;
-    const WEIGHT_LIMIT: f32 = 127.0;
+
+    fn weight_limit(_: &[f32]) -> f32 {
+        127.0
+    }
 
     #[inline(always)]
     fn quantize(values: &[f32], rounded: &mut [Self]) -> RowScale {
@@ -62,8 +71,22 @@ pub struct ByteWeights(pub [[i8; 4]; PANEL]);
 impl RoundedInputs for Bytes {
     type Weights = ByteWeights;
     const INPUTS: usize = 4;
-    /// AVX2 adds two products in 16 bits, which would overflow with larger weights.
-    const WEIGHT_LIMIT: f32 = 64.0;
+
+    /// AVX2 adds four products in 16 bits: a pair from each of two steps. That cannot overflow if
+    /// those of the four weights that share a sign sum to at most 128, of which rounding may take 2.
+    fn weight_limit(weights: &[f32]) -> f32 {
+        let largest = weights.iter().fold(0.0, |max: f32, weight| max.max(weight.abs()));
+        let mut largest_sum = f32::MIN_POSITIVE;
+        for two_steps in weights.chunks(8) {
+            for places in [[0, 1, 4, 5], [2, 3, 6, 7]] {
+                let four = places.map(|at| two_steps.get(at).copied().unwrap_or_default());
+                let [signed, unsigned] =
+                    [four, four.map(f32::abs)].map(|four| four.iter().sum::<f32>());
+                largest_sum = largest_sum.max((unsigned + signed.abs()) / 2.0);
+            }
+        }
+        (126.0 * largest / largest_sum).floor().max(1.0)
+    }
 
     #[inline(always)]
     fn quantize(values: &[f32], rounded: &mut [Self]) -> RowScale {

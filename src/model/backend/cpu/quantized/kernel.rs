@@ -55,7 +55,7 @@ impl<I: WithKernels> Int8Kernel<I> {
     }
 
     pub fn apply(self, layer: &Int8Linear<I>, input: &[f32], output: &mut [f32]) {
-        let max_rows = BLOCK_BYTES / (size_of::<I>() * layer.inputs.div_ceil(I::INPUTS));
+        let max_rows = BLOCK_BYTES / (size_of::<I>() * I::steps(layer.inputs));
         for_each_block(
             (input, layer.inputs),
             (output, layer.outputs),
@@ -125,7 +125,7 @@ mod tests {
     #[test]
     fn products_are_within_their_rounding_on_any_processor() {
         check_rounding::<Shorts>(2e-3);
-        check_rounding::<Bytes>(4e-3);
+        check_rounding::<Bytes>(6e-3);
     }
 
     #[test]
@@ -137,6 +137,17 @@ mod tests {
             for found in [shorts[0], bytes[0]] {
                 assert!((found / (weight * value * 4096.0) - 1.0).abs() < 1e-5, "{found}");
             }
+        }
+    }
+
+    #[test]
+    fn no_pattern_of_weights_overflows_a_kernels_narrow_sums() {
+        // Each output has another choice among -1, 0 and 1 for each of its eight weights.
+        let digit = |at: u32| (at / 8 / 3_u32.pow(at % 8) % 3) as f32 - 1.0;
+        let weights: Vec<_> = (0..8 * 3_u32.pow(8)).map(digit).collect();
+        let output = product(&Int8Linear::<Bytes>::new(&weights, 8, None), &[1.0; 8]);
+        for (found, weights) in output.iter().zip(weights.chunks(8)) {
+            assert!((found - weights.iter().sum::<f32>()).abs() < 0.15, "{found} for {weights:?}");
         }
     }
 

@@ -39,7 +39,7 @@ struct PanelTerms {
 impl<I: RoundedInputs> Int8Linear<I> {
     /// `weights` has a row of `inputs` values for each output.
     pub fn new(weights: &[f32], inputs: usize, bias: Option<&[f32]>) -> Self {
-        let (outputs, steps) = (weights.len() / inputs, inputs.div_ceil(I::INPUTS));
+        let (outputs, steps) = (weights.len() / inputs, I::steps(inputs));
         let panels = outputs.div_ceil(PANEL).next_multiple_of(MAX_PANELS);
         let mut layer = Self {
             inputs,
@@ -51,7 +51,7 @@ impl<I: RoundedInputs> Int8Linear<I> {
         for (output, row) in weights.chunks_exact(inputs).enumerate() {
             let (panel, column) = (output / PANEL, output % PANEL);
             let terms = &mut layer.panels[panel];
-            terms.scales[column] = quantize_symmetric(row, I::WEIGHT_LIMIT, &mut rounded);
+            terms.scales[column] = quantize_symmetric(row, I::weight_limit(row), &mut rounded);
             terms.bias[column] = bias.map_or(0.0, |bias| bias[output]);
             terms.weight_sums[column] = rounded.iter().map(|&weight| i32::from(weight)).sum();
             let by_step = rounded.chunks_exact(I::INPUTS);
@@ -84,7 +84,7 @@ impl<I: RoundedInputs> Int8Linear<I> {
         quantize: impl Fn(&[f32], &mut [I]) -> RowScale,
         multiply: impl Fn(&[[I; ROWS]], &[I::Weights]) -> TileSums<ROWS, PANELS>,
     ) {
-        let (rows, steps) = (input.len() / self.inputs, self.inputs.div_ceil(I::INPUTS));
+        let (rows, steps) = (input.len() / self.inputs, I::steps(self.inputs));
         let mut packed = vec![[I::zeroed(); ROWS]; rows.div_ceil(ROWS) * steps];
         let (mut rounded, mut row_scales) = (vec![I::zeroed(); steps], Vec::with_capacity(rows));
         for (row, values) in input.chunks_exact(self.inputs).enumerate() {

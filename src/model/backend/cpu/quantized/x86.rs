@@ -3,10 +3,10 @@
 //! processors without AVX-512.
 
 use std::arch::x86_64::{
-    __m128i, __m256i, __m512i, _MM_HINT_T1, _mm_prefetch, _mm256_add_epi32, _mm256_cvtepi8_epi16,
-    _mm256_dpbusd_avx_epi32, _mm256_madd_epi16, _mm256_maddubs_epi16, _mm256_set1_epi16,
-    _mm256_set1_epi32, _mm256_setzero_si256, _mm512_cvtepi8_epi16, _mm512_dpbusd_epi32,
-    _mm512_dpwssd_epi32, _mm512_set1_epi32, _mm512_setzero_si512,
+    __m128i, __m256i, __m512i, _MM_HINT_T1, _mm_prefetch, _mm256_add_epi16, _mm256_add_epi32,
+    _mm256_cvtepi8_epi16, _mm256_dpbusd_avx_epi32, _mm256_madd_epi16, _mm256_maddubs_epi16,
+    _mm256_set1_epi16, _mm256_set1_epi32, _mm256_setzero_si256, _mm512_cvtepi8_epi16,
+    _mm512_dpbusd_epi32, _mm512_dpwssd_epi32, _mm512_set1_epi32, _mm512_setzero_si512,
 };
 
 use bytemuck::cast;
@@ -47,16 +47,34 @@ fn shorts_avx2(layer: &Int8Linear<Shorts>, input: &[f32], output: &mut [f32]) {
     });
 }
 
-/// Four rows leave registers for the products, which take two instructions here.
 #[target_feature(enable = "avx2")]
 fn bytes_avx2(layer: &Int8Linear<Bytes>, input: &[f32], output: &mut [f32]) {
-    let add = |sum, quad, weights| {
-        let pairs = _mm256_maddubs_epi16(quad, weights);
-        _mm256_add_epi32(sum, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)))
-    };
-    layer.apply_block::<4, 1>(input, output, |input, weights| {
-        multiply_256(input, weights, cast, add)
-    });
+    layer.apply_block(input, output, |input, weights| multiply_two_steps(input, weights));
+}
+
+/// Widening a sum to 32 bits takes a multiplication of its own, so the products of two steps are
+/// first added in 16 bits. [`Bytes::weight_limit`] makes that safe.
+#[target_feature(enable = "avx2")]
+#[inline(never)]
+fn multiply_two_steps(input: &[[Bytes; 3]], weights: &[ByteWeights]) -> TileSums<3, 1> {
+    let mut sums = [[_mm256_setzero_si256(); 2]; 3];
+    let two_steps = input.as_chunks::<2>().0.iter().zip(weights.as_chunks::<2>().0);
+    for (at, (input, &step_weights)) in two_steps.enumerate() {
+        prefetch_after(weights, 2 * at);
+        let [first, second]: [[__m256i; 2]; 2] = cast(step_weights);
+        for (row, sums) in sums.iter_mut().enumerate() {
+            let earlier = _mm256_set1_epi32(cast(input[0][row]));
+            let later = _mm256_set1_epi32(cast(input[1][row]));
+            for (half, sum) in sums.iter_mut().enumerate() {
+                let fours = _mm256_add_epi16(
+                    _mm256_maddubs_epi16(earlier, first[half]),
+                    _mm256_maddubs_epi16(later, second[half]),
+                );
+                *sum = _mm256_add_epi32(*sum, _mm256_madd_epi16(fours, _mm256_set1_epi16(1)));
+            }
+        }
+    }
+    cast(sums)
 }
 
 #[target_feature(enable = "avx2,avxvnni")]
