@@ -34,7 +34,9 @@ def write(tiny_roberta: Path, folder: Path) -> None:
     shutil.copytree(tiny_roberta, folder)
     config = json.loads((folder / "config.json").read_text())
     config |= {"hidden_size": WIDTH, "intermediate_size": FFN_WIDTH, "vocab_size": VOCABULARY}
-    (folder / "config.json").write_text(json.dumps(config | {"num_hidden_layers": LAYERS}))
+    (folder / "config.json").write_text(
+        json.dumps(config | {"num_hidden_layers": LAYERS, "num_attention_heads": 12})
+    )
     header, end = {}, 0
     for name, shape in shapes(config["max_position_embeddings"]).items():
         start, end = end, end + 4 * math.prod(shape)

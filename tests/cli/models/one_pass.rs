@@ -19,7 +19,8 @@ fn the_adapter_proposes_its_lemmas_of_the_targets_part_of_speech() {
     let answer = sandbox.json(&format!("suggest `The ferry left [quickly].` {flags}"));
     let mut lemmas = lemmas_of(&answer[0]);
     lemmas.sort_unstable();
-    assert_eq!(lemmas, ["fast", "rapidly", "slowly"]);
+    // Its other adverbs are the target itself and "slowly", an antonym.
+    assert_eq!(lemmas, ["fast", "rapidly"]);
 }
 
 #[test]
