@@ -80,7 +80,7 @@ def user_files() -> dict[str, str]:
     return {
         **dict.fromkeys(["corpus.txt", "corpus/a.txt", "new.txt"], corpus),
         **dict.fromkeys(["labels.jsonl", "spans.jsonl"], "\n".join(map(json.dumps, labels))),
-        **dict.fromkeys(["lst_all.gold", "lst_test.gold"], answers("::", " 2;")),
+        **dict.fromkeys(["lst_all.gold", "lst_trial.gold", "lst_test.gold"], answers("::", " 2;")),
         "lst_all.xml": f"<corpus>{instances}</corpus>",
         "theirs.best": answers("::"),
         "theirs.oot": answers(":::"),
