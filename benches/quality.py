@@ -32,11 +32,10 @@ class Quality(Bench):
         return [method for method in self.options.methods if method != "one-pass"]
 
     def part_ls07(self) -> None:
-        header("LS07 test", *HEADLINE, "calibration error", "Brier score", "a constant's")
+        header("LS07 test", *HEADLINE)
         for method in self.options.methods:
             report = self.evaluate(*self.ls07("test"), "--method", method, *self.whole())
-            calibration = (f"{value:.3f}" for value in report["calibration"].values())
-            row(f"`{method}`", *with_intervals(report, HEADLINE), *calibration)
+            row(f"`{method}`", *with_intervals(report, HEADLINE))
 
     def part_coinco(self) -> None:
         header("every fifth CoInCo item, ten folds by lemma", *SEMEVAL)

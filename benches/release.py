@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compares a binary with a released one: their output, their time, and finishing its work."""
+"""Compares a binary with an earlier one: the time that they take, and finishing its work."""
 
 import json
 import subprocess
@@ -11,68 +11,55 @@ from evaluation import Arguments, header, parser, row
 from measure import Measured, measure
 from operations import Jobs, verdict
 
+# Enough targets that loading is a small part of each method's time.
+TARGETS = {"fast": 60_000, "one-pass": 12_000, "fused": 300}
+
 
 class Release(Jobs):
     def side_by_side(self, name: str, job: Arguments) -> None:
         """Runs both binaries at once on one thread each, so that both meet the same machine."""
 
         def run(binary: str, out: Path) -> Measured:
-            return measure(binary, "--quiet", "run", "--threads=1", *job, "--out", out)
+            return measure(binary, "--quiet", "--json", "run", "--threads=1", *job, "--out", out)
 
         outs = [self.fresh("released"), self.fresh("ours")]
         with ThreadPoolExecutor() as threads:
-            released, ours = threads.map(run, [self.options.released, self.options.lexsub], outs)
+            runs = list(threads.map(run, [self.options.released, self.options.lexsub], outs))
+        released, ours = (json.loads(one.output)["targets"] / one.cpu_seconds for one in runs)
         row(
-            name,
-            verdict(*map(self.published, outs)),
-            f"{ours.seconds:.1f} s against {released.seconds:.1f} s",
-            f"{ours.cpu_seconds / released.cpu_seconds:.2f}",
+            name, released, ours, f"{ours / released:.2f}", runs[1].cpu_seconds, runs[0].cpu_seconds
         )
 
-    def shard(self) -> None:
-        job: Arguments = ["--method=fast", f"--max-targets={self.options.targets}"]
-        self.side_by_side("a shard with fast", [*job, "--input", self.shards()[0]])
-
-    def sample(self) -> None:
-        self.side_by_side("the sample with fused", [])
-
-    def methods(self) -> None:
-        """Every other built-in method, with the features of every candidate."""
-        for method in ["ngram", "delex", "parals", "parals-star"]:
-            most = 12 if method.startswith("parals") else 1000
-            self.side_by_side(
-                f"the sample with {method}",
-                [f"--method={method}", "--features=all", f"--max-targets={most}"],
-            )
+    def speed(self) -> None:
+        header("job", "its targets per CPU-second", "ours", "ratio", "our seconds", "its seconds")
+        lines, text = self.wikipedia(0, 5000).splitlines(keepends=True), self.work / "speed.txt"
+        for method, targets in TARGETS.items():
+            # A line has about 30 targets.
+            text.write_text("".join(lines[: targets // 30]))
+            job: Arguments = ["--input", text, "--resources", self.resources(8)]
+            self.side_by_side(f"`{method}` on every word", [f"--method={method}", *job])
+        job = ["--method=fast", "--max-targets=10000", "--input", self.tenth(1)]
+        self.side_by_side("both resources of a tenth of a shard, and 10,000 targets", job)
 
     def resume(self) -> None:
-        """Kills the released binary once it has ranked some targets, and finishes its folder."""
+        """Kills the earlier binary once it has ranked some targets, and finishes its folder."""
         job: Arguments = ["--method=fast", "--max-targets=10000", "--input", self.tenth(4)]
-        released = [self.options.released, "--quiet", "--json", "run", "--threads=1", *job]
+        released = [self.options.released, "--quiet", "run", "--threads=1", *job]
         whole, half = self.fresh("whole"), self.fresh("half")
-        expected = json.loads(subprocess.check_output([*released, "--out", whole]))["stages"]
         with subprocess.Popen([*released, "--out", half]) as process:
             while len(list(half.glob("_work/tasks/substitute-*"))) < 2 and process.poll() is None:
                 time.sleep(0.01)
             process.kill()
-        done = len(list(half.glob("_work/tasks/*")))
-        _, summary = self.run(*job, "--out", half)
-        reused = sum(stage["reused"] for stage in summary["stages"].values())
-        total = sum(stage["tasks"] for stage in expected.values())
-        row(
-            "a killed run of the release, finished",
-            verdict(self.published(half), self.published(whole)),
-            f"{reused} tasks reused of the {done} that were done, and {total} in all",
-            "-",
-        )
+        for out in (half, whole):
+            self.run(*job, "--out", out)
+        header("its killed run, finished by us, against our own")
+        row(verdict(self.published(half), self.published(whole)))
 
 
 def main() -> None:
-    arguments = parser(__doc__, ["shard", "sample", "methods", "resume"])
-    arguments.add_argument("--released", required=True, help="the binary of the release")
-    arguments.add_argument("--targets", type=int, default=100_000, help="ranked in the shard")
+    arguments = parser(__doc__, ["speed", "resume"])
+    arguments.add_argument("--released", required=True, help="the earlier binary")
     bench = Release(arguments.parse_args())
-    header("job", "tables and indexes", "time", "CPU time, over the release's")
     for part in bench.options.only:
         getattr(bench, part)()
 

@@ -40,6 +40,7 @@ mod model;
 mod rank;
 
 mod ngrams;
+mod patterns;
 mod thesaurus;
 
 mod annotate;

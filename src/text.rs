@@ -109,25 +109,46 @@ impl Sentence {
 }
 
 /// The spelling under which a word is looked up in every resource: Unicode NFC, lowercase, with
-/// straight quotes and plain hyphens.
+/// straight quotes and plain hyphens, and with no ligatures or invisible characters.
 pub fn lookup_form(word: &str) -> Word {
     if word.is_ascii() {
         let mut word = Word::new(word);
         word.make_ascii_lowercase();
         return word;
     }
-    word.nfc().map(plain_punctuation).flat_map(char::to_lowercase).collect()
+    plain_form(word).chars().flat_map(char::to_lowercase).collect()
 }
 
 /// Like [`lookup_form`], but keeps the case.
 pub fn plain_form(word: &str) -> Word {
-    if word.is_ascii() { word.into() } else { word.nfc().map(plain_punctuation).collect() }
+    match word.is_ascii() {
+        true => word.into(),
+        false => plain_letters(word).nfc().map(plain_punctuation).collect(),
+    }
+}
+
+/// `word` without the characters that only typesetting put there: "ﬁne" is "fine". A word that has
+/// nothing else stays as it is.
+pub fn plain_letters(word: &str) -> Word {
+    let mut plain = Word::default();
+    for c in word.chars().filter(|&c| !is_invisible(c)) {
+        match c {
+            'ﬀ'..='ﬆ' => plain.extend(std::iter::once(c).nfkc()),
+            _ => plain.push(c),
+        }
+    }
+    if plain.is_empty() { word.into() } else { plain }
+}
+
+/// Whether `c` is a soft hyphen, or a space or joiner of no width.
+pub fn is_invisible(c: char) -> bool {
+    matches!(c, '\u{ad}' | '\u{200b}'..='\u{200d}' | '\u{2060}' | '\u{feff}')
 }
 
 /// The ASCII character that a typographic quote or hyphen stands for.
 pub fn plain_punctuation(c: char) -> char {
     match c {
-        '‘' | '’' | 'ʼ' => '\'',
+        '‘' | '’' | 'ʼ' | '´' => '\'',
         '“' | '”' | '„' => '"',
         '\u{2010}' | '\u{2011}' => '-',
         _ => c,
@@ -199,6 +220,7 @@ mod tests {
     fn spelling_variants_share_a_lookup_form() {
         assert_eq!(lookup_form("Cafe\u{301}"), "café");
         assert_eq!(lookup_form("DON’T"), "don't");
+        assert_eq!(lookup_form("Of\u{ad}ﬁ\u{200b}ce"), "office");
     }
 
     #[test]

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::headline::{Casing, in_sentence_case};
 use super::lemma::lemma_by_rule;
 use super::model::AnnotatorModel;
 use super::parser_features::TaggedWord;
@@ -181,11 +182,16 @@ impl AnnotatorWorker<'_> {
     /// Fills in the tags, lemma, head and relation of each token.
     pub(super) fn analyze(&mut self, tokens: &mut [Token]) {
         let Annotator { model, tag_classes, lexicon } = self.annotator;
-        let word_info = |token: &Token| {
-            let entry = self.words.entry(token.form.clone());
-            *entry.or_insert_with(|| WordInfo::new(&token.form, lexicon, tag_classes))
+        let word_info = |form: Word| {
+            let entry = self.words.entry(form);
+            *entry.or_insert_with_key(|form| WordInfo::new(form, lexicon, tag_classes))
         };
-        let words: Vec<_> = tokens.iter().map(word_info).collect();
+        let words: Vec<_> = match Casing::of(tokens) {
+            Casing::Sentence => {
+                tokens.iter().map(|token| token.form.clone()).map(word_info).collect()
+            }
+            _ => in_sentence_case(tokens, lexicon).into_iter().map(word_info).collect(),
+        };
         let tags = model.tagger.tag(&words);
         let tree = model.parser.parse(&TaggedWord::sentence(&words, &tags));
         for (at, (token, &tag)) in tokens.iter_mut().zip(&tags).enumerate() {

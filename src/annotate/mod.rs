@@ -5,7 +5,7 @@
 //! its own [`AnnotatorWorker`]. A paragraph goes through these steps:
 //!
 //! 1. `segment` and `tokenize` find sentences and tokens, by rule.
-//! 2. `word` hashes the properties of each word.
+//! 2. `headline` takes away the capitals of a headline, and `word` hashes each word's properties.
 //! 3. `tagger` assigns tags, and `parser` builds the dependency tree from `transitions` and
 //!    `parser_features`. Both are greedy, and score their choices with a `perceptron`.
 //! 4. `lemma` derives each lemma from the word and its tag.
@@ -15,6 +15,7 @@
 
 mod accuracy;
 mod annotator;
+mod headline;
 mod lemma;
 mod model;
 mod parser;
@@ -31,4 +32,5 @@ pub use accuracy::measure;
 #[cfg(test)]
 pub use annotator::for_tests;
 pub use annotator::{Annotator, AnnotatorWorker};
+pub use headline::Casing;
 pub use segment::segment_paragraph;

@@ -7,7 +7,7 @@ use std::ops::Range;
 use unicode_normalization::char::is_combining_mark;
 
 use crate::lang::en;
-use crate::text::{lookup_form, plain_punctuation};
+use crate::text::{is_invisible, lookup_form, plain_punctuation};
 
 const EMOTICONS: &[&str] = &[":-)", ":-(", ";-)", ":)", ":(", ";)", ":D", ":P", "=)"];
 
@@ -17,7 +17,7 @@ pub fn tokenize(text: &str) -> Vec<Range<usize>> {
     let mut at = 0;
     while let Some(skipped) = text[at..].find(|c| !is_space(c)) {
         at += skipped;
-        let end = text[at..].find(is_space).map_or(text.len(), |length| at + length);
+        let end = at + unspaced_length(&text[at..]);
         let ends_sentence = text[end..].chars().all(is_space);
         // Looking for an address at every token of a long unspaced run would be quadratic.
         let may_be_address = end - at < 2048 && text[at..end].contains(['@', '.', '/']);
@@ -40,8 +40,21 @@ fn is_space(c: char) -> bool {
     c.is_whitespace() || c.is_control() || matches!(c, '\u{200b}' | '\u{feff}')
 }
 
+/// The length of `text` up to its first space. A space of no width between two letters only marks
+/// where a line may break, so it does not count.
+fn unspaced_length(text: &str) -> usize {
+    let is_cased = |c: char| c.is_lowercase() || c.is_uppercase();
+    let is_inside_word = |at: usize, space: &str| {
+        space.starts_with(is_invisible)
+            && text[..at].ends_with(is_cased)
+            && text[at + space.len()..].starts_with(is_cased)
+    };
+    let mut spaces = text.match_indices(is_space);
+    spaces.find(|&(at, space)| !is_inside_word(at, space)).map_or(text.len(), |(at, _)| at)
+}
+
 fn is_word_char(c: char) -> bool {
-    c.is_alphanumeric() || !c.is_ascii() && (is_combining_mark(c) || c == '\u{ad}')
+    c.is_alphanumeric() || !c.is_ascii() && (is_combining_mark(c) || is_invisible(c))
 }
 
 /// The length in bytes of the longest prefix of `text` whose characters all pass `belongs`.
@@ -171,6 +184,7 @@ mod tests {
                 "Dr. J. Doe paid $1,200.50 (in the U.S.).",
                 "Dr. J. Doe paid $ 1,200.50 ( in the U.S. ) .",
             ),
+            ("I don´t \u{200b}gov\u{200b}ern\u{200b}.", "I do n´t gov\u{200b}ern ."),
             ("A well-known e-mail... really?!", "A well - known e-mail ... really ?!"),
             (
                 "See http://a.example/b?c=1, or me@a.example.",
@@ -191,7 +205,7 @@ mod tests {
             let spans = tokenize(&text);
             prop_assert!(spans.iter().all(|span| !span.is_empty()));
             let joined: String = spans.into_iter().map(|span| &text[span]).collect();
-            prop_assert_eq!(joined, text.replace(is_space, ""));
+            prop_assert_eq!(joined.replace(['\u{200b}', '\u{feff}'], ""), text.replace(is_space, ""));
         }
     }
 }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use crate::lang::en::Inflection;
 use crate::lexicon::Lexicon;
-use crate::text::{Pos, Word, lookup_form, plain_punctuation};
+use crate::text::{Pos, Word, lookup_form, plain_letters, plain_punctuation};
 
 /// The ambiguity class of each frequent training word: a hash of the set of tags that it takes. The
 /// key is the word's [`WordInfo::lower`].
@@ -81,7 +81,9 @@ impl WordInfo {
 fn shape(form: &str) -> Word {
     let mut shape = Word::default();
     let mut last = ['\0'; 2];
-    for c in form.chars().filter(|&c| !unicode_normalization::char::is_combining_mark(c)) {
+    for c in
+        plain_letters(form).chars().filter(|&c| !unicode_normalization::char::is_combining_mark(c))
+    {
         let kind = match c {
             _ if c.is_uppercase() => 'X',
             _ if c.is_alphabetic() => 'x',

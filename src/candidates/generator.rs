@@ -5,8 +5,11 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::filter::{CandidateFilter, FilterRule, breaks_here};
+use super::filter::{
+    Blocklist, CandidateFilter, ContrastCache, FilterRule, OccurrenceFilter, variant_key,
+};
 use super::model_list::{ModelList, lemmatize_words};
+use super::orthography::{Capitals, respell};
 use super::pool::{Candidate, Pool, SourceSet};
 use super::raw_candidate::RawCandidate;
 use super::settings::{CandidateSettings, Forms};
@@ -16,8 +19,9 @@ use super::target::Target;
 use super::wordnet::CachedWordnet;
 use crate::decode::ModelScores;
 use crate::error::Result;
-use crate::lang::en::{self, Inflection};
-use crate::text::{Pos, Word, lookup_form, match_case};
+use crate::lang::en::Inflection;
+use crate::patterns::WordPatterns;
+use crate::text::{Pos, Word, lookup_form};
 use crate::thesaurus::Thesaurus;
 use crate::util::cache::Cache;
 
@@ -31,6 +35,9 @@ type FilteredList = (SourceId, Vec<(Word, RawCandidate)>);
 
 pub struct CandidateGenerator<'a> {
     settings: &'a CandidateSettings,
+    rules: Vec<FilterRule>,
+    blocklist: Blocklist,
+    contrasts: ContrastCache,
     pub wordnet: CachedWordnet<'a>,
     thesaurus: Option<&'a Thesaurus>,
     /// The lists that do not depend on the sentence, by lemma and form.
@@ -43,7 +50,15 @@ impl<'a> CandidateGenerator<'a> {
         wordnet: CachedWordnet<'a>,
         thesaurus: Option<&'a Thesaurus>,
     ) -> Self {
-        Self { settings, wordnet, thesaurus, lists: Cache::new(CACHED_TARGETS) }
+        Self {
+            settings,
+            rules: settings.rules(),
+            blocklist: Blocklist::new(&settings.block, wordnet.lexicon),
+            contrasts: ContrastCache::default(),
+            wordnet,
+            thesaurus,
+            lists: Cache::new(CACHED_TARGETS),
+        }
     }
 
     /// `model_scores` is about the same `targets`.
@@ -101,21 +116,59 @@ impl<'a> CandidateGenerator<'a> {
             Ok(self.prepare(source, raw_list, target))
         });
         let of_slot = of_slot.collect::<Result<Vec<_>>>()?;
-        Ok(self.fuse(of_word.iter().chain(&of_slot), target))
+        self.fuse(of_word.iter().chain(&of_slot), target)
+    }
+
+    /// Gives a pool the spelling and the capitals of the text as it was written. This comes after
+    /// the features, which know the commoner spelling best.
+    pub fn fit_to_text(&self, target: &Target, pool: &mut Pool) {
+        let (CandidateSettings { forms, spelling, .. }, lexicon) =
+            (self.settings, self.wordnet.lexicon);
+        let of_sentence =
+            || WordPatterns::embedded().spellings.dialect_of([target.sentence.text.as_str()]);
+        if *forms == Forms::Fitted
+            && target.given.is_none()
+            && self.rules.contains(&FilterRule::Variant)
+            && let Some(dialect) = spelling.or_else(of_sentence).or(target.dialect)
+        {
+            pool.iter_mut().for_each(|candidate| respell(candidate, dialect, target, lexicon));
+        }
+        let capitals = self.capitals(target);
+        if capitals != Capitals::None {
+            pool.iter_mut()
+                .for_each(|candidate| candidate.form = capitals.applied_to(&candidate.form));
+        }
+    }
+
+    fn capitals(&self, target: &Target) -> Capitals {
+        match self.settings.forms {
+            Forms::Lemmas => Capitals::None,
+            _ => Capitals::of(target, self.wordnet.lexicon),
+        }
     }
 
     /// The pool of a target whose candidates the user gave. They are not filtered.
     fn given(&self, target: &Target) -> Pool {
-        let lemmas: indexmap::IndexSet<_> =
-            target.given.unwrap_or_default().iter().map(|word| lookup_form(word.trim())).collect();
-        let candidate = |lemma: Word| {
+        let words = target.given.unwrap_or_default().iter().map(|word| word.trim());
+        let typed: IndexMap<_, _> = words.map(|word| (lookup_form(word), word)).collect();
+        let capitals = self.capitals(target);
+        let candidate = |(lemma, typed): (Word, &str)| {
             let form = match self.settings.forms {
                 Forms::Lemmas => lemma.clone(),
-                _ => match_case(&self.inflect(&lemma, target), &target.token().form).into(),
+                _ => {
+                    let form = self.inflect(&lemma, target);
+                    // A name or an acronym keeps the capitals that it was typed with.
+                    let entry = self.wordnet.lexicon.entry(&lemma, target.pos);
+                    let is_name = entry.is_none_or(|entry| !entry.is_common());
+                    match form.strip_prefix(&typed.to_lowercase()).filter(|_| is_name) {
+                        Some(ending) => capitals.applied_to(&format!("{typed}{ending}")),
+                        None => capitals.applied_to(&form),
+                    }
+                }
             };
-            Candidate { lemma, form, sources: SourceSet::default() }
+            Candidate { lemma, form, sources: SourceSet::default(), penalty: 0.0 }
         };
-        lemmas.into_iter().filter(|lemma| !lemma.is_empty()).map(candidate).collect()
+        typed.into_iter().filter(|(lemma, _)| !lemma.is_empty()).map(candidate).collect()
     }
 
     fn inflect(&self, lemma: &str, target: &Target) -> Word {
@@ -130,7 +183,7 @@ impl<'a> CandidateGenerator<'a> {
         raw_list: Vec<RawCandidate>,
         target: &Target,
     ) -> FilteredList {
-        let CandidateSettings { drop, forms, pool, .. } = self.settings;
+        let (CandidateSettings { forms, pool, .. }, rules) = (self.settings, &self.rules);
         let filter = CandidateFilter::new(target, &self.wordnet);
         let mut seen = FxHashSet::default();
         let prepared = raw_list.into_iter().filter_map(|RawCandidate { lemma, form }| {
@@ -142,19 +195,23 @@ impl<'a> CandidateGenerator<'a> {
             let key = match forms {
                 Forms::Proposed => form.clone(),
                 // "colour" and "color" get one key, so only the first of them stays.
-                _ if drop.contains(&FilterRule::Variant) => en::spelling_key(&lemma),
+                _ if rules.contains(&FilterRule::Variant) => variant_key(&lemma, target.pos),
                 _ => lemma.clone(),
             };
             let raw = RawCandidate { lemma, form };
-            let is_kept = !drop.iter().any(|&rule| filter.breaks(rule, &raw));
+            let is_kept = !self.blocklist.blocks(&raw)
+                && !rules.iter().any(|&rule| filter.breaks(rule, &raw));
             (is_kept && seen.insert(key.clone())).then_some((key, raw))
         });
         (source, prepared.take(pool.map_or(usize::MAX, Into::into)).collect())
     }
 
     /// Merges the lists by reciprocal rank, and applies the filter rules that need the sentence.
-    fn fuse<'l>(&self, lists: impl Iterator<Item = &'l FilteredList>, target: &Target) -> Pool {
-        let CandidateSettings { drop, forms, pool, .. } = self.settings;
+    fn fuse<'l>(
+        &self,
+        lists: impl Iterator<Item = &'l FilteredList>,
+        target: &Target,
+    ) -> Result<Pool> {
         let mut fused: IndexMap<&Word, (f32, &RawCandidate, SourceSet), FxBuildHasher> =
             IndexMap::default();
         for (source, list) in lists {
@@ -167,19 +224,26 @@ impl<'a> CandidateGenerator<'a> {
         }
         let mut fused: Vec<_> = fused.into_values().collect();
         fused.sort_by(|a, b| b.0.total_cmp(&a.0));
-        // Two lemmas can share a form: "good" and "goods" in a plural's place.
-        let mut written = FxHashSet::default();
-        let kept = fused.into_iter().filter(|&(_, raw, sources)| {
-            let breaks = |&rule| breaks_here(rule, raw, sources, target, &self.wordnet);
-            !drop.iter().any(breaks) && written.insert(&raw.form)
-        });
-        let candidates = kept.map(|(_, RawCandidate { lemma, form }, sources)| {
-            let form = match forms {
-                Forms::Lemmas => form.clone(),
-                _ => match_case(form, &target.token().form).into(),
-            };
-            Candidate { lemma: lemma.clone(), form, sources }
-        });
-        candidates.take(pool.map_or(usize::MAX, Into::into)).collect()
+        let filter = OccurrenceFilter::new(target, &self.wordnet, &self.contrasts);
+        let (capitals, size) =
+            (self.capitals(target), self.settings.pool.map_or(usize::MAX, Into::into));
+        let (mut pool, mut written) = (Pool::new(), FxHashSet::default());
+        for (_, raw @ RawCandidate { lemma, form }, sources) in fused {
+            if pool.len() == size {
+                break;
+            }
+            // Two lemmas can share a form: "good" and "goods" in a plural's place.
+            if let Some(penalty) = filter.penalty(&self.rules, raw, sources)?.log_odds()
+                && written.insert(form)
+            {
+                pool.push(Candidate {
+                    lemma: lemma.clone(),
+                    form: capitals.applied_to(form),
+                    sources,
+                    penalty,
+                });
+            }
+        }
+        Ok(pool)
     }
 }

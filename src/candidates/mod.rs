@@ -6,7 +6,10 @@
 
 mod filter;
 mod generator;
+mod language;
+mod markup;
 mod model_list;
+mod orthography;
 mod pool;
 mod raw_candidate;
 mod settings;

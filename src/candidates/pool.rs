@@ -8,6 +8,8 @@ pub struct Candidate {
     pub lemma: Word,
     pub form: Word,
     pub sources: SourceSet,
+    /// The log-odds that signs of a fault take off its score.
+    pub penalty: f32,
 }
 
 pub type Pool = Vec<Candidate>;

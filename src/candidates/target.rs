@@ -1,10 +1,11 @@
 //! A target: a word in its sentence, for which substitutes are wanted.
 
 use crate::decode::Slot;
-use crate::lang::en::{self, Inflection};
+use crate::lang::en::{self, Dialect, Inflection};
 use crate::lexicon::Lexicon;
-use crate::text::{Pos, Sentence, Token, Word, lookup_form, stable_id};
+use crate::text::{Pos, Sentence, Token, Word, is_listed, lookup_form, stable_id};
 
+#[derive(Clone)]
 pub struct Target<'a> {
     pub sentence: &'a Sentence,
     /// The token's index in the sentence.
@@ -15,6 +16,8 @@ pub struct Target<'a> {
     pub inflection: Inflection,
     /// The user's own candidates, which are ranked in place of the sources'.
     pub given: Option<&'a [String]>,
+    /// How the document is spelled, for a sentence that does not show it.
+    pub dialect: Option<Dialect>,
 }
 
 impl<'a> Target<'a> {
@@ -27,7 +30,10 @@ impl<'a> Target<'a> {
     ) -> Self {
         let (token, lemma) = (&sentence.tokens[index], lookup_form(lemma));
         let inflection = lexicon.inflection_of(&lookup_form(&token.form), &lemma, pos, &token.xpos);
-        Self { sentence, index, lemma, pos, inflection, given: None }
+        let is_invariant = pos == Pos::Noun && en::is_invariant_noun(&lemma);
+        let inflection =
+            is_invariant.then(|| number_shown(sentence, index)).flatten().unwrap_or(inflection);
+        Self { sentence, index, lemma, pos, inflection, given: None, dialect: None }
     }
 
     /// The token at `index` as it was annotated, if it is a content word.
@@ -81,4 +87,21 @@ impl<'a> Target<'a> {
         en::changed_article(&self.sentence.text[..self.token().span.start], form)
             .map(|change| change.1)
     }
+}
+
+/// The number of a noun such as "sheep", if its determiner or its verb shows it.
+fn number_shown(sentence: &Sentence, index: usize) -> Option<Inflection> {
+    let is_subject = sentence.tokens[index].base_deprel() == "nsubj";
+    let verb = sentence.tokens.get(index + 1).filter(|_| is_subject);
+    sentence.dependents(index).chain(verb).find_map(|token| {
+        match lookup_form(&token.form).as_str() {
+            word if is_listed("a an another each every one this has is was", word) => {
+                Some(Inflection::Base)
+            }
+            word if is_listed("both few many several these those are have were", word) => {
+                Some(Inflection::Plural)
+            }
+            _ => (token.deprel == "nummod").then_some(Inflection::Plural),
+        }
+    })
 }

@@ -5,10 +5,14 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::language::is_foreign;
+use super::markup::is_in_markup;
 use super::target::Target;
+use crate::annotate::Casing;
 use crate::lang::en;
 use crate::lexicon::Lexicon;
-use crate::text::{Pos, Sentence, Token, Word, is_capitalized, lookup_form};
+use crate::patterns::{Expression, WordPatterns};
+use crate::text::{Pos, Sentence, Token, is_capitalized, lookup_form};
 
 /// Words that are not targets unless a job asks for them.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -28,14 +32,16 @@ pub enum TargetKind {
 
 impl<'a> Target<'a> {
     /// The targets of a sentence: the content words that stand on their own, and the words of the
-    /// kinds to `include`. A token with anything but letters in it, such as a URL, is never a
-    /// target.
+    /// kinds to `include`. A token with anything but letters in it, a part of an address or of
+    /// markup, and a word of a sentence in another language are never targets.
     pub fn all_in(
         sentence: &'a Sentence,
         include: &[TargetKind],
         lexicon: &Lexicon,
     ) -> impl Iterator<Item = Self> {
-        sentence.tokens.iter().enumerate().filter_map(move |(index, token)| {
+        let casing = Casing::of(&sentence.tokens);
+        let tokens = if is_foreign(sentence, lexicon) { &[][..] } else { &sentence.tokens };
+        tokens.iter().enumerate().filter_map(move |(index, token)| {
             let (pos, kind_by_tag) = match token.upos.as_str() {
                 "PROPN" => (Pos::Noun, Some(TargetKind::Names)),
                 "NUM" => (Pos::Noun, Some(TargetKind::Numbers)),
@@ -48,19 +54,23 @@ impl<'a> Target<'a> {
                 |kind, is_of_kind: &dyn Fn() -> bool| include.contains(&kind) || !is_of_kind();
             let is_unknown = || !lexicon.entry(&lemma, pos).is_some_and(|entry| entry.is_common());
             let is_grammar = || en::works_like_function_word(&lemma, &form);
-            let is_part =
-                || is_joined(sentence, index) || is_in_fixed_phrase(sentence, index, lexicon);
+            let is_part = || {
+                is_joined(sentence, index)
+                    || is_in_fixed_phrase(sentence, index, lexicon)
+                    || casing == Casing::Sentence && modifies_noun(sentence, index)
+            };
             let is_chosen = form.chars().all(char::is_alphabetic)
                 && lemma.len() > 1
                 && en::has_vowel(&lemma)
                 && sentence.text.get(token.span.clone()) == Some(&token.form)
+                && !is_in_markup(&sentence.text, &token.span)
                 && match kind_by_tag {
                     Some(kind) => include.contains(&kind),
                     None => {
                         passes(TargetKind::Unknown, &is_unknown)
                             && passes(TargetKind::Grammar, &is_grammar)
                             && passes(TargetKind::Numbers, &|| en::is_number(&lemma))
-                            && passes(TargetKind::Names, &|| is_in_name(sentence, index))
+                            && passes(TargetKind::Names, &|| is_in_name(sentence, index, casing))
                     }
                 }
                 && passes(TargetKind::Parts, &is_part);
@@ -70,15 +80,30 @@ impl<'a> Target<'a> {
 }
 
 /// Whether the token is part of a name. A capital means a name, except on the first word of a
-/// sentence or in a headline in capitals.
-fn is_in_name(sentence: &Sentence, index: usize) -> bool {
+/// sentence or in a headline.
+fn is_in_name(sentence: &Sentence, index: usize, casing: Casing) -> bool {
     let tokens = &sentence.tokens;
-    if !is_capitalized(&tokens[index].form) || !sentence.text.contains(char::is_lowercase) {
-        return tokens[index].xpos.starts_with(en::penn::PROPER_NOUN);
+    let is_tagged_so = tokens[index].xpos.starts_with(en::penn::PROPER_NOUN);
+    if casing != Casing::Sentence {
+        return is_tagged_so || is_name_in_headline(tokens, index);
+    } else if !is_capitalized(&tokens[index].form) || !sentence.text.contains(char::is_lowercase) {
+        return is_tagged_so;
     }
     let is_first = tokens[..index].iter().all(|token| token.upos == "PUNCT");
     let is_acronym = !tokens[index].form.contains(char::is_lowercase);
     !is_first || is_acronym || tokens.get(index + 1).is_some_and(|next| next.upos == "PROPN")
+}
+
+/// Whether a word nearly always has a capital in ordinary text, as "Bush" does, or often has one and
+/// stands beside a name, as "Bank" does in "Barclays Bank".
+fn is_name_in_headline(tokens: &[Token], index: usize) -> bool {
+    let token = &tokens[index];
+    let profile = Pos::from_upos(&token.upos)
+        .filter(|&pos| pos != Pos::Verb)
+        .and_then(|pos| WordPatterns::embedded().profile(&lookup_form(&token.lemma), pos));
+    let beside = &tokens[index.saturating_sub(1)..tokens.len().min(index + 2)];
+    let least = if beside.iter().any(|token| token.upos == "PROPN") { 40 } else { 70 };
+    profile.is_some_and(|profile| profile.capitalized >= least)
 }
 
 /// Whether the token is joined to another word, by a hyphen or directly. Two hyphens are a dash.
@@ -92,6 +117,13 @@ fn is_joined(sentence: &Sentence, index: usize) -> bool {
         || is_attached(Box::new(sentence.text[span.end..].chars()))
 }
 
+/// Whether the token is a noun just before the noun that it modifies. Most such pairs are terms
+/// ("smoke test"), and there are too many to list.
+fn modifies_noun(sentence: &Sentence, index: usize) -> bool {
+    let token = &sentence.tokens[index];
+    token.upos == "NOUN" && token.deprel == "compound" && token.head_index() == Some(index + 1)
+}
+
 /// Whether the token is in a phrasal verb or in a phrase such as "high school", which lose their
 /// meaning when one word is replaced.
 fn is_in_fixed_phrase(sentence: &Sentence, index: usize, lexicon: &Lexicon) -> bool {
@@ -102,31 +134,7 @@ fn is_in_fixed_phrase(sentence: &Sentence, index: usize, lexicon: &Lexicon) -> b
     if binds(&tokens[index]) || sentence.dependents(index).any(binds) {
         return true;
     }
-    (2..=3).any(|length| {
-        let windows = tokens[index.saturating_sub(length - 1)..tokens.len().min(index + length)]
-            .windows(length);
-        windows.into_iter().any(|phrase| is_wordnet_phrase(phrase, lexicon))
-    })
-}
-
-fn is_wordnet_phrase(phrase: &[Token], lexicon: &Lexicon) -> bool {
-    // A noun phrase inflects its last word, a verb phrase its first, and an adverbial none.
-    let is_entry = |pos, inflected: Option<usize>| {
-        let mut words = Word::default();
-        for (at, token) in phrase.iter().enumerate() {
-            let word = if inflected == Some(at) { &token.lemma } else { &token.form };
-            words.push_str(&lookup_form(word));
-            words.push(' ');
-        }
-        lexicon.entry(words.trim_end(), pos).is_some()
-    };
-    let (first, last) = (&phrase[0], &phrase[phrase.len() - 1]);
-    match (first.upos.as_str(), last.upos.as_str()) {
-        ("NOUN" | "ADJ" | "PROPN", "NOUN") => is_entry(Pos::Noun, Some(phrase.len() - 1)),
-        ("VERB", "NOUN") => is_entry(Pos::Verb, Some(0)),
-        ("ADP" | "ADV" | "PART", _) => is_entry(Pos::Adverb, None),
-        _ => false,
-    }
+    Expression::around(sentence, index, lexicon).is_some_and(|phrase| !phrase.is_loose())
 }
 
 #[cfg(test)]
@@ -154,10 +162,13 @@ mod tests {
     #[test]
     fn only_free_content_words_are_targets() {
         assert_eq!(
-            targets("Old maps show that the Red River was not very wide."),
-            "Old maps show very wide"
+            targets("Old maps show that the Red River was not extremely wide."),
+            "Old maps show extremely wide"
         );
         assert_eq!(targets("She gave up a well-paid job at the high school, for example."), "job");
-        assert_eq!(targets("The fourth report cost two million dollars."), "report cost dollars");
+        assert_eq!(
+            targets("The fourth report will cost two million dollars."),
+            "report cost dollars"
+        );
     }
 }

@@ -38,6 +38,7 @@ completions bash > lexsub.bash
 const FOR_MAINTAINERS: &str = "
 train lexicon --wordnet wordnet/ --out lexicon.bin
 train similar --out similar.bin
+train patterns parsed/ --out patterns.bin
 ";
 
 fn starting_with(path: &str) -> impl Iterator<Item = &'static str> {

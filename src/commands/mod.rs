@@ -13,3 +13,4 @@ pub mod run;
 pub mod similar_words;
 pub mod statistics;
 pub mod stored_run;
+pub mod word_patterns;

@@ -114,10 +114,10 @@ impl StoredRun {
         }
         let last = last_explained(words.values().map(|word| word.2));
         let mut open: Option<StoredTarget> = None;
-        for_each_batch(path, &tables::features(Vec::new()), |batch| {
-            let column =
-                |name: &String| batch.column_by_name(name)?.as_primitive_opt::<Float32Type>();
-            let columns: Option<Vec<_>> = self.features.iter().map(column).collect();
+        for_each_batch(path, &tables::candidates(), |batch| {
+            let column = |name: &str| batch.column_by_name(name)?.as_primitive_opt::<Float32Type>();
+            let columns: Option<Vec<_>> = self.features.iter().map(|name| column(name)).collect();
+            let penalties = column(tables::PENALTY);
             let columns =
                 columns.ok_or_else(|| Error::invalid(path, "lacks a column of its method"))?;
             for (row, &id) in
@@ -139,6 +139,7 @@ impl StoredRun {
                 });
                 target.candidates.push(candidate(batch, row));
                 target.features.own_categories.push(list(batch, 5, row));
+                target.features.penalties.extend(penalties.map(|column| column.value(row)));
                 target.features.rows.push(
                     columns
                         .iter()

@@ -198,14 +198,14 @@ impl JobConfig {
     }
 }
 
-/// Like [`resolve_name`], for a `key = value` that names a model, an adapter or a ranker.
+/// Like [`resolve_name`], for a `key = value` that names a model, an adapter, a ranker or a file.
 fn resolve_setting(setting: &mut String, base: &Path) {
     let Some((key, value)) = setting.split_once('=') else { return };
     let mut name = value.trim().trim_matches(['"', '\'']).to_owned();
     let written = name.clone();
     resolve_name(&mut name, base);
     if name != written
-        && ["model", "adapter", "ranker"].iter().any(|kind| key.trim().ends_with(kind))
+        && ["model", "adapter", "ranker", "_file"].iter().any(|kind| key.trim().ends_with(kind))
     {
         *setting = format!("{key}={}", toml::Value::String(name));
     }

@@ -123,6 +123,9 @@ impl Method {
 
     pub fn with_paths_from(mut self, folder: &Path) -> Self {
         self.for_each_name(|name| resolve_name(name, folder));
+        if let Some(file) = &mut self.candidates.block_file {
+            *file = folder.join(&file).to_string_lossy().into_owned();
+        }
         self
     }
 

@@ -80,12 +80,12 @@ impl MethodVariants {
         let settings: String = overrides.settings.iter().map(|line| format!(", {line}")).collect();
         let fail = |reason: String| Error::Usage(format!("{name}{settings}: {reason}"));
         let overrides = overrides.tables()?;
-        let generating = method.changed(&overrides).map_err(fail)?;
+        let mut generating = method.changed(&overrides).map_err(fail)?;
         let given = [vec![generating.given.clone()], overrides].concat();
-        Ok(Self {
-            given: Method { shortlist: None, ..method.changed(&given).map_err(fail)? },
-            generating,
-        })
+        let mut given = Method { shortlist: None, ..method.changed(&given).map_err(fail)? };
+        generating.candidates.read_block_file()?;
+        given.candidates.read_block_file()?;
+        Ok(Self { generating, given })
     }
 }
 

@@ -58,10 +58,10 @@ impl<'a> Slot<'a> {
     pub fn filled(self, word: &str, agree: bool) -> (String, Range<usize>) {
         let change =
             en::changed_article(self.before(), word).filter(|_| agree && word != self.target());
-        let before = match change {
-            Some((start, article)) => format!("{}{article} ", &self.before()[..start]),
-            None => self.before().to_owned(),
-        };
+        let mut before = self.before().to_owned();
+        if let Some((span, article)) = change {
+            before.replace_range(span, &article);
+        }
         (format!("{before}{word}{}", self.after()), before.len()..before.len() + word.len())
     }
 }

@@ -9,6 +9,7 @@ mod batching;
 mod marked_span;
 mod marked_text;
 mod model_loader;
+mod plain_text;
 mod pool;
 mod substitution;
 mod suggester;

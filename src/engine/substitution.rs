@@ -9,6 +9,7 @@ use std::ops::Range;
 use std::sync::{PoisonError, RwLock};
 
 use super::batching;
+use super::plain_text::with_plain_text;
 use super::pool::{FeaturizedPool, RankedPool};
 use crate::candidates::{CachedWordnet, CandidateGenerator, Pool, Target};
 use crate::config::{Method, Shortlist};
@@ -80,20 +81,28 @@ impl<'a> Engine<'a> {
 
     /// The candidates of each target of one batch, with their features.
     pub fn featurize(&self, batch: &[Target]) -> Result<Vec<FeaturizedPool>> {
-        self.within_device_memory(batch.len(), &|part| {
-            let targets = &batch[part];
-            let mut model_scores = self.model_scores(targets);
-            let mut pools = self.generator.pools(targets, &mut model_scores)?;
-            self.cut_to_shortlist(targets, &mut pools, &mut model_scores)?;
-            self.with_features(targets, pools, &mut model_scores)
-        })
+        let mut featurized = with_plain_text(batch, |batch| {
+            self.within_device_memory(batch.len(), &|part| {
+                let targets = &batch[part];
+                let mut model_scores = self.model_scores(targets);
+                let mut pools = self.generator.pools(targets, &mut model_scores)?;
+                self.cut_to_shortlist(targets, &mut pools, &mut model_scores)?;
+                self.with_features(targets, pools, &mut model_scores)
+            })
+        })?;
+        for (target, FeaturizedPool { pool, .. }) in batch.iter().zip(&mut featurized) {
+            self.generator.fit_to_text(target, pool);
+        }
+        Ok(featurized)
     }
 
     /// Like [`Self::featurize`], for pools that an engine with other resources has generated.
     pub fn featurize_pools(&self, batch: &[Target], pools: &[Pool]) -> Result<Vec<FeaturizedPool>> {
-        self.within_device_memory(batch.len(), &|part| {
-            let (targets, pools) = (&batch[part.clone()], pools[part].to_vec());
-            self.with_features(targets, pools, &mut self.model_scores(targets))
+        with_plain_text(batch, |batch| {
+            self.within_device_memory(batch.len(), &|part| {
+                let (targets, pools) = (&batch[part.clone()], pools[part].to_vec());
+                self.with_features(targets, pools, &mut self.model_scores(targets))
+            })
         })
     }
 

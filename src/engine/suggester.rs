@@ -15,6 +15,7 @@ use crate::decode::Scorers;
 use crate::error::Result;
 use crate::features::CorpusResources;
 use crate::lexicon::Lexicon;
+use crate::patterns::WordPatterns;
 use crate::rank::{Effect, Ranker};
 
 #[derive(Clone, Copy)]
@@ -72,7 +73,10 @@ impl TextSuggester {
         self.0.with_dependent(|owned, (annotator, engine)| {
             let passage = MarkedText::read(text, &mut annotator.worker())?;
             let mut targets = passage.targets(&owned.lexicon)?;
-            targets.iter_mut().for_each(|target| target.given = options.given);
+            let dialect = WordPatterns::embedded().spellings.dialect_of([text]);
+            for target in &mut targets {
+                (target.given, target.dialect) = (options.given, dialect);
+            }
             let mut suggestions = Vec::new();
             for batch in engine.rank(&owned.ranker, &targets) {
                 for (target, ranked) in batch? {

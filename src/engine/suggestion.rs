@@ -34,8 +34,8 @@ pub struct Substitute {
     pub lemma: String,
     /// The ranker's score, by which substitutes are ordered.
     pub score: f32,
-    /// The probability that a person asked for substitutes would give this one. Only lexsub's own
-    /// rankers have it.
+    /// The probability that it is right: for the built-in methods, that it fits the sentence and keeps
+    /// its meaning. Only lexsub's own rankers have it.
     pub probability: Option<f32>,
     /// The candidate sources that proposed it.
     pub sources: Vec<String>,

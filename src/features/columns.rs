@@ -87,6 +87,7 @@ mod tests {
     fn ablation_blanks_one_group_and_leaves_the_others() {
         let groups = [GroupId::Bartscore, GroupId::Pos, GroupId::DelexWordnet];
         let features = PoolFeatures {
+            penalties: Vec::new(),
             rows: vec![vec![Some(1.0); 5]],
             categories: vec!["tag=JJ".into(), "pattern=D[J]N".into()],
             own_categories: vec![vec!["hypernym=animal.n.1".into()]],

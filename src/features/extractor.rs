@@ -43,6 +43,7 @@ pub fn extract_features(
     let width = groups.iter().map(|group| group.width()).sum();
     let empty = |pool: &Pool| PoolFeatures {
         rows: pool.iter().map(|_| Vec::with_capacity(width)).collect(),
+        penalties: pool.iter().map(|candidate| candidate.penalty).collect(),
         ..PoolFeatures::default()
     };
     let mut features: Vec<_> = batch.pools.iter().map(empty).collect();

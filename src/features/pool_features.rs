@@ -14,6 +14,9 @@ pub struct PoolFeatures {
     pub categories: Vec<Word>,
     /// The categorical features of each candidate; empty if no group has any.
     pub own_categories: Vec<Vec<Word>>,
+    /// The log-odds that the filter takes off each candidate's score; empty for none. No ranker is
+    /// trained on them.
+    pub penalties: Vec<f32>,
 }
 
 impl PoolFeatures {

@@ -20,8 +20,12 @@ pub fn with_batch<T>(
     candidates: &[&str],
     run: impl FnOnce(&FeatureBatch, &mut ModelScores) -> T,
 ) -> T {
-    let candidate =
-        |&word: &&str| Candidate { lemma: word.into(), form: word.into(), sources: <_>::default() };
+    let candidate = |&word: &&str| Candidate {
+        lemma: word.into(),
+        form: word.into(),
+        sources: <_>::default(),
+        penalty: 0.0,
+    };
     let (targets, pools) = ([target], [candidates.iter().map(candidate).collect()]);
     let wordnet = CachedWordnet::new(crate::lexicon::for_tests());
     let (extractor, scorers) = (FeatureExtractor::new(resources), Scorers::default());

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::entry::{Entry, Relation, SynsetId};
 use super::index::Lexicon;
+use crate::text::Pos;
 
 /// How a relative's synset is reached from one of the word's synsets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +60,8 @@ pub type Relatives<'a> = FxHashMap<&'a str, Relative<'a>>;
 
 /// Members of a larger family have too little in common to count as siblings.
 const MAX_SIBLINGS: usize = 40;
+/// No true chain of hypernyms is longer, but WordNet's verbs have a cycle.
+const MAX_DEPTH: usize = 20;
 
 impl Lexicon {
     /// The relatives of `word` in its own part of speech, leaving out names and offensive senses.
@@ -102,6 +105,41 @@ impl Lexicon {
             }
         }
         relatives
+    }
+
+    /// How strongly `entry` is an antonym of another word's `relatives`. WordNet lists few antonyms:
+    /// "shrink" is one of "expand", but not of "grow".
+    pub fn opposition(&self, entry: &Entry, relatives: &Relatives) -> f32 {
+        let links = entry.senses.iter().flat_map(|sense| self.links(sense.synset));
+        let opposites =
+            links.filter(|link| link.0 == Relation::Antonym).flat_map(|link| self.members(link.1));
+        let strengths = opposites
+            .filter_map(|(opposite, _)| Some(relatives.get(opposite.lemma.as_str())?.strength));
+        strengths.fold(0.0, |sum, strength| sum + strength)
+    }
+
+    /// The synset, its first hypernym, that one's first hypernym, and so on up to a root.
+    pub fn hypernym_path(&self, synset: SynsetId) -> impl Iterator<Item = SynsetId> {
+        let parent = |&synset: &SynsetId| {
+            self.links(synset).iter().find(|link| link.0 == Relation::Hypernym).map(|link| link.1)
+        };
+        std::iter::successors(Some(synset), parent).take(MAX_DEPTH)
+    }
+
+    /// Whether one of the first two senses of a noun is a kind of person or people.
+    pub fn is_person(&self, noun: &str) -> bool {
+        let senses = |noun| self.entry(noun, Pos::Noun).into_iter().flat_map(|entry| &entry.senses);
+        let roots = ["person", "people"].map(|root| senses(root).next().map(|sense| sense.synset));
+        let mut above = senses(noun).take(2).flat_map(|sense| self.hypernym_path(sense.synset));
+        above.any(|synset| roots.contains(&Some(synset)))
+    }
+
+    /// Whether `entry` has a sense that WordNet marks as an offensive name for `lemma`, or for a
+    /// kind of it.
+    pub fn is_slur_for(&self, entry: &Entry, lemma: &str) -> bool {
+        let marked = entry.senses.iter().filter(|sense| sense.is_offensive);
+        let synsets = marked.flat_map(|sense| self.hypernym_path(sense.synset).take(2));
+        synsets.flat_map(|synset| self.members(synset)).any(|(word, _)| word.lemma == lemma)
     }
 
     /// The synset itself, the synsets that it links to, and those siblings and antonyms that are

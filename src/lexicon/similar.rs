@@ -38,6 +38,11 @@ impl WordVector {
         Self { scale: unscaled.cosine(&unscaled).max(1.0).sqrt().recip(), ..unscaled }
     }
 
+    /// The vector at unit length.
+    pub fn unit(&self) -> [f32; VECTOR_WIDTH] {
+        self.components.map(|component| f32::from(component) * self.scale)
+    }
+
     #[inline]
     pub fn cosine(&self, other: &Self) -> f32 {
         let products =

@@ -1,5 +1,6 @@
-//! Calibrates the MaxEnt ranker: turns its logit into the probability that a person gives the
-//! candidate as a substitute.
+//! Calibrates the MaxEnt ranker: turns its logit into the probability that a candidate is right.
+//! In training, that means that a person gave it. The weights of the three main built-in rankers
+//! are then refitted by `scripts/running_text/calibrate.py`, to whether it fits its sentence.
 //!
 //! Training counts votes and compares candidates, so the logit is not that probability. Calibration
 //! is a logistic regression on the logit and on its log-softmax within the pool, which keeps the

@@ -5,8 +5,9 @@ use super::ranker::Ranker;
 use crate::features::PoolFeatures;
 use crate::text::Pos;
 
-/// The name under which all categorical features are reported together, as they have no columns.
-const CATEGORIES: &str = "categories";
+/// The names of the effects after those of the numeric features. All categorical features are
+/// reported together.
+const OTHER_EFFECTS: [&str; 2] = ["categories", "penalty"];
 
 /// One feature's contribution to one candidate's score.
 pub struct Effect<'a> {
@@ -21,7 +22,7 @@ pub struct Explanation<'a> {
     names: &'a [String],
     features: &'a PoolFeatures,
     /// A row for each candidate, with the effect of each feature and, for a MaxEnt ranker, then
-    /// that of the categories.
+    /// those of the categories and the penalty.
     effects: Vec<Vec<f32>>,
 }
 
@@ -83,7 +84,10 @@ impl<'a> Explanation<'a> {
     /// Returns up to `limit` effects on the candidate at index `at`, largest in magnitude first.
     pub fn strongest(&self, at: usize, limit: usize) -> Vec<Effect<'a>> {
         let effect = |(column, &effect): (usize, &f32)| Effect {
-            feature: self.names.get(column).map_or(CATEGORIES, String::as_str),
+            feature: self
+                .names
+                .get(column)
+                .map_or_else(|| OTHER_EFFECTS[column - self.names.len()], String::as_str),
             value: self.features.rows[at].get(column).copied().flatten(),
             effect,
         };

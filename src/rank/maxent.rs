@@ -146,7 +146,7 @@ impl MaxEnt {
     }
 
     /// For each candidate, returns what each feature adds to the logit relative to the pool's mean
-    /// row, followed by what its categories add.
+    /// row, followed by what its categories and its penalty add.
     pub(super) fn effects(&self, pos: Pos, features: &PoolFeatures) -> Vec<Vec<f32>> {
         let MaxEntFile { copies, categories, networks, .. } = &self.stored;
         let weights = &self.weights[pos as usize];
@@ -173,14 +173,18 @@ impl MaxEnt {
             let of_features = (0..self.scales.len())
                 .map(|feature| (feature * copies.len()..).take(copies.len()).map(effect).sum());
             let own = features.own_categories_of(at).iter().filter_map(|name| categories.get(name));
-            of_features.chain([linear_share * own.sum::<f32>()]).collect()
+            let penalty = features.penalties.get(at).unwrap_or(&0.0);
+            of_features.chain([linear_share * own.sum::<f32>(), -penalty]).collect()
         };
         (0..features.rows.len()).map(effects).collect()
     }
 
     /// Returns each candidate's score and, if the ranker is calibrated, its probability.
     pub(super) fn scores(&self, pos: Pos, features: &PoolFeatures) -> Vec<(f32, Option<f32>)> {
-        let logits = self.logits(pos, features);
+        let mut logits = self.logits(pos, features);
+        for (logit, &penalty) in logits.iter_mut().zip(&features.penalties) {
+            *logit -= f64::from(penalty);
+        }
         let mut probabilities =
             self.stored.calibration.into_iter().flat_map(|fitted| fitted.probabilities(&logits));
         logits.iter().map(|&logit| (sigmoid(logit) as f32, probabilities.next())).collect()

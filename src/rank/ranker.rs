@@ -40,8 +40,8 @@ pub struct Scored {
     /// The candidate's index in its pool.
     pub at: usize,
     pub score: f32,
-    /// The probability that a person would give the candidate as a substitute. Only MaxEnt rankers
-    /// are calibrated, so the others give `None`.
+    /// The probability that the candidate is right. Only MaxEnt rankers are calibrated, so the others
+    /// give `None`.
     pub probability: Option<f32>,
 }
 

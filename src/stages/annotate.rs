@@ -4,6 +4,7 @@
 use std::path::Path;
 use std::sync::OnceLock;
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::rejects::RejectCounts;
@@ -12,13 +13,15 @@ use crate::annotate::Annotator;
 use crate::corpus::BadRecord;
 use crate::error::Result;
 use crate::exec::{Partition, Runner};
+use crate::lang::en::Dialect;
 use crate::lexicon::Lexicon;
+use crate::patterns::WordPatterns;
 use crate::store::io::Fingerprint;
 use crate::store::tables::{self, Cell, TableWriter};
 use crate::store::tasks::{Stage, Task, TaskResult, TaskStore};
 use crate::text::Sentence;
 
-pub const ANNOTATE: Stage = Stage { name: "annotate", version: 2 };
+pub const ANNOTATE: Stage = Stage { name: "annotate", version: 3 };
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct AnnotationSummary {
@@ -48,11 +51,12 @@ pub type AnnotationTask = Task<AnnotationSummary>;
 pub struct Annotation<'a> {
     pub task: &'a AnnotationTask,
     sentences: OnceLock<Vec<Sentence>>,
+    dialects: OnceLock<FxHashMap<i64, Dialect>>,
 }
 
 impl<'a> Annotation<'a> {
     pub fn stored(task: &'a AnnotationTask) -> Self {
-        Self { task, sentences: OnceLock::new() }
+        Self { task, sentences: OnceLock::new(), dialects: OnceLock::new() }
     }
 
     pub fn sentences(&self) -> Result<&[Sentence]> {
@@ -61,6 +65,16 @@ impl<'a> Annotation<'a> {
         }
         let read = tables::read_annotation(self.task.fetch()?)?;
         Ok(self.sentences.get_or_init(|| read))
+    }
+
+    /// The dialect of each document whose part in this chunk shows one, by the document's id.
+    pub fn dialects(&self) -> Result<&FxHashMap<i64, Dialect>> {
+        let documents = self.sentences()?.chunk_by(|a, b| a.document_id == b.document_id);
+        let dialect = |document: &[Sentence]| {
+            let texts = document.iter().map(|sentence| sentence.text.as_str());
+            Some((document[0].document_id, WordPatterns::embedded().spellings.dialect_of(texts)?))
+        };
+        Ok(self.dialects.get_or_init(|| documents.filter_map(dialect).collect()))
     }
 }
 
@@ -89,7 +103,7 @@ pub fn annotate_all<T: Send>(
             let (annotated, faults) = annotator.annotate_chunk(&chunk.read()?);
             write_annotated(out, chunk, sentences.get_or_init(|| annotated), &faults)
         })?;
-        let result = then(&Annotation { task: &task, sentences }, tasks)?;
+        let result = then(&Annotation { sentences, ..Annotation::stored(&task) }, tasks)?;
         runner.record(&*meter, task.reused, tasks, chunk.size());
         Ok((task, result))
     })?;

@@ -20,7 +20,7 @@ use crate::store::index::Shard;
 use crate::store::publish::{Manifest, Publication};
 use crate::store::tasks::{Stage, Task, TaskResult, fetch_each};
 
-pub const COUNT: Stage = Stage { name: "count n-grams", version: 1 };
+pub const COUNT: Stage = Stage { name: "count n-grams", version: 2 };
 const READ_WEB1T: Stage = Stage { name: "read n-grams", version: 1 };
 const READ_INDEX: Stage = Stage { name: "read index", version: 1 };
 pub const VOCABULARY: Stage = Stage { name: "merge words", version: 1 };

@@ -14,7 +14,7 @@ use crate::lexicon::Lexicon;
 use crate::store::tasks::{Stage, TaskResult};
 use crate::text::Sentence;
 
-const READ_SPANS: Stage = Stage { name: "read spans", version: 2 };
+const READ_SPANS: Stage = Stage { name: "read spans", version: 3 };
 
 /// Annotates a JSON Lines file of [`MarkedSpan`] targets. Each record becomes a sentence of its
 /// own.

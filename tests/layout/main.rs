@@ -16,7 +16,7 @@ const LAYERS: &[&str] = &[
     "cluster", "query", "report", "eval",
     "commands", "stages", "engine", "exec", "config",
     "rank", "features", "candidates", "decode", "model",
-    "ngrams", "thesaurus",
+    "ngrams", "thesaurus", "patterns",
     "annotate", "lexicon", "corpus", "lang",
     "store", "util", "text", "error",
 ];

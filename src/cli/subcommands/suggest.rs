@@ -13,6 +13,7 @@ use crate::cli::options::{CommonOptions, MethodOptions, resources_for};
 use crate::engine::{Contribution, SuggestOptions, Suggestion, TextSuggester};
 use crate::error::{Error, IoContext, Result};
 use crate::lexicon::SimilarWords;
+use crate::patterns::WordPatterns;
 use crate::util::progress::Progress;
 
 const EXAMPLE: &str = "\"He was a [bright] boy.\"";
@@ -40,10 +41,11 @@ pub struct SuggestCommand {
 impl SuggestCommand {
     pub fn execute(self, common: &CommonOptions) -> Result<()> {
         // For a single text, most of the time would go into unpacking the embedded data and freeing
-        // it again. So the annotator and the similar words are unpacked while the lexicon is, and
+        // it again. So the annotator and the tables of words are unpacked while the lexicon is, and
         // the suggester is never dropped.
         std::thread::spawn(Annotator::preload);
         std::thread::spawn(SimilarWords::embedded);
+        std::thread::spawn(WordPatterns::embedded);
         let (variants, lexicon) = (self.method.load()?, common.lexicon()?);
         let method = if self.candidates.is_some() { &variants.given } else { &variants.generating };
         let resources = resources_for(&[&variants], self.resources.as_deref(), &common.progress())?;

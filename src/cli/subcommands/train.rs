@@ -8,6 +8,7 @@ use clap::{Args, Subcommand, value_parser};
 use crate::annotate::{self, Annotator};
 use crate::cli::options::{CacheOptions, CommonOptions, MethodOptions, require_parent_folder};
 use crate::commands::similar_words::find_similar_words;
+use crate::commands::word_patterns::count_word_patterns;
 use crate::config::{MethodOverrides, MethodVariants};
 use crate::corpus::read_treebank;
 use crate::error::{Error, Result};
@@ -39,6 +40,12 @@ pub enum TrainCommand {
         out: PathBuf,
         #[command(flatten)]
         cache: CacheOptions,
+    },
+    /// Count the table of word patterns in the parsed sentences of an output folder
+    Patterns {
+        folder: PathBuf,
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
     },
     /// Train a method's MaxEnt ranker on labelled data
     Ranker(Box<TrainRankerCommand>),
@@ -151,6 +158,13 @@ impl TrainCommand {
                 let method = MethodVariants::load("fused", &MethodOverrides::default())?;
                 let models = cache.loader(&[&method], common)?.load(&method.generating)?;
                 write_atomically(&out, &find_similar_words(&models, &common.lexicon()?, &progress)?)
+            }
+            Self::Patterns { folder, out } => {
+                require_parent_folder(&out)?;
+                write_atomically(
+                    &out,
+                    &count_word_patterns(&folder, &common.lexicon()?, &progress)?,
+                )
             }
             Self::Ranker(ranker) => ranker.execute(common),
         }

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::features::batch::FeatureBatch;
 use crate::features::group::{FeatureGroup, GroupRows};
 use crate::features::row::{FeatureValue, feature_row, ratio};
-use crate::lexicon::{Entry, Lexicon, Relation, RelativeKind, Relatives};
+use crate::lexicon::{Entry, RelativeKind};
 use crate::text::Pos;
 
 feature_row! {
@@ -108,19 +108,8 @@ fn rows_for(wordnet: &CachedWordnet, target: &Target, pool: &Pool) -> Vec<Wordne
             wn_target_sense: link.map(|link| link.word_sense as f32),
             wn_sense: link.map(|link| link.own_sense as f32),
             wn_sense_share: link.map(|link| link.own_share),
-            wn_opposed: entry.map(|entry| opposition(entry, &relatives, lexicon)),
+            wn_opposed: entry.map(|entry| lexicon.opposition(entry, &relatives)),
         }
     };
     pool.iter().map(row).collect()
-}
-
-/// How strongly the candidate is an antonym of the target's relatives. WordNet lists few antonyms:
-/// "shrink" is one of "expand", but not of "grow".
-fn opposition(entry: &Entry, relatives: &Relatives, lexicon: &Lexicon) -> f32 {
-    let links = entry.senses.iter().flat_map(|sense| lexicon.links(sense.synset));
-    let opposites =
-        links.filter(|link| link.0 == Relation::Antonym).flat_map(|link| lexicon.members(link.1));
-    let strengths = opposites
-        .filter_map(|(opposite, _)| Some(relatives.get(opposite.lemma.as_str())?.strength));
-    strengths.fold(0.0, |sum, strength| sum + strength)
 }

@@ -6,6 +6,16 @@ use crate::text::is_listed;
 /// The words that join a list of alternatives, each after its name in the names of features.
 pub const CONJUNCTIONS: [(&str, &str); 3] = [("and", "and"), ("or", "or"), ("comma", ",")];
 
+/// The prepositions that a verb, noun or adjective can call for. `assets/patterns.bin` stores their
+/// positions, so a new one goes at the end.
+#[rustfmt::skip]
+pub const PREPOSITIONS: [&str; 22] = [
+    "about", "across", "after", "against", "among", "as", "at", "between", "by", "for", "from", "in",
+    "into", "like", "of", "on", "over", "through", "to", "towards", "under", "with",
+];
+
+const PARTICLES: &str = "along apart around aside away back down forth off out over up";
+
 const ARTICLES_AND_PREPOSITIONS: &str = "a an the at by for from in into of on to with";
 
 const FUNCTION_WORDS: &str = "am and are as been being can could did does had has he her him his \
@@ -27,6 +37,28 @@ const FUNCTION_LIKE_FORMS: &str =
 /// Whether `word` is an article or one of the commonest prepositions.
 pub fn is_article_or_preposition(word: &str) -> bool {
     is_listed(ARTICLES_AND_PREPOSITIONS, word)
+}
+
+/// The position of `word` in [`PREPOSITIONS`].
+pub fn preposition_number(word: &str) -> Option<u8> {
+    let word = match word {
+        "upon" | "onto" => "on",
+        "toward" => "towards",
+        "amongst" => "among",
+        _ => word,
+    };
+    PREPOSITIONS.iter().position(|&other| other == word).map(|at| at as u8)
+}
+
+/// Whether `word` is the second part of phrasal verbs, such as "give up" and "take over".
+pub fn is_particle(word: &str) -> bool {
+    is_listed(PARTICLES, word)
+}
+
+/// Whether `word` may stay in lowercase in a title whose other words have capitals.
+pub fn is_minor_word(word: &str) -> bool {
+    is_listed("a an and but is n't nor off or out per the than up v via vs 's", word)
+        || preposition_number(word).is_some()
 }
 
 /// Whether `word` is a pronoun, a determiner, a modal or the like.
@@ -59,4 +91,21 @@ pub fn is_number(lemma: &str) -> bool {
             || matches!(stem, "four" | "fif" | "six" | "seven" | "eigh" | "nin" | "ten" | "eleven" | "twelf")
     });
     ordinal || matches!(lemma, "one" | "dozen" | "hundred" | "thousand" | "million" | "billion" | "percent")
+}
+
+/// Whether `lemma` names a place in an order, or a number that [`is_number`].
+pub fn is_place_or_number(lemma: &str) -> bool {
+    is_number(lemma) || is_listed("first second third last", lemma)
+}
+
+/// How often an adverb says that something happens, from 0 for "never" to 4 for "always".
+pub fn frequency(adverb: &str) -> Option<usize> {
+    let steps = [
+        "never",
+        "hardly infrequently rarely scarcely seldom",
+        "occasionally periodically sometimes sporadically",
+        "commonly frequently generally normally often regularly routinely typically usually",
+        "always constantly continually invariably",
+    ];
+    steps.iter().position(|step| is_listed(step, adverb))
 }

@@ -9,7 +9,7 @@ use super::irregular::{self, Degree};
 use super::lemmatize::possible_lemmas;
 use super::penn;
 use super::spelling::{add_s, ends_in_consonant_y, ends_in_short_syllable, syllables};
-use crate::text::{Pos, Word};
+use crate::text::{Pos, Word, is_listed};
 
 /// The form of `lemma` in an inflection. [`can_inflect`] says whether that form is in use.
 pub fn inflect(exceptions: &ExceptionLists, lemma: &str, pos: Pos, inflection: Inflection) -> Word {
@@ -17,6 +17,11 @@ pub fn inflect(exceptions: &ExceptionLists, lemma: &str, pos: Pos, inflection: I
         && let Some((verb, particle)) = split_phrasal_verb(lemma)
     {
         return format_compact!("{} {particle}", inflect(exceptions, verb, pos, inflection));
+    }
+    if inflection == Inflection::Plural
+        && let Some((head, rest)) = split_leading_head(lemma)
+    {
+        return format_compact!("{}{rest}", inflect(exceptions, head, pos, inflection));
     }
     // Any other compound inflects its last word: "double-checked".
     if matches!(pos, Pos::Noun | Pos::Verb)
@@ -32,8 +37,10 @@ pub fn inflect(exceptions: &ExceptionLists, lemma: &str, pos: Pos, inflection: I
             "be" => "is".into(),
             "have" => "has".into(),
             _ if lemma.ends_with("go") || lemma.ends_with("do") => format_compact!("{lemma}es"),
-            _ => exceptions
-                .find_form(lemma, pos, |form| form.ends_with("oes"))
+            // The lists have "echoes" only as a noun.
+            _ => [pos, Pos::Noun]
+                .into_iter()
+                .find_map(|pos| exceptions.find_form(lemma, pos, |form| form.ends_with("oes")))
                 .unwrap_or_else(|| add_s(lemma)),
         },
         Inflection::Past | Inflection::Participle => match irregular::strong_verb(lemma) {
@@ -52,6 +59,24 @@ pub fn split_phrasal_verb(verb: &str) -> Option<(&str, &str)> {
     verb.split_once(' ')
 }
 
+/// Splits a noun whose first part takes the plural: "passer" and "-by", "point" and " of view".
+fn split_leading_head(noun: &str) -> Option<(&str, &str)> {
+    if noun == "passerby" {
+        return Some(noun.split_at("passer".len()));
+    }
+    let mut separators = noun.match_indices(['-', ' ']).map(|(at, _)| noun.split_at(at));
+    separators.find(|(head, rest)| match rest[1..].split_once(['-', ' ']) {
+        Some((link, _)) => {
+            is_listed("at de in of", link) && !is_listed("jack out stay stick", head)
+        }
+        None => {
+            is_listed("by in on up", &rest[1..]) && head.ends_with("er") && *head != "cover"
+                || is_listed("apparent elect general laureate martial", &rest[1..])
+                    && !is_listed("brigadier lieutenant major", head)
+        }
+    })
+}
+
 /// Which inflection of `lemma` the `form` is. The Penn tag decides among the readings that the
 /// spelling allows, so a wrong or missing tag does no harm where the spelling is unambiguous.
 pub fn inflection_of(
@@ -64,6 +89,9 @@ pub fn inflection_of(
     // Taggers take "physics" and "news" for plurals.
     if form == lemma && (lemma.ends_with("ics") || lemma == "news") {
         return Inflection::Base;
+    }
+    if form == lemma && pos == Pos::Noun && irregular::is_always_plural(lemma) {
+        return Inflection::Plural;
     }
     let all = Inflection::all(pos);
     let tagged = Some(penn::inflection(penn_tag)).filter(|tagged| all.contains(tagged));
@@ -84,12 +112,23 @@ pub fn can_inflect(
     count_of: impl Fn(&str) -> Option<u32>,
 ) -> bool {
     let bases = || possible_lemmas(exceptions, lemma, pos);
+    // WordNet has "men" and "teeth" as lemmas too. Their singulars are offered in their place.
+    let is_irregular_plural = || {
+        let is_commoner = |base: Word| base != lemma && count_of(&base) > count_of(lemma);
+        pos == Pos::Noun
+            && !lemma.ends_with('s')
+            && !irregular::is_invariant_noun(lemma)
+            && !irregular::is_always_plural(lemma)
+            && bases().any(is_commoner)
+    };
     match inflection {
-        // A longer phrase is refused: the head of "point of view" is not its last word.
+        _ if is_irregular_plural() => false,
         Inflection::Plural => {
-            let words: Vec<_> = lemma.split(' ').collect();
+            let head = split_leading_head(lemma).map_or(lemma, |(head, _)| head);
+            let words: Vec<_> = head.split(' ').collect();
             words.len() <= 2 && !words.last().is_some_and(|last| irregular::is_uncountable(last))
         }
+        Inflection::Base if pos == Pos::Noun && irregular::is_always_plural(lemma) => false,
         // WordNet has "words" as a lemma too, but it is first of all a plural.
         Inflection::Base if pos == Pos::Noun && lemma.ends_with('s') => {
             let own_count = count_of(lemma).unwrap_or(0);
@@ -115,13 +154,13 @@ fn plural(exceptions: &ExceptionLists, lemma: &str) -> Word {
     let is_plural = lemma.ends_with("ics")
         || lemma.ends_with('s')
             && !["ss", "us", "is", "as", "os"].iter().any(|end| lemma.ends_with(end))
-            && lemma != "lens";
-    if is_plural || irregular::is_invariant_noun(lemma) {
+            && !is_listed("lens summons", lemma);
+    if is_plural || irregular::is_invariant_noun(lemma) || irregular::is_always_plural(lemma) {
         lemma.into()
     } else if irregular::is_man_compound(lemma) {
         format_compact!("{}men", &lemma[..lemma.len() - 3])
-    } else if lemma == "person" {
-        "people".into()
+    } else if let Some(form) = irregular::plural_of_compound(lemma) {
+        form
     } else {
         exceptions
             .find_form(lemma, Pos::Noun, |form| irregular::plural_is_current(lemma, form))
@@ -164,6 +203,7 @@ fn add_suffix(exceptions: &ExceptionLists, lemma: &str, pos: Pos, suffix: &str) 
             && !["cancel", "label", "libel", "parcel"].contains(&lemma);
     if stressed && exceptions.find_form(lemma, pos, |form| form == doubled).is_some()
         || ends_in_short_syllable(lemma)
+        || pos == Pos::Verb && irregular::strong_root(lemma).is_some_and(ends_in_short_syllable)
     {
         return doubled;
     }
@@ -199,7 +239,11 @@ mod tests {
             Pos::Noun,
             "city cities, box boxes, day days, child children, brother brothers, wife wives, \
              crisis crises, hero heroes, photo photos, sheep sheep, goods goods, woman women, \
-             human humans, monarch monarchs, stadium stadiums, criterion criteria, bus buses",
+             human humans, monarch monarchs, stadium stadiums, criterion criteria, bus buses, \
+             quiz quizzes, cattle cattle, passer-by passers-by, runner-up runners-up, \
+             cover-up cover-ups, stand-by stand-bys, son-in-law sons-in-law, roof roofs, \
+             point_of_view points_of_view, attorney_general attorneys_general, \
+             stepchild stepchildren, salesperson salespeople, goldfish goldfish, zero zeros",
         );
     }
 
@@ -214,6 +258,11 @@ mod tests {
              agree agrees agreed agreed agreeing, panic panics panicked panicked panicking, \
              travel travels traveled traveled traveling, become becomes became become becoming, \
              control controls controlled controlled controlling, \
+             babysit babysits babysat babysat babysitting, quiz quizzes quizzed quizzed quizzing, \
+             proofread proofreads proofread proofread proofreading, \
+             echo echoes echoed echoed echoing, \
+             misunderstand misunderstands misunderstood misunderstood misunderstanding, \
+             highlight highlights highlighted highlighted highlighting, \
              behave behaves behaved behaved behaving, give_up gives_up gave_up given_up giving_up",
         );
     }

@@ -39,21 +39,35 @@ const STRONG_VERBS: &str = "arise arose arisen, awake awoke awoken, be was been,
 
 /// A strong verb keeps its forms after these prefixes: "undergo", "underwent".
 const VERB_PREFIXES: &[&str] = &[
-    "", "be", "for", "fore", "inter", "mis", "off", "out", "over", "par", "pre", "re", "sub", "un",
-    "under", "up", "with",
+    "", "baby", "back", "be", "breast", "brow", "counter", "for", "fore", "gain", "ghost", "ham",
+    "hand", "inter", "mis", "misunder", "off", "out", "over", "par", "pre", "proof", "re", "sight",
+    "simul", "spell", "sub", "tele", "type", "un", "under", "up", "way", "with",
 ];
 /// Regular verbs that look like a prefix and a strong verb.
 const FALSE_COMPOUNDS: &[&str] = &["behave", "belay", "belie", "parlay", "relay"];
 
-/// Nouns whose plural is the lemma, or that have no other number.
-const INVARIANT_NOUNS: &str = "aircraft bison cattle chassis clergy clothes corps craft data deer \
-    fish headquarters means media moose offspring people personnel police salmon series sheep \
-    spacecraft species swine trout watercraft";
+/// Nouns whose plural is the lemma.
+const INVARIANT_NOUNS: &str = "bison chassis cod corps craft data deer elk headquarters means media \
+    moose offspring reindeer salmon series sheep species swine trout";
+/// Nouns that take a plural verb, though their ending does not show it.
+const PLURAL_NOUNS: &str = "cattle clergy clothes gentry kine kinfolk kinsfolk livestock people personnel \
+    police townsfolk townspeople vermin";
+/// The endings of compounds that keep the irregular plural of their last part.
+const COMPOUND_PLURALS: [(&str, &str); 8] = [
+    ("child", "children"),
+    ("person", "people"),
+    ("mouse", "mice"),
+    ("tooth", "teeth"),
+    ("fish", "fish"),
+    ("aircraft", "aircraft"),
+    ("ercraft", "ercraft"),
+    ("spacecraft", "spacecraft"),
+];
 
 /// Irregular plurals in current use, beyond the endings that `plural_is_current` accepts.
 const CURRENT_PLURALS: &str = "addenda algae alumni appendices automata bacteria cacti children \
     corpora criteria curricula data errata feet foci fungi geese genera grandchildren indices \
-    larvae lice loci matrices maxima media memoranda mice millennia minima nuclei oxen phenomena \
+    larvae lice loci matrices maxima media memoranda mice millennia minima nuclei ova oxen phenomena \
     phyla quanta quizzes radii schoolchildren spectra stimuli strata symposia taxa teeth termini \
     vertebrae vertices";
 
@@ -61,11 +75,11 @@ const CURRENT_PLURALS: &str = "addenda algae alumni appendices automata bacteria
 const UNCOUNTABLE_NOUNS: &str = "advice apparel assistance attire baggage cash clothing courage \
     equipment evidence feedback fun furniture garbage guidance hardware help homework hosiery \
     information knowledge know-how legislation luck luggage machinery mail merchandise money music \
-    progress research rubbish scenery software staff stuff traffic transportation trash wealth \
+    progress research rubbish scenery significance software somebody someone spending staff stuff traffic transportation trash wealth \
     weaponry weather wildlife worth";
 /// Adjectives and adverbs with no comparative or superlative.
-const UNGRADABLE_WORDS: &str = "additional again ago already also chief entire extra final first former \
-    further last latter main major next only other own previous prior same sole then total very whole";
+const UNGRADABLE_WORDS: &str = "additional again ago already also chief elder eldest entire extra \
+    final first foremost former further last latter main major next only other own previous prior same sole then total very whole";
 
 /// Words in -man that are not compounds of "man".
 const REGULAR_MAN: &str = "caiman doberman german human ottoman roman shaman talisman";
@@ -107,6 +121,12 @@ pub fn strong_verb(lemma: &str) -> Option<[Word; 2]> {
     })
 }
 
+/// The irregular verb that a compound ends in: the "sit" of "babysit".
+pub fn strong_root(lemma: &str) -> Option<&str> {
+    let mut roots = VERB_PREFIXES.iter().filter_map(|prefix| lemma.strip_prefix(prefix));
+    strong_verb(lemma).and_then(|_| roots.rfind(|root| strong_verb(root).is_some()))
+}
+
 pub fn is_uncountable(lemma: &str) -> bool {
     is_listed(UNCOUNTABLE_NOUNS, lemma)
 }
@@ -117,12 +137,24 @@ pub fn is_ungradable(lemma: &str) -> bool {
 
 pub fn is_invariant_noun(lemma: &str) -> bool {
     is_listed(INVARIANT_NOUNS, lemma)
+        || plural_of_compound(lemma).is_some_and(|plural| plural == lemma)
+}
+
+pub fn is_always_plural(lemma: &str) -> bool {
+    is_listed(PLURAL_NOUNS, lemma)
+}
+
+pub fn plural_of_compound(lemma: &str) -> Option<Word> {
+    COMPOUND_PLURALS.iter().find_map(|(singular, plural)| {
+        Some(format_compact!("{}{plural}", lemma.strip_suffix(singular)?))
+    })
 }
 
 /// Whether a plural from the exception lists is still in use: "wives" is, "brethren" is not.
 pub fn plural_is_current(lemma: &str, plural: &str) -> bool {
-    plural.ends_with("ves")
+    plural.ends_with("ves") && !is_listed("beef dwarf roof staff turf", lemma)
         || plural.ends_with("oes")
+            && !is_listed("banjo flamingo fresco ghetto halo manifesto memento zero", lemma)
         || lemma.ends_with("is") && plural.ends_with("es")
         || is_listed(CURRENT_PLURALS, plural)
 }

@@ -10,6 +10,7 @@
 //! A call costs a few string comparisons and hash lookups.
 
 mod article;
+mod dialect;
 mod exceptions;
 mod function_words;
 mod inflect;
@@ -17,22 +18,27 @@ mod inflection;
 mod irregular;
 mod lemmatize;
 mod morphy;
+mod offensive;
 pub mod penn;
 mod spelling;
 mod tokens;
 mod variants;
 
 pub use article::changed_article;
+pub use dialect::{Dialect, british_spellings, is_also_american, is_also_british, with_british_l};
 pub use exceptions::ExceptionLists;
 pub use function_words::{
-    CONJUNCTIONS, is_article_or_preposition, is_function_word, is_negation_stem, is_number,
-    is_one_letter_word, works_like_function_word,
+    CONJUNCTIONS, frequency, is_article_or_preposition, is_function_word, is_minor_word,
+    is_negation_stem, is_number, is_one_letter_word, is_particle, is_place_or_number,
+    preposition_number, works_like_function_word,
 };
 pub use inflect::{can_inflect, inflect, inflection_of, split_phrasal_verb};
 pub use inflection::Inflection;
+pub use irregular::is_invariant_noun;
 pub use lemmatize::{guess_lemma, possible_lemmas};
 pub use morphy::morphy;
-pub use spelling::{has_vowel, restore_capital};
+pub use offensive::{insults_people, is_about_people, is_offensive};
+pub use spelling::{has_vowel, is_abstract, restore_capital};
 pub use tokens::{CLITICS, clitic_length, is_abbreviation, is_bound_prefix, is_unit};
 pub use variants::{have_same_stem, is_prefixed, spelling_key};
 

@@ -9,6 +9,13 @@ pub fn has_vowel(word: &str) -> bool {
     word.contains(['a', 'e', 'i', 'o', 'u', 'y'])
 }
 
+/// Whether a noun has an ending of qualities and activities, which seldom have a plural.
+pub fn is_abstract(noun: &str) -> bool {
+    ["ance", "ence", "hood", "ing", "ism", "ity", "ness", "ry"]
+        .iter()
+        .any(|end| noun.ends_with(end))
+}
+
 /// Restores the capital of a word that has one wherever it stands, which in English is only "I".
 pub fn restore_capital(word: &str) -> &str {
     if word == "i" { "I" } else { word }
@@ -20,7 +27,9 @@ pub(super) fn add_s(lemma: &str) -> Word {
     let hard_ch = ["arch", "epoch", "stomach", "tech"].iter().any(|end| lemma.ends_with(end))
         && !["arch", "march", "starch"].contains(&lemma)
         && !lemma.ends_with("search");
-    if ends_in_consonant_y(lemma) {
+    if ["quiz", "whiz", "fez"].contains(&lemma) {
+        format_compact!("{lemma}zes")
+    } else if ends_in_consonant_y(lemma) && !["by", "standby", "flyby"].contains(&lemma) {
         format_compact!("{}ies", &lemma[..lemma.len() - 1])
     } else if ["s", "x", "z", "ch", "sh"].iter().any(|end| lemma.ends_with(end)) && !hard_ch {
         format_compact!("{lemma}es")

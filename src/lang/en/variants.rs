@@ -18,7 +18,7 @@ pub fn is_prefixed(word: &str, base: &str) -> bool {
         .is_some_and(|prefix| is_listed("anti dis il im in ir mis non re un", prefix))
 }
 
-/// A key that is equal for the spellings of one word, such as the British and the American.
+/// A key that is equal for most spellings of one word, such as those with and without a hyphen.
 pub fn spelling_key(lemma: &str) -> Word {
     #[rustfmt::skip]
     const VARIANTS: [(&str, &str); 14] = [

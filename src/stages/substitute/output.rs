@@ -118,7 +118,8 @@ impl<'a> RankingWriter<'a> {
                         .into_iter()
                         .chain(candidate.cells())
                         .chain([categories])
-                        .chain(values),
+                        .chain(values)
+                        .chain([Float(Some(pool[at].penalty))]),
                 )
             })
         })
@@ -132,7 +133,7 @@ impl<'a> RankingWriter<'a> {
 }
 
 fn with_row<T>(target: &Target, candidate: &Candidate, write: impl FnOnce(CandidateRow) -> T) -> T {
-    let Candidate { lemma, form, sources } = candidate;
+    let Candidate { lemma, form, sources, .. } = candidate;
     write(CandidateRow {
         lemma,
         form,

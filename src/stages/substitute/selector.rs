@@ -19,6 +19,7 @@ use crate::exec::{Role, Runner};
 use crate::features::definitions;
 use crate::lexicon::{Lexicon, SimilarWords};
 use crate::model::Placement;
+use crate::patterns;
 use crate::rank::Ranker;
 use crate::stages::annotate::AnnotationTask;
 use crate::stages::resources::ListedResources;
@@ -107,9 +108,8 @@ impl MethodSelector {
                 self.loader.identity(method).map(ModelIdentity::revisions),
             )
         };
-        let content =
-            Fingerprint::of_value(&(self.methods.iter().map(own).collect::<Vec<_>>(), resources))?;
-        Ok(with_similar_words(content, SimilarWords::embedded_fingerprint()))
+        let methods: Vec<_> = self.methods.iter().map(own).collect();
+        Fingerprint::of_value(&(methods, resources, embedded_tables()))
     }
 
     /// For each device whose rankings are accepted, the hash of the method there and the identity
@@ -122,10 +122,10 @@ impl MethodSelector {
         let others = own
             .iter()
             .flat_map(|own| self.other_placements.iter().map(|&other| Some(own.on(other))));
-        let similar_words = SimilarWords::embedded_fingerprint();
+        let tables = embedded_tables();
         let method_hash = |models| {
-            let settings = (method.clone().without_names(), rankers, &models, &self.layout);
-            Ok((with_similar_words(Fingerprint::of_value(&settings)?, similar_words), models))
+            let settings = (method.clone().without_names(), rankers, &models, &self.layout, tables);
+            Ok((Fingerprint::of_value(&settings)?, models))
         };
         [own.clone()].into_iter().chain(others).map(method_hash).collect()
     }
@@ -235,27 +235,7 @@ impl MethodSelector {
     }
 }
 
-/// The hash of the table of similar words that version 1 of the formats was released with.
-const FIRST_SIMILAR_WORDS: &str = "d4b12dea4cd32214f42aa2317f12a33a";
-
-/// Makes a hash depend on the embedded table of similar words, so that a new table redoes the
-/// rankings. The first table leaves the hash as it is, since stored tasks were named without it.
-fn with_similar_words(hash: Fingerprint, table: Fingerprint) -> Fingerprint {
-    match table.to_string() == FIRST_SIMILAR_WORDS {
-        true => hash,
-        false => Fingerprint::of_bytes(format!("{hash}{table}").as_bytes()),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_new_table_of_similar_words_changes_the_ids_of_tasks() {
-        let [hash, second, third] = [b"a", b"b", b"c"].map(|bytes| Fingerprint::of_bytes(bytes));
-        let first = FIRST_SIMILAR_WORDS.to_owned().try_into().unwrap();
-        let ids = [first, second, third].map(|table| with_similar_words(hash, table));
-        assert!(ids[0] == hash && ids[1] != hash && ids[2] != hash && ids[1] != ids[2]);
-    }
+/// The hashes of the embedded tables, so that a new table redoes the rankings.
+fn embedded_tables() -> [Fingerprint; 2] {
+    [SimilarWords::embedded_fingerprint(), patterns::embedded_fingerprint()]
 }

@@ -156,8 +156,11 @@ fn targets_at<'a>(
     annotation: &'a Annotation,
     engine: &Engine,
 ) -> Result<Vec<Target<'a>>> {
-    let sentences = annotation.sentences()?;
-    let targets = listed.iter().map(|target| target.target(sentences, engine.lexicon));
+    let (sentences, dialects) = (annotation.sentences()?, annotation.dialects()?);
+    let targets = listed.iter().map(|listed| {
+        let target = listed.target(sentences, engine.lexicon)?;
+        Some(Target { dialect: dialects.get(&target.sentence.document_id).copied(), ..target })
+    });
     targets.collect::<Option<_>>().ok_or_else(|| {
         Error::invalid(
             annotation.task.location(),

@@ -7,12 +7,13 @@ use crate::config::{TargetFilter, TargetPlan};
 use crate::error::{Error, Result};
 use crate::exec::Runner;
 use crate::lexicon::Lexicon;
+use crate::patterns;
 use crate::stages::annotate::{Annotation, AnnotationTask};
 use crate::stages::resources::ListedResources;
 use crate::store::io::Fingerprint;
 use crate::store::tasks::{Stage, TaskResult};
 
-pub const FIND: Stage = Stage { name: "find targets", version: 4 };
+pub const FIND: Stage = Stage { name: "find targets", version: 5 };
 
 /// Writes a list of targets for each annotated chunk.
 pub fn find_targets(
@@ -30,9 +31,10 @@ pub fn find_targets(
     let inputs = filters()
         .map(|filter| (filter.content, filter.needs_ngrams().then_some(resources.content)));
     let filter_inputs = Fingerprint::of_value(&inputs.collect::<Vec<_>>())?;
+    let patterns = patterns::embedded_fingerprint();
 
     runner.each(FIND, annotations, |annotation, tasks| {
-        tasks.run(FIND, &(annotation, &plan.include, filter_inputs), |out| {
+        tasks.run(FIND, &(annotation, &plan.include, filter_inputs, patterns), |out| {
             let opened = needs_ngrams.then(|| resources.open()).transpose()?;
             let ngrams = opened.as_ref().and_then(|opened| opened.ngrams.as_ref());
             let mut targets = match &plan.include {

@@ -47,8 +47,13 @@ pub fn write_annotation(folder: &Path, source: &str, annotated: &[Sentence]) -> 
 
 /// Reads all the sentences that [`write_annotation`] wrote into `folder`.
 pub fn read_annotation(folder: &Path) -> Result<Vec<Sentence>> {
+    read_annotation_files(&folder.join(sentences().file_name()), &folder.join(tokens().file_name()))
+}
+
+/// Like [`read_annotation`], for one task's two files after they were published.
+pub fn read_annotation_files(sentence_file: &Path, token_file: &Path) -> Result<Vec<Sentence>> {
     let mut annotated = Vec::new();
-    for_each_batch(folder, &sentences(), |batch| {
+    for_each_batch(sentence_file, &sentences(), |batch| {
         let [id, document_id, line] = ["sentence_id", "document_id", "line"]
             .map(|name| batch[name].as_primitive::<Int64Type>());
         let [text, record] = ["text", "record"].map(|name| batch[name].as_string::<i32>());
@@ -63,7 +68,7 @@ pub fn read_annotation(folder: &Path) -> Result<Vec<Sentence>> {
     })?;
     let mut remaining = annotated.iter_mut();
     let mut current = None;
-    for_each_batch(folder, &tokens(), |batch| {
+    for_each_batch(token_file, &tokens(), |batch| {
         let [position, start, end, head] = ["position", "byte_start", "byte_end", "head"]
             .map(|name| batch[name].as_primitive::<Int32Type>());
         let strings =
@@ -90,8 +95,8 @@ pub fn read_annotation(folder: &Path) -> Result<Vec<Sentence>> {
     Ok(annotated)
 }
 
-fn for_each_batch(folder: &Path, table: &Table, mut visit: impl FnMut(&RecordBatch)) -> Result<()> {
-    reader::for_each_batch(&folder.join(table.file_name()), table, |batch| {
+fn for_each_batch(file: &Path, table: &Table, mut visit: impl FnMut(&RecordBatch)) -> Result<()> {
+    reader::for_each_batch(file, table, |batch| {
         visit(batch);
         Ok(())
     })

@@ -10,7 +10,7 @@ mod reader;
 mod schema;
 mod writer;
 
-pub use annotation::{read_annotation, write_annotation};
+pub use annotation::{read_annotation, read_annotation_files, write_annotation};
 #[cfg(feature = "sql")]
 pub use reader::check_schema_version;
 pub use reader::{for_each_batch, for_each_batch_of};

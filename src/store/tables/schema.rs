@@ -173,7 +173,7 @@ pub fn substitutes() -> Table {
     #[rustfmt::skip]
     let scores = [
         ("score", Float32, "What the ranker orders by, the greatest first"),
-        ("probability", Float32, "That someone asked for substitutes gives this one; null if the ranker is not one of ours"),
+        ("probability", Float32, "That it is a right substitute; null if the ranker is not one of ours"),
     ];
     let columns = [&[TARGET, RANK][..], &CANDIDATE, &scores].concat();
     Table::new("substitutes", "ranked substitute", &columns)
@@ -183,8 +183,17 @@ pub fn substitutes() -> Table {
 /// The `features` table. `numeric` holds the name and description of each numeric feature of the
 /// run.
 pub fn features(numeric: Vec<(String, String)>) -> Table {
+    let penalty = "The log-odds that signs of a fault take off the score of one of our rankers";
+    candidates().with_features(numeric).with_features([(PENALTY.into(), penalty.into())])
+}
+
+/// The last column of `features`. Files of the first release lack it.
+pub const PENALTY: &str = "penalty";
+
+/// The columns that `features` starts with in any run.
+pub fn candidates() -> Table {
     let columns = [&[TARGET][..], &CANDIDATE, &[CATEGORIES]].concat();
-    Table::new("features", "candidate", &columns).with_nulls_in(&["article"]).with_features(numeric)
+    Table::new("features", "candidate", &columns).with_nulls_in(&["article"])
 }
 
 pub fn explanations() -> Table {

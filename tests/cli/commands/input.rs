@@ -46,7 +46,7 @@ fn compression_and_encoding_change_nothing() {
 fn conllu_keeps_its_own_annotation_and_bad_records_are_set_aside() {
     let sandbox = Sandbox::new();
     // Our own tagger would make "man" a noun.
-    let words = "1 The the DET DT _ 2 det _ _\n2 old old NOUN NNS _ 3 nsubj _ _\n3 man man VERB VBP _ 0 root _ _\n4 boats boat NOUN NNS _ 3 odd:label _ _\n";
+    let words = "1 The the DET DT _ 2 det _ _\n2 brave brave NOUN NNS _ 3 nsubj _ _\n3 man man VERB VBP _ 0 root _ _\n4 boats boat NOUN NNS _ 3 odd:label _ _\n";
     sandbox.write("in/a.conllu", format!("1 broken\n\n{words}").replace(' ', "\t"));
     sandbox.write("in/b.txt", b"caf\xe9\n");
     sandbox.says(

@@ -5,6 +5,7 @@ mod input;
 #[cfg(feature = "sql")]
 mod lookups;
 mod ngrams;
+mod paste;
 #[cfg(feature = "sql")]
 mod run;
 #[cfg(feature = "sql")]

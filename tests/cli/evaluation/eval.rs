@@ -114,8 +114,7 @@ fn own_labels_are_tidied_and_their_offsets_checked() {
 #[test]
 fn eval_ranks_as_run_does_and_a_second_time_asks_no_model() {
     let sandbox = Sandbox::new();
-    sandbox
-        .write("text.txt", "Bright students learn fast. The old ferry left the small harbour.\n");
+    sandbox.write("text.txt", "Bright students learn fast. The old ferry left the small port.\n");
     ["tiny-bart", "tiny-bleurt"].into_iter().for_each(|name| sandbox.add_model(name));
     let parals = "--method parals-star --model tiny-bart --set bartscore.model=tiny-t5 --set bleurt.model=tiny-bleurt";
     for method in ["--method fast", &sandbox.tiny_fused("tiny-t5"), parals] {

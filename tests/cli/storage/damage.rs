@@ -108,8 +108,12 @@ fn succeeds(sandbox: &Sandbox, line: &str) -> Result<bool, String> {
 ///
 /// Each file gets its end inverted, and its [`HARD_CASES`]. Of the random flips and truncations, a
 /// thorough run takes all, and any other run takes `sample_size`.
-fn cases(is_chosen: fn(&str) -> bool, sample_size: usize) -> Vec<(String, Damage)> {
-    let (root, mut random) = (fixture("version-1/out"), Rng::with_seed(7));
+fn cases(
+    original: &Path,
+    is_chosen: fn(&str) -> bool,
+    sample_size: usize,
+) -> Vec<(String, Damage)> {
+    let (root, mut random) = (original.join("out"), Rng::with_seed(7));
     let (mut always, mut sampled) = (Vec::new(), Vec::new());
     for path in files_under(&root) {
         let file = path.strip_prefix(&root).unwrap().to_str().unwrap();
@@ -144,9 +148,10 @@ fn cases(is_chosen: fn(&str) -> bool, sample_size: usize) -> Vec<(String, Damage
     [always, sampled].concat()
 }
 
-/// Returns a fresh copy of the fixture in which `file` is damaged.
-fn with_damaged(file: &str, damage: Damage) -> Sandbox {
-    let sandbox = with_version_1();
+/// Returns a fresh copy of `original`, in `v1`, in which `file` is damaged.
+fn with_damaged(original: &Path, file: &str, damage: Damage) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.copy(original, "v1");
     damage.apply(&sandbox.path("v1/out").join(file));
     let outcome = sandbox.attempt("verify v1/out");
     let said = outcome.stdout + &outcome.stderr;
@@ -185,8 +190,8 @@ fn readers_of(file: &str) -> Vec<String> {
 #[test]
 fn no_reader_panics_on_a_damaged_published_file() {
     let mut failures = Vec::new();
-    for (file, damage) in cases(|file| !file.starts_with("_work"), 8) {
-        let sandbox = with_damaged(&file, damage);
+    for (file, damage) in cases(&fixture("version-1"), |file| !file.starts_with("_work"), 8) {
+        let sandbox = with_damaged(&fixture("version-1"), &file, damage);
         let outcomes: Vec<_> =
             readers_of(&file).iter().map(|line| succeeds(&sandbox, line)).collect();
         if damage == Damage::InvertEnd && outcomes.iter().all(|outcome| *outcome == Ok(true)) {
@@ -211,9 +216,13 @@ fn every_reader_succeeds_on_the_undamaged_folder() {
 
 #[test]
 fn no_resumed_run_panics_on_a_damaged_work_file() {
-    let mut failures = Vec::new();
-    for (file, damage) in cases(|file| file.starts_with("_work"), 8) {
-        let sandbox = with_damaged(&file, damage);
+    // A run would not read the fixture's own tasks, whose stages have changed since.
+    let current = with_version_1();
+    fs::remove_dir_all(current.path("v1/out")).unwrap();
+    current.run(RUN_AGAIN);
+    let (original, mut failures) = (current.path("v1"), Vec::new());
+    for (file, damage) in cases(&original, |file| file.starts_with("_work"), 8) {
+        let sandbox = with_damaged(&original, &file, damage);
         // A run reads a task's files only to compute another task, so all the others are removed.
         for task in fs::read_dir(sandbox.path("v1/out/_work/tasks")).unwrap() {
             let task = task.unwrap().path();

@@ -104,7 +104,7 @@ fn a_new_file_is_the_only_one_read_and_old_rankings_can_stay() {
     sandbox.write("corpus/old.txt", SAMPLE);
     sandbox.run(run);
     let (old, first) = (sandbox.published("out"), sandbox.manifest("out"));
-    sandbox.write("corpus/new.txt", "Dogs bark.");
+    sandbox.write("corpus/new.txt", "Dogs barked.");
 
     let forecast = sandbox.json(&format!("{run} --dry-run"));
     assert!(forecast["files_to_read"] == 1 && forecast["steps"][0]["pending"] == 2, "{forecast}");

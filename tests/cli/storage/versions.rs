@@ -16,19 +16,14 @@ pub fn with_version_1() -> Sandbox {
     sandbox
 }
 
-/// Holds the task ids: a folder that the first release left must not be computed again.
+/// The first release took the words of a headline for names, so its annotation is not reused.
 #[test]
-fn a_run_reuses_every_task_of_version_1() {
+fn a_run_brings_a_folder_of_version_1_up_to_date() {
     let sandbox = with_version_1();
-    let published = sandbox.published("v1/out");
-    let summary = sandbox.json(RUN_AGAIN);
-    let stages = summary["stages"].as_object().unwrap();
-    assert!(stages.len() == 16 && stages.contains_key("substitute"), "{summary}");
-    // The id of `hash files` covers the input's path and modification time, which a copy changes.
-    for (stage, counts) in stages.iter().filter(|(stage, _)| *stage != "hash files") {
-        assert!(counts["tasks"] == 1 && counts["reused"] == 1, "{stage}: {counts}");
-    }
-    assert!(sandbox.published("v1/out") == published);
+    let stages = &sandbox.json(RUN_AGAIN)["stages"];
+    assert!(stages["split"]["reused"] == 1 && stages["annotate"]["reused"] == 0, "{stages}");
+    sandbox.run(&RUN_AGAIN.replace("v1/out", "fresh"));
+    assert!(sandbox.published("v1/out") == sandbox.published("fresh"));
 }
 
 #[test]
@@ -41,9 +36,8 @@ fn version_1_opens_whole() {
     let query = "SELECT DISTINCT s.text FROM sentences s JOIN targets t USING (sentence_id) JOIN substitutes USING (target_id) WHERE t.form = 'big'";
     assert_eq!(sandbox.sql("v1/out", query), ["The big dog barked."]);
     assert_eq!(sandbox.json("rerank v1/out --ranker v1/ranker.json")["targets"], 30);
-    let stages =
-        &sandbox.json("run --input v1/corpus.txt --method v1/method.toml --out v1/out")["stages"];
-    assert!(stages["annotate"]["reused"] == 1 && stages["index n-grams"]["reused"] == 1);
+    sandbox.run("run --input v1/corpus.txt --method v1/method.toml --resources v1/out --out other");
+    assert_eq!(sandbox.sql("other", query), ["The big dog barked."]);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 
 mod device;
 mod models;
+mod pairs;
 mod speed;
 mod stopwatch;
 
@@ -37,6 +38,8 @@ pub enum ProbeCommand {
     },
     /// Time a method on the lines of a file, which are marked as for `suggest`
     Speed(speed::SpeedCommand),
+    /// Print the inputs of the network that finds contrasts, for lines of `POS TARGET CANDIDATE`
+    Pairs { pairs: PathBuf },
     /// Time a dense product, and print its operations per second
     Product { rows: usize, inputs: std::num::NonZeroUsize, outputs: std::num::NonZeroUsize },
     /// Time the n-gram lookups that `fast` makes for the words of a text, once the index is warm
@@ -56,6 +59,7 @@ impl ProbeCommand {
             Self::Decode { request } => models::decode(&request, common)?,
             Self::Score { request } => models::score(&request, common)?,
             Self::States { text, print } => models::states(&text, print, common)?,
+            Self::Pairs { pairs } => return pairs::print_features(&pairs, common),
             Self::Speed(speed) => speed.measure(common)?,
             Self::Product { rows, inputs, outputs } => {
                 json!(open_device(common)?.product_rate([rows, inputs.get(), outputs.get()])?)
