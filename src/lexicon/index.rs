@@ -134,6 +134,22 @@ mod tests {
         );
     }
 
+    /// The counts are those of WordNet 3.0's `index.sense`. The sense numbers in `cntlist.rev` give
+    /// others for each of these words; the adjectives are satellites.
+    #[test]
+    fn each_count_belongs_to_the_sense_that_its_key_names() {
+        for (lemma, pos, expected) in [
+            ("trial", Pos::Noun, &[44, 3, 2, 1, 0, 0][..]),
+            ("come back", Pos::Verb, &[3, 2, 1, 1]),
+            ("several", Pos::Adjective, &[112, 16, 10]),
+            ("previous", Pos::Adjective, &[24, 17, 0]),
+            ("together", Pos::Adverb, &[22, 18, 12, 9, 7, 1]),
+        ] {
+            let senses = &for_tests().entry(lemma, pos).unwrap().senses;
+            assert_eq!(senses.iter().map(|sense| sense.count).collect::<Vec<_>>(), expected);
+        }
+    }
+
     #[test]
     fn another_wordnet_is_read_and_its_faults_are_placed() {
         let folder = tempfile::tempdir().unwrap();

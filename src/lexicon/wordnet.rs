@@ -14,6 +14,8 @@ use crate::text::{Pos, Word, is_capitalized, lookup_form};
 
 /// What the file names call each part of speech, in the order of [`Pos::ALL`].
 const FILE_SUFFIXES: [&str; 4] = ["noun", "verb", "adj", "adv"];
+/// The types of synset, which a sense key numbers from 1. The last is a satellite adjective.
+const SYNSET_TYPES: [&str; 5] = ["n", "v", "a", "r", "s"];
 /// The first words of the synsets that serve as usage labels for offensive senses.
 const OFFENSIVE_LABELS: [&str; 3] = ["disparagement", "ethnic_slur", "obscenity"];
 
@@ -73,6 +75,11 @@ impl<'a> LineFields<'a> {
         field.parse().map_err(|_| format!("{name} {field:?} is not a number"))
     }
 
+    fn hexadecimal(&mut self, name: &str) -> Result<usize, String> {
+        let field = self.text(name)?;
+        usize::from_str_radix(field, 16).map_err(|_| format!("{name} {field:?} is not hexadecimal"))
+    }
+
     fn skip(&mut self, count: usize, name: &str) -> Result<(), String> {
         (0..count).try_for_each(|_| self.text(name).map(drop))
     }
@@ -89,8 +96,14 @@ struct WordnetReader {
     offensive_labels: FxHashSet<SynsetId>,
     /// The synsets that carry one of those labels.
     offensive: FxHashSet<SynsetId>,
-    /// The tagged occurrences of each sense, by lemma, part of speech and sense number.
-    counts: FxHashMap<(Word, Pos, usize), u32>,
+    /// Each synset's first word and that word's `lex_id`, which end the sense keys of its
+    /// satellites.
+    first_words: Vec<(Word, usize)>,
+    /// The tagged occurrences of each sense, by its sense key. The sense numbers beside the keys in
+    /// `cntlist.rev` are those of an earlier WordNet.
+    counts_by_key: FxHashMap<String, u32>,
+    /// The same by synset and lemma.
+    counts: FxHashMap<(SynsetId, Word), u32>,
 }
 
 impl WordnetReader {
@@ -98,9 +111,12 @@ impl WordnetReader {
     fn number_synset(&mut self, pos: Pos, mut fields: LineFields) -> Result<(), String> {
         let id = self.ids.len() as SynsetId;
         let offset = fields.number("offset")?;
-        if fields.0.nth(3).is_some_and(|word| OFFENSIVE_LABELS.contains(&word)) {
+        fields.skip(3, "word count")?;
+        let word = fields.text("words")?;
+        if OFFENSIVE_LABELS.contains(&word) {
             self.offensive_labels.insert(id);
         }
+        self.first_words.push((lemma(word), fields.hexadecimal("lex_id")?));
         match self.ids.insert((pos, offset), id) {
             Some(_) => Err("another synset has this offset".into()),
             None => Ok(()),
@@ -114,16 +130,18 @@ impl WordnetReader {
     /// The second pass over a line of `data.*`, which reads the synset's words and pointers.
     fn read_synset(&mut self, mut fields: LineFields) -> Result<(), String> {
         let id = self.compiled.links.len() as SynsetId;
-        fields.skip(3, "synset type")?;
-        let count = fields.text("word count")?;
-        let count = usize::from_str_radix(count, 16)
-            .map_err(|_| format!("word count {count:?} is not hexadecimal"))?;
-        for _ in 0..count {
+        fields.skip(1, "offset")?;
+        let file: usize = fields.number("lexicographer file")?;
+        let letter = fields.text("synset type")?;
+        let synset_type = SYNSET_TYPES.iter().position(|&known| known == letter);
+        let synset_type = synset_type.ok_or_else(|| format!("unknown synset type {letter:?}"))? + 1;
+        let (mut words, is_satellite) = (Vec::new(), letter == "s");
+        for _ in 0..fields.hexadecimal("word count")? {
             let word = fields.text("words")?;
             if is_capitalized(word) {
                 self.names.insert((id, lemma(word)));
             }
-            fields.skip(1, "words")?;
+            words.push((lemma(word), fields.hexadecimal("lex_id")?));
         }
         let mut links = Vec::new();
         for _ in 0..fields.number::<usize>("pointer count")? {
@@ -139,6 +157,17 @@ impl WordnetReader {
                 self.offensive.insert(id);
             }
         }
+        let head = links.iter().find(|link| is_satellite && link.0 == Relation::Similar);
+        let head = head.map_or(":".into(), |&(_, head)| {
+            let (word, lex_id) = &self.first_words[head as usize];
+            format!("{word}:{lex_id:02}")
+        });
+        for (word, lex_id) in words {
+            let key = format!("{word}%{synset_type}:{file:02}:{lex_id:02}:{head}");
+            if let Some(&count) = self.counts_by_key.get(&key) {
+                self.counts.entry((id, word)).or_insert(count);
+            }
+        }
         links.sort_unstable();
         links.dedup();
         self.compiled.links.push(links);
@@ -148,14 +177,14 @@ impl WordnetReader {
     /// Reads a line of `cntlist.rev`.
     fn read_count(&mut self, mut fields: LineFields) -> Result<(), String> {
         let key = fields.text("sense key")?;
-        // The digit after "%" is the synset type; 5 is a satellite adjective.
-        let (word, pos) = match key.split_once('%').map(|(word, rest)| (word, rest.as_bytes())) {
-            Some((word, [b'5', ..])) => (word, Pos::Adjective),
-            Some((word, [digit @ b'1'..=b'4', ..])) => (word, Pos::ALL[usize::from(digit - b'1')]),
-            _ => return Err(format!("{key:?} is not a sense key")),
+        let parts: Vec<_> = key.split(['%', ':']).collect();
+        let [word, synset_type, file, lex_id, head, head_id] = parts[..] else {
+            return Err(format!("{key:?} is not a sense key"));
         };
-        let sense = fields.number("sense number")?;
-        self.counts.insert((lemma(word), pos, sense), fields.number("count")?);
+        let (word, head) = (lemma(word), lemma(head));
+        let key = format!("{word}%{synset_type}:{file}:{lex_id}:{head}:{head_id}");
+        fields.skip(1, "sense number")?;
+        self.counts_by_key.insert(key, fields.number("count")?);
         Ok(())
     }
 
@@ -167,11 +196,11 @@ impl WordnetReader {
         let pointer_count = fields.number("pointer count")?;
         fields.skip(pointer_count, "pointers")?;
         fields.skip(2, "sense counts")?;
-        let senses = (1..=sense_count).map(|number| {
+        let senses = (0..sense_count).map(|_| {
             let synset = self.synset(pos, fields.number("synset offset")?)?;
             Ok(Sense {
                 synset,
-                count: self.counts.get(&(lemma.clone(), pos, number)).copied().unwrap_or(0),
+                count: self.counts.get(&(synset, lemma.clone())).copied().unwrap_or(0),
                 is_offensive: self.offensive.contains(&synset),
                 is_name: self.names.contains(&(synset, lemma.clone())),
             })
