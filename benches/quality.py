@@ -9,7 +9,7 @@ from evaluation import SEMEVAL, SWORDS, Bench, Json, differences_from, header, p
 from measure import measure
 
 HEADLINE = ["best", "oot", "p_at_1", "gap"]
-PARTS = ["ls07", "coinco", "swords", "resources", "ablation", "precision", "speed"]
+PARTS = ["ls07", "coinco", "swords", "rules", "resources", "ablation", "precision", "speed"]
 
 
 def with_intervals(report: Json, names: list[str]) -> list[str]:
@@ -48,6 +48,15 @@ class Quality(Bench):
         for method in self.options.methods:
             report = self.evaluate(self.swords, "--method", method, *self.whole())
             row(f"`{method}`", *with_intervals(report, SWORDS))
+
+    def part_rules(self) -> None:
+        """The gold has lemmas that cannot be pasted in, and two rules drop those."""
+        header("LS07 test, allowing `frame` and `expression`", *SEMEVAL)
+        task = [*self.ls07("test"), "--task=generate", *self.whole()]
+        allowing = "--set=candidates.allow=['frame', 'expression']"
+        for method in self.options.methods:
+            report = self.evaluate(*task, "--method", method, allowing)
+            row(f"`{method}`", *with_intervals(report, SEMEVAL))
 
     def part_resources(self) -> None:
         text, small = self.work / "small.txt", self.work / "small"

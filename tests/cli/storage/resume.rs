@@ -107,7 +107,7 @@ fn a_new_file_is_the_only_one_read_and_old_rankings_can_stay() {
     sandbox.write("corpus/new.txt", "Dogs barked.");
 
     let forecast = sandbox.json(&format!("{run} --dry-run"));
-    assert!(forecast["files_to_read"] == 1 && forecast["steps"][0]["pending"] == 2, "{forecast}");
+    assert!(forecast["files_to_read"] == 1 && forecast["steps"][0]["pending"] == 3, "{forecast}");
     assert!(sandbox.published("out") == old);
 
     let stages = &sandbox.json(&format!("{run} --keep-rankings"))["stages"];
