@@ -12,8 +12,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from evaluation import header, parser, row
-from operations import Jobs, verdict
+from support.evaluation import header, parser, row
+from support.operations import Jobs, verdict
 
 PORT = 28050
 ON_CLUSTER = f"--cluster=df://127.0.0.1:{PORT}"

@@ -17,8 +17,8 @@ from typing import Any
 
 import duckdb
 
-from measure import Measured, folder_bytes, measure
-from thesaurus_quality import gold_coverage, spearman
+from support.measure import Measured, folder_bytes, measure
+from support.thesaurus_quality import gold_coverage, spearman
 
 PEERS = Path(__file__).resolve().parent / "peers"
 THREADS = 2

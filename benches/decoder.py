@@ -14,8 +14,8 @@ from typing import TypeVar
 
 import torch
 
-from evaluation import Bench, Json, header, parser, row
 from peers.ctranslate2_peer import ALTERNATIVES, Peer
+from support.evaluation import Bench, Json, header, parser, row
 
 T = TypeVar("T")
 MODEL = "google/flan-t5-base"

@@ -11,8 +11,8 @@ import numpy
 import torch
 from transformers import AutoModel, AutoTokenizer
 
-from evaluation import Bench, Json, header, parser, row
 from peers.encoders import Encode, ctranslate2_encoder, onnx_encoder
+from support.evaluation import Bench, Json, header, parser, row
 
 MODEL = "distilbert/distilroberta-base"
 # A peer gets the sentences sorted by length, in batches of whichever size is fastest for it.

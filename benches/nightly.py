@@ -10,8 +10,8 @@ from pathlib import Path
 
 import duckdb
 
-from evaluation import header, parser, row
-from operations import Jobs, verdict
+from support.evaluation import header, parser, row
+from support.operations import Jobs, verdict
 
 RESOURCES_ONLY = ["--method=fast", "--max-targets=0"]
 # The stages that read a file's text. In a run without targets, all other stages merge counts.

@@ -10,9 +10,9 @@ import zlib
 from collections import Counter
 from pathlib import Path
 
-from evaluation import Bench, Json, header, parser, row
-from measure import measure
 from quality import with_intervals
+from support.evaluation import Bench, Json, header, parser, row
+from support.measure import measure
 
 TRAIN_ADAPTER = Path(__file__).resolve().parents[1] / "scripts/adapter/train.py"
 # A fold tests one of this many shares of the lemmas, and trains on the others.

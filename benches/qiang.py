@@ -3,7 +3,7 @@
 
 from pathlib import Path
 
-from evaluation import (
+from support.evaluation import (
     SEMEVAL,
     SWORDS,
     Arguments,

@@ -5,8 +5,18 @@ import json
 import shutil
 from pathlib import Path
 
-from evaluation import SEMEVAL, SWORDS, Bench, Json, differences_from, header, parser, row, values
-from measure import measure
+from support.evaluation import (
+    SEMEVAL,
+    SWORDS,
+    Bench,
+    Json,
+    differences_from,
+    header,
+    parser,
+    row,
+    values,
+)
+from support.measure import measure
 
 HEADLINE = ["best", "oot", "p_at_1", "gap"]
 PARTS = ["ls07", "coinco", "swords", "rules", "resources", "ablation", "precision", "speed"]

@@ -7,9 +7,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from evaluation import Arguments, header, parser, row
-from measure import Measured, measure
-from operations import Jobs, verdict
+from support.evaluation import Arguments, header, parser, row
+from support.measure import Measured, measure
+from support.operations import Jobs, verdict
 
 # Enough targets that loading is a small part of each method's time.
 TARGETS = {"fast": 60_000, "one-pass": 12_000, "fused": 300}

@@ -6,7 +6,7 @@ Their figures are in brackets.
 
 from pathlib import Path
 
-from evaluation import (
+from support.evaluation import (
     Arguments,
     Bench,
     Json,

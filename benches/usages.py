@@ -21,7 +21,7 @@ from safetensors import safe_open
 from sklearn.linear_model import LogisticRegression
 from transformers import AutoModel, AutoTokenizer
 
-from evaluation import Bench, Json, header, parser, row
+from support.evaluation import Bench, Json, header, parser, row
 
 MODEL = "distilbert/distilroberta-base"
 FOLDS = 5

@@ -21,6 +21,9 @@ def main() -> None:
         [(rows, _)] = database.sql(f"SELECT count(*), bit_xor(hash(t)) FROM {name} t").fetchall()
         if pyarrow.parquet.read_table(folder / name).num_rows != rows:
             sys.exit(f"{name}: pyarrow and DuckDB find different numbers of rows")
+        stored = pyarrow.parquet.ParquetFile(next((folder / name).glob("*.parquet"))).schema
+        if any(".list." in leaf.path and leaf.name != "element" for leaf in stored):
+            sys.exit(f"{name}: the child of a list is not named as Parquet's specification says")
         print(f"{name}: {rows} rows")
 
     query = """SELECT text, form, byte_start, byte_end, char_start, char_end

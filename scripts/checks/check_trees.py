@@ -15,6 +15,7 @@ from typing import Any
 import lightgbm
 import numpy
 import pyarrow.parquet
+import xgboost
 from sklearn.datasets import load_svmlight_file
 
 TOLERANCE = 1e-6
@@ -61,9 +62,15 @@ def main() -> None:
         export, saved = Path(scratch, "export"), Path(scratch, "model.txt")
         lexsub("export", options.run, "--out", export)
         names, matrix, table = read_export(export)
-        sparse, _, queries = load_svmlight_file(export / "features.svm", query_id=True)
-        if not numpy.array_equal(sparse.toarray(), matrix, equal_nan=True):
+        sparse, _, queries = load_svmlight_file(
+            export / "features.svm", n_features=len(names), query_id=True
+        )
+        if not numpy.array_equal(sparse.toarray(), numpy.nan_to_num(matrix)):
             sys.exit("SVMlight and Parquet hold different values")
+        # XGBoost counts columns from 0, and takes a value that is left out for a missing one.
+        read = xgboost.DMatrix(f"{export}/features.svm?format=libsvm")
+        if read.num_nonmissing() != numpy.count_nonzero(~numpy.isnan(matrix)):
+            sys.exit("XGBoost finds other values missing than Parquet has")
         keys = list(
             zip(map(int, table["item"].to_pylist()), table["candidate"].to_pylist(), strict=True)
         )

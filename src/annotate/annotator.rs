@@ -87,7 +87,7 @@ impl<'a> Annotator<'a> {
             match record {
                 Record::Paragraph(paragraph) => segment_paragraph(&paragraph, |spans| {
                     visit(Sentence {
-                        id: chunk.sentence_id(paragraph.line, paragraph.offset + spans[0].start),
+                        id: chunk.sentence_id(&paragraph, spans[0].start),
                         document_id: paragraph.document_id,
                         record: paragraph.record.map(Word::from),
                         line: paragraph.line_at(spans[0].start),
@@ -168,10 +168,22 @@ impl AnnotatorWorker<'_> {
         Sentence { text: text[first.start..last.end].to_owned(), tokens, ..Sentence::default() }
     }
 
-    /// Supplies what a CoNLL-U sentence left blank: everything if it has no tags, else lemmas.
+    /// Supplies what a CoNLL-U sentence left blank: everything if it has no tags, and otherwise
+    /// lemmas and a parse.
     fn complete(&mut self, tokens: &mut [Token]) {
         if tokens.iter().all(|token| token.upos == "_") {
             return self.analyze(tokens);
+        }
+        // With no parser, Stanza gives each word the one before it as its head.
+        let is_unparsed = |(at, token): (usize, &Token)| {
+            token.deprel == "_" && [0, at].contains(&(token.head as usize))
+        };
+        if tokens.iter().enumerate().all(is_unparsed) {
+            let mut parsed = tokens.to_vec();
+            self.analyze(&mut parsed);
+            for (token, parsed) in tokens.iter_mut().zip(parsed) {
+                (token.head, token.deprel) = (parsed.head, parsed.deprel);
+            }
         }
         for token in tokens.iter_mut().filter(|token| token.lemma == "_") {
             token.lemma =

@@ -8,12 +8,13 @@ use clap::Args;
 use super::options::setting_parser;
 use crate::corpus::{InputFile, InputFormat, LineLayout, ReadOptions};
 use crate::error::Result;
+use crate::util::progress::Progress;
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading the input")]
 pub struct ReadingOptions {
     /// [default: by each file's name and content]
-    #[arg(long, value_name = "FORMAT", value_parser = setting_parser::<InputFormat>(&["text", "jsonl", "csv", "parquet", "conllu"]))]
+    #[arg(long, value_name = "FORMAT", value_parser = setting_parser::<InputFormat>(&["text", "jsonl", "csv", "parquet", "conllu", "leipzig", "fasttext", "wikiextractor"]))]
     input_format: Option<InputFormat>,
     /// What a line of text is [default: paragraphs, unless the text is plainly wrapped]
     #[arg(long, value_parser = setting_parser::<LineLayout>(&["paragraphs", "documents", "sentences", "wrapped"]))]
@@ -27,6 +28,9 @@ pub struct ReadingOptions {
     /// The encoding of text that is not UTF-8 and has no byte-order mark, such as windows-1252
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
+    /// A table's first row is data; name its columns by number, as in --text-field 2
+    #[arg(long)]
+    no_header: bool,
 }
 
 impl ReadingOptions {
@@ -38,6 +42,7 @@ impl ReadingOptions {
             text_field: self.text_field.or(rest.text_field),
             id_field: self.id_field.or(rest.id_field),
             encoding: self.encoding.or(rest.encoding),
+            header: self.no_header.then_some(false).or(rest.header),
         }
     }
 }
@@ -52,8 +57,11 @@ pub struct CorpusOptions {
 }
 
 impl CorpusOptions {
-    /// Finds the input files, and the format of each.
-    pub fn sources(self) -> Result<Vec<InputFile>> {
-        InputFile::discover(&self.input, &self.reading.override_in(ReadOptions::default()))
+    /// Finds the input files and the format of each, and names those that are skipped.
+    pub fn sources(self, progress: &dyn Progress) -> Result<Vec<InputFile>> {
+        let reading = self.reading.override_in(ReadOptions::default());
+        let (files, skipped) = InputFile::discover(&self.input, &reading)?;
+        skipped.report(progress);
+        Ok(files)
     }
 }

@@ -27,6 +27,7 @@ pub fn annotate_to_conllu(
             map_on_threads(workers, &chunks, |chunk| Ok(annotator.annotate_chunk(chunk)))?;
         let mut block = String::new();
         for (chunk, (sentences, faults)) in chunks.iter().zip(annotated) {
+            chunk.skipped.report(progress);
             for fault in faults {
                 progress.warn(&format!("{}:{}: {}", chunk.source, fault.line, fault.reason));
                 rejected += 1;

@@ -13,7 +13,7 @@ use crate::lexicon::Lexicon;
 use crate::stages::annotate::{AnnotationTask, annotate_all};
 use crate::stages::resources::ListedResources;
 use crate::stages::spans::read_spans;
-use crate::stages::split::split_all;
+use crate::stages::split::{ChunkFile, split_all};
 use crate::stages::substitute::{MethodSelector, RunDetails, SUBSTITUTION, TaskPlan};
 use crate::stages::targets::{TargetsTask, find_targets};
 use crate::stages::{ngrams, thesaurus};
@@ -83,7 +83,14 @@ impl OpenJob {
         let spans =
             plan.spans.as_deref().map(|path| read_spans(runner, path, lexicon)).transpose()?;
         let mut publication = Publication::default();
-        let corpus = read_corpus(runner, &plan.files, &plan.resources, lexicon, &mut publication)?;
+        plan.skipped.report(runner.progress);
+        let chunks =
+            if plan.files.is_empty() { Vec::new() } else { split_all(runner, &plan.files)? };
+        chunks.iter().for_each(|chunk| plan.skipped.extend(&chunk.skipped));
+        let corpus = match plan.files.is_empty() {
+            true => Vec::new(),
+            false => read_corpus(runner, &chunks, &plan.resources, lexicon, &mut publication)?,
+        };
         let resources = match reused_resources.take() {
             Some(reused) => reused,
             None => ListedResources::new(|name| publication.index(&plan.out, name))?,
@@ -122,22 +129,18 @@ fn write_sample(runner: &Runner) -> Result<InputFile> {
 /// Annotates the corpus. Unless the job reuses resources, it also builds them into `publication`.
 fn read_corpus(
     runner: &Runner,
-    files: &[InputFile],
+    chunks: &[ChunkFile],
     resources: &ResourcePlan,
     lexicon: &Lexicon,
     publication: &mut Publication,
 ) -> TaskResult<Vec<AnnotationTask>> {
-    if files.is_empty() {
-        return Ok(Vec::new());
-    }
-    let chunks = split_all(runner, files)?;
     match resources {
-        ResourcePlan::Reuse(_) => Ok(annotate_all(runner, &chunks, lexicon, |_, _| Ok(()))?.0),
+        ResourcePlan::Reuse(_) => Ok(annotate_all(runner, chunks, lexicon, |_, _| Ok(()))?.0),
         ResourcePlan::Build { ngrams, thesaurus } => {
             let (annotations, pairs) =
-                annotate_all(runner, &chunks, lexicon, thesaurus::count_pairs)?;
-            ngrams::from_chunks(runner, &chunks, ngrams, false, publication)?;
-            thesaurus::from_counts(runner, &chunks, &pairs, thesaurus, publication)?;
+                annotate_all(runner, chunks, lexicon, thesaurus::count_pairs)?;
+            ngrams::from_chunks(runner, chunks, ngrams, false, publication)?;
+            thesaurus::from_counts(runner, chunks, &pairs, thesaurus, publication)?;
             Ok(annotations)
         }
     }

@@ -93,6 +93,7 @@ fn run_and_publish(
     let read = AnnotationSummary::total(annotations());
     let figures = RunStatistics {
         files: job.files.len() as u64,
+        skipped: job.skipped.count,
         sentences: read.sentences,
         tokens: read.tokens,
         rejected: read.rejected.count,
@@ -111,6 +112,7 @@ fn run_and_publish(
         "figures": figures,
         "previous": replaced,
         "sources": job.files.iter().map(|source| &source.name).collect::<Vec<_>>(),
+        "skipped": job.skipped.names,
         "corpus": read,
         "methods": methods,
         "resources": { "folder": reused_folder, "content": usable_resources[0] },

@@ -12,6 +12,9 @@ use crate::store::tasks::StageStatistics;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct RunStatistics {
     pub files: u64,
+    /// The files and folders within the inputs that were left out.
+    #[serde(default)]
+    pub skipped: u64,
     pub sentences: u64,
     pub tokens: u64,
     pub rejected: u64,

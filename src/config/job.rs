@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::limits::Limits;
 use super::size::ByteSize;
 use super::target_filter::TargetFilterSettings;
-use super::toml_file::{read_toml, resolve_name};
+use super::toml_file::{is_toml, read_toml, resolve_name};
 use crate::candidates::TargetKind;
 use crate::corpus::{ReadOptions, RejectBudget};
 use crate::error::{Error, Result};
@@ -145,7 +145,7 @@ fn not_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<PathBuf>,
 
 impl JobConfig {
     pub fn read(path: &Path) -> Result<Self> {
-        if path.extension().is_none_or(|extension| extension != "toml") {
+        if !is_toml(path) {
             return Err(Error::Usage(format!(
                 "{} is not a .toml job file; a corpus goes after --input",
                 path.display()

@@ -21,5 +21,6 @@ pub use plan::{JobPlan, RankingPlan, ResourcePlan, TargetPlan, methods_of};
 pub use rankers::RankerChoice;
 pub use size::ByteSize;
 pub use target_filter::TargetFilter;
+pub use toml_file::is_toml;
 pub use toml_file::parse_toml;
 pub use variants::{MethodOverrides, MethodVariants};

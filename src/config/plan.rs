@@ -10,7 +10,7 @@ use super::limits::Limits;
 use super::target_filter::TargetFilter;
 use super::variants::{MethodOverrides, MethodVariants};
 use crate::candidates::TargetKind;
-use crate::corpus::InputFile;
+use crate::corpus::{InputFile, SkippedFiles};
 use crate::error::{Error, Result};
 use crate::model::{DeviceChoice, Precision};
 use crate::ngrams::NgramSettings;
@@ -23,6 +23,8 @@ pub struct JobPlan {
     pub wordnet: Option<PathBuf>,
     /// The corpus. With neither files nor spans, a run reads the built-in sample.
     pub files: Vec<InputFile>,
+    /// What the input's folders hold besides.
+    pub skipped: SkippedFiles,
     pub spans: Option<PathBuf>,
     pub resources: ResourcePlan,
     pub targets: TargetPlan,
@@ -68,7 +70,8 @@ pub struct RankingPlan {
 
 impl JobPlan {
     pub fn new(job: &JobConfig) -> Result<Self> {
-        Self::with_files(job, InputFile::discover(&job.input, &job.reading)?)
+        let (files, skipped) = InputFile::discover(&job.input, &job.reading)?;
+        Ok(Self { skipped, ..Self::with_files(job, files)? })
     }
 
     /// For an executor, which takes the list of files from the driver.
@@ -104,6 +107,7 @@ impl JobPlan {
             limits: job.limits(),
             wordnet: job.wordnet.clone(),
             files,
+            skipped: SkippedFiles::default(),
             spans: job.spans.clone(),
             resources,
             targets,

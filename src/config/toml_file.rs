@@ -6,6 +6,11 @@ use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result};
 
+/// Whether a file's name ends in `.toml`, in any case.
+pub fn is_toml(path: impl AsRef<Path>) -> bool {
+    path.as_ref().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+}
+
 /// Turns the name of a method, model or ranker into a path, if `base` holds such a file or model
 /// folder.
 pub fn resolve_name(name: &mut String, base: &Path) {

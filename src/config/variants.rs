@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Map, Value};
 
 use super::method::Method;
-use super::toml_file::{parse_toml, read_toml};
+use super::toml_file::{is_toml, parse_toml, read_toml};
 use crate::error::{Error, Result};
 
 const METHODS: [(&str, &str); 7] = [
@@ -59,7 +59,7 @@ impl MethodVariants {
 
     /// Whether [`Self::load`] would take `name` for a method.
     pub fn is_name(name: &str) -> bool {
-        name.ends_with(".toml") || METHODS.iter().any(|embedded| embedded.0 == name)
+        is_toml(name) || METHODS.iter().any(|embedded| embedded.0 == name)
     }
 
     /// Loads the built-in method `name`, or the method file at that path.
@@ -67,7 +67,7 @@ impl MethodVariants {
         let path = Path::new(name);
         let method: Method = match METHODS.iter().find(|embedded| embedded.0 == name) {
             Some((_, text)) => parse_toml(text, path)?,
-            None if name.ends_with(".toml") => {
+            None if is_toml(name) => {
                 read_toml::<Method>(path)?.with_paths_from(path.parent().unwrap_or(path))
             }
             None => {

@@ -8,13 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::conllu;
 use super::lines::{BadRecord, refuse_carriage_return};
-use crate::error::{Error, Result};
-use crate::text::{Sentence, stable_id};
+use super::skipped::SkippedFiles;
+use crate::text::{Sentence, Word, stable_id};
 
 /// A chunk ends with the record that takes it past this much text, which is about 400,000 tokens.
 pub(super) const CHUNK_BYTES: usize = 2 << 20;
-/// About how many times as large CoNLL-U is as the text that it describes.
-const CONLLU_BYTES_PER_TEXT_BYTE: usize = 8;
 
 #[derive(Clone, Default)]
 pub struct Chunk {
@@ -23,6 +21,8 @@ pub struct Chunk {
     /// The chunk's [`StoredRecord`]s, serialised with postcard one after another.
     pub bytes: Vec<u8>,
     pub info: ChunkInfo,
+    /// The members of an archive that were left out. Only its last chunk has them.
+    pub skipped: SkippedFiles,
 }
 
 /// What planning needs to know about a chunk without reading it.
@@ -38,13 +38,15 @@ pub struct ChunkInfo {
 /// Text that is still to be annotated.
 #[derive(Serialize, Deserialize)]
 pub struct Paragraph<'a> {
-    /// The line of the input file on which the paragraph starts, from 1.
+    /// The number of the archive's member that holds the paragraph, from 1; otherwise 0.
+    pub member: u64,
+    /// The line of the input file or the member on which the paragraph starts, from 1.
     pub line: u64,
     /// The byte at which the paragraph starts in the text of its JSON, CSV or Parquet row, which may
     /// hold several paragraphs.
     pub offset: usize,
     pub document_id: i64,
-    /// The value of that row's id field.
+    /// The value of that row's id field, or else the member's name.
     pub record: Option<&'a str>,
     pub text: &'a str,
     /// The bytes of `text` at which a new line of the input file starts.
@@ -56,6 +58,7 @@ pub struct Paragraph<'a> {
 impl<'a> Paragraph<'a> {
     pub(super) fn new(line: u64, document_id: i64, text: &'a str) -> Self {
         Self {
+            member: 0,
             line,
             offset: 0,
             document_id,
@@ -77,7 +80,7 @@ impl<'a> Paragraph<'a> {
 #[derive(Serialize, Deserialize)]
 pub(super) enum StoredRecord<'a> {
     Paragraph(#[serde(borrow)] Paragraph<'a>),
-    Conllu { line: u64, document_id: i64, block: &'a str },
+    Conllu { member: u64, name: Option<&'a str>, line: u64, document_id: i64, block: &'a str },
     Rejected { line: u64, reason: &'a str },
 }
 
@@ -89,14 +92,19 @@ pub enum Record<'a> {
 }
 
 impl Chunk {
-    /// The id of the sentence that starts at this place in the input file.
-    pub fn sentence_id(&self, line: u64, byte_in_line: usize) -> i64 {
-        stable_id(self.source.as_bytes(), [line, byte_in_line as u64])
+    /// The id of the sentence that starts at this byte of `paragraph`.
+    pub fn sentence_id(&self, paragraph: &Paragraph, byte: usize) -> i64 {
+        self.id_at(paragraph.member, paragraph.line, (paragraph.offset + byte) as u64)
     }
 
-    /// The id of the document that starts on `line`.
-    pub fn document_id(&self, line: u64) -> i64 {
-        stable_id(self.source.as_bytes(), [line, u64::MAX])
+    /// The id of the document that starts on `line` of the file, or of an archive's `member`.
+    pub fn document_id(&self, member: u64, line: u64) -> i64 {
+        self.id_at(member, line, u64::MAX)
+    }
+
+    fn id_at(&self, member: u64, line: u64, byte: u64) -> i64 {
+        // Members count from the top bit down, so a file that is no archive hashes its line alone.
+        stable_id(self.source.as_bytes(), [member.reverse_bits() | line, byte])
     }
 
     pub fn records<'a>(&'a self) -> impl Iterator<Item = Record<'a>> {
@@ -113,54 +121,24 @@ impl Chunk {
             StoredRecord::Rejected { line, reason } => {
                 Some(Record::Rejected(BadRecord { line, reason: reason.into() }))
             }
-            StoredRecord::Conllu { line, document_id, block } => {
+            StoredRecord::Conllu { member, name, line, document_id, block } => {
                 let lines: Vec<_> = (line..).zip(block.split_terminator('\n')).collect();
-                let with_ids =
-                    |sentence| Sentence { id: self.sentence_id(line, 0), document_id, ..sentence };
+                let (id, record) = (self.id_at(member, line, 0), name.map(Word::from));
+                let with_ids = |sentence| Sentence { id, document_id, record, ..sentence };
                 match refuse_carriage_return(line, block).and_then(|()| conllu::parse_block(&lines))
                 {
                     // A block of comments alone has no sentence.
                     Ok(sentence) => sentence.map(with_ids).map(Record::Annotated),
-                    Err(reject) => Some(Record::Rejected(reject)),
+                    Err(BadRecord { line, reason }) => {
+                        Some(Record::Rejected(BadRecord { line, reason: in_member(name, &reason) }))
+                    }
                 }
             }
         })
     }
 }
 
-/// Collects the records that a format's reader finds, and passes on each chunk when it is full.
-pub(super) struct Chunker<'a> {
-    /// The chunk that is being filled.
-    pub chunk: Chunk,
-    /// The amount of text at which a chunk is full.
-    pub target_bytes: usize,
-    pub emit: &'a mut dyn FnMut(Chunk) -> Result<()>,
-}
-
-impl Chunker<'_> {
-    pub fn push(&mut self, record: &StoredRecord) -> Result<()> {
-        let Chunk { bytes, info, .. } = &mut self.chunk;
-        *bytes = postcard::to_extend(record, std::mem::take(bytes)).map_err(Error::internal)?;
-        info.records += 1;
-        info.is_annotated |= matches!(record, StoredRecord::Conllu { .. });
-        info.prose_bytes += match record {
-            StoredRecord::Paragraph(paragraph) => paragraph.text.len() + 1,
-            StoredRecord::Conllu { block, .. } => block.len() / CONLLU_BYTES_PER_TEXT_BYTE,
-            StoredRecord::Rejected { .. } => 0,
-        } as u64;
-        // Rejected records add no prose, so the stored size has a limit of its own.
-        let is_full = info.prose_bytes as usize >= self.target_bytes
-            || bytes.len() >= CONLLU_BYTES_PER_TEXT_BYTE * CHUNK_BYTES;
-        if is_full { self.flush() } else { Ok(()) }
-    }
-
-    pub fn reject(&mut self, line: u64, reason: &str) -> Result<()> {
-        self.push(&StoredRecord::Rejected { line, reason })
-    }
-
-    pub fn flush(&mut self) -> Result<()> {
-        let next = Chunk { source: self.chunk.source.clone(), ..Chunk::default() };
-        let full = std::mem::replace(&mut self.chunk, next);
-        if full.bytes.is_empty() { Ok(()) } else { (self.emit)(full) }
-    }
+/// Adds the name of an archive's member to the reason for rejecting one of its records.
+pub(super) fn in_member(name: Option<&str>, reason: &str) -> String {
+    name.map_or(reason.into(), |name| format!("in {name:?}: {reason}"))
 }

@@ -39,6 +39,13 @@ pub fn parse_block(lines: &[(u64, &str)]) -> Result<Option<Sentence>, BadRecord>
             fields.push(&content[std::mem::replace(&mut start, at + 1)..at]);
         }
         fields.push(&content[start..]);
+        // spaCy makes a token of extra white space, whose form and lemma may hold tabs themselves.
+        let is_white_space =
+            fields.len() >= 10 && !fields[1].is_empty() && fields[1].trim().is_empty()
+                || fields.len() > 10 && fields[1..3].iter().all(|field| field.trim().is_empty());
+        if is_white_space {
+            fields.splice(1..fields.len() - 6, ["_", "_", "SPACE"]);
+        }
         let &[id, form, lemma, upos, xpos, feats, head, deprel, _, misc] = fields.as_slice() else {
             return Err(reject(format!(
                 "expected 10 tab-separated fields, found {}",
@@ -70,11 +77,8 @@ pub fn parse_block(lines: &[(u64, &str)]) -> Result<Option<Sentence>, BadRecord>
                     "UPOS {upos:?} is not a universal tag; other tags belong in column 5"
                 )));
             }
-            let xpos = if xpos == "_" {
-                en::penn::from_features(upos, feats).unwrap_or(xpos)
-            } else {
-                xpos
-            };
+            let from_features = || en::penn::from_features(upos, feats);
+            let xpos = if en::penn::is_tag(xpos) { xpos } else { from_features().unwrap_or(xpos) };
             let head = if head == "_" { 0 } else { number("HEAD", head)? };
             tokens.push(Token {
                 span: 0..0,
@@ -103,6 +107,12 @@ pub fn parse_block(lines: &[(u64, &str)]) -> Result<Option<Sentence>, BadRecord>
             return Err(BadRecord { line, reason });
         }
     }
+    if tokens.iter().any(|token| token.upos == "SPACE") {
+        remove_white_space(&mut tokens, &mut surfaces);
+        if tokens.is_empty() {
+            return Ok(None);
+        }
+    }
     let (text, starts) = stated_text
         .and_then(|text| Some((text.to_owned(), locate(text, &surfaces)?)))
         .unwrap_or_else(|| join_forms(&surfaces));
@@ -110,6 +120,29 @@ pub fn parse_block(lines: &[(u64, &str)]) -> Result<Option<Sentence>, BadRecord>
         assign_spans(&mut tokens[surface.words.clone()], surface.form, start);
     }
     Ok(Some(Sentence { line, text, tokens, ..Sentence::default() }))
+}
+
+/// Removes spaCy's tokens of white space, which would stand between a word and its neighbours.
+fn remove_white_space(tokens: &mut Vec<Token>, surfaces: &mut Vec<SurfaceToken>) {
+    let is_space: Vec<_> = tokens.iter().map(|token| token.upos == "SPACE").collect();
+    // At each index, the number of words before it; so also the new ID of each old one.
+    let mut before = vec![0];
+    is_space.iter().for_each(|&skip| before.push(before[before.len() - 1] + usize::from(!skip)));
+    let heads: Vec<_> = tokens.iter().map(|token| token.head as usize).collect();
+    for (at, token) in tokens.iter_mut().enumerate() {
+        // A word that hung from white space takes that token's head.
+        let above =
+            std::iter::successors(Some(heads[at]), |&head| Some(heads[head.checked_sub(1)?]));
+        let head = above.take(4).find(|&head| head == 0 || !is_space[head - 1]);
+        token.head = head.filter(|&head| head != at + 1).map_or(0, |head| before[head] as u32);
+    }
+    tokens.retain(|token| token.upos != "SPACE");
+    for SurfaceToken { words, space_after, .. } in surfaces.iter_mut() {
+        let next_is_space = is_space.get(words.end) == Some(&true);
+        (*words, *space_after) =
+            (before[words.start]..before[words.end], *space_after || next_is_space);
+    }
+    surfaces.retain(|surface| !surface.words.is_empty());
 }
 
 /// Whether `tag` is a universal tag. A blank, version 1's CONJ and spaCy's SPACE also pass.

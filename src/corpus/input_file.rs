@@ -8,14 +8,16 @@ use serde::{Deserialize, Serialize};
 
 use super::find::{FoundFile, find_files};
 use super::options::{InputFormat, ReadOptions};
+use super::skipped::SkippedFiles;
 use super::stamp::FileStamp;
 use crate::error::{Error, Result};
 use crate::text::is_listed;
 
 /// The extensions of formats that would be misread as prose, and so are refused.
-const UNSUPPORTED: &str = "7z doc docx epub htm html odt pdf rtf tar tgz xls xlsx xml zip";
+const UNSUPPORTED: &str =
+    "7z arrow doc docx epub feather htm html odt pdf pptx rar rtf xls xlsx xml";
 /// The extensions of compressed files.
-const COMPRESSIONS: &str = "gz zst zstd bz2 xz";
+const COMPRESSIONS: &str = "gz zst zstd bz2 xz tgz zip";
 
 /// A file, an object on remote storage, or a stream. The output tables call it a source.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -31,7 +33,7 @@ pub struct InputFile {
 
 impl InputFile {
     pub fn new(name: String, path: PathBuf, reading: &ReadOptions) -> Result<Self> {
-        let lower = name.to_lowercase();
+        let lower = name.rsplit('/').next().unwrap_or_default().to_lowercase();
         // The last extension that is not a compression's: "csv" in "a.csv.gz".
         let extension = lower
             .rsplit('.')
@@ -39,6 +41,8 @@ impl InputFile {
             .find(|part| !is_listed(COMPRESSIONS, part));
         let format = match extension {
             _ if reading.format.is_some() => reading.format,
+            // In "a.csv.zip", each member's own name gives its format.
+            _ if lower.ends_with(".zip") => None,
             Some("conllu" | "conll") => Some(InputFormat::Conllu),
             Some("jsonl" | "ndjson" | "json") => Some(InputFormat::Jsonl),
             Some("csv" | "tsv" | "tab") => Some(InputFormat::Csv),
@@ -80,7 +84,7 @@ impl InputFile {
     /// Finds files in which each line is a record, such as n-gram counts or thesaurus scores.
     /// Within a folder, only the files that are `wanted` are taken.
     pub fn lists(inputs: &[PathBuf], wanted: impl Fn(&Path) -> bool) -> Result<Vec<Self>> {
-        let files = find_files(inputs, &wanted)?.into_iter();
+        let files = find_files(inputs, &wanted)?.0.into_iter();
         Ok(files
             .map(|(name, FoundFile { path, stamp })| Self {
                 name,
@@ -91,12 +95,16 @@ impl InputFile {
             .collect())
     }
 
-    /// The corpus files that `inputs` name, in the order of their names. An input is a file, a
-    /// folder, a pattern, or `-`.
-    pub fn discover(inputs: &[PathBuf], reading: &ReadOptions) -> Result<Vec<Self>> {
+    /// The corpus files that `inputs` name, in the order of their names, and those that are left
+    /// out. An input is a file, a folder, a pattern, or `-`.
+    pub fn discover(
+        inputs: &[PathBuf],
+        reading: &ReadOptions,
+    ) -> Result<(Vec<Self>, SkippedFiles)> {
         reading.encoding()?;
         let mut by_name = BTreeMap::new();
-        for (name, FoundFile { path, stamp }) in find_files(inputs, &|_| true)? {
+        let (found, skipped) = find_files(inputs, &|_| true)?;
+        for (name, FoundFile { path, stamp }) in found {
             let file = Self { stamp, ..Self::new(name.clone(), path.clone(), reading)? };
             if let Some(other) = by_name.insert(name, file) {
                 return Err(Error::Usage(format!(
@@ -108,6 +116,6 @@ impl InputFile {
                 )));
             }
         }
-        Ok(by_name.into_values().collect())
+        Ok((by_name.into_values().collect(), skipped))
     }
 }

@@ -1,5 +1,6 @@
-//! Reads the user's input: text, JSON Lines, CSV, Parquet and CoNLL-U, plain or compressed. The
-//! rest of the pipeline sees only chunks, whatever the format was.
+//! Reads the user's input: text, JSON, CSV, Parquet, CoNLL-U and the formats of well-known corpora,
+//! plain, compressed or in archives. The rest of the pipeline sees only chunks, whatever the format
+//! was.
 //!
 //! [`InputFile::discover`] turns paths and patterns into [`InputFile`]s, each with its
 //! [`ReadOptions`]. [`split_in_groups`] reads them and cuts them into [`Chunk`]s, the unit of work
@@ -11,6 +12,7 @@
 //! 16 MiB, so memory does not grow with the file.
 
 mod chunk;
+mod chunker;
 mod conllu;
 mod find;
 mod formats;
@@ -19,6 +21,7 @@ mod lines;
 mod local_file;
 mod open;
 mod options;
+mod skipped;
 mod small_files;
 mod split;
 mod stamp;
@@ -31,5 +34,6 @@ pub use input_file::InputFile;
 pub use lines::{BadRecord, refuse_carriage_return};
 pub use local_file::LocalFile;
 pub use options::{InputFormat, LineLayout, ReadOptions, RejectBudget};
+pub use skipped::SkippedFiles;
 pub use small_files::{for_each_line, read_to_string};
 pub use split::{check_start, first_chunk, read_treebank, split_in_groups};

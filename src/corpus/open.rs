@@ -19,6 +19,8 @@ pub const STANDARD_INPUT: &str = "-";
 const MAX_COMPRESSION_RATIO: u64 = 250;
 /// Up to this decompressed size, any ratio is allowed.
 const ALWAYS_ALLOWED_BYTES: u64 = 32 << 20;
+/// The largest window of zstd, which `zstd --long=31` uses. It is held in memory, up to 2 GiB.
+const ZSTD_WINDOW_LOG: u32 = 31;
 /// The memory limit of the xz decoder. A file from `xz -9` needs a quarter of it.
 const XZ_MEMORY_KB: u32 = 256 << 10;
 
@@ -34,14 +36,23 @@ pub fn open_raw(path: &Path) -> Result<Box<dyn Read>> {
 /// Opens and decompresses a file. Its text is converted to UTF-8 from the encoding that a
 /// byte-order mark names, or else from `encoding`. With neither, the bytes pass unchecked.
 pub fn open(path: &Path, encoding: Option<&'static Encoding>) -> Result<impl BufRead + use<>> {
-    let decompressed = decompress(open_raw(path)?).at(path)?;
+    let guard = BombGuard::default();
+    let decompressed = guard.decompress(Box::new(guard.stored(open_raw(path)?))).at(path)?;
+    Ok(decode_stream(decompressed, encoding))
+}
+
+/// Converts text to UTF-8 as [`open`] does.
+pub fn decode_stream<R: Read>(
+    bytes: R,
+    encoding: Option<&'static Encoding>,
+) -> impl BufRead + use<R> {
     let decoded = DecodeReaderBytesBuilder::new()
         .encoding(encoding)
         .bom_override(true)
         .utf8_passthru(true)
         .strip_bom(true)
-        .build(decompressed);
-    Ok(BufReader::with_capacity(1 << 16, decoded))
+        .build(bytes);
+    BufReader::with_capacity(1 << 16, decoded)
 }
 
 type PeekedReader<R> = io::Chain<Cursor<Vec<u8>>, R>;
@@ -63,44 +74,74 @@ pub fn refuse_bomb(compressed: u64, decompressed: u64) -> io::Result<()> {
     )))
 }
 
-/// Wraps `file` in the decoder that its magic bytes call for, if any.
-fn decompress(file: Box<dyn Read>) -> io::Result<Box<dyn Read>> {
-    let (start, file) = peek(file, 10)?;
-    let compressed = Rc::new(Cell::new(0));
-    let counter = compressed.clone();
-    let file = BufReader::new(CountingReader {
-        inner: file,
-        on_read: move |bytes| {
-            counter.set(counter.get() + bytes);
+/// Holds what all the decoders of one file put out against the size of that file. One guard serves
+/// all the members of an archive, so that many small bombs count as one large one.
+#[derive(Default)]
+pub struct BombGuard {
+    stored: Rc<Cell<u64>>,
+    unpacked: Rc<Cell<u64>>,
+}
+
+impl BombGuard {
+    /// Counts what is read from the file itself.
+    pub fn stored<R: Read>(&self, inner: R) -> impl Read + use<R> {
+        let stored = self.stored.clone();
+        let on_read = move |bytes| {
+            stored.set(stored.get() + bytes);
             Ok(())
-        },
-    });
-    let decoder: Box<dyn Read> = match start[..] {
-        [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(file)),
-        // The second pattern is the skippable frame with which parallel zstd starts.
-        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-            Box::new(zstd::Decoder::with_buffer(file)?)
-        }
-        [b'B', b'Z', b'h', b'1'..=b'9', ..] => Box::new(bzip2::bufread::MultiBzDecoder::new(file)),
-        [0xfd, b'7', b'z', b'X', b'Z', ..] => {
-            Box::new(lzma_rust2::XzReader::new_mem_limit(file, true, XZ_MEMORY_KB))
-        }
-        _ => return Ok(Box::new(file)),
-    };
-    let mut decompressed = 0;
-    Ok(Box::new(CountingReader {
-        inner: decoder,
-        on_read: move |bytes| {
-            decompressed += bytes;
-            refuse_bomb(compressed.get(), decompressed)
-        },
-    }))
+        };
+        CountingReader { inner, on_read }
+    }
+
+    /// Takes `bytes` for the size of a file that is not read from start to end.
+    pub fn count_stored(&self, bytes: u64) {
+        self.stored.set(bytes);
+    }
+
+    /// Counts what is read from a decoder, and fails once that is too much.
+    pub fn unpacked<R: Read>(&self, inner: R) -> impl Read + use<R> {
+        let (stored, unpacked) = (self.stored.clone(), self.unpacked.clone());
+        let on_read = move |bytes| {
+            unpacked.set(unpacked.get() + bytes);
+            refuse_bomb(stored.get(), unpacked.get())
+        };
+        CountingReader { inner, on_read }
+    }
+
+    /// Counts only a tenth of `bytes` of a tar's headers and padding, which shrink far more than
+    /// text. That tenth still stops a bomb of nothing but headers.
+    pub fn discount(&self, bytes: u64) {
+        self.unpacked.set(self.unpacked.get().saturating_sub(bytes / 10 * 9));
+    }
+
+    /// Wraps `content` in the decoder that its magic bytes call for, if any.
+    pub fn decompress<'a>(&self, content: Box<dyn Read + 'a>) -> io::Result<Box<dyn Read + 'a>> {
+        let (start, content) = peek(content, 10)?;
+        let content = BufReader::new(content);
+        let decoder: Box<dyn Read> = match start[..] {
+            [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(content)),
+            // The second pattern is the skippable frame with which parallel zstd starts.
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+                let mut decoder = zstd::Decoder::with_buffer(content)?;
+                decoder.window_log_max(ZSTD_WINDOW_LOG)?;
+                Box::new(decoder)
+            }
+            [b'B', b'Z', b'h', b'1'..=b'9', ..] => {
+                Box::new(bzip2::bufread::MultiBzDecoder::new(content))
+            }
+            [0xfd, b'7', b'z', b'X', b'Z', ..] => {
+                Box::new(lzma_rust2::XzReader::new_mem_limit(content, true, XZ_MEMORY_KB))
+            }
+            _ => return Ok(Box::new(content)),
+        };
+        Ok(Box::new(self.unpacked(decoder)))
+    }
 }
 
 /// A reader that reports the size of each read to `on_read`, which may fail it.
-struct CountingReader<R, F> {
-    inner: R,
-    on_read: F,
+pub struct CountingReader<R, F> {
+    pub inner: R,
+    pub on_read: F,
 }
 
 impl<R: Read, F: FnMut(u64) -> io::Result<()>> Read for CountingReader<R, F> {

@@ -16,12 +16,14 @@ use crate::error::{Error, Result};
 pub struct ReadOptions {
     pub format: Option<InputFormat>,
     pub layout: Option<LineLayout>,
-    /// The field or column with the text. A dot leads into a nested JSON object.
+    /// The field or column with the text. A dot leads into a JSON object or a Parquet struct.
     pub text_field: Option<String>,
     /// The field or column that names a record. By default `id`, if there is one.
     pub id_field: Option<String>,
     /// The encoding of text that is not UTF-8 and has no byte-order mark, such as `windows-1252`.
     pub encoding: Option<String>,
+    /// `false` for a table whose first row is data. Its columns are then named 1, 2, 3 and so on.
+    pub header: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -33,6 +35,12 @@ pub enum InputFormat {
     /// A table with commas, semicolons, tabs or bars between its fields.
     Csv,
     Parquet,
+    /// A number, a tab and a text on each line.
+    Leipzig,
+    /// A text with `__label__` words on each line.
+    Fasttext,
+    /// Articles between `<doc>` tags.
+    Wikiextractor,
 }
 
 /// What a line of text is.

@@ -101,7 +101,7 @@ fn the_header_is_found_below_a_title_and_doubt_is_an_error() {
             .ends_with("both \"text\" and \"body\" could be the text; choose with --text-field")
     );
     assert!(records("x.jsonl", "{\"prose\":\"a\"}").contains("which of \"prose\" is the text?"));
-    assert!(records("x.json", "[\n{\"text\":\"a\"}\n]").contains("is not JSON Lines"));
+    assert!(records("x.json", "{\n\"text\":\"a\"\n}").contains("is neither JSON Lines nor"));
 }
 
 #[test]
@@ -109,6 +109,9 @@ fn a_row_is_never_taken_for_the_header() {
     assert!(
         records("x.csv", "id,tweet,type\n1,a,post\n2,b,comment\n3,c,post").contains("is the text?")
     );
+    for headless in ["Fine.\t1\nNo style, content, or wit.\t0", "1,Fine.\n2,Text,me\n3,a,b"] {
+        assert!(records("x.csv", headless).contains("--no-header"), "{headless}");
+    }
     assert_eq!(records("x.csv", "text\na\n\nLike, comment, go"), "2 A a/4 B Like, comment, go");
     assert_eq!(records("x.csv", "Survey,,\nType:,Review,\n,,\nid,text,score\n1,a,5"), "5 A a");
     assert_eq!(records("x.csv", "id,text,\"How\nso?\"\n1,a,b"), "3 A a");
@@ -119,6 +122,18 @@ fn what_other_programs_write_is_read() {
     assert_eq!(records("x.tsv", "text\tn\n\"a\nb\"\t1\nc\t2"), "2 A a/2 A b/4 B c");
     assert_eq!(records("x.txt", "id\ttext\r1\ta\r2\tb\r"), "2 A a/3 B b");
     assert_eq!(records("x.txt", r#"{ "text": "NaN \" NaN", "n": NaN }"#), "1 A NaN \" NaN");
+    // Spark's default for `escape` is a backslash. In RFC 4180 that is an ordinary character.
+    let escapes = ["text,n", r#""a \"b\", c\\ \"d\"",1"#, r#""C:\",2"#, r#""\""e""",3"#].join("\n");
+    assert_eq!(records("x.csv", escapes), r#"2 A a "b", c\ "d"/3 B C:\/4 C \"e""#);
+    assert_eq!(records("x.txt", "__label__1\u{a0}a b"), "1 A a b");
+    let titled = records("x.txt", format!("Title\n{}", "7\ta\n".repeat(9)));
+    assert!(titled.starts_with("1 ! does not start with a number and a tab/2 A a/"), "{titled}");
+    let pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n";
+    assert!(records("x.parquet", pointer).contains("git lfs pull"));
+    assert!(records("x.json", r#"{"data":[{"text":"a"}]}"#).contains("jq .data"));
+    let article = "<doc id=\"1\" title=\"A\">\nSection::::B.\n&lt;templatestyles src=\"s\" /&gt;\n\
+                   c &lt;a href=\"D\"&gt;d&lt;/a&gt; &lt; e\n</doc>";
+    assert_eq!(records("wiki_00", article), "2 A B./4 A c d < e");
     assert!(records("x.csv", "id,text,,\n1,a, b, c").starts_with("2 ! has 4 fields"));
     let joined = records("x.conllu", "\n# text = a\r1\ta\t_\tX\tX\t_\t0\troot\t_\t_\r");
     assert!(joined.starts_with("2 ! holds a bare carriage return"), "{joined}");

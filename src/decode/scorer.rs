@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::cached_model::CachedModel;
 use crate::error::{Error, Result};
-use crate::model::{AdaptedEncoder, Encoder, HeadKind, Seq2SeqModel};
+use crate::model::{AdaptedEncoder, Encoder, HeadKind, ModelKind, Seq2SeqModel};
 
 /// The table of a method file that configures one scorer, such as `[paraphraser]`.
 pub trait ScorerSettings {
@@ -18,6 +18,10 @@ pub trait ScorerSettings {
     /// The Hugging Face id or the folder of the checkpoint. With none, the scorer is not loaded.
     fn model(&self) -> Option<&String>;
     fn model_mut(&mut self) -> Option<&mut String>;
+    /// What the checkpoint must be, which is checked before its weights are downloaded.
+    fn model_kind(&self) -> ModelKind {
+        ModelKind::Encoder
+    }
     /// The name or the path of the adapter that goes with the checkpoint.
     fn adapter(&self) -> Option<&String> {
         None

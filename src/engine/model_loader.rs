@@ -14,7 +14,7 @@ use crate::decode::{CachedModel, Checkpoint, Scorers};
 use crate::error::{Error, Result};
 use crate::model::{
     AdaptedEncoder, Adapter, Device, DeviceChoice, DeviceKind, Encoder, HeadKind, ModelFiles,
-    Placement, Precision, Seq2SeqModel,
+    ModelKind, Placement, Precision, Seq2SeqModel,
 };
 use crate::store::io::{CacheKey, ModelCache};
 use crate::util::progress::Progress;
@@ -91,8 +91,10 @@ impl ModelLoader {
             if placements.is_empty() {
                 placements = choose()?;
             }
-            if !files.contains_key(name) {
-                files.insert(name.clone(), ModelFiles::resolve(name, progress)?);
+            // A model that another scorer named was resolved without its pooling.
+            let kind = scorer.model_kind();
+            if !files.contains_key(name) || kind == ModelKind::SentenceEncoder {
+                files.insert(name.clone(), ModelFiles::resolve(name, kind, progress)?);
             }
         }
         for scorer in unnamed {

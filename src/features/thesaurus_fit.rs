@@ -63,8 +63,9 @@ impl<'a> SentenceContexts<'a> {
                 _ => return,
             };
             contexts.dependency_count += 1;
-            if let Some((relation, word)) = thesaurus.relations().id(&relation).zip(ids[other]) {
-                contexts.add_dependency(relation, word);
+            if let Some(word) = ids[other] {
+                thesaurus
+                    .for_each_id_of(&relation, |relation| contexts.add_dependency(relation, word));
             }
         });
         contexts

@@ -12,6 +12,7 @@ use super::backend::Backend;
 use super::device::Device;
 use super::embeddings::Embeddings;
 use super::hub::{self, ModelFiles};
+use super::pooling::Pooling;
 use super::projection::{project_to_vocabulary, require_finite};
 use super::tokenizer::Tokenizer;
 use super::transformer::Sequence;
@@ -89,6 +90,7 @@ pub struct Encoder {
     pub embeddings: Embeddings,
     /// The hidden size, which is the length of a token vector.
     pub width: usize,
+    pub pooling: Pooling,
     network: Box<dyn EncoderNetwork>,
     output: Option<OutputRows>,
 }
@@ -116,7 +118,14 @@ impl Encoder {
         let tokenizer = Arc::new(Tokenizer::read(&path, Some(config.max_positions()))?);
         let width = network.base.width;
         let embeddings = Embeddings::new(embedding_table, width, tokenizer.clone());
-        Ok(Self { tokenizer, embeddings, width, network: Box::new(network), output })
+        Ok(Self {
+            tokenizer,
+            embeddings,
+            width,
+            pooling: files.pooling,
+            network: Box::new(network),
+            output,
+        })
     }
 
     /// Returns the last layer's hidden state of every token, one sequence after another.

@@ -24,7 +24,7 @@ impl ObjectStoreRegistry for StoreRegistry {
     fn get_store(&self, url: &Url) -> Result<Arc<dyn ObjectStore>> {
         #[cfg(feature = "s3")]
         if let ("s3", Some(bucket)) = (url.scheme(), url.host_str()) {
-            return crate::store::io::client(bucket).map_err(super::error::to_datafusion_error);
+            return Ok(crate::store::io::client(bucket).map_err(super::error::to_datafusion_error)?);
         }
         self.0.get_store(url)
     }

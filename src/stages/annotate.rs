@@ -21,7 +21,7 @@ use crate::store::tables::{self, Cell, TableWriter};
 use crate::store::tasks::{Stage, Task, TaskResult, TaskStore};
 use crate::text::Sentence;
 
-pub const ANNOTATE: Stage = Stage { name: "annotate", version: 3 };
+pub const ANNOTATE: Stage = Stage { name: "annotate", version: 4 };
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct AnnotationSummary {

@@ -39,11 +39,13 @@ pub fn read_spans(
         |chunk, out| {
             let (mut worker, content) = (annotator.worker(), chunk.read()?);
             let (mut sentences, mut listed, mut faults) = (Vec::new(), Vec::new(), Vec::new());
-            let mut add = |line: u64, text: &str| {
+            let mut add = |paragraph: &Paragraph| {
+                let Paragraph { member, line, text, .. } = *paragraph;
                 let marked: MarkedSpan =
                     serde_json::from_str(text).map_err(|cause| cause.to_string())?;
                 let (sentence, index) = marked.annotate(&mut worker)?;
-                let (id, document_id) = (content.sentence_id(line, 0), content.document_id(line));
+                let (id, document_id) =
+                    (content.sentence_id(paragraph, 0), content.document_id(member, line));
                 let sentence = Sentence { id, document_id, line, ..sentence };
                 listed.push(ListedTarget::new(
                     sentences.len(),
@@ -54,8 +56,11 @@ pub fn read_spans(
             };
             for record in content.records() {
                 match record {
-                    Record::Paragraph(Paragraph { line, text, .. }) => faults
-                        .extend(add(line, text).err().map(|reason| BadRecord { line, reason })),
+                    Record::Paragraph(paragraph) => faults.extend(
+                        add(&paragraph)
+                            .err()
+                            .map(|reason| BadRecord { line: paragraph.line, reason }),
+                    ),
                     Record::Rejected(fault) => faults.push(fault),
                     Record::Annotated(_) => {}
                 }

@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::rejects::RejectCounts;
-use crate::corpus::{self, BadRecord, Chunk, ChunkInfo, InputFile, LocalFile, Paragraph, Record};
+use crate::corpus::{
+    self, BadRecord, Chunk, ChunkInfo, InputFile, LocalFile, Paragraph, Record, SkippedFiles,
+};
 use crate::error::{Error, IoContext, ParseContext, Result};
 use crate::exec::{Partition, Runner};
 use crate::store::io::{Fingerprint, Format, StoredFile, remote};
@@ -17,8 +19,8 @@ use crate::util::progress::Unit;
 use crate::util::threads::map_on_threads;
 
 const HASH: Stage = Stage { name: "hash files", version: 1 };
-pub const SPLIT: Stage = Stage { name: "split", version: 2 };
-const FORMAT: Format = Format { tag: b"chunks", name: "chunk", version: 1 };
+pub const SPLIT: Stage = Stage { name: "split", version: 3 };
+const FORMAT: Format = Format { tag: b"chunks", name: "chunk", version: 2 };
 /// One of zstd's fast levels, since a compressed input file is split by a single reader.
 const COMPRESSION_LEVEL: i32 = -1;
 
@@ -28,6 +30,8 @@ const COMPRESSION_LEVEL: i32 = -1;
 pub struct ChunkFile {
     pub source: String,
     pub facts: ChunkInfo,
+    #[serde(default, skip_serializing_if = "SkippedFiles::is_empty")]
+    pub skipped: SkippedFiles,
     content: Fingerprint,
     bytes: u64,
     #[serde(skip)]
@@ -53,13 +57,14 @@ impl Partition for InputFile {
 }
 
 impl ChunkFile {
-    fn write(Chunk { source, bytes, info }: &Chunk, file: PathBuf) -> Result<Self> {
+    fn write(Chunk { source, bytes, info, skipped }: &Chunk, file: PathBuf) -> Result<Self> {
         zstd::bulk::compress(bytes, COMPRESSION_LEVEL)
             .and_then(|packed| fs::write(&file, [FORMAT.header(), packed].concat()))
             .at(&file)?;
         Ok(Self {
             source: source.clone(),
             facts: *info,
+            skipped: skipped.clone(),
             content: Fingerprint::of_bytes(bytes),
             bytes: bytes.len() as u64,
             file: None,
@@ -76,7 +81,7 @@ impl ChunkFile {
         if Fingerprint::of_bytes(&bytes) != self.content {
             return Err(Error::invalid(file, "damaged; delete it and run again"));
         }
-        Ok(Chunk { source: self.source.clone(), info: self.facts, bytes })
+        Ok(Chunk { source: self.source.clone(), info: self.facts, bytes, ..Chunk::default() })
     }
 
     /// Visits each line of a list of counts or scores. A skipped line would falsify the rest, so
@@ -123,7 +128,10 @@ pub fn split_within(
         runner.record(&*meter, task.reused, tasks, 1);
         Ok(with_paths(&task, source)?)
     })?;
-    Ok(by_source.concat())
+    let (chunks, mut skipped) = (by_source.concat(), SkippedFiles::default());
+    chunks.iter().for_each(|chunk| skipped.extend(&chunk.skipped));
+    skipped.report(runner.progress);
+    Ok(chunks)
 }
 
 /// For a dry run: the chunks of `source`, if an earlier run made them.

@@ -2,6 +2,7 @@
 //!
 //! The mutations are seeded. LEXSUB_FUZZ_SECONDS sets a least time for each test.
 
+use std::io::Read;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::time::Instant;
@@ -40,33 +41,33 @@ fn mutate(bytes: &mut Vec<u8>, random: &mut fastrand::Rng) {
 }
 
 /// Calls `parse` with a folder of `files`, again and again, with one of them damaged each time.
-fn fuzz(files: &[(&str, &str)], mut parse: impl FnMut(&Path) -> Result<()>) {
+fn fuzz(files: &[(&str, impl AsRef<[u8]>)], mut parse: impl FnMut(&Path) -> Result<()>) {
     let (folder, start) = (tempfile::tempdir().unwrap(), Instant::now());
     let write = |name, bytes: &[u8]| std::fs::write(folder.path().join(name), bytes).unwrap();
-    files.iter().for_each(|(name, good)| write(name, good.as_bytes()));
+    files.iter().for_each(|(name, good)| write(name, good.as_ref()));
     parse(folder.path()).unwrap();
     let seconds =
         std::env::var("LEXSUB_FUZZ_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
     let (mut random, mut rounds) = (fastrand::Rng::with_seed(7), 0);
     while rounds < LEAST_ROUNDS || start.elapsed().as_secs() < seconds {
         let (name, good) = &files[rounds % files.len()];
-        let mut bytes = good.as_bytes().to_vec();
+        let mut bytes = good.as_ref().to_vec();
         (0..random.usize(1..6)).for_each(|_| mutate(&mut bytes, &mut random));
         write(name, &bytes);
         let outcome = catch_unwind(AssertUnwindSafe(|| parse(folder.path())));
         assert!(outcome.is_ok(), "{name}: {:?}", String::from_utf8_lossy(&bytes));
-        write(name, good.as_bytes());
+        write(name, good.as_ref());
         rounds += 1;
     }
     println!("{}: {rounds} rounds", files[0].0);
 }
 
 /// Fuzzes a corpus reader and the annotator after it, whose spans must lie within their sentence.
-fn fuzz_corpus(name: &str, good: &str) {
+fn fuzz_corpus(name: &str, good: impl AsRef<[u8]>) {
     let annotator = Annotator::embedded(lexicon::for_tests()).unwrap();
     fuzz(&[(name, good)], |folder| {
         split_in_groups(
-            &InputFile::discover(&[folder.join(name)], &ReadOptions::default())?,
+            &InputFile::discover(&[folder.join(name)], &ReadOptions::default())?.0,
             1,
             |chunks| {
                 for sentence in chunks.iter().flat_map(|chunk| annotator.annotate_chunk(chunk).0) {
@@ -94,7 +95,7 @@ fn conllu() {
     let block = "# newdoc\n# text = don't go\n1-2 don't _ _ _ _ _ _ _ _\n1 do do AUX _ _ 3 aux _ _\n2 n't _ PART RB _ 3 advmod _ _\n2.1 x _ _ _ _ _ _ _ _\n3 go go VERB _ Tense=Past 0 root _ SpaceAfter=No\n\n";
     let tabbed =
         |line: &str| if line.starts_with('#') { line.into() } else { line.replace(' ', "\t") };
-    fuzz_corpus("a.conllu", &block.split_inclusive('\n').map(tabbed).collect::<String>());
+    fuzz_corpus("a.conllu", block.split_inclusive('\n').map(tabbed).collect::<String>());
 }
 
 #[test]
@@ -107,6 +108,36 @@ fn json_lines() {
     fuzz_corpus(
         "a.jsonl",
         "{\"id\":1,\"text\":\"A b.\\r\\n\\u00e9 c\"}\n{\"text\":null,\"x\":{\"y\":[1]}}\n",
+    );
+}
+
+#[test]
+fn json_array() {
+    fuzz_corpus(
+        "a.json",
+        r#"[{"text":"A \"b\" \ud83d.","x":[1,{"y":"],"}]}, {"text":"\ud83d\ude00 c"}]"#,
+    );
+}
+
+#[test]
+fn labelled_lines_and_articles() {
+    fuzz_corpus("leipzig", "1\tA b.\n2\tC d.\n");
+    fuzz_corpus("fasttext", "__label__a A b.\nC d. __label__b\n");
+    fuzz_corpus("wiki_00", "<doc id=\"1\" url=\"u\" title=\"A\">\nA\n\nB &amp; c.\n</doc>\n");
+    fuzz_corpus("spacy.conllu", include_str!("../../tests/fixtures/corpora/spacy.conllu"));
+}
+
+#[test]
+fn archives_and_crawls() {
+    let unpacked = |packed: &[u8]| {
+        let mut bytes = Vec::new();
+        flate2::read::MultiGzDecoder::new(packed).read_to_end(&mut bytes).map(|_| bytes).unwrap()
+    };
+    fuzz_corpus("a.zip", include_bytes!("../../tests/fixtures/corpora/texts.zip"));
+    fuzz_corpus("a.tar", unpacked(include_bytes!("../../tests/fixtures/corpora/texts.tar.gz")));
+    fuzz_corpus(
+        "a.wet",
+        unpacked(include_bytes!("../../tests/fixtures/corpora/crawl.warc.wet.gz")),
     );
 }
 

@@ -8,6 +8,7 @@ use compact_str::format_compact;
 
 use super::dependencies::split_key;
 use super::files::{CONTEXTS_FORMAT, NEIGHBOURS_FORMAT};
+use super::stanford;
 use crate::error::{Error, Result};
 use crate::store::index::{RaggedArray, Shard, Vocabulary, WordId, pack_ids};
 
@@ -86,6 +87,18 @@ impl Thesaurus {
 
     pub fn relations(&self) -> &Vocabulary {
         &self.relations
+    }
+
+    /// Visits the id of `relation`. If the thesaurus lacks it, as one of JoBimText's may, visits
+    /// those of its names in Stanford's scheme.
+    pub fn for_each_id_of(&self, relation: &str, mut visit: impl FnMut(u32)) {
+        let id = |name: &str| self.relations().id(name);
+        match id(relation) {
+            Some(own) => visit(own),
+            None => {
+                stanford::other_names(relation).iter().filter_map(|name| id(name)).for_each(visit)
+            }
+        }
     }
 
     pub fn id(&self, lemma: &str, pos: Pos) -> Option<WordId> {

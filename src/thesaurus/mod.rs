@@ -29,6 +29,7 @@ mod pairs;
 mod salience;
 mod settings;
 mod significance;
+mod stanford;
 #[cfg(test)]
 mod testing;
 

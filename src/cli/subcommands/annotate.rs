@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 
 /// Prints every record that can be read, and then fails if any could not.
 pub fn execute(corpus: CorpusOptions, common: &CommonOptions) -> Result<()> {
-    let sources = corpus.sources()?;
+    let sources = corpus.sources(&common.progress())?;
     let lexicon = common.lexicon()?;
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     let rejected =

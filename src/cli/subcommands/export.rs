@@ -35,8 +35,8 @@ pub struct ExportCommand {
     /// The folds into which the lemmas are hashed
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = value_parser!(u8).range(1..))]
     folds: u8,
-    /// How SVMlight gives a missing value
-    #[arg(long, default_value = "nan", value_parser = setting_parser::<MissingValues>(&["nan", "omit"]))]
+    /// How SVMlight gives a missing value; XGBoost cannot read nan
+    #[arg(long, default_value = "omit", value_parser = setting_parser::<MissingValues>(&["nan", "omit"]))]
     missing: MissingValues,
     #[command(flatten)]
     cache: CacheOptions,

@@ -1,45 +1,29 @@
-//! Reads CSV and TSV with a header; each row is a document. The delimiter and the header's line are
-//! found from the first lines.
-//!
-//! The `csv` crate is not used: it silently takes all the rows after an unclosed quote for one
-//! field. Here a quote that does not close at the end of a field is an ordinary character.
+//! Reads CSV and TSV; each row is a document. The delimiter and the header's line are found from
+//! the first lines.
 
-use std::ops::Range;
-
+use super::csv_row::CsvDialect;
 use super::fields::{self, ChosenFields, may_be_text};
-use crate::corpus::chunk::Chunker;
-use crate::corpus::lines::{LineReader, MAX_RECORD_BYTES, NumberedLine};
+use crate::corpus::chunker::Chunker;
+use crate::corpus::lines::{LineReader, NumberedLine};
 use crate::corpus::options::ReadOptions;
 use crate::error::{Error, Result};
 
 const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
 /// The last line on which the header may stand. A title, notes and blank rows may come before it.
 const MAX_HEADER_LINE: usize = 10;
-/// The most lines that one quoted field may span.
-const MAX_FIELD_LINES: usize = 1 << 18;
-
-#[derive(Clone, Copy)]
-struct CsvDialect {
-    /// `None` in a file of one column, where a comma is text.
-    delimiter: Option<char>,
-    columns: usize,
-}
+/// The number of lines from which the columns of a table are judged.
+const SAMPLE_ROWS: usize = 20;
 
 pub fn read(lines: &mut LineReader, options: &ReadOptions, out: &mut Chunker) -> Result<()> {
-    let Some((header_line, dialect)) = find_header(lines, options)? else { return Ok(()) };
-    let mut header = String::new();
-    while let Some(NumberedLine { number: line, text: content }) = lines.read()? {
-        if line == header_line {
-            header = content.unwrap_or_default();
-            break;
-        }
-    }
-    let names = dialect
-        .row(header, Some(lines))?
-        .map_err(|reason| Error::input(lines.path, header_line, reason))?;
-    let dialect = CsvDialect { columns: names.len(), ..dialect };
+    let has_header = options.header != Some(false);
+    let table = if has_header { read_header(lines, options)? } else { number_columns(lines)? };
+    let Some((names, dialect)) = table else { return Ok(()) };
     let names: Vec<_> = names.iter().map(String::as_str).collect();
-    let ChosenFields { text, id } = fields::choose(&names, options, lines.path)?;
+    let ChosenFields { text, id } = match names[..] {
+        [_] if !has_header && options.text_field.is_none() => ChosenFields { text: 0, id: None },
+        _ if !has_header => fields::choose(&names, options, lines.path)?,
+        _ => choose_in_header(&names, dialect, lines, options)?,
+    };
     let named_columns =
         names.iter().rposition(|name| !name.trim().is_empty()).map_or(0, |last| last + 1);
     // An unnamed column right after the text may hold the rest of the text, cut at a comma, so a
@@ -51,17 +35,17 @@ pub fn read(lines: &mut LineReader, options: &ReadOptions, out: &mut Chunker) ->
             Err(reason) => Err(reason),
         };
         // Spreadsheets pad tables with empty rows, and concatenated files repeat their header.
-        if row
-            .as_ref()
-            .is_ok_and(|row| *row == names || row.iter().all(|field| field.trim().is_empty()))
-        {
+        if row.as_ref().is_ok_and(|row| {
+            has_header && *row == names || row.iter().all(|field| field.trim().is_empty())
+        }) {
             continue;
         }
         if let Ok(fields) = &row
             && (fields.len() < named_columns
                 || fields.iter().skip(max_filled_columns).any(|field| !field.is_empty()))
         {
-            row = Err(format!("has {} fields, and the header has {}", fields.len(), named_columns));
+            let model = if has_header { "header" } else { "first row" };
+            row = Err(format!("has {} fields, and the {model} has {named_columns}", fields.len()));
         }
         match row {
             Ok(row) => fields::push(line, id.map(|at| row[at].as_str()), &row[text], options, out)?,
@@ -69,6 +53,84 @@ pub fn read(lines: &mut LineReader, options: &ReadOptions, out: &mut Chunker) ->
         }
     }
     Ok(())
+}
+
+/// The names of a table's columns, and its dialect. `None` if the file is empty.
+type TableShape = Option<(Vec<String>, CsvDialect)>;
+
+/// Reads up to the end of the header.
+fn read_header(lines: &mut LineReader, options: &ReadOptions) -> Result<TableShape> {
+    let Some((header_line, dialect)) = find_header(lines, options)? else { return Ok(None) };
+    let mut header = String::new();
+    while let Some(NumberedLine { number: line, text: content }) = lines.read()? {
+        if line == header_line {
+            header = content.unwrap_or_default();
+            break;
+        }
+    }
+    let names = dialect
+        .row(header, Some(lines))?
+        .map_err(|reason| Error::input(lines.path, header_line, reason))?;
+    let columns = names.len();
+    Ok(Some((names, CsvDialect { columns, ..dialect })))
+}
+
+/// The next few rows, each as far as its first line goes. They are not consumed.
+fn peek_rows(lines: &mut LineReader, dialect: CsvDialect) -> Result<Vec<Vec<String>>> {
+    let texts = lines.peek(SAMPLE_ROWS)?.into_iter().filter_map(|line| line.text.ok());
+    let rows = texts.filter(|text| !text.trim().is_empty()).map(|text| dialect.row(text, None));
+    rows.map(|row| Ok(row?.unwrap_or_default())).collect()
+}
+
+/// Names the columns of a table with no header from 1. Its delimiter is the one that gives the most
+/// rows as many fields as the first; the later of [`DELIMITERS`] are rarer in text, and win a tie.
+fn number_columns(lines: &mut LineReader) -> Result<TableShape> {
+    let mut best = (0, CsvDialect { delimiter: None, columns: 1 });
+    for delimiter in DELIMITERS.map(Some) {
+        let rows = peek_rows(lines, CsvDialect { delimiter, columns: 0 })?;
+        let columns = rows.first().map_or(0, Vec::len);
+        let agreeing = rows.iter().filter(|row| row.len() == columns).count();
+        if columns > 1 && agreeing >= best.0 {
+            best = (agreeing, CsvDialect { delimiter, columns });
+        }
+    }
+    Ok(Some(((1..=best.1.columns).map(|number| number.to_string()).collect(), best.1)))
+}
+
+/// Chooses the fields by their names, unless the row that has them looks like data.
+fn choose_in_header(
+    names: &[&str],
+    dialect: CsvDialect,
+    lines: &mut LineReader,
+    options: &ReadOptions,
+) -> Result<ChosenFields> {
+    let advice =
+        "the table has no header, give --no-header, and the text's column as in --text-field 2";
+    let chosen = match fields::choose(names, options, lines.path) {
+        Err(Error::Usage(reason)) if !names.iter().any(|name| may_be_text(name, options)) => {
+            return Err(Error::Usage(format!("{reason}. If {advice}")));
+        }
+        chosen => chosen?,
+    };
+    // A class such as "review" or "2" can pass for the text's name. Its column then holds no prose.
+    let is_prose = |field: &str| field.split_whitespace().count() > 3;
+    let rows = peek_rows(lines, dialect)?;
+    let is_label =
+        |row: &Vec<String>| row.get(chosen.text).is_none_or(|field| !field.trim().contains(' '));
+    let is_prose_column = |at: usize| {
+        is_prose(names[at])
+            && rows.iter().all(|row| row.get(at).is_some_and(|field| is_prose(field)))
+    };
+    if options.header.is_none()
+        && rows.iter().all(is_label)
+        && (0..names.len()).any(is_prose_column)
+    {
+        return Err(Error::Usage(format!(
+            "{}: the first row looks like data. If {advice}; if it has one, set `header = true` under [reading]",
+            lines.path.display()
+        )));
+    }
+    Ok(chosen)
 }
 
 /// Whether a line is plainly the header of a table, whatever its file is called.
@@ -86,6 +148,8 @@ struct HeaderParse {
     dialect: CsvDialect,
     /// Whether one of the fields could be the name of the text column.
     names_text: bool,
+    /// Whether a field is a number, or starts with a space as the text after a comma does.
+    may_be_data: bool,
     /// The number of fields that are not blank.
     filled: usize,
 }
@@ -97,7 +161,7 @@ fn find_header(lines: &mut LineReader, options: &ReadOptions) -> Result<Option<(
     let (mut found, mut first, mut max_filled) = (None, None, 0);
     // A note may happen to name the text column too, but then a blank row separates it from the
     // table.
-    let mut may_start_table = true;
+    let (mut may_start_table, mut was_row) = (true, false);
     for NumberedLine { number: line, text: content } in lines.peek(MAX_HEADER_LINE)? {
         let content = match content {
             Err(reason) if first.is_none() => return Err(Error::input(lines.path, line, reason)),
@@ -114,15 +178,21 @@ fn find_header(lines: &mut LineReader, options: &ReadOptions) -> Result<Option<(
                 columns: names.len(),
             };
             let names_text = names.iter().any(|name| may_be_text(name, options));
-            parses.push(HeaderParse { dialect, names_text, filled });
+            let may_be_data =
+                names.iter().any(|name| name.starts_with(' ') || name.parse::<i64>().is_ok());
+            parses.push(HeaderParse { dialect, names_text, may_be_data, filled });
         }
+        let is_row = parses.iter().any(|parse| parse.filled > 1);
+        let follows_row = std::mem::replace(&mut was_row, is_row);
         let best = parses.into_iter().max_by_key(|parse| (parse.names_text, parse.dialect.columns));
-        let Some(HeaderParse { dialect, names_text, filled }) = best.filter(|best| best.filled > 0)
+        let Some(HeaderParse { dialect, names_text, may_be_data, filled }) =
+            best.filter(|best| best.filled > 0)
         else {
             may_start_table = true;
             continue;
         };
-        if names_text && may_start_table && filled > max_filled {
+        // In a table with no header, "It lacks style, content, and wit" would pass for one.
+        if names_text && may_start_table && filled > max_filled && !(follows_row && may_be_data) {
             (found, may_start_table) = (Some((line, dialect)), false);
         }
         if first.is_none() || max_filled < 2 && filled > 1 {
@@ -134,94 +204,4 @@ fn find_header(lines: &mut LineReader, options: &ReadOptions) -> Result<Option<(
         max_filled = max_filled.max(filled);
     }
     Ok(found.or(first))
-}
-
-impl CsvDialect {
-    /// Parses the row that starts with the line `content`; a quoted field may go on in the lines of
-    /// `more`. The inner error is the reason for rejecting the row.
-    fn row(
-        self,
-        mut content: String,
-        mut more: Option<&mut LineReader>,
-    ) -> Result<Result<Vec<String>, String>> {
-        let (mut fields, mut start) = (Vec::new(), 0);
-        loop {
-            let mut bad_line = None;
-            let end =
-                match self.quoted_field(&mut content, start, more.as_deref_mut(), &mut bad_line)? {
-                    Some(inside) => {
-                        fields.push(content[inside.clone()].replace("\"\"", "\""));
-                        inside.end + 1
-                    }
-                    None => {
-                        let length =
-                            self.delimiter.and_then(|delimiter| content[start..].find(delimiter));
-                        let end = length.map_or(content.len(), |length| start + length);
-                        fields.push(content[start..end].into());
-                        end
-                    }
-                };
-            match (bad_line, self.delimiter.and_then(|delimiter| content[end..].find(delimiter))) {
-                (Some(reason), _) => return Ok(Err(reason)),
-                (None, Some(spaces)) => start = end + spaces + 1,
-                (None, None) => return Ok(Ok(fields)),
-            }
-        }
-    }
-
-    /// The range in `content` between the quotes of the field at `start`, if that field is properly
-    /// quoted. Any further lines that the field spans are appended to `content`, and `bad_line`
-    /// gets the reason if one of them is not text.
-    fn quoted_field(
-        self,
-        content: &mut String,
-        start: usize,
-        mut more: Option<&mut LineReader>,
-        bad_line: &mut Option<String>,
-    ) -> Result<Option<Range<usize>>> {
-        let Some(inside) = content[start..].trim_start_matches(' ').strip_prefix('"') else {
-            return Ok(None);
-        };
-        let length = content.len();
-        let open = length - inside.len();
-        let (mut at, mut taken) = (open, Vec::<NumberedLine>::new());
-        loop {
-            if let Some(quote) = content[at..].find('"').map(|found| at + found) {
-                let after = &content[quote + 1..];
-                if after.starts_with('"') {
-                    at = quote + 2;
-                    continue;
-                } else if after
-                    .trim_start_matches(' ')
-                    .chars()
-                    .next()
-                    .is_none_or(|next| Some(next) == self.delimiter)
-                {
-                    *bad_line = taken.into_iter().find_map(|line| line.text.err());
-                    return Ok(Some(open..quote));
-                }
-                break;
-            }
-            let Some(line) = more.as_mut().map(|lines| lines.read()).transpose()?.flatten() else {
-                break;
-            };
-            let text = line.text.as_deref().unwrap_or_default();
-            // Most TSV has no quoting, and its text has no tabs, so this is the next row.
-            let is_row = self.delimiter == Some('\t')
-                && text.split('\t').count() == self.columns
-                && !text.contains("\"\t");
-            at = content.len();
-            content.extend(["\n", text]);
-            taken.push(line);
-            if is_row || content.len() > MAX_RECORD_BYTES || taken.len() > MAX_FIELD_LINES {
-                break;
-            }
-        }
-        // The quote is an ordinary character, so the lines that were read ahead go back.
-        content.truncate(length);
-        if let Some(lines) = more {
-            lines.put_back(taken.into_iter());
-        }
-        Ok(None)
-    }
 }

@@ -4,7 +4,8 @@
 use std::path::Path;
 
 use super::text::detect_layout;
-use crate::corpus::chunk::{Chunker, Paragraph, StoredRecord};
+use crate::corpus::chunk::Paragraph;
+use crate::corpus::chunker::Chunker;
 use crate::corpus::lines::{MAX_RECORD_BYTES, too_long};
 use crate::corpus::options::{LineLayout, ReadOptions};
 use crate::error::{Error, Result};
@@ -12,7 +13,7 @@ use crate::text::{is_listed, stable_id};
 
 /// The usual names of the text field. Without `--text-field`, a file must have exactly one of them.
 const TEXT_NAMES: &str = "text content contents body sentence paragraph document article review comment message abstract";
-const MAX_ID_BYTES: usize = 1 << 10;
+pub const MAX_ID_BYTES: usize = 1 << 10;
 
 pub fn is_same_name(a: &str, b: &str) -> bool {
     a.trim().to_lowercase() == b.trim().to_lowercase()
@@ -71,8 +72,16 @@ pub fn choose(names: &[&str], options: &ReadOptions, path: &Path) -> Result<Chos
     }
 }
 
-/// Adds a record's text to the chunk as a document of paragraphs. Records of one file that share an
-/// id are the same document.
+/// The document of the record that starts on `line`. Records of one file that share an id are the
+/// same document.
+pub fn document_of(line: u64, id: Option<&str>, out: &Chunker) -> i64 {
+    match id {
+        Some(id) => stable_id(id.as_bytes(), [out.document_id(0) as u64, 0]),
+        None => out.document_id(line),
+    }
+}
+
+/// Adds a record's text to the chunk as a document of paragraphs.
 pub fn push(
     line: u64,
     id: Option<&str>,
@@ -86,10 +95,7 @@ pub fn push(
     } else if record.is_some_and(|id| id.len() > MAX_ID_BYTES) {
         return out.reject(line, &format!("the id is longer than {MAX_ID_BYTES} bytes"));
     }
-    let document_id = match record {
-        Some(id) => stable_id(id.as_bytes(), [out.chunk.document_id(0) as u64, 0]),
-        None => out.chunk.document_id(line),
-    };
+    let document_id = document_of(line, record, out);
     let text = text.replace("\r\n", "\n");
     let layout = options.layout.unwrap_or_else(|| detect_layout(text.lines()));
     let lines: Vec<_> = text.split('\n').collect();
@@ -101,12 +107,7 @@ pub fn push(
         if !paragraph.trim().is_empty() {
             let plain = Paragraph::new(line, document_id, &paragraph);
             let is_one_sentence = layout == LineLayout::Sentences;
-            out.push(&StoredRecord::Paragraph(Paragraph {
-                offset,
-                record,
-                is_one_sentence,
-                ..plain
-            }))?;
+            out.push_paragraph(Paragraph { offset, record, is_one_sentence, ..plain })?;
         }
         offset += paragraph.len() + 1;
     }

@@ -4,7 +4,7 @@
 use serde_json::{Map, Value};
 
 use super::fields::{self, ChosenFields, is_same_name, may_be_text};
-use crate::corpus::chunk::Chunker;
+use crate::corpus::chunker::Chunker;
 use crate::corpus::lines::{LineReader, NumberedLine};
 use crate::corpus::options::ReadOptions;
 use crate::error::{Error, Result};
@@ -40,7 +40,9 @@ pub fn read(lines: &mut LineReader, options: &ReadOptions, out: &mut Chunker) ->
 }
 
 fn parse(line: &str) -> Result<JsonObject, String> {
-    let repaired = |cause| serde_json::from_str(&non_finite_to_null(line)).or(Err(cause));
+    let repaired = |cause| {
+        serde_json::from_str(&replace_lone_surrogates(&non_finite_to_null(line))).or(Err(cause))
+    };
     serde_json::from_str(line).or_else(repaired).map_err(|cause| {
         // The message may quote a whole string, and always names the first line.
         let cause = cause.to_string().replace("at line 1 column", "at column");
@@ -68,6 +70,23 @@ fn non_finite_to_null(line: &str) -> String {
     repaired
 }
 
+/// Replaces each escaped half of a surrogate pair that lacks its other half with U+FFFD. JSON's
+/// grammar allows those, and they are left where a text was cut within an emoji.
+fn replace_lone_surrogates(line: &str) -> String {
+    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let (mut repaired, mut rest) = (String::new(), line);
+    while let Some((before, escape)) = rest.find('\\').map(|at| rest.split_at(at)) {
+        let (length, is_lone) = match (unit(escape), escape.get(6..).and_then(unit)) {
+            (Some(0xd800..0xdc00), Some(0xdc00..0xe000)) => (12, false),
+            (Some(0xd800..0xe000), _) => (6, true),
+            _ => (if escape.starts_with("\\\\") { 2 } else { 1 }, false),
+        };
+        repaired.extend([before, if is_lone { "\u{fffd}" } else { &escape[..length] }]);
+        rest = &escape[length..];
+    }
+    repaired + rest
+}
+
 /// The field called `name`, in any case. A dot in the name leads into a nested object.
 fn field<'a>(object: &'a JsonObject, name: &str) -> Option<&'a Value> {
     let in_any_case =
@@ -82,15 +101,28 @@ fn field<'a>(object: &'a JsonObject, name: &str) -> Option<&'a Value> {
 fn field_names(lines: &mut LineReader, options: &ReadOptions) -> Result<(String, Option<String>)> {
     let start = lines.peek(SAMPLE_RECORDS)?;
     let texts = || start.iter().filter_map(|line| line.text.as_deref().ok()).map(str::trim);
-    if texts()
-        .find(|text| !text.is_empty())
-        .is_some_and(|first| first == "{" || first.starts_with('['))
-    {
-        let advice = "`jq -c '.[]'` turns an array into that";
-        return Err(Error::invalid(
-            lines.path,
-            format!("is not JSON Lines, with an object on each line; {advice}"),
-        ));
+    let wraps_records = |object: JsonObject| {
+        let holds_records = |value: &Value| value.get(0).is_some_and(Value::is_object);
+        object.values().any(holds_records) && !object.keys().any(|name| may_be_text(name, options))
+    };
+    let is_alone = texts().filter(|text| !text.is_empty()).count() == 1;
+    let advice = match texts().find(|text| !text.is_empty()).unwrap_or_default() {
+        "{" => Some("`jq -c .` puts each object on a line, and `jq .data` takes out an array"),
+        first
+            if is_alone
+                && options.text_field.is_none()
+                && parse(first).is_ok_and(wraps_records) =>
+        {
+            Some("`jq .data` takes out the array that is called \"data\"")
+        }
+        first if first.starts_with(['[', '"']) => {
+            Some("`jq -c '.[] | {text: .}'` wraps an array's strings")
+        }
+        _ => None,
+    };
+    if let Some(advice) = advice {
+        let reason = format!("is neither JSON Lines nor an array of objects; {advice}");
+        return Err(Error::invalid(lines.path, reason));
     }
     let mut names: Vec<String> = Vec::new();
     for object in texts().filter_map(|text| parse(text).ok()) {

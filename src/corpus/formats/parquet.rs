@@ -7,13 +7,13 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{
     Decimal128Type, Float64Type, Int16Type, Int32Type, Int64Type, UInt32Type, UInt64Type,
 };
-use arrow_array::{Array, ArrayRef};
-use arrow_schema::DataType;
+use arrow_array::{Array, ArrayRef, RecordBatch};
+use arrow_schema::{DataType, Fields};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 
 use super::fields::{self, ChosenFields};
-use crate::corpus::chunk::Chunker;
+use crate::corpus::chunker::Chunker;
 use crate::corpus::input_file::InputFile;
 use crate::corpus::lines::decode;
 use crate::corpus::open::refuse_bomb;
@@ -22,6 +22,31 @@ use crate::error::{Error, IoContext, ParseContext, Result};
 
 /// The rows decoded at a time: few enough that a batch of long documents stays small.
 const BATCH_ROWS: usize = 32;
+
+/// A column, or a field of a struct.
+struct NestedColumn {
+    /// The names of the structs around it, and then its own.
+    path: Vec<String>,
+    kind: DataType,
+}
+
+impl NestedColumn {
+    fn values_in<'a>(&self, batch: &'a RecordBatch) -> Option<&'a ArrayRef> {
+        let inner =
+            |outer: &'a ArrayRef, name: &String| outer.as_struct_opt()?.column_by_name(name);
+        self.path[1..].iter().try_fold(batch.column_by_name(&self.path[0])?, inner)
+    }
+}
+
+fn flatten(fields: &Fields, outer: &[String], columns: &mut Vec<NestedColumn>) {
+    for field in fields {
+        let path = [outer, std::slice::from_ref(field.name())].concat();
+        match field.data_type() {
+            DataType::Struct(inner) => flatten(inner, &path, columns),
+            kind => columns.push(NestedColumn { path, kind: kind.clone() }),
+        }
+    }
+}
 
 pub fn read(InputFile { path, reading: options, .. }: &InputFile, out: &mut Chunker) -> Result<()> {
     let Some(file) = File::open(path).ok().filter(|_| path.is_file()) else {
@@ -39,10 +64,11 @@ pub fn read(InputFile { path, reading: options, .. }: &InputFile, out: &mut Chun
         groups.fold(0u64, |sum, group| sum.saturating_add(group.total_byte_size() as u64));
     refuse_bomb(path.metadata().at(path)?.len(), decompressed).at(path)?;
 
-    let schema = builder.schema().clone();
-    let is_text =
-        |at: usize| matches!(schema.field(at).data_type(), DataType::Utf8 | DataType::Binary);
-    let names: Vec<_> = schema.fields().iter().map(|field| field.name().as_str()).collect();
+    let mut columns = Vec::new();
+    flatten(builder.schema().fields(), &[], &mut columns);
+    let is_text = |at: usize| matches!(columns[at].kind, DataType::Utf8 | DataType::Binary);
+    let names: Vec<_> = columns.iter().map(|column| column.path.join(".")).collect();
+    let names: Vec<_> = names.iter().map(String::as_str).collect();
     // A column of numbers or lists cannot be the text, whatever its name.
     let is_eligible = |at: usize| {
         is_text(at) || options.text_field.is_some() || !fields::may_be_text(names[at], options)
@@ -56,23 +82,28 @@ pub fn read(InputFile { path, reading: options, .. }: &InputFile, out: &mut Chun
     let wrong_type = |at: usize| {
         Error::invalid(
             path,
-            format!(
-                "the column {:?} is of type {}, not text",
-                names[at],
-                schema.field(at).data_type()
-            ),
+            format!("the column {:?} is of type {}, not text", names[at], columns[at].kind),
         )
     };
-    if !is_text(text) {
+    // A writer gives the null type to a column that has no value in this file.
+    let is_empty = |at: usize| columns[at].kind == DataType::Null;
+    if is_empty(text) {
+        return Ok(());
+    } else if !is_text(text) {
         return Err(wrong_type(text));
     }
-    let mask = ProjectionMask::roots(builder.parquet_schema(), [text].into_iter().chain(id));
+    let (id, stored) = (id.filter(|&at| !is_empty(at)), builder.parquet_schema());
+    let is_wanted = |&leaf: &usize| {
+        let mut wanted = [text].into_iter().chain(id);
+        wanted.any(|at| stored.column(leaf).path().parts().starts_with(&columns[at].path))
+    };
+    let mask = ProjectionMask::leaves(stored, (0..stored.num_columns()).filter(is_wanted));
     let (fallback, mut line) = (options.encoding()?, 0);
     for batch in
         builder.with_projection(mask).with_batch_size(BATCH_ROWS).build().or_invalid(path)?
     {
         let batch = batch.map_err(|cause| Error::input(path, line + 1, cause))?;
-        let column = |at: usize| batch.column_by_name(names[at]).ok_or_else(|| wrong_type(at));
+        let column = |at: usize| columns[at].values_in(&batch).ok_or_else(|| wrong_type(at));
         let (texts, ids) = (column(text)?, id.map(column).transpose()?);
         for row in 0..batch.num_rows() {
             line += 1;

@@ -1,7 +1,8 @@
 //! Reads plain text in any `LineLayout`, and detects text that was wrapped at a fixed width, whose
 //! lines must be joined into paragraphs.
 
-use crate::corpus::chunk::{Chunker, Paragraph, StoredRecord};
+use crate::corpus::chunk::Paragraph;
+use crate::corpus::chunker::Chunker;
 use crate::corpus::lines::{LineReader, NumberedLine};
 use crate::corpus::options::LineLayout;
 use crate::error::Result;
@@ -32,12 +33,12 @@ pub fn read(lines: &mut LineReader, layout: Option<LineLayout>, out: &mut Chunke
             Ok(text) if layout == LineLayout::Wrapped => wrapped.add(line, text.trim(), out)?,
             Ok(text) => {
                 let first_line = if layout == LineLayout::Documents { line } else { document_line };
-                let document_id = out.chunk.document_id(first_line);
+                let document_id = out.document_id(first_line);
                 let is_one_sentence = layout == LineLayout::Sentences;
-                out.push(&StoredRecord::Paragraph(Paragraph {
+                out.push_paragraph(Paragraph {
                     is_one_sentence,
                     ..Paragraph::new(line, document_id, &text)
-                }))?;
+                })?;
             }
         }
     }
@@ -109,9 +110,6 @@ impl WrappedParagraph {
         if text.is_empty() {
             return Ok(());
         }
-        out.push(&StoredRecord::Paragraph(Paragraph {
-            breaks,
-            ..Paragraph::new(line, out.chunk.document_id(1), &text)
-        }))
+        out.push_paragraph(Paragraph { breaks, ..Paragraph::new(line, out.document_id(1), &text) })
     }
 }

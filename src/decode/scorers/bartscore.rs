@@ -18,7 +18,7 @@ use crate::decode::passes::{PASS_ROWS, by_slot, pairs};
 use crate::decode::scorer::{AnyScorer, Checkpoint, ScorerSettings};
 use crate::decode::slot::Slot;
 use crate::error::Result;
-use crate::model::Seq2SeqModel;
+use crate::model::{ModelKind, Seq2SeqModel};
 
 /// The settings of the BARTScore scorer.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -60,6 +60,10 @@ impl ScorerSettings for BartScoreSettings {
 
     fn model_mut(&mut self) -> Option<&mut String> {
         Some(&mut self.model)
+    }
+
+    fn model_kind(&self) -> ModelKind {
+        ModelKind::Seq2Seq
     }
 
     fn load(&self, checkpoint: &mut dyn Checkpoint) -> Result<AnyScorer> {

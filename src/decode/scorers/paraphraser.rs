@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::decode::cached_model::CachedModel;
 use crate::decode::scorer::{AnyScorer, Checkpoint, ScorerSettings};
 use crate::error::Result;
-use crate::model::Seq2SeqModel;
+use crate::model::{ModelKind, Seq2SeqModel};
 
 /// The settings of the paraphraser.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -74,6 +74,10 @@ impl ScorerSettings for ParaphraserSettings {
 
     fn model_mut(&mut self) -> Option<&mut String> {
         Some(&mut self.model)
+    }
+
+    fn model_kind(&self) -> ModelKind {
+        ModelKind::Seq2Seq
     }
 
     fn load(&self, checkpoint: &mut dyn Checkpoint) -> Result<AnyScorer> {

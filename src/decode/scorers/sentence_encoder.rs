@@ -17,7 +17,7 @@ use crate::decode::passes::{by_slot, in_passes, pairs};
 use crate::decode::scorer::{AnyScorer, Checkpoint, ScorerSettings};
 use crate::decode::slot::Slot;
 use crate::error::Result;
-use crate::model::{Encoder, HeadKind};
+use crate::model::{Encoder, HeadKind, ModelKind};
 use crate::text::Word;
 use crate::util::cache::Cache;
 use crate::util::vector::{direction, dot};
@@ -28,8 +28,8 @@ const CACHED_WORDS: usize = 1 << 15;
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SimilaritySettings {
-    /// The Hugging Face id or the folder of a BERT or RoBERTa model whose mean-pooled states embed
-    /// a text.
+    /// The Hugging Face id or the folder of a BERT or RoBERTa model whose pooled states embed a
+    /// text.
     pub model: String,
     /// How many words are kept on either side of the target. Every candidate takes a forward pass
     /// over them.
@@ -42,8 +42,8 @@ impl Default for SimilaritySettings {
     }
 }
 
-/// Three mean-pooled embeddings at unit length: of a whole text, of one word in it, and of the rest
-/// of the text.
+/// Three embeddings at unit length: of a whole text, by the model's own pooling, and the means of
+/// one word in it and of the rest of the text.
 pub type PooledStates = [Vec<f32>; 3];
 
 impl ScorerSettings for SimilaritySettings {
@@ -57,6 +57,15 @@ impl ScorerSettings for SimilaritySettings {
 
     fn model_mut(&mut self) -> Option<&mut String> {
         Some(&mut self.model)
+    }
+
+    fn model_kind(&self) -> ModelKind {
+        // The default model pools by the mean, so no request is spent on finding that out.
+        if self.model == Self::default().model {
+            ModelKind::Encoder
+        } else {
+            ModelKind::SentenceEncoder
+        }
     }
 
     fn load(&self, checkpoint: &mut dyn Checkpoint) -> Result<AnyScorer> {
@@ -152,8 +161,8 @@ impl SentenceEncoder {
                 let pool = framed.iter().map(|(word, sequence)| {
                     let all: Vec<_> = rows.by_ref().take(sequence.tokens.len()).collect();
                     let rest = [&all[..word.start], &all[word.end..]].concat();
-                    [&all[..], &all[word.clone()], &rest]
-                        .map(|rows| direction(rows.iter().copied(), width))
+                    let mean = |rows: &[&[f32]]| direction(rows.iter().copied(), width);
+                    [model.pooling.embed(&all, width), mean(&all[word.clone()]), mean(&rest)]
                 });
                 Ok(pool.collect())
             },

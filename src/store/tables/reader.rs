@@ -57,7 +57,14 @@ pub fn for_each_batch(
     check_schema_version(file.schema(), path)?;
     for batch in file.with_batch_size(READ_BATCH_ROWS).build().or_invalid(path)? {
         let batch = batch.or_invalid(path)?;
-        if !batch.schema().fields().starts_with(schema.fields()) {
+        // The first release gave the child of a list another name, which `equals_datatype` ignores.
+        let is_same = |(at, ours): (usize, &arrow_schema::FieldRef)| {
+            batch.schema().fields().get(at).is_some_and(|stored| {
+                (stored.name(), stored.is_nullable()) == (ours.name(), ours.is_nullable())
+                    && stored.data_type().equals_datatype(ours.data_type())
+            })
+        };
+        if !schema.fields().iter().enumerate().all(is_same) {
             return Err(Error::invalid(path, format!("not the columns of `{}`", table.name)));
         }
         visit(&batch)?;

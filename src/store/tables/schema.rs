@@ -81,7 +81,7 @@ impl Table {
                 ColumnType::Int64 => DataType::Int64,
                 ColumnType::Float32 => DataType::Float32,
                 ColumnType::String => DataType::Utf8,
-                ColumnType::StringList => DataType::new_list(DataType::Utf8, true),
+                ColumnType::StringList => DataType::List(list_element()),
             };
             Field::new(&column.name, data_type, column.nullable)
         };
@@ -89,6 +89,11 @@ impl Table {
         let metadata = HashMap::from([(VERSION_KEY.into(), VERSION.to_string())]);
         Arc::new(Schema::new_with_metadata(fields, metadata))
     }
+}
+
+/// The child of a list column. Parquet's specification names it `element`, and Arrow `item`.
+pub(super) fn list_element() -> Arc<Field> {
+    Arc::new(Field::new("element", DataType::Utf8, true))
 }
 
 const POS: ColumnSpec = ("pos", Text, "n, v, a (adjective) or r (adverb)");

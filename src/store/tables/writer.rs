@@ -13,7 +13,7 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::{Compression, ZstdLevel};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
-use super::schema::{ColumnType, Table};
+use super::schema::{ColumnType, Table, list_element};
 use crate::error::{Error, IoContext, ParseContext, Result};
 
 const BATCH_ROWS: usize = 1 << 13;
@@ -86,9 +86,9 @@ impl TableWriter {
             ColumnType::Int64 => ColumnBuilder::Int64(Int64Builder::new()),
             ColumnType::Float32 => ColumnBuilder::Float32(Float32Builder::new()),
             ColumnType::String => ColumnBuilder::String(StringBuilder::new()),
-            ColumnType::StringList => {
-                ColumnBuilder::StringList(ListBuilder::new(StringBuilder::new()))
-            }
+            ColumnType::StringList => ColumnBuilder::StringList(
+                ListBuilder::new(StringBuilder::new()).with_field(list_element()),
+            ),
         });
         Ok(Self { path, schema, builders: builders.collect(), buffered_rows: 0, file })
     }

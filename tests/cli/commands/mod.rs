@@ -1,6 +1,7 @@
 //! Tests of the everyday commands on one machine: their input, their output and their errors.
 
 #[cfg(feature = "sql")]
+mod corpora;
 mod input;
 #[cfg(feature = "sql")]
 mod lookups;

@@ -50,6 +50,27 @@ fn import_ranks_by_score_and_reports_what_it_leaves_out() {
 }
 
 #[test]
+fn contexts_with_stanford_names_count_as_those_with_universal_ones() {
+    let sandbox = Sandbox::new();
+    sandbox.write("text.txt", "She drove the car to the station.");
+    sandbox.write("neighbours", "car#NN\ttruck#NN\t5\nstation#NN\tdepot#NN\t5\n");
+    let query = "SELECT form FROM features WHERE dt_dependency_share > 0 ORDER BY form";
+    // The pairs of names are from the conversion table of Universal Dependencies for English.
+    for (out, object, oblique) in [("universal", "obj", "obl:to"), ("stanford", "dobj", "prep_to")]
+    {
+        sandbox.write(
+            "contexts",
+            format!("truck#NN\tdrive#VB#-{object}\t9\ndepot#NN\tdrive#VB#-{oblique}\t9\n"),
+        );
+        sandbox.run(&format!("thesaurus import neighbours contexts --out {out}"));
+        sandbox.run(&format!(
+            "run --input text.txt --resources {out} --method fast --features all --out out"
+        ));
+        assert_eq!(sandbox.sql("out", query), ["depot", "truck"], "{out}");
+    }
+}
+
+#[test]
 fn the_label_scheme_is_recorded_and_a_mixture_reported() {
     let sandbox = Sandbox::new();
     sandbox.write("stanza.conllu", treebank(PAIRS, "obj"));

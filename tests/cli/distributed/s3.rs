@@ -167,3 +167,13 @@ fn a_refusal_shows_no_credential() {
         outcome.stderr
     );
 }
+
+#[test]
+#[ignore = "needs scripts/with-s3"]
+fn the_endpoint_of_the_service_comes_before_the_general_one() {
+    let (mut sandbox, folder) = with_corpus_on_s3();
+    let endpoint = std::env::var("AWS_ENDPOINT_URL").unwrap();
+    sandbox.environment =
+        vec![("AWS_ENDPOINT_URL_S3", endpoint), ("AWS_ENDPOINT_URL", "unused".into())];
+    assert_eq!(sandbox.run(&format!("annotate `{folder}/corpus`")), sandbox.run("annotate corpus"));
+}

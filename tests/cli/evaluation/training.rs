@@ -52,16 +52,18 @@ fn an_export_keeps_groups_together_and_missing_apart_from_zero() {
         read("features.svm.query")
     );
     assert!(groups.iter().all(|rows| rows.iter().filter(|row| row[0] == "3").count() == 1));
-    let value = |name| {
-        rows[0][2 + columns.lines().position(|column| column == name).unwrap()]
-            .split_once(':')
-            .unwrap()
-            .1
+    let value = |row: &[&str], name| {
+        let index = format!("{}:", 1 + columns.lines().position(|column| column == name).unwrap());
+        row.iter().find_map(|cell| cell.strip_prefix(&index)).map(String::from)
     };
     assert_eq!(
-        [value("pos_code"), value("ng_longest"), value("ng_longest_scaled")],
-        ["0", "nan", "nan"]
+        [value(&rows[0], "pos_code"), value(&rows[0], "ng_longest")],
+        [Some("0".into()), None]
     );
+    sandbox.run("export items.preprocessed --method fast --out dense --missing nan");
+    let dense = fs::read_to_string(sandbox.path("dense/features.svm")).unwrap();
+    let first: Vec<_> = dense.lines().next().unwrap().split(' ').collect();
+    assert_eq!(value(&first, "ng_longest_scaled").unwrap(), "nan");
     sandbox.says("export items.preprocessed --method fast --out table", 2, "is not empty");
 }
 

@@ -16,12 +16,13 @@ pub fn with_version_1() -> Sandbox {
     sandbox
 }
 
-/// The first release took the words of a headline for names, so its annotation is not reused.
+/// The first release misread some formats and took the words of a headline for names, so its text
+/// is read and annotated again.
 #[test]
 fn a_run_brings_a_folder_of_version_1_up_to_date() {
     let sandbox = with_version_1();
     let stages = &sandbox.json(RUN_AGAIN)["stages"];
-    assert!(stages["split"]["reused"] == 1 && stages["annotate"]["reused"] == 0, "{stages}");
+    assert!(stages["split"]["reused"] == 0 && stages["annotate"]["reused"] == 0, "{stages}");
     sandbox.run(&RUN_AGAIN.replace("v1/out", "fresh"));
     assert!(sandbox.published("v1/out") == sandbox.published("fresh"));
 }

@@ -116,7 +116,8 @@ impl NgramsCommand {
                 if pretokenized {
                     corpus.reading.layout = Some(LineLayout::Sentences);
                 }
-                let (settings, sources) = (counting.settings()?, corpus.sources()?);
+                let (settings, sources) =
+                    (counting.settings()?, corpus.sources(&common.progress())?);
                 destination.build_and_publish(common, |runner, publication| {
                     ngrams::build(runner, &sources, &settings, pretokenized, publication)
                 })?

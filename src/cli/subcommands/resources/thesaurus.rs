@@ -110,7 +110,7 @@ impl ThesaurusCommand {
                     contexts,
                     neighbours,
                 };
-                let sources = corpus.sources()?;
+                let sources = corpus.sources(&common.progress())?;
                 destination.build_and_publish(common, |runner, publication| {
                     thesaurus::build(runner, &sources, &settings, &lexicon, publication)
                 })?

@@ -32,12 +32,14 @@ impl FetchCommand {
     pub fn execute(self, common: &CommonOptions) -> Result<()> {
         let file = self.job.as_deref().map(JobConfig::read).transpose()?.unwrap_or_default();
         let methods = methods_of(&self.method.override_in(file))?;
-        let names: indexmap::IndexSet<_> =
-            methods.iter().flat_map(|method| method.model_names()).collect();
+        let variants = methods.iter().flat_map(|method| [&method.generating, &method.given]);
+        let needed = variants.flat_map(|method| method.models());
+        let needed: indexmap::IndexSet<_> =
+            needed.map(|(scorer, name)| (name, scorer.model_kind())).collect();
         let mut models = Vec::new();
-        for name in names {
-            let ModelFiles { folder, revision, weight_bytes } =
-                ModelFiles::resolve(name, &common.progress())?;
+        for (name, kind) in needed {
+            let ModelFiles { folder, revision, weight_bytes, .. } =
+                ModelFiles::resolve(name, kind, &common.progress())?;
             models.push(FetchedModel { name: name.clone(), revision, folder, bytes: weight_bytes });
         }
         common.print(&models, |models| describe(models))

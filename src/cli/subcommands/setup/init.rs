@@ -13,7 +13,7 @@ const TEMPLATE: &str = include_str!("../../../../pipelines/template.toml");
 pub fn write_job_file(path: &Path, common: &CommonOptions) -> Result<()> {
     if path == Path::new("-") {
         return print(TEMPLATE);
-    } else if path.extension().is_none_or(|extension| extension != "toml") {
+    } else if !crate::config::is_toml(path) {
         return Err(Error::Usage(format!(
             "the name of a job file ends in .toml, unlike {}",
             path.display()

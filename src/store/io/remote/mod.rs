@@ -5,6 +5,8 @@
 //! [`Lease`] takes the place of a file lock.
 
 mod lease;
+#[cfg(feature = "s3")]
+mod listing;
 mod objects;
 #[cfg(feature = "s3")]
 mod s3;

@@ -20,7 +20,12 @@ pub struct ObjectInfo {
 pub trait ObjectStorage: Sync {
     fn head(&self, path: &Path) -> Result<Option<ObjectInfo>>;
     /// All objects below `folder`, at any depth.
-    fn list(&self, folder: &Path) -> Result<Vec<ObjectInfo>>;
+    fn list(&self, folder: &Path) -> Result<Vec<ObjectInfo>> {
+        self.list_all(folder).map(|(objects, _)| objects)
+    }
+    /// Like [`Self::list`], but also the addresses of objects that cannot be read, because their
+    /// keys hold `//` or the like.
+    fn list_all(&self, folder: &Path) -> Result<(Vec<ObjectInfo>, Vec<PathBuf>)>;
     /// The content and the version of a small object.
     fn read(&self, path: &Path) -> Result<Option<(Vec<u8>, String)>>;
     fn read_ranges(&self, path: &Path, ranges: Vec<Range<u64>>) -> Result<Vec<Vec<u8>>>;

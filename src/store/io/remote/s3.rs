@@ -10,13 +10,14 @@ use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt};
-use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
+use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::path::Path as Key;
 use object_store::{
     Error as StoreError, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode,
     UpdateVersion, WriteMultipart,
 };
 
+use super::listing::list_below;
 use super::objects::{ObjectInfo, ObjectStorage, SCHEME};
 use super::secrets::redact_secrets;
 use crate::error::{Error, IoContext, Result};
@@ -30,7 +31,7 @@ const CONCURRENT_PARTS: usize = 4;
 /// The request timeout. It is long because the server copies a large object within one request.
 const TIMEOUT: Duration = Duration::from_secs(300);
 
-type BucketClient = Arc<dyn ObjectStore>;
+type BucketClient = Arc<AmazonS3>;
 
 pub struct S3;
 
@@ -42,8 +43,13 @@ pub fn client(bucket: &str) -> Result<BucketClient> {
         return Ok(client.clone());
     }
     let mut builder = AmazonS3Builder::from_env().with_bucket_name(bucket);
-    let endpoint = builder.get_config_value(&AmazonS3ConfigKey::Endpoint);
-    if let Some(endpoint) = endpoint {
+    let endpoints = [
+        ("AWS_ENDPOINT_URL_S3", AmazonS3ConfigKey::S3Endpoint),
+        ("AWS_ENDPOINT_URL", AmazonS3ConfigKey::Endpoint),
+    ];
+    let endpoint =
+        endpoints.iter().find_map(|(name, key)| Some((name, builder.get_config_value(key)?)));
+    if let Some((variable, endpoint)) = endpoint {
         let url = url::Url::parse(&endpoint)
             .ok()
             .filter(|url| url.username().is_empty() && url.password().is_none());
@@ -51,10 +57,9 @@ pub fn client(bucket: &str) -> Result<BucketClient> {
             Some("https") => {}
             Some("http") => builder = builder.with_allow_http(true),
             _ => {
-                return Err(Error::Usage(
-                    "AWS_ENDPOINT_URL must be http://HOST or https://HOST, with no credentials"
-                        .into(),
-                ));
+                return Err(Error::Usage(format!(
+                    "{variable} must be http://HOST or https://HOST, with no credentials"
+                )));
             }
         }
     }
@@ -134,10 +139,14 @@ impl ObjectStorage for S3 {
         Ok(meta.map(|meta| object_info(bucket, meta)))
     }
 
-    fn list(&self, folder: &Path) -> Result<Vec<ObjectInfo>> {
-        let found: Vec<_> = request(folder, |store, key| store.list(Some(&key)).try_collect())?;
+    fn list_all(&self, folder: &Path) -> Result<(Vec<ObjectInfo>, Vec<PathBuf>)> {
+        let (found, unreadable) =
+            request(folder, |store, key| async move { list_below(&*store, &key).await })?;
         let bucket = locate(folder)?.0;
-        Ok(found.into_iter().map(|meta| object_info(bucket, meta)).collect())
+        Ok((
+            found.into_iter().map(|meta| object_info(bucket, meta)).collect(),
+            unreadable.iter().map(|key| format!("{SCHEME}{bucket}/{key}").into()).collect(),
+        ))
     }
 
     fn read(&self, path: &Path) -> Result<Option<(Vec<u8>, String)>> {

@@ -4,6 +4,7 @@
 //!
 //! The `hf-hub` crate does not resume or verify HTTP downloads, and needs tokio, reqwest and Xet.
 
+use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::path::Path;
@@ -29,6 +30,8 @@ const TRANSFER_TIMEOUT: Duration = Duration::from_secs(300);
 pub struct HubClient {
     agent: ureq::Agent,
     token: Option<String>,
+    /// Set once the hub has refused the token. A public model needs none, so it is left out after.
+    is_token_refused: Cell<bool>,
 }
 
 /// The version of a file that the hub holds.
@@ -118,21 +121,23 @@ impl HubClient {
             .timeout_recv_response(Some(TRANSFER_TIMEOUT))
             .timeout_recv_body(Some(TRANSFER_TIMEOUT))
             .user_agent(concat!("lexsub/", env!("CARGO_PKG_VERSION")));
-        Self { agent: config.build().into(), token }
+        Self { agent: config.build().into(), token, is_token_refused: Cell::new(false) }
     }
 
     fn send(
         &self,
         url: &str,
-        mut request: ureq::RequestBuilder<WithoutBody>,
+        request: &dyn Fn() -> ureq::RequestBuilder<WithoutBody>,
     ) -> Result<Response<ureq::Body>, RequestFailure> {
-        if let Some(token) = &self.token {
-            request = request.header("Authorization", format!("Bearer {token}"));
-        }
-        let response = request.call().map_err(|cause| transient(cause, false))?;
+        let token = self.token.as_ref().filter(|_| !self.is_token_refused.get());
+        let authorised = match token {
+            Some(token) => request().header("Authorization", format!("Bearer {token}")),
+            None => request(),
+        };
+        let response = authorised.call().map_err(|cause| transient(cause, false))?;
         let status = response.status();
         let meaning = match status.as_u16() {
-            ..=399 | 416 => return Ok(response),
+            ..=399 | 404 | 416 => return Ok(response),
             408 | 429 | 500.. => {
                 let wait = header(&response, "retry-after")
                     .and_then(|when| parse_retry_after(when, SystemTime::now()));
@@ -142,13 +147,14 @@ impl HubClient {
                     made_progress: false,
                 });
             }
+            401 if token.is_some() => {
+                self.is_token_refused.set(true);
+                return self.send(url, request);
+            }
             401 if self.token.is_some() => "the token is not valid, or the model does not exist",
             401 => "the model does not exist, or needs a token in HF_TOKEN",
             403 => {
                 "access is denied; a gated model's terms must be accepted on its page, by the owner of HF_TOKEN"
-            }
-            404 => {
-                "no such model or revision, or it lacks one of config.json, tokenizer.json and model.safetensors"
             }
             _ => "the hub refuses the request",
         };
@@ -156,8 +162,8 @@ impl HubClient {
     }
 
     /// Asks for the commit and the content hash of a file, which the hub gives in its headers
-    /// before it redirects to storage.
-    pub fn locate(&self, url: &str, progress: &dyn Progress) -> Result<RemoteFile> {
+    /// before it redirects to storage. `None` if there is no such file.
+    pub fn locate(&self, url: &str, progress: &dyn Progress) -> Result<Option<RemoteFile>> {
         // A renamed model redirects to its new name first.
         for redirects in 0..2 {
             let request = || {
@@ -168,7 +174,10 @@ impl HubClient {
                     .max_redirects_will_error(false)
                     .build()
             };
-            let response = with_retries(url, progress, || self.send(url, request()))?;
+            let response = with_retries(url, progress, || self.send(url, &request))?;
+            if response.status() == 404 {
+                return Ok(None);
+            }
             let name = |key| {
                 Some(header(&response, key)?.trim_start_matches("W/").trim_matches('"'))
                     .filter(|name| is_plain_name(name))
@@ -176,7 +185,7 @@ impl HubClient {
             if let Some((commit, etag)) =
                 name("x-repo-commit").zip(name("x-linked-etag").or_else(|| name("etag")))
             {
-                return Ok(RemoteFile { commit: commit.into(), etag: etag.into() });
+                return Ok(Some(RemoteFile { commit: commit.into(), etag: etag.into() }));
             }
         }
         Err(download_error(url, "the answer names no commit; is HF_ENDPOINT a hub?"))
@@ -221,14 +230,14 @@ impl HubClient {
         progress: &dyn Progress,
     ) -> Result<(), RequestFailure> {
         let mut length = partial.metadata().at(path)?.len();
-        let request = self.agent.get(url);
-        let response = self.send(
-            url,
-            if length > 0 { request.header("Range", format!("bytes={length}-")) } else { request },
-        )?;
+        let response = self.send(url, &|| match length {
+            0 => self.agent.get(url),
+            _ => self.agent.get(url).header("Range", format!("bytes={length}-")),
+        })?;
         match response.status().as_u16() {
             // 416 means that no bytes are left. The checksum will tell whether that is true.
             416 => return Ok(()),
+            404 => return Err(download_error(url, "the hub names it, but has no content").into()),
             206 => {}
             _ => length = partial.set_len(0).map(|()| 0).at(path)?,
         }

@@ -1,12 +1,12 @@
-"""Helpers for cluster.py and nightly.py: running a whole job, and comparing two outputs."""
+"""Runs a whole job, and compares two outputs."""
 
 import json
 import shutil
 import sys
 from pathlib import Path
 
-from evaluation import Bench, Json
-from measure import Measured, measure
+from support.evaluation import Bench, Json
+from support.measure import Measured, measure
 
 
 class Jobs(Bench):
