@@ -36,6 +36,7 @@ SKIPPED = {
     "scripts/check-install": "itself",
     "curl ": "nothing: the checks use no network, and have their own corpus",
     "benches/": "itself, on the benchmark data",
+    "scripts/running_text/": "itself, on the benchmark data",
     "scripts/gpu-check": "itself",
     "python3 gpu-bundle/": "scripts/gpu-check --cpu",
     "scripts/convert_checkpoint.py": "scripts/reference/check_conversion.py",
