@@ -16,7 +16,7 @@ use crate::lang::en;
 use crate::lexicon::{Entry, Lexicon, Relation, RelativeKind, Relatives, SimilarWords, SynsetId};
 use crate::store::io::Fingerprint;
 use crate::text::Pos;
-use crate::util::vector::{dot, vectorised};
+use crate::util::vector::{four_dots, vectorised};
 
 static EMBEDDED: &str = include_str!("../../assets/contrast.json");
 /// The senses of each word whose place among the hypernyms is compared.
@@ -77,8 +77,13 @@ pub fn contrast_odds(
         #[inline(always)]
         || {
             let mut output = NETWORK.bias;
-            for unit in &NETWORK.units {
-                output += unit.output * (dot(&unit.weights, &inputs) + unit.bias).max(0.0);
+            let (fours, rest) = NETWORK.units.as_chunks::<4>();
+            debug_assert!(rest.is_empty(), "the number of units must be a multiple of four");
+            for units in fours {
+                let sums = four_dots(&inputs, units.each_ref().map(|unit| &unit.weights[..]));
+                for (unit, sum) in units.iter().zip(sums) {
+                    output += unit.output * (sum + unit.bias).max(0.0);
+                }
             }
             output
         },
@@ -124,7 +129,8 @@ impl PairFeatures {
         relatives: &Relatives,
         lexicon: &Lexicon,
     ) -> Result<Self> {
-        let mut features = Self(Pos::ALL.map(|other| f32::from(other == pos)).into());
+        let mut features = Self(Vec::with_capacity(512));
+        features.0.extend(Pos::ALL.map(|other| f32::from(other == pos)));
         features.add_links(lemmas, pos, relatives, lexicon);
         features.add_pairings(lemmas, pos);
         features.add_spelling(lemmas);

@@ -26,13 +26,16 @@ pub fn spelling_key(lemma: &str) -> Word {
         ("yse", "yze"), ("tre", "ter"), ("ence", "ense"), ("ogue", "og"), ("mme", "m"),
         ("ae", "e"), ("ll", "l"), ("grey", "gray"), ("dgem", "dgm"),
     ];
-    let mut key = Word::new(lemma);
+    // Sets of letters rule out most variants without a search.
+    let letters = |text: &str| text.bytes().fold(0u32, |set, byte| set | 1 << (byte % 32));
+    let (mut key, mut present) = (Word::new(lemma), letters(lemma));
     // Short words that differ in these ways are different words: "four", "for".
     for (british, american) in
         VARIANTS.into_iter().filter(|(british, _)| lemma.len() > 4 || *british == "grey")
     {
-        if key.contains(british) {
+        if letters(british) & !present == 0 && key.contains(british) {
             key = key.replace(british, american).into();
+            present |= letters(american);
         }
     }
     key

@@ -1,7 +1,11 @@
 //! Reads the merged vocabulary of a corpus, and the map from each chunk's word ids to the global
 //! ids. `merge.rs` writes both files.
 
+use std::hash::BuildHasher;
 use std::path::Path;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use rustc_hash::FxBuildHasher;
 
 use super::shard::WordId;
 use crate::error::{ParseContext, Result};
@@ -10,6 +14,7 @@ use crate::store::io::Format;
 
 pub const FORMAT: Format = Format { tag: b"vocabu", name: "vocabulary", version: 1 };
 pub const RENUMBERING_FORMAT: Format = Format { tag: b"renumb", name: "renumbering", version: 1 };
+const CACHED_IDS: usize = 1 << 17;
 
 /// The merged vocabulary, memory-mapped. `counts`, `ranks` and `spans` are indexed by word id.
 pub struct Vocabulary {
@@ -19,6 +24,8 @@ pub struct Vocabulary {
     spans: MappedSlice<[u64; 2]>,
     text: MappedSlice<u8>,
     ids: fst::Map<MappedSlice<u8>>,
+    /// By a word's hash, the id that was last found. Checking it is quicker than a walk in `ids`.
+    cached_ids: Box<[AtomicU32]>,
 }
 
 impl Vocabulary {
@@ -30,6 +37,7 @@ impl Vocabulary {
             spans: file.array(2)?,
             text: file.array(3)?,
             ids: fst::Map::new(file.array(4)?).or_invalid(path)?,
+            cached_ids: (0..CACHED_IDS).map(|_| AtomicU32::new(WordId::MAX)).collect(),
         })
     }
 
@@ -39,7 +47,12 @@ impl Vocabulary {
     }
 
     pub fn id(&self, word: &str) -> Option<WordId> {
-        self.ids.get(word).map(|id| id as WordId)
+        let slot = &self.cached_ids[FxBuildHasher.hash_one(word) as usize % CACHED_IDS];
+        let cached = slot.load(Relaxed);
+        if !word.is_empty() && self.bytes(cached) == Some(word.as_bytes()) {
+            return Some(cached);
+        }
+        self.ids.get(word).map(|id| id as WordId).inspect(|&id| slot.store(id, Relaxed))
     }
 
     /// All ids, in the byte order of their words.
@@ -50,9 +63,12 @@ impl Vocabulary {
 
     /// The word with this id, or an empty string for an unused id.
     pub fn word(&self, id: WordId) -> &str {
-        let span = self.spans.get(id as usize);
-        let bytes = span.and_then(|&[start, end]| self.text.get(start as usize..end as usize));
-        bytes.and_then(|bytes| str::from_utf8(bytes).ok()).unwrap_or_default()
+        self.bytes(id).and_then(|bytes| str::from_utf8(bytes).ok()).unwrap_or_default()
+    }
+
+    fn bytes(&self, id: WordId) -> Option<&[u8]> {
+        let &[start, end] = self.spans.get(id as usize)?;
+        self.text.get(start as usize..end as usize)
     }
 
     #[inline]
