@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashSet;
 
+use super::markup::is_in_tag;
 use crate::lang::en;
 use crate::lexicon::Lexicon;
 use crate::text::{Pos, Sentence, is_capitalized, is_listed, lookup_form};
@@ -48,10 +49,12 @@ pub fn is_foreign(sentence: &Sentence, lexicon: &Lexicon) -> bool {
     static FOREIGN_WORDS: LazyLock<FxHashSet<&str>> =
         LazyLock::new(|| FOREIGN.into_iter().flat_map(str::split_whitespace).collect());
     let tokens = &sentence.tokens;
+    let has_tags = sentence.text.contains('<');
     let is_word = |at: &usize| {
         let form = &tokens[*at].form;
         (form.chars().all(char::is_alphabetic) || form == "n't")
             && !sentence.text[..tokens[*at].span.start].ends_with(['@', '#', '&'])
+            && !(has_tags && is_in_tag(&sentence.text, &tokens[*at].span))
     };
     let words: Vec<_> =
         (0..tokens.len()).filter(is_word).map(|at| (at, lookup_form(&tokens[at].form))).collect();
@@ -114,6 +117,7 @@ mod tests {
         }
         for text in [
             "Charles de Gaulle visited Rio de Janeiro.",
+            "A small <img src=x alt=y> picture in a <div class=td>big</div> frame.",
             "omg soooo cute lol",
             "They served crème brûlée and café au lait to the guests.",
             "Kinases phosphorylate glycoproteins in vitro.",

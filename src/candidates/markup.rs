@@ -13,13 +13,17 @@ const CLOSERS: &str = "\"'`´”’»›)]}*_~.,;:!?…—–-";
 
 /// Whether the letters at `span` of `text` are part of something other than prose.
 pub fn is_in_markup(text: &str, span: &Range<usize>) -> bool {
-    let before = &text[text.ceil_char_boundary(span.start.saturating_sub(REACH))..span.start];
-    let after = &text[span.end..text.floor_char_boundary(span.end + REACH)];
+    let (before, after) = around(text, span);
     let left = before.rsplit(char::is_whitespace).next().unwrap_or_default();
     let right = after.split(char::is_whitespace).next().unwrap_or_default();
-    is_in_tag(before, after)
+    is_in_tag(text, span)
         || is_cut_negation(&text[span.clone()], after)
         || !(left.is_empty() && right.is_empty()) && is_code(left, &text[span.clone()], right)
+}
+
+fn around<'a>(text: &'a str, span: &Range<usize>) -> (&'a str, &'a str) {
+    let before = &text[text.ceil_char_boundary(span.start.saturating_sub(REACH))..span.start];
+    (before, &text[span.end..text.floor_char_boundary(span.end + REACH)])
 }
 
 /// Whether a `word` with `left` and `right` attached to it is an address or code.
@@ -68,7 +72,8 @@ fn is_code(left: &str, word: &str, right: &str) -> bool {
 }
 
 /// Whether the word is between the angle brackets of an HTML or XML tag.
-fn is_in_tag(before: &str, after: &str) -> bool {
+pub fn is_in_tag(text: &str, span: &Range<usize>) -> bool {
+    let (before, after) = around(text, span);
     let opened = before.rfind(['<', '>']).and_then(|at| before[at..].strip_prefix('<'));
     opened.is_some_and(|tag| {
         tag.is_empty() || tag.starts_with(|c: char| c.is_alphabetic() || c == '/')
