@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Measures large archives and a large JSON array: memory, resuming, and the refusal of bombs."""
 
+import bz2
 import gzip
 import io
 import json
@@ -82,9 +83,9 @@ class Archives(Jobs):
                 archive.writestr(f"{number}.txt.gz", member)
         with zipfile.ZipFile(self.work / "one-gigabyte.zip", "w", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr("a.txt", b"a b c\n" * 170_000_000)
-        headers = gzip.compress(tarfile.TarInfo("empty").tobuf() * 100_000)
-        (self.work / "headers.tar.gz").write_bytes(headers * 1000)
-        for name in ["many-gzips.zip", "one-gigabyte.zip", "headers.tar.gz"]:
+        headers = tarfile.TarInfo("empty").tobuf() * 100_000
+        (self.work / "headers.tar.bz2").write_bytes(bz2.compress(headers) * 1000)
+        for name in ["many-gzips.zip", "one-gigabyte.zip", "headers.tar.bz2"]:
             command = self.command("run", *self.job(self.work / name), "--out", self.fresh("out"))
             start = time.monotonic()
             said = subprocess.run(command, capture_output=True, text=True).stderr.strip()

@@ -93,7 +93,7 @@ impl BombGuard {
         CountingReader { inner, on_read }
     }
 
-    /// Takes `bytes` for the size of a file that is not read from start to end.
+    /// Sets how much has been read of a file that is not read from start to end.
     pub fn count_stored(&self, bytes: u64) {
         self.stored.set(bytes);
     }
@@ -109,7 +109,7 @@ impl BombGuard {
     }
 
     /// Counts only a tenth of `bytes` of a tar's headers and padding, which shrink far more than
-    /// text. That tenth still stops a bomb of nothing but headers.
+    /// text.
     pub fn discount(&self, bytes: u64) {
         self.unpacked.set(self.unpacked.get().saturating_sub(bytes / 10 * 9));
     }

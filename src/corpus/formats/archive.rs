@@ -52,8 +52,6 @@ pub fn read_zip(archive: &OpenArchive, out: &mut Chunker) -> Result<()> {
     };
     let damaged = |cause| Error::invalid(path, format!("the zip is damaged or cut short: {cause}"));
     let size = file.metadata().at(path)?.len();
-    // Members can share their bytes, so the size that counts is the file's and not their sum.
-    archive.guard.count_stored(size);
     let mut buffer = vec![0; rawzip::MAX_CENTRAL_DIRECTORY_RECORD_SIZE];
     let zip = ZipArchive::from_file(file, &mut buffer).map_err(damaged)?;
     let (mut entries, mut declared) = (zip.entries(&mut buffer), 0u64);
@@ -62,13 +60,16 @@ pub fn read_zip(archive: &OpenArchive, out: &mut Chunker) -> Result<()> {
     }
     refuse_bomb(size, declared).at(path)?;
 
-    let mut entries = zip.entries(&mut buffer);
+    let (mut entries, mut stored) = (zip.entries(&mut buffer), 0u64);
     while let Some(entry) = entries.next_entry().map_err(damaged)? {
         let name = String::from_utf8_lossy(entry.file_path().as_bytes()).replace('\\', "/");
         if entry.is_dir() || skips(&name, !entry.mode().is_symlink(), out) {
             continue;
         }
         let refuse = |why| Error::invalid(path, format!("{name:?} is {why}; unpack the zip first"));
+        // Members can share their bytes, so their sum may be more than the file's size.
+        stored = stored.saturating_add(entry.compressed_size_hint()).min(size);
+        archive.guard.count_stored(stored);
         let member = zip.get_entry(entry.wayfinder()).map_err(damaged)?;
         let content: Box<dyn Read> = match entry.compression_method() {
             _ if entry.flags().is_encrypted() => return Err(refuse("encrypted".into())),
@@ -116,7 +117,8 @@ pub fn read_tar(archive: &OpenArchive, content: impl Read, out: &mut Chunker) ->
     tar.set_ignore_zeros(true);
     for entry in tar.entries().at(path)? {
         let mut entry = entry.map_err(|cause| damaged_tar(path, cause))?;
-        archive.guard.discount(header_bytes.take().unwrap_or(0).min(USUAL_HEADER_BYTES));
+        let usual_bytes = if entry.size() > 0 { USUAL_HEADER_BYTES } else { 0 };
+        archive.guard.discount(header_bytes.take().unwrap_or(0).min(usual_bytes));
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
         let kind = entry.header().entry_type();
         if kind.is_gnu_sparse() {

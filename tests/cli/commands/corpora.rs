@@ -187,6 +187,10 @@ fn the_limits_hold_inside_archives() {
     for (content, message) in [
         (tar((0..5).map(|number| (format!("{number}.zst"), small_bomb.clone()))), "over 250 times"),
         (zip.finish().unwrap(), "over 250 times"),
+        (
+            zstd::encode_all(&one("empty", Vec::new())[..512].repeat(70_000)[..], 1).unwrap(),
+            "over 250 times",
+        ),
         (one("b.tar", one("c.tar", text.clone())), "nested over 2 deep"),
         (one("a.jsonl", format!("{{\"a\":{}", "[".repeat(500)).into()), "recursion limit"),
         (one("a.pdf", b"%PDF-1.4".into()), "holds no text that lexsub reads"),
