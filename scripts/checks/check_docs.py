@@ -44,6 +44,7 @@ SKIPPED = {
     "scripts/adapter/train.py": "scripts/train-assets",
     "lexsub train lexicon": "scripts/train-assets",
     "lexsub train similar": "scripts/train-assets",
+    "lexsub train patterns": "scripts/train-assets",
 }
 WORDS = {"bright": "smart", "big": "large", "quick": "fast", "happy": "glad", "odd": "strange"}
 WORDS |= {"cold": "chilly", "sad": "unhappy", "rich": "wealthy", "thin": "slim", "old": "aged"}
