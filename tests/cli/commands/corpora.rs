@@ -80,6 +80,8 @@ fn a_table_with_no_header_loses_no_row() {
     {
         sandbox.says(&format!("annotate {input}"), 2, "--no-header");
     }
+    sandbox.write("titled.csv", format!("Title\n{}", lines(|_, text| format!("1,{text}"))));
+    sandbox.says("annotate titled.csv --no-header --text-field 2", 2, "has no field \"2\"");
     assert_eq!(sentences(&sandbox, "labels.txt --no-header --text-field 3"), SENTENCES);
     sandbox.write("JOB.TOML", "input = [\"classes.csv\"]\nmethod = \"fast\"\n[reading]\nheader = false\ntext_field = \"2\"");
     assert_eq!(sandbox.json("run JOB.TOML --out out")["sentences"], 3);
