@@ -11,9 +11,10 @@ constexpr int WARPS = BLOCK / WARP;
 constexpr unsigned ALL_LANES = 0xffffffffu;
 constexpr float LOWEST = -3.402823466e38f;
 
-// Asking for eight blocks per multiprocessor allows a thread 64 registers. Without that bound, the
-// assembler spills registers to stay at 48.
-#define KERNEL extern "C" __global__ void __launch_bounds__(BLOCK, 8)
+// A multiprocessor is to hold this many blocks at once, which bounds a thread's registers.
+#define KERNEL_OF_BLOCKS(blocks) extern "C" __global__ void __launch_bounds__(BLOCK, blocks)
+// Eight blocks allow a thread 64 registers. With no bound, the assembler spills to stay at 48.
+#define KERNEL KERNEL_OF_BLOCKS(8)
 
 struct Sum {
     __device__ float operator()(float a, float b) const { return a + b; }

@@ -2,6 +2,11 @@
 // All arithmetic is in f32.
 #pragma once
 
+#include "intrinsics.cuh"
+
+// A loop that is unrolled, so that the arrays which it indexes can stay in registers.
+#define UNROLLED(index, count) _Pragma("unroll") for (int index = 0; index < (count); ++index)
+
 // A bf16 is the upper half of an f32. It has the same range, which T5's activations need.
 struct Bf16 {
     unsigned short bits;
@@ -11,13 +16,7 @@ __device__ inline float widen(float value) { return value; }
 __device__ inline float widen(Bf16 value) { return __uint_as_float((unsigned)value.bits << 16); }
 
 __device__ inline void narrow(float& to, float value) { to = value; }
-
-// Rounds to the nearest value, with ties to even. A NaN is handled apart, because the carry of
-// rounding could turn it into a zero.
-__device__ inline void narrow(Bf16& to, float value) {
-    const unsigned bits = __float_as_uint(value);
-    to.bits = value != value ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-}
+__device__ inline void narrow(Bf16& to, float value) { to.bits = pack_bf16(value, 0.f); }
 
 // N adjacent values that one instruction loads or stores.
 template <class T, int N>
@@ -29,17 +28,25 @@ template <int N, class T>
 __device__ inline Pack<float, N> load(const T* from) {
     const Pack<T, N> stored = *reinterpret_cast<const Pack<T, N>*>(from);
     Pack<float, N> values;
-#pragma unroll
-    for (int at = 0; at < N; ++at) values.at[at] = widen(stored.at[at]);
+    UNROLLED(at, N) values.at[at] = widen(stored.at[at]);
     return values;
 }
 
-template <int N, class T>
-__device__ inline void store(T* to, const Pack<float, N>& values) {
-    Pack<T, N> stored;
-#pragma unroll
-    for (int at = 0; at < N; ++at) narrow(stored.at[at], values.at[at]);
-    *reinterpret_cast<Pack<T, N>*>(to) = stored;
+template <int N>
+__device__ inline void store(float* to, const Pack<float, N>& values) {
+    *reinterpret_cast<Pack<float, N>*>(to) = values;
+}
+
+// One instruction rounds two values.
+template <int N>
+__device__ inline void store(Bf16* to, const Pack<float, N>& values) {
+    if constexpr (N == 1) {
+        narrow(*to, values.at[0]);
+    } else {
+        Pack<unsigned, N / 2> pairs;
+        UNROLLED(at, N / 2) pairs.at[at] = pack_bf16(values.at[2 * at], values.at[2 * at + 1]);
+        *reinterpret_cast<Pack<unsigned, N / 2>*>(to) = pairs;
+    }
 }
 
 // Calls `function` with packs of four if four divides the width, so that rows are aligned for them,

@@ -65,6 +65,8 @@ def main() -> None:
             target.write_text(ptx)
         elif not target.exists() or target.read_text() != ptx:
             sys.exit(f"{target} is stale: run scripts/build_ptx.py")
+        if source.stem == "attend_tiles" and "mma.sync" not in ptx:
+            sys.exit(f"{source} uses no tensor core")
         usage = ", ".join(registers(nvrtc, source, chip) for chip in ("sm_80", "sm_90"))
         print(f"{source.name}: current; {usage}")
 

@@ -11,6 +11,7 @@ namespace {
 
 enum Status { SUCCESS = 0, INVALID_VALUE = 7, NOT_SUPPORTED = 15 };
 enum Attribute { TRANSA = 3, TRANSB = 4, EPILOGUE = 7, BIAS_POINTER = 8 };
+enum PreferenceAttribute { MAX_WORKSPACE_BYTES = 1, REDUCTION_SCHEME_MASK = 3, ALIGNMENT_C = 7, ALIGNMENT_D = 8 };
 constexpr int REAL_F32 = 0, REAL_BF16 = 14, COMPUTE_F32 = 68, EPILOGUE_DEFAULT = 1, EPILOGUE_BIAS = 4;
 
 struct Layout {
@@ -37,6 +38,11 @@ struct Product {
     uint32_t epilogue = EPILOGUE_DEFAULT;
     // The bias has the type of the result.
     const void* bias = nullptr;
+};
+
+struct Preference {
+    uint64_t workspace_bytes = 0;
+    uint32_t reduction_schemes = 7, output_alignment = 256;
 };
 
 struct Operand {
@@ -80,11 +86,17 @@ Status cublasLtCreate(int** handle) { return create(handle, 0); }
 Status cublasLtDestroy(int* handle) { return delete handle, SUCCESS; }
 Status cublasLtMatrixLayoutDestroy(void* layout) { return delete static_cast<Layout*>(layout), SUCCESS; }
 Status cublasLtMatmulDescDestroy(void* product) { return delete static_cast<Product*>(product), SUCCESS; }
-Status cublasLtMatmulPreferenceCreate(uint64_t** limit) { return create<uint64_t>(limit, 0); }
-Status cublasLtMatmulPreferenceDestroy(uint64_t* limit) { return delete limit, SUCCESS; }
+Status cublasLtMatmulPreferenceCreate(void** preference) { return *preference = new Preference(), SUCCESS; }
+Status cublasLtMatmulPreferenceDestroy(void* preference) { return delete static_cast<Preference*>(preference), SUCCESS; }
 
-Status cublasLtMatmulPreferenceSetAttribute(uint64_t* limit, int, const void* value, size_t bytes) {
-    return set(*limit, value, bytes);
+Status cublasLtMatmulPreferenceSetAttribute(Preference* preference, int attribute, const void* value, size_t bytes) {
+    switch (attribute) {
+        case MAX_WORKSPACE_BYTES: return set(preference->workspace_bytes, value, bytes);
+        case REDUCTION_SCHEME_MASK: return set(preference->reduction_schemes, value, bytes);
+        case ALIGNMENT_C:
+        case ALIGNMENT_D: return set(preference->output_alignment, value, bytes);
+        default: return NOT_SUPPORTED;
+    }
 }
 
 Status cublasLtMatrixLayoutCreate(Layout** layout, int type, uint64_t rows, uint64_t columns, int64_t stride) {
@@ -107,8 +119,10 @@ Status cublasLtMatmulDescSetAttribute(Product* product, int attribute, const voi
     }
 }
 
-Status cublasLtMatmulAlgoGetHeuristic(void*, void*, void*, void*, void*, void*, void*, int,
-                                      Heuristic* results, int* found) {
+Status cublasLtMatmulAlgoGetHeuristic(void*, void*, void*, void*, void*, void*, const Preference* preference,
+                                      int, Heuristic* results, int* found) {
+    // The real library might split the sums, and then add their parts in bf16.
+    if (preference->reduction_schemes != 0) return NOT_SUPPORTED;
     *results = Heuristic();
     *found = 1;
     return SUCCESS;
@@ -126,7 +140,7 @@ Status cublasLtMatmul(void*, const Product* product, const float* alpha, const v
     if (a_layout->type != b_layout->type || c_layout->type != d_layout->type || !widens) return NOT_SUPPORTED;
     const bool conforms = a.columns() == b.rows() && a.rows() == d_layout->rows && b.columns() == d_layout->columns;
     const bool in_bounds = a_layout->fits(a_data) && b_layout->fits(b_data) && c_layout->fits(c) &&
-                           d_layout->fits(d) && is_device_memory(workspace, workspace_bytes) &&
+                           d_layout->fits(d) && (workspace_bytes == 0 || is_device_memory(workspace, workspace_bytes)) &&
                            (!biased || is_device_memory(product->bias, a.rows() * d_layout->item_bytes()));
     if (!conforms || !in_bounds) return INVALID_VALUE;
 

@@ -2,22 +2,29 @@
 // kernels with no GPU. For tests only: it is no evidence of speed, or of working on a GPU.
 //
 // Fresh memory reads as NaN, and every allocation has guards that are checked when it is freed.
-// There are two GPUs, and LEXSUB_SHIM_MEMORY limits the bytes that they hold together.
+// There are two GPUs, and LEXSUB_SHIM_MEMORY limits the bytes that they hold together. They report
+// no free memory, so that lexsub allocates no more than it needs and the guards stay close.
+// LEXSUB_SHIM_CUDA sets the driver's version.
+//
+// A copy to the host is done only when its stream is waited for, so a missing wait shows.
 #include <cstdio>
 #include <cstdlib>
 #include <map>
 #include <mutex>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "device.h"
 
 #include "../activate.cu"
 #include "../add_norm.cu"
 #include "../attend.cu"
+#include "../attend_tiles.cu"
 #include "../convert.cu"
 #include "../gather.cu"
 #include "../pick.cu"
+#include "../pool.cu"
 #include "../top_k.cu"
 
 namespace {
@@ -52,8 +59,9 @@ Launcher launcher(void (*kernel)(Parameters...)) {
 #define ENTRY(name) {#name, launcher(name)}
 #define ENTRIES(name) ENTRY(name##_f32), ENTRY(name##_bf16)
 std::map<std::string, Launcher> kernels = {
-    ENTRIES(activate), ENTRIES(add_norm), ENTRIES(attend), ENTRIES(convert),
-    ENTRIES(gather),   ENTRY(pick),       ENTRY(top_k),
+    ENTRIES(activate), ENTRIES(add_norm), ENTRIES(attend), ENTRY(attend_tiles_32), ENTRY(attend_tiles_64),
+    ENTRIES(convert),  ENTRIES(gather),   ENTRY(pick),     ENTRIES(pool),          ENTRY(row_dots),
+    ENTRY(top_k),
 };
 
 struct Allocation {
@@ -61,12 +69,20 @@ struct Allocation {
     void* context;
 };
 
+struct Stream {
+    // Each copy to the host that is not yet done, with its destination.
+    std::vector<std::pair<void*, std::string>> downloads;
+};
+
+struct Event {
+    Stream* stream;
+};
+
 std::mutex device;
 std::map<const unsigned char*, Allocation> allocations;
 size_t bytes_in_use;
 int contexts[GPUS];
 thread_local void* current_context;
-int a_handle;
 
 template <class T>
 Status give(T* out, T value) {
@@ -95,18 +111,34 @@ static Status copy(void* to, const void* from, size_t bytes, bool allowed) {
 extern "C" {
 
 Status cuInit(unsigned) { return SUCCESS; }
-Status cuDriverGetVersion(int* version) { return give(version, 13000); }
 Status cuDeviceGetCount(int* count) { return give<int>(count, GPUS); }
 Status cuDeviceGet(int* device, int number) { return number < GPUS ? give(device, number) : INVALID_DEVICE; }
 Status cuDeviceGetName(char* name, int length, int) { return snprintf(name, length, "host shim"), SUCCESS; }
 Status cuDevicePrimaryCtxRetain(void** context, int number) { return give<void*>(context, contexts + number); }
-Status cuDevicePrimaryCtxRelease_v2(int) { return SUCCESS; }
 Status cuCtxSetCurrent(void* context) { return give(&current_context, context); }
-Status cuDeviceGetDefaultMemPool(void** pool, int) { return give<void*>(pool, &a_handle); }
-Status cuMemPoolSetAttribute(void*, int, void*) { return SUCCESS; }
-Status cuStreamCreate(void** stream, unsigned) { return give<void*>(stream, &a_handle); }
-Status cuStreamSynchronize(void*) { return SUCCESS; }
-Status cuStreamDestroy_v2(void*) { return SUCCESS; }
+Status cuMemGetInfo_v2(size_t* free, size_t* total) { return give(free, *total = 0); }
+Status cuMemHostAlloc(char** address, size_t bytes, unsigned) { return give(address, new char[bytes]); }
+Status cuMemFreeHost(char* address) { return delete[] address, SUCCESS; }
+Status cuStreamCreate(void** stream, unsigned) { return give<void*>(stream, new Stream()); }
+Status cuStreamDestroy_v2(void* stream) { return delete static_cast<Stream*>(stream), SUCCESS; }
+Status cuEventCreate(void** event, unsigned) { return give<void*>(event, new Event()); }
+Status cuEventDestroy_v2(void* event) { return delete static_cast<Event*>(event), SUCCESS; }
+
+Status cuEventRecord(void* event, void* stream) {
+    return give(&static_cast<Event*>(event)->stream, static_cast<Stream*>(stream));
+}
+
+Status cuEventSynchronize(void* event) {
+    for (const auto& [to, bytes] : std::exchange(static_cast<Event*>(event)->stream->downloads, {})) {
+        std::memcpy(to, bytes.data(), bytes.size());
+    }
+    return SUCCESS;
+}
+
+Status cuDriverGetVersion(int* version) {
+    const char* chosen = getenv("LEXSUB_SHIM_CUDA");
+    return give(version, chosen ? atoi(chosen) : 13000);
+}
 
 Status cuDeviceGetAttribute(int* value, int attribute, int) {
     constexpr int COMPUTE_CAPABILITY_MAJOR = 75;
@@ -130,7 +162,7 @@ Status cuLaunchKernel(const Launcher* function, unsigned blocks, unsigned grid_y
     return run_grid(blocks, threads, [&] { (*function)(arguments); }) ? SUCCESS : LAUNCH_FAILED;
 }
 
-Status cuMemAllocAsync(unsigned char** address, size_t bytes, void*) {
+Status cuMemAlloc_v2(unsigned char** address, size_t bytes) {
     if (!current_context) return INVALID_CONTEXT;
     if (bytes == 0) return INVALID_VALUE;
     const std::lock_guard lock(device);
@@ -143,7 +175,7 @@ Status cuMemAllocAsync(unsigned char** address, size_t bytes, void*) {
     return give(address, block + GUARD);
 }
 
-Status cuMemFreeAsync(unsigned char* address, void*) {
+Status cuMemFree_v2(unsigned char* address) {
     const std::lock_guard lock(device);
     const size_t bytes = allocations.at(address).bytes;
     bytes_in_use -= bytes;
@@ -162,8 +194,9 @@ Status cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t bytes, void*) {
     return copy(to, from, bytes, is_device_memory(to, bytes));
 }
 
-Status cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t bytes, void*) {
-    return copy(to, from, bytes, is_device_memory(from, bytes));
+Status cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t bytes, void* stream) {
+    std::string& held = static_cast<Stream*>(stream)->downloads.emplace_back(to, std::string(bytes, 0)).second;
+    return copy(held.data(), from, bytes, is_device_memory(from, bytes));
 }
 
 Status cuMemcpyDtoDAsync_v2(void* to, const void* from, size_t bytes, void*) {

@@ -30,9 +30,7 @@ struct Fiber {
     bool done;
     const Barrier* waits_at;
     unsigned waits_in_generation;
-    // Warp shuffles use the two slots in turn, so that one barrier per exchange is enough.
-    uint32_t offered[2];
-    unsigned exchanges;
+    unsigned exchanges, votes;
 
     bool ready() const { return !done && !(waits_at && waits_at->generation == waits_in_generation); }
 };
@@ -41,6 +39,9 @@ ucontext_t scheduler;
 std::vector<Fiber> fibers;
 std::vector<Barrier> warp_barriers;
 Barrier block_barrier;
+// Exchanges use the two slots in turn, so that one barrier for each is enough. So do a block's votes.
+std::vector<Offer> offers[2];
+std::vector<char> votes[2];
 const std::function<void()>* current_kernel;
 
 void wait_at(Barrier& barrier) {
@@ -91,7 +92,7 @@ bool run_block() {
     for (Fiber& fiber : fibers) {
         fiber.done = false;
         fiber.waits_at = nullptr;
-        fiber.exchanges = 0;
+        fiber.exchanges = fiber.votes = 0;
         getcontext(&fiber.context);
         fiber.context.uc_stack = {};
         fiber.context.uc_stack.ss_sp = fiber.stack.data();
@@ -112,16 +113,25 @@ void __syncthreads() { wait_at(block_barrier); }
 
 void __syncwarp() { wait_at(warp_barriers[threadIdx.x / LANES]); }
 
-uint32_t exchange_in_warp(uint32_t bits, unsigned lane) {
-    const unsigned thread = threadIdx.x, slot = fibers[thread].exchanges++ % 2;
-    fibers[thread].offered[slot] = bits;
+int __syncthreads_or(int condition) {
+    std::vector<char>& slot = votes[fibers[threadIdx.x].votes++ % 2];
+    slot[threadIdx.x] = condition != 0;
+    __syncthreads();
+    return std::count(slot.begin(), slot.end(), 1) > 0;
+}
+
+const Offer* exchange_in_warp(const Offer& own) {
+    const unsigned thread = threadIdx.x;
+    std::vector<Offer>& slot = offers[fibers[thread].exchanges++ % 2];
+    slot[thread] = own;
     __syncwarp();
-    return fibers[thread / LANES * LANES + lane].offered[slot];
+    return &slot[thread / LANES * LANES];
 }
 
 bool run_grid(unsigned blocks, unsigned threads, const std::function<void()>& kernel) {
     current_kernel = &kernel;
     fibers.resize(threads);
+    for (int slot : {0, 1}) offers[slot].resize(threads), votes[slot].resize(threads);
     for (unsigned block : order_of(blocks)) {
         blockIdx.x = block;
         if (!run_block()) return false;

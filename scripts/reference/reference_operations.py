@@ -28,6 +28,12 @@ def attend(case: Json, matrix: Callable[[str], Any]) -> Any:
     return torch.stack(rows)
 
 
+def pool(states: Any, span: Json) -> Any:
+    gap = range(span["gap_first"], span["gap_end"])
+    kept = states[[row for row in range(span["first"], span["end"]) if row not in gap]]
+    return functional.normalize(kept.amax(0) if span["takes_maximum"] else kept.sum(0), dim=0)
+
+
 def in_pytorch(case: Json) -> Any:
     """Computes one test case of `lexsub probe operations`, in f64."""
     matrices = {
@@ -71,4 +77,8 @@ def in_pytorch(case: Json) -> Any:
             )
             picked = torch.stack([log_probs[row, token] for row, token in case["picks"]])
             return torch.cat([torch.stack([tokens.double(), values], 2).flatten(), picked])
+        case "pool":
+            return torch.stack([pool(matrix("states"), span) for span in case["rows"]])
+        case "row_dots":
+            return (matrix("left") * matrix("right")[case["rows"]]).sum(1)
     raise ValueError(f"no reference for {case['operation']}")

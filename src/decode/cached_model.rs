@@ -10,6 +10,8 @@ pub struct CachedModel<M> {
     /// A hash of the weights, the device and the precision, from which every cache key derives.
     pub key: CacheKey,
     pub cache: ModelCache,
+    /// The rows that one forward pass on its device should have.
+    pub pass_rows: usize,
 }
 
 impl<M> Deref for CachedModel<M> {

@@ -5,14 +5,11 @@ use super::slot::Slot;
 use crate::error::Result;
 use crate::model::Sequence;
 
-/// The tokens in one forward pass: enough for efficient matrix products, and few enough to bound
-/// the memory.
-pub const PASS_ROWS: usize = 2048;
-
-/// Calls `run` on consecutive groups of `items`, each large enough to fill one forward pass, and
+/// Calls `run` on consecutive groups of `items`, each of about `pass_rows` tokens, and
 /// concatenates the results. `sequence` returns an item's tokens.
 pub fn in_passes<I, T>(
     mut items: &[I],
+    pass_rows: usize,
     sequence: impl Fn(&I) -> &Sequence,
     mut run: impl FnMut(&[I], &[&Sequence]) -> Result<Vec<T>>,
 ) -> Result<Vec<T>> {
@@ -22,7 +19,7 @@ pub fn in_passes<I, T>(
         for item in items {
             rows += sequence(item).tokens.len();
             sequences.push(sequence(item));
-            if rows >= PASS_ROWS {
+            if rows >= pass_rows {
                 break;
             }
         }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::cached_model::CachedModel;
 use crate::error::{Error, Result};
-use crate::model::{AdaptedEncoder, Encoder, HeadKind, ModelKind, Seq2SeqModel};
+use crate::model::{AdaptedEncoder, BatchLimits, Encoder, HeadKind, ModelKind, Seq2SeqModel};
 
 /// The table of a method file that configures one scorer, such as `[paraphraser]`.
 pub trait ScorerSettings {
@@ -47,7 +47,7 @@ pub trait Checkpoint {
 /// A method's scorers, loaded on one device and looked up by their type.
 #[derive(Default)]
 pub struct Scorers {
-    pub on_gpu: bool,
+    pub limits: BatchLimits,
     pub loaded: Vec<AnyScorer>,
 }
 
@@ -61,18 +61,5 @@ impl Scorers {
     pub fn get<S: Any>(&self) -> Result<&S> {
         let name = std::any::type_name::<S>();
         self.find().ok_or_else(|| Error::internal(format!("the scorer {name} was not loaded")))
-    }
-
-    /// How many rows (tokens) of key-value cache a batch should fill. A row takes 72 KB in a
-    /// base-size T5 in f32.
-    pub fn row_budget(&self) -> usize {
-        if self.on_gpu { 1 << 15 } else { 1 << 12 }
-    }
-
-    /// How many batches to run concurrently. A GPU works on one while the host tokenises, counts
-    /// and writes for the others. On the CPU, a second batch uses the cores that are idle while the
-    /// first is in a single-threaded step.
-    pub fn batches_at_once(&self) -> usize {
-        rayon::current_num_threads().min(if self.on_gpu { 8 } else { 2 })
     }
 }

@@ -12,6 +12,8 @@ const ROWS_PER_TARGET: usize = 200;
 const ROWS_PER_WORD: usize = 3;
 /// The same for a target that shares its sentence's pass, besides that sentence's rows.
 const ROWS_PER_SHARING_TARGET: usize = 1;
+/// Such a batch has over a thousand targets, whose features already take 50 MB on the host.
+const MOST_SHARED_ROWS: usize = 1 << 14;
 
 /// `row_budget` is the rows that a batch of a method with a model may take.
 pub fn batches<'s, 't>(
@@ -22,7 +24,7 @@ pub fn batches<'s, 't>(
     std::iter::from_fn(move || {
         let size = match model_use {
             ModelUse::None => TARGETS_WITHOUT_MODEL,
-            ModelUse::PerSentence => targets_within(targets, row_budget, ROWS_PER_SHARING_TARGET),
+            ModelUse::PerSentence => targets_within(targets, row_budget.min(MOST_SHARED_ROWS), ROWS_PER_SHARING_TARGET),
             ModelUse::PerTarget => targets_within(targets, row_budget, ROWS_PER_TARGET),
         };
         targets.split_off(..size.min(targets.len())).filter(|batch| !batch.is_empty())

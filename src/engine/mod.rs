@@ -6,6 +6,7 @@
 //! without any.
 
 mod batching;
+mod device_memory;
 mod marked_span;
 mod marked_text;
 mod model_loader;

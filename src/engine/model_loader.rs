@@ -13,7 +13,7 @@ use crate::config::Method;
 use crate::decode::{CachedModel, Checkpoint, Scorers};
 use crate::error::{Error, Result};
 use crate::model::{
-    AdaptedEncoder, Adapter, Device, DeviceChoice, DeviceKind, Encoder, HeadKind, ModelFiles,
+    AdaptedEncoder, Adapter, Device, DeviceChoice, Encoder, HeadKind, ModelFiles,
     ModelKind, Placement, Precision, Seq2SeqModel,
 };
 use crate::store::io::{CacheKey, ModelCache};
@@ -148,11 +148,11 @@ impl ModelLoader {
     }
 
     fn load_on(&mut self, device: usize, method: &Method) -> Result<Scorers> {
-        let on_gpu = self.placements.get(device).is_some_and(|one| one.device == DeviceKind::Cuda);
+        let limits = self.placements.get(device).map(|one| one.limits).unwrap_or_default();
         let loaded = method.models().map(|(scorer, name)| {
             scorer.load(&mut FoundCheckpoint { loader: self, device, scorer: scorer.name(), name })
         });
-        Ok(Scorers { on_gpu, loaded: loaded.collect::<Result<_>>()? })
+        Ok(Scorers { limits, loaded: loaded.collect::<Result<_>>()? })
     }
 
     fn read<M>(
@@ -163,7 +163,7 @@ impl ModelLoader {
     ) -> Result<Arc<CachedModel<M>>> {
         let (files, placement) = (self.files.get(name).zip(self.placements.get(at)))
             .ok_or_else(|| Error::internal(format!("the model {name} was never looked for")))?;
-        let &Placement { device, precision, .. } = placement;
+        let &Placement { device, precision, limits, .. } = placement;
         let key = CacheKey::default().and((
             ANSWERS_VERSION,
             &files.revision,
@@ -174,6 +174,7 @@ impl ModelLoader {
             model: load(files, placement.open()?)?,
             key,
             cache: self.cache.clone(),
+            pass_rows: limits.pass_rows,
         }))
     }
 }

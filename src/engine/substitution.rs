@@ -5,16 +5,14 @@
 //! Evaluation and training apply several rankers to the same features, so they call its two halves:
 //! [`Engine::featurize`] and [`FeaturizedPool::order`].
 
-use std::ops::Range;
-use std::sync::{PoisonError, RwLock};
-
 use super::batching;
+use super::device_memory::DeviceMemory;
 use super::plain_text::with_plain_text;
 use super::pool::{FeaturizedPool, RankedPool};
 use crate::candidates::{CachedWordnet, CandidateGenerator, Pool, Target};
 use crate::config::{Method, Shortlist};
 use crate::decode::{ModelScores, Scorers};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::features::{CorpusResources, FeatureExtractor, GroupId, PoolFeatures, extract_features};
 use crate::lexicon::Lexicon;
 use crate::rank::Ranker;
@@ -27,9 +25,7 @@ pub struct Engine<'a> {
     generator: CandidateGenerator<'a>,
     extractor: FeatureExtractor<'a>,
     shortlist: Option<(&'a Shortlist, Ranker)>,
-    /// Batches hold this for reading. One that ran out of device memory retries with it held for
-    /// writing, and so has the device to itself.
-    device: RwLock<()>,
+    memory: DeviceMemory,
 }
 
 impl<'a> Engine<'a> {
@@ -51,7 +47,7 @@ impl<'a> Engine<'a> {
             generator: CandidateGenerator::new(&method.candidates, wordnet, thesaurus),
             extractor: FeatureExtractor::new(resources),
             shortlist,
-            device: RwLock::default(),
+            memory: DeviceMemory::default(),
         })
     }
 
@@ -76,13 +72,13 @@ impl<'a> Engine<'a> {
         &self,
         targets: &'s [Target<'t>],
     ) -> impl Iterator<Item = &'s [Target<'t>]> + use<'s, 't> {
-        batching::batches(targets, self.method.model_use(), self.scorers.row_budget())
+        batching::batches(targets, self.method.model_use(), self.scorers.limits.rows)
     }
 
     /// The candidates of each target of one batch, with their features.
     pub fn featurize(&self, batch: &[Target]) -> Result<Vec<FeaturizedPool>> {
         let mut featurized = with_plain_text(batch, |batch| {
-            self.within_device_memory(batch.len(), &|part| {
+            self.memory.run_within(batch.len(), &|part| {
                 let targets = &batch[part];
                 let mut model_scores = self.model_scores(targets);
                 let mut pools = self.generator.pools(targets, &mut model_scores)?;
@@ -99,7 +95,7 @@ impl<'a> Engine<'a> {
     /// Like [`Self::featurize`], for pools that an engine with other resources has generated.
     pub fn featurize_pools(&self, batch: &[Target], pools: &[Pool]) -> Result<Vec<FeaturizedPool>> {
         with_plain_text(batch, |batch| {
-            self.within_device_memory(batch.len(), &|part| {
+            self.memory.run_within(batch.len(), &|part| {
                 let (targets, pools) = (&batch[part.clone()], pools[part].to_vec());
                 self.with_features(targets, pools, &mut self.model_scores(targets))
             })
@@ -150,35 +146,4 @@ impl<'a> Engine<'a> {
         let lemmas = targets.iter().map(|target| (target.lemma.clone(), target.pos)).collect();
         ModelScores::new(self.scorers, targets.iter().map(Target::slot).collect(), lemmas)
     }
-
-    /// Runs a batch of `size` targets. If the device runs out of memory, the batch is run again in
-    /// halves, while no other batch is in progress.
-    fn within_device_memory(
-        &self,
-        size: usize,
-        featurize: FeaturizePart,
-    ) -> Result<Vec<FeaturizedPool>> {
-        let shared = self.device.read().unwrap_or_else(PoisonError::into_inner);
-        match featurize(0..size) {
-            Err(Error::OutOfDeviceMemory) => {
-                drop(shared);
-                let _exclusive = self.device.write().unwrap_or_else(PoisonError::into_inner);
-                in_halves(0..size, featurize)
-            }
-            outcome => outcome,
-        }
-    }
-}
-
-/// Processes the targets at these indexes of a batch.
-type FeaturizePart<'a> = &'a dyn Fn(Range<usize>) -> Result<Vec<FeaturizedPool>>;
-
-fn in_halves(whole: Range<usize>, featurize: FeaturizePart) -> Result<Vec<FeaturizedPool>> {
-    let middle = whole.start + whole.len().div_ceil(2);
-    let halves = [whole.start..middle, middle..whole.end].into_iter();
-    let halves = halves.filter(|half| !half.is_empty()).map(|half| match featurize(half.clone()) {
-        Err(Error::OutOfDeviceMemory) if half.len() > 1 => in_halves(half, featurize),
-        outcome => outcome,
-    });
-    Ok(halves.collect::<Result<Vec<_>>>()?.concat())
 }

@@ -5,7 +5,7 @@
 use serde::Serialize;
 
 use super::backend::{
-    Activation, ActivationFunction, Attention, AttentionMask, Backend, Norm, VisibleKeys,
+    Activation, ActivationFunction, Attention, AttentionMask, Backend, Norm, PooledRows, VisibleKeys,
 };
 use super::device::Device;
 use crate::error::Result;
@@ -67,6 +67,15 @@ pub enum OperationCase {
         /// Pairs of a row and a token whose log-probabilities are wanted.
         picks: Vec<[u32; 2]>,
     },
+    Pool {
+        states: HostMatrix,
+        rows: Vec<PooledRows>,
+    },
+    RowDots {
+        left: HostMatrix,
+        right: HostMatrix,
+        rows: Vec<u32>,
+    },
 }
 
 struct CaseSize {
@@ -79,22 +88,61 @@ struct CaseSize {
 /// Returns the cases of all operations. With `full_size`, the widths are a base-size model's.
 pub fn operation_cases(full_size: bool) -> Vec<OperationCase> {
     if full_size {
-        return cases_of_size(CaseSize { rows: 37, heads: 12, head_width: 64, vocabulary: 50_265 });
+        let size = CaseSize { rows: 37, heads: 12, head_width: 64, vocabulary: 50_265 };
+        return cases_of_size(size).into_iter().chain(tiled_attention(12, 300)).collect();
     }
     // The CUDA kernels read four values at a time if four divides the width, and otherwise one.
     let aligned = CaseSize { rows: 5, heads: 2, head_width: 84, vocabulary: 50_265 };
     let unaligned = CaseSize { rows: 4, heads: 3, head_width: 15, vocabulary: 1031 };
-    [aligned, unaligned].into_iter().flat_map(cases_of_size).collect()
+    [aligned, unaligned].into_iter().flat_map(cases_of_size).chain(tiled_attention(2, 35)).collect()
+}
+
+/// Random matrices, by their rows, columns and spread. The mean is not zero, so that a norm which
+/// forgets to subtract it is caught.
+fn random_matrices() -> impl FnMut(usize, usize, f32) -> HostMatrix {
+    let mut rng = fastrand::Rng::with_seed(7);
+    move |rows, columns, spread| HostMatrix {
+        columns,
+        values: (0..rows * columns).map(|_| (rng.f32() * 2.0 - 0.9) * spread).collect(),
+    }
+}
+
+/// Attention at the widths that run on tensor cores, which take 16 queries and 16 keys at a time:
+/// over packed sequences whose lengths lie around those edges, and over a tree of `nodes` nodes.
+fn tiled_attention(heads: usize, nodes: u32) -> Vec<OperationCase> {
+    let mut packed: Vec<Vec<u32>> = Vec::new();
+    for length in [1, 16, 3, 17, 15, 33] {
+        let first = packed.len() as u32;
+        packed.extend((0..length).map(|_| (first..first + length).collect()));
+    }
+    let (mut tree, mut rng) = (vec![vec![0]], fastrand::Rng::with_seed(3));
+    for node in 1..nodes {
+        // A trunk of 15 nodes, and then branches from anywhere near the last few.
+        let parent = if node < 15 || rng.bool() { node - 1 } else { rng.u32(13..node) };
+        tree.push([&tree[parent as usize][..], &[node]].concat());
+    }
+    let mut random = random_matrices();
+    let shapes = [(&packed, 32, false), (&tree, 32, true), (&packed, 64, true), (&tree, 64, false)];
+    let case = |(visible_rows, head_width, with_bias): (&Vec<Vec<u32>>, usize, bool)| {
+        let positions = (0..).zip(visible_rows).map(|(row, seen)| {
+            seen.iter().take_while(|&&key| key != row).count() as u32
+        });
+        OperationCase::Attend {
+            queries: random(visible_rows.len(), heads * head_width, 1.0),
+            kv_cache: random(visible_rows.len(), 2 * heads * head_width, 1.0),
+            heads,
+            scale: 0.4,
+            visible_rows: visible_rows.clone(),
+            positions: positions.collect(),
+            position_bias: with_bias.then(|| random(heads, 17, 2.0)),
+        }
+    };
+    shapes.map(case).into()
 }
 
 fn cases_of_size(CaseSize { rows, heads, head_width, vocabulary }: CaseSize) -> Vec<OperationCase> {
     let width = heads * head_width;
-    let mut rng = fastrand::Rng::with_seed(7);
-    // The mean is not zero, so that a norm which forgets to subtract it is caught.
-    let mut random = |rows: usize, columns: usize, spread: f32| HostMatrix {
-        columns,
-        values: (0..rows * columns).map(|_| (rng.f32() * 2.0 - 0.9) * spread).collect(),
-    };
+    let mut random = random_matrices();
     let mut cases = vec![OperationCase::Gather {
         table: random(9, width, 1.0),
         rows: vec![8, 0, 3, 3],
@@ -141,15 +189,26 @@ fn cases_of_size(CaseSize { rows, heads, head_width, vocabulary }: CaseSize) -> 
             });
         }
     }
-    for top_k in [0, 1, 50] {
+    for top_k in [0, 1, 2, 50, 256] {
         let mut logits = random(2, vocabulary, 20.0);
         logits.values.iter_mut().for_each(|logit| *logit = (*logit * 4.0).round() / 4.0);
+        if top_k == 50 {
+            // In rising order, every logit is among the best so far.
+            logits.values[..vocabulary].sort_by(f32::total_cmp);
+        }
         cases.push(OperationCase::LogSoftmax {
             logits,
             top_k,
             picks: vec![[1, 0], [0, vocabulary as u32 - 1], [1, 700]],
         });
     }
+    let spans = [[0, 9, 0, 0, 0], [2, 8, 3, 5, 0], [4, 5, 0, 0, 0], [3, 3, 0, 0, 0], [1, 7, 0, 0, 1]];
+    cases.push(OperationCase::Pool { states: random(9, width, 2.0), rows: spans.map(bytemuck::cast).into() });
+    cases.push(OperationCase::RowDots {
+        left: random(3, width, 1.0),
+        right: random(5, width, 0.1),
+        rows: vec![4, 0, 4],
+    });
     cases
 }
 
@@ -158,7 +217,7 @@ impl OperationCase {
     pub fn run(&self, device: &Device) -> Result<Vec<f32>> {
         match device {
             Device::Cpu(cpu) => self.run_on(cpu),
-            Device::Cuda(cuda) => self.run_on(&**cuda),
+            Device::Cuda(cuda) => self.run_on(cuda),
         }
     }
 
@@ -224,12 +283,11 @@ impl OperationCase {
                 backend.attend(&upload(queries)?, &upload(kv_cache)?, &attention)?
             }
             Self::LogSoftmax { logits, top_k, picks } => {
-                let log_probs = backend.log_softmax(&upload(logits)?, *top_k, picks)?;
-                let top = log_probs
-                    .top
-                    .into_iter()
-                    .flat_map(|(token, log_prob)| [token as f32, log_prob]);
-                return Ok(top.chain(log_probs.picked).collect());
+                backend.log_softmax(&upload(logits)?, *top_k, picks)?
+            }
+            Self::Pool { states, rows } => backend.pool(&upload(states)?, rows)?,
+            Self::RowDots { left, right, rows } => {
+                backend.row_dots(&upload(left)?, &upload(right)?, rows)?
             }
         };
         backend.download(&output)

@@ -7,8 +7,8 @@
 use std::ops::Range;
 
 use super::architecture::EncoderDecoder;
-use super::backend::{AttentionMask, Backend, LogProbs, VisibleKeys};
-use super::projection::project_to_vocabulary;
+use super::backend::{AttentionMask, Backend, VisibleKeys};
+use super::projection::{LogProbs, project_to_vocabulary};
 use super::transformer::{EncodedSource, ForwardPass, Sequence};
 use crate::error::Result;
 
@@ -129,7 +129,7 @@ impl<B: Backend> Decoder for DecoderState<'_, B> {
         self.source_rows.extend(spans.into_iter().map(|rows| first + rows.start..first + rows.end));
         let blocks = decoder.layers.iter().filter_map(|layer| layer.cross_attention.as_ref());
         blocks.zip(&mut self.source_caches).try_for_each(|(block, kv_cache)| {
-            base.backend.append(kv_cache, &base.backend.linear(&encoded, &block.key_value)?)
+            base.backend.append_linear(kv_cache, &encoded, &block.key_value)
         })
     }
 

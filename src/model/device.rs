@@ -90,12 +90,55 @@ pub struct Placement {
     pub precision: Precision,
     #[serde(skip)]
     gpu: u8,
+    #[serde(skip)]
+    pub limits: BatchLimits,
+}
+
+/// How much work a device is given at a time. None of these changes a result.
+#[derive(Clone, Copy, Debug)]
+pub struct BatchLimits {
+    /// How many batches run concurrently.
+    pub at_once: usize,
+    /// How many rows (tokens) of key-value cache a batch should fill.
+    pub rows: usize,
+    /// The rows of one forward pass: enough for efficient matrix products, and few enough to bound
+    /// the memory.
+    pub pass_rows: usize,
+    /// The device memory that is set aside for each batch.
+    pub bytes: usize,
+}
+
+impl Default for BatchLimits {
+    /// The CPU's. A second batch uses the cores that are idle while the first is in a
+    /// single-threaded step.
+    fn default() -> Self {
+        let at_once = rayon::current_num_threads().min(2);
+        Self { at_once, rows: 1 << 12, pass_rows: 1 << 11, bytes: 0 }
+    }
+}
+
+impl BatchLimits {
+    /// A row's keys and values in a base-size T5 in `bf16`, and as much again for its activations.
+    const GPU_ROW_BYTES: usize = 72 << 10;
+    const GPU_ROWS: [usize; 2] = [1 << 14, 1 << 16];
+
+    /// Gives every thread a batch if the memory allows, since the GPU works on one while the host
+    /// tokenises, counts and writes for the others.
+    fn of_gpu(free_bytes: usize, threads: usize, value_bytes: usize) -> Self {
+        let ([least, most], row_bytes) = (Self::GPU_ROWS, Self::GPU_ROW_BYTES * value_bytes / 2);
+        // The rest is for the weights, and for batches that outgrow their share.
+        let usable = free_bytes / 4 * 3;
+        let at_once = (usable / (least * row_bytes)).clamp(1, threads);
+        let bytes = (usable / at_once).min(most * row_bytes);
+        let rows = (bytes / row_bytes).max(least);
+        Self { at_once, rows, pass_rows: (rows / 2).max(least), bytes }
+    }
 }
 
 /// An opened backend.
 pub enum Device {
     Cpu(Cpu),
-    Cuda(Box<Cuda>),
+    Cuda(Cuda),
 }
 
 impl Device {
@@ -103,7 +146,15 @@ impl Device {
     pub fn product_rate(&self, shape: [usize; 3]) -> Result<f64> {
         match self {
             Self::Cpu(cpu) => product_rate(cpu, shape),
-            Self::Cuda(cuda) => product_rate(&**cuda, shape),
+            Self::Cuda(cuda) => product_rate(cuda, shape),
+        }
+    }
+
+    /// The same device, without the rounding of its precision.
+    pub(super) fn in_f32(&self) -> Self {
+        match self {
+            Self::Cpu(_) => Self::Cpu(cpu_in(Precision::F32)),
+            Self::Cuda(cuda) => Self::Cuda(cuda.with_working_type(FloatType::F32)),
         }
     }
 }
@@ -143,7 +194,7 @@ impl Placement {
             asked => asked,
         };
         progress.note(&format!("Device: cpu ({}), {reason}", cpu_in(precision).describe()));
-        Ok(vec![Self { device: DeviceKind::Cpu, precision, gpu: 0 }])
+        Ok(vec![Self { device: DeviceKind::Cpu, precision, gpu: 0, limits: BatchLimits::default() }])
     }
 
     /// Every placement that [`Self::choose`] could return for these settings on some machine.
@@ -168,7 +219,7 @@ impl Placement {
         };
         all.into_iter()
             .filter(fits)
-            .map(|(device, precision)| Self { device, precision, gpu: 0 })
+            .map(|(device, precision)| Self { device, precision, gpu: 0, limits: BatchLimits::default() })
             .collect()
     }
 
@@ -177,24 +228,26 @@ impl Placement {
             Precision::F32 => (Precision::F32, "f32"),
             _ => (Precision::Bf16, "bf16"),
         };
-        progress.note(&format!(
-            "Device: cuda:{gpu} ({}), in {name}",
-            Cuda::open(gpu, FloatType::F32)?.name()
-        ));
-        Ok(Self { device: DeviceKind::Cuda, precision, gpu })
+        let summary = Cuda::summary(gpu)?;
+        progress.note(&format!("Device: cuda:{gpu} ({}), in {name}", summary.name));
+        let (threads, value_bytes) = (rayon::current_num_threads(), float_type(precision).bytes());
+        let limits = BatchLimits::of_gpu(summary.free_bytes, threads, value_bytes);
+        Ok(Self { device: DeviceKind::Cuda, precision, gpu, limits })
     }
 
-    /// Opens the device. Each model opens its own, so on a GPU each model has its own stream.
     pub fn open(self) -> Result<Device> {
-        let float_type =
-            if self.precision == Precision::Bf16 { FloatType::Bf16 } else { FloatType::F32 };
         Ok(match self.device {
-            DeviceKind::Cuda => Device::Cuda(Box::new(
-                Cuda::open(self.gpu, float_type).map_err(|cause| no_gpu(self.gpu, cause))?,
-            )),
+            DeviceKind::Cuda => Device::Cuda(
+                Cuda::open(self.gpu, float_type(self.precision), self.limits.bytes)
+                    .map_err(|cause| no_gpu(self.gpu, cause))?,
+            ),
             DeviceKind::Cpu => Device::Cpu(cpu_in(self.precision)),
         })
     }
+}
+
+fn float_type(precision: Precision) -> FloatType {
+    if precision == Precision::Bf16 { FloatType::Bf16 } else { FloatType::F32 }
 }
 
 fn cpu_in(precision: Precision) -> Cpu {

@@ -1,17 +1,19 @@
-//! [`Encoder`], a loaded BERT or RoBERTa model. The scorers in `decode` ask it for contextual token
-//! vectors, masked-word predictions or a regression score (as BLEURT gives), at one forward pass
+//! [`Encoder`], a loaded BERT or RoBERTa model. The scorers in `decode` ask it for pooled
+//! embeddings, masked-word predictions or a regression score (as BLEURT gives), at one forward pass
 //! per call.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::architecture::{
     BertConfig, EncoderHead, EncoderOnly, HeadKind, LoadedEncoder, ModelCheckpoint, OutputRows,
     read_config,
 };
-use super::backend::Backend;
+use super::backend::{Backend, PooledRows};
 use super::device::Device;
 use super::embeddings::Embeddings;
 use super::hub::{self, ModelFiles};
+use super::neighbours::Neighbours;
 use super::pooling::Pooling;
 use super::projection::{project_to_vocabulary, require_finite};
 use super::tokenizer::Tokenizer;
@@ -32,7 +34,13 @@ pub struct MaskedPrediction {
 
 /// Hides the backend's type, so that [`Encoder`] need not be generic.
 trait EncoderNetwork: Send + Sync {
-    fn states(&self, sequences: &[&Sequence]) -> Result<Vec<f32>>;
+    /// With `others`, returns each embedding's cosine with its row of those instead.
+    fn pool(
+        &self,
+        sequences: &[&Sequence],
+        rows: &[PooledRows],
+        others: Option<(&[f32], &[u32])>,
+    ) -> Result<Vec<f32>>;
     fn predict_masked(
         &self,
         sequences: &[&Sequence],
@@ -43,8 +51,19 @@ trait EncoderNetwork: Send + Sync {
 }
 
 impl<B: Backend> EncoderNetwork for EncoderOnly<B> {
-    fn states(&self, sequences: &[&Sequence]) -> Result<Vec<f32>> {
-        self.base.backend.download(&self.base.encode(sequences)?.0)
+    fn pool(
+        &self,
+        sequences: &[&Sequence],
+        rows: &[PooledRows],
+        others: Option<(&[f32], &[u32])>,
+    ) -> Result<Vec<f32>> {
+        let backend = &self.base.backend;
+        let mut result = backend.pool(&self.base.encode(sequences)?.0, rows)?;
+        if let Some((others, rows)) = others {
+            result = backend.row_dots(&result, &backend.upload(others, self.base.width)?, rows)?;
+        }
+        let values = backend.download(&result)?;
+        require_finite(&values).map(|()| values)
     }
 
     fn predict_masked(
@@ -90,7 +109,8 @@ pub struct Encoder {
     pub embeddings: Embeddings,
     /// The hidden size, which is the length of a token vector.
     pub width: usize,
-    pub pooling: Pooling,
+    pooling: Pooling,
+    neighbours: Neighbours,
     network: Box<dyn EncoderNetwork>,
     output: Option<OutputRows>,
 }
@@ -98,9 +118,10 @@ pub struct Encoder {
 impl Encoder {
     pub fn load(files: &ModelFiles, device: Device, head: HeadKind) -> Result<Self> {
         let config: BertConfig = read_config(&files.folder.join(hub::CONFIG))?;
+        let neighbours = Neighbours::new(device.in_f32());
         match device {
-            Device::Cpu(cpu) => Self::load_on(cpu, files, &config, head),
-            Device::Cuda(cuda) => Self::load_on(*cuda, files, &config, head),
+            Device::Cpu(cpu) => Self::load_on(cpu, files, &config, head, neighbours),
+            Device::Cuda(cuda) => Self::load_on(cuda, files, &config, head, neighbours),
         }
     }
 
@@ -109,6 +130,7 @@ impl Encoder {
         files: &ModelFiles,
         config: &BertConfig,
         head: HeadKind,
+        neighbours: Neighbours,
     ) -> Result<Self> {
         let LoadedEncoder { network, embedding_table, output } =
             ModelCheckpoint::with(&files.folder.join(hub::WEIGHTS), |weights| {
@@ -123,15 +145,47 @@ impl Encoder {
             embeddings,
             width,
             pooling: files.pooling,
+            neighbours,
             network: Box::new(network),
             output,
         })
     }
 
-    /// Returns the last layer's hidden state of every token, one sequence after another.
-    pub fn states(&self, sequences: &[&Sequence]) -> Result<Vec<f32>> {
-        let states = self.network.states(sequences)?;
-        require_finite(&states).map(|()| states)
+    /// The embedding of each sequence at unit length, by the model's own pooling.
+    pub fn embed(&self, sequences: &[&Sequence]) -> Result<Vec<f32>> {
+        let rows: Vec<_> = token_rows(sequences).map(|rows| self.pooling.rows(rows)).collect();
+        self.network.pool(sequences, &rows, None)
+    }
+
+    /// Three embeddings for each sequence: its own, the mean of the tokens of its word, and the mean
+    /// of its other tokens.
+    pub fn embed_parts(&self, sequences: &[&Sequence], words: &[Range<usize>]) -> Result<Vec<f32>> {
+        self.network.pool(sequences, &self.parts(sequences, words), None)
+    }
+
+    /// The cosine of each of [`Self::embed_parts`] with the row of `others` that `rows` gives for it.
+    pub fn compare_parts(
+        &self,
+        sequences: &[&Sequence],
+        words: &[Range<usize>],
+        others: &[f32],
+        rows: &[u32],
+    ) -> Result<Vec<f32>> {
+        self.network.pool(sequences, &self.parts(sequences, words), Some((others, rows)))
+    }
+
+    fn parts(&self, sequences: &[&Sequence], words: &[Range<usize>]) -> Vec<PooledRows> {
+        let parts = token_rows(sequences).zip(words).flat_map(|(all, word)| {
+            let [gap_first, gap_end] = [word.start, word.end].map(|at| all.start + at as u32);
+            let rest = PooledRows { gap_first, gap_end, ..Pooling::Mean.rows(all.clone()) };
+            [self.pooling.rows(all), Pooling::Mean.rows(gap_first..gap_end), rest]
+        });
+        parts.collect()
+    }
+
+    /// For each of `words`, the whole-word tokens whose input embeddings are nearest to its own.
+    pub fn nearest(&self, words: &[&str]) -> Result<Vec<Arc<Vec<u32>>>> {
+        self.neighbours.of(words, &self.embeddings, &self.tokenizer)
     }
 
     /// Predicts the `k` likeliest tokens at each of `rows`, which index the tokens of all
@@ -168,4 +222,12 @@ impl Encoder {
         let scores = self.network.regress(sequences)?;
         require_finite(&scores).map(|()| scores)
     }
+}
+
+/// The rows that each sequence takes when all are concatenated.
+fn token_rows(sequences: &[&Sequence]) -> impl Iterator<Item = Range<u32>> {
+    sequences.iter().scan(0, |end, sequence| {
+        let start = std::mem::replace(end, *end + sequence.tokens.len() as u32);
+        Some(start..*end)
+    })
 }

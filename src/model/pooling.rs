@@ -1,12 +1,13 @@
 //! How a sentence encoder turns its tokens' states into one embedding, as sentence-transformers
 //! records it beside the model.
 
+use std::ops::Range;
 use std::path::Path;
 
 use serde_json::{Map, Value};
 
+use super::backend::PooledRows;
 use crate::error::{Error, IoContext, ParseContext, Result};
-use crate::util::vector::direction;
 
 pub const POOLING_FILE: &str = "1_Pooling/config.json";
 
@@ -46,17 +47,13 @@ impl Pooling {
         }
     }
 
-    /// The embedding of a text with these token states, at unit length.
-    pub fn embed(self, states: &[&[f32]], width: usize) -> Vec<f32> {
-        match self {
-            Self::Mean => direction(states.iter().copied(), width),
-            Self::First => direction(states.iter().copied().take(1), width),
-            Self::Max => {
-                let largest =
-                    |at| states.iter().map(|row: &&[f32]| row[at]).fold(f32::MIN, f32::max);
-                let largest: Vec<_> = (0..width).map(largest).collect();
-                direction([largest.as_slice()].into_iter(), width)
-            }
+    /// The rows from which the embedding of a text with these `tokens` is pooled.
+    pub fn rows(self, tokens: Range<u32>) -> PooledRows {
+        PooledRows {
+            first: tokens.start,
+            end: if self == Self::First { tokens.end.min(tokens.start + 1) } else { tokens.end },
+            takes_maximum: (self == Self::Max).into(),
+            ..PooledRows::default()
         }
     }
 }
@@ -64,6 +61,7 @@ impl Pooling {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::backend::{Arithmetic, Backend, Cpu};
 
     #[test]
     fn each_mode_of_sentence_transformers_gives_its_embedding() {
@@ -71,9 +69,9 @@ mod tests {
         std::fs::create_dir(folder.path().join("1_Pooling")).unwrap();
         let embed = |config: &str| {
             std::fs::write(folder.path().join(POOLING_FILE), config).unwrap();
-            Pooling::read(folder.path())
-                .ok()
-                .map(|mode| mode.embed(&[&[-4.0, 3.0], &[4.0, -2.0]], 2))
+            let (cpu, mode) = (Cpu { arithmetic: Arithmetic::F32 }, Pooling::read(folder.path()).ok()?);
+            let states = cpu.upload(&[-4.0, 3.0, 4.0, -2.0], 2).unwrap();
+            cpu.download(&cpu.pool(&states, &[mode.rows(0..2)]).unwrap()).ok()
         };
         let flags = |on| {
             format!(

@@ -28,7 +28,7 @@ impl Seq2SeqModel {
         let config: Seq2SeqConfig = read_config(&files.folder.join(hub::CONFIG))?;
         match device {
             Device::Cpu(cpu) => Self::load_on(cpu, files, &config),
-            Device::Cuda(cuda) => Self::load_on(*cuda, files, &config),
+            Device::Cuda(cuda) => Self::load_on(cuda, files, &config),
         }
     }
 

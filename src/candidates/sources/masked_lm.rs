@@ -49,10 +49,20 @@ impl CandidateSource for EmbeddingSource {
         &[MaskedLm::NAME]
     }
 
+    /// Offers nothing here, but finds the neighbours of the whole batch at once for `for_word`.
+    fn for_slots<'a>(
+        &self,
+        model_scores: &mut ModelScores<'a>,
+        _: bool,
+    ) -> Result<Vec<Vec<ModelList<'a>>>> {
+        let lemmas: Vec<_> = model_scores.lemmas.iter().map(|(lemma, _)| lemma.as_str()).collect();
+        model_scores.scorers.get::<MaskedLm>()?.model.nearest(&lemmas).map(|_| Vec::new())
+    }
+
     fn for_word(&self, target: &Target, lookups: &Lookups) -> Result<Vec<RawCandidate>> {
         let model = &lookups.scorers.get::<MaskedLm>()?.model;
-        let nearest = model.embeddings.nearest(&target.lemma)?;
-        let words = nearest.iter().filter_map(|&(token, _)| model.tokenizer.whole_word(token));
+        let nearest = model.nearest(&[&target.lemma])?;
+        let words = nearest[0].iter().filter_map(|&token| model.tokenizer.whole_word(token));
         let lemmas =
             words.filter_map(|word| lemma_of_proposal(word, target, lookups.wordnet.lexicon));
         Ok(lemmas.map(|lemma| RawCandidate::of_lemma(&lemma)).collect())

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::paraphraser::source_tokens_without_end;
 use crate::decode::cached_model::CachedModel;
 use crate::decode::forest::PrefixForest;
-use crate::decode::passes::{PASS_ROWS, by_slot, pairs};
+use crate::decode::passes::{by_slot, pairs};
 use crate::decode::scorer::{AnyScorer, Checkpoint, ScorerSettings};
 use crate::decode::slot::Slot;
 use crate::error::Result;
@@ -134,7 +134,7 @@ impl BartScore {
                     forest.steps_along(root, &output[1..], &mut steps);
                 }
                 lengths.push(output.len() - 1);
-                if forest.len() >= PASS_ROWS {
+                if forest.len() >= self.model.pass_rows {
                     break;
                 }
             }

@@ -141,6 +141,7 @@ impl MaskedLm {
             let groups: Vec<_> = groups.map(|group| (&present[group[0]].sequence, group)).collect();
             in_passes(
                 &groups,
+                model.pass_rows,
                 |group| group.0,
                 |groups, sequences| {
                     let (mut first_row, mut rows) = (0, Vec::new());

@@ -92,6 +92,7 @@ impl OnePass {
     ) -> Result<Vec<Option<TargetReading>>> {
         let found = in_passes(
             &self.tokenize(slots)?,
+            self.model.pass_rows,
             |text| &text.sequence,
             |texts, sequences| {
                 let (mut indexes, mut targets) = (Vec::new(), Vec::new());

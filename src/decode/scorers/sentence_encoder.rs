@@ -17,10 +17,9 @@ use crate::decode::passes::{by_slot, in_passes, pairs};
 use crate::decode::scorer::{AnyScorer, Checkpoint, ScorerSettings};
 use crate::decode::slot::Slot;
 use crate::error::Result;
-use crate::model::{Encoder, HeadKind, ModelKind};
+use crate::model::{Encoder, HeadKind, ModelKind, Sequence};
 use crate::text::Word;
 use crate::util::cache::Cache;
-use crate::util::vector::{direction, dot};
 
 const CACHED_WORDS: usize = 1 << 15;
 
@@ -94,9 +93,10 @@ impl SentenceEncoder {
         let uncached: Vec<_> = all.iter().zip(&cached).filter(|(_, hit)| hit.is_none()).collect();
         let keys = uncached.iter().map(|(word, _)| self.model.key.and(("alone", word)));
         let found = self.model.cache.get_or_compute(keys, |missing| {
-            let texts: Vec<_> =
-                missing.iter().map(|&at| (uncached[at].0.to_string(), 0..0)).collect();
-            Ok(self.encode(&texts)?.into_iter().map(|[whole, ..]| whole).collect())
+            let text = |at: usize| (uncached[at].0.to_string(), 0..0);
+            self.encode(missing, text, |_, sequences, _| {
+                Ok(self.model.embed(sequences)?.chunks(self.model.width).map(Vec::from).collect())
+            })
         })?;
         let mut found = found.into_iter();
         let complete = |(word, cached): (Word, Option<_>)| {
@@ -110,7 +110,11 @@ impl SentenceEncoder {
         let texts: Vec<_> = slots.iter().map(|&slot| self.text(slot, slot.target())).collect();
         let keys = texts.iter().map(|text| self.model.key.and(("directions", text)));
         self.model.cache.get_or_compute(keys, |missing| {
-            self.encode(&missing.iter().map(|&at| texts[at].clone()).collect::<Vec<_>>())
+            self.encode(missing, |at| texts[at].clone(), |_, sequences, words| {
+                let (all, width) = (self.model.embed_parts(sequences, words)?, self.model.width);
+                let split = |parts: &[f32]| std::array::from_fn(|at| parts[at * width..][..width].into());
+                Ok(all.chunks(3 * width).map(split).collect())
+            })
         })
     }
 
@@ -123,20 +127,19 @@ impl SentenceEncoder {
         words: &[Vec<&str>],
     ) -> Result<Vec<Vec<[f32; 3]>>> {
         let pairs = pairs(slots, words);
-        let originals: Vec<_> = originals
-            .iter()
-            .zip(words)
-            .flat_map(|(original, words)| vec![original; words.len()])
-            .collect();
+        let owners: Vec<_> =
+            words.iter().enumerate().flat_map(|(slot, words)| vec![slot; words.len()]).collect();
+        let compare = |indexes: &[usize], sequences: &[&Sequence], words: &[Range<usize>]| {
+            let [first, last] = [0, indexes.len() - 1].map(|at| owners[indexes[at]]);
+            let others = originals[first..=last].as_flattened().concat();
+            let first_rows = indexes.iter().map(|&at| 3 * (owners[at] - first) as u32);
+            let rows: Vec<_> = first_rows.flat_map(|row| row..row + 3).collect();
+            Ok(self.model.compare_parts(sequences, words, &others, &rows)?.as_chunks().0.to_vec())
+        };
         let key = self.model.key.and(("in place", self.settings.context_words));
         let cosines =
             self.model.cache.get_or_compute(pairs.iter().map(|pair| key.and(pair)), |missing| {
-                let texts: Vec<_> =
-                    missing.iter().map(|&at| self.text(pairs[at].0, pairs[at].1)).collect();
-                let compare = |(changed, &at): (PooledStates, &usize)| {
-                    std::array::from_fn(|part| dot(&changed[part], &originals[at][part]))
-                };
-                Ok(self.encode(&texts)?.into_iter().zip(missing).map(compare).collect())
+                self.encode(missing, |at| self.text(pairs[at].0, pairs[at].1), compare)
             })?;
         Ok(by_slot(cosines, words))
     }
@@ -145,26 +148,27 @@ impl SentenceEncoder {
         slot.narrowed(self.settings.context_words).filled(word, true)
     }
 
-    /// Embeds each text, given the byte range of its word.
-    fn encode(&self, texts: &[(String, Range<usize>)]) -> Result<Vec<PooledStates>> {
-        let (model, width) = (&self.model, self.model.width);
-        let framed = texts.par_iter().map(|(text, span)| {
-            let framed = model.tokenizer.frame(text, None)?;
-            Ok((framed.tokens_of(span), framed.sequence))
+    /// Tokenises the `text` of each of `indexes`, which comes with the byte range of its word. Then
+    /// calls `run` for each pass, with its indexes, its sequences and the tokens of their words.
+    fn encode<T>(
+        &self,
+        indexes: &[usize],
+        text: impl Fn(usize) -> (String, Range<usize>) + Sync,
+        run: impl Fn(&[usize], &[&Sequence], &[Range<usize>]) -> Result<Vec<T>>,
+    ) -> Result<Vec<T>> {
+        let framed = indexes.par_iter().map(|&at| {
+            let (text, span) = text(at);
+            let framed = self.model.tokenizer.frame(&text, None)?;
+            Ok((at, framed.tokens_of(&span), framed.sequence))
         });
         in_passes(
             &framed.collect::<Result<Vec<_>>>()?,
-            |(_, sequence)| sequence,
+            self.model.pass_rows,
+            |(.., sequence)| sequence,
             |framed, sequences| {
-                let states = model.states(sequences)?;
-                let mut rows = states.chunks(width);
-                let pool = framed.iter().map(|(word, sequence)| {
-                    let all: Vec<_> = rows.by_ref().take(sequence.tokens.len()).collect();
-                    let rest = [&all[..word.start], &all[word.end..]].concat();
-                    let mean = |rows: &[&[f32]]| direction(rows.iter().copied(), width);
-                    [model.pooling.embed(&all, width), mean(&all[word.clone()]), mean(&rest)]
-                });
-                Ok(pool.collect())
+                let (indexes, words): (Vec<_>, Vec<_>) =
+                    framed.iter().map(|(at, word, _)| (*at, word.clone())).unzip();
+                run(&indexes, sequences, &words)
             },
         )
     }

@@ -49,7 +49,7 @@ impl AdaptedEncoder {
     pub fn load(files: &ModelFiles, device: Device, adapter: &Adapter) -> Result<Self> {
         match device {
             Device::Cpu(cpu) => Self::load_on(cpu.with_byte_inputs(), files, adapter),
-            Device::Cuda(cuda) => Self::load_on(*cuda, files, adapter),
+            Device::Cuda(cuda) => Self::load_on(cuda, files, adapter),
         }
     }
 
@@ -117,7 +117,7 @@ impl AdaptedEncoder {
         k: usize,
     ) -> Result<Vec<TargetReading>> {
         let HeadStates { adapted, shown } = self.network.read(sequences, targets)?;
-        [&adapted, &shown].into_iter().try_for_each(require_finite)?;
+        [&adapted, &shown].into_iter().try_for_each(|states| require_finite(states))?;
         let views = adapted.chunks(self.width).zip(shown.chunks(self.width));
         let readings = views.map(|(adapted, shown)| TargetReading {
             context: adapted.iter().map(|value| value * self.context_weight).collect(),

@@ -7,7 +7,7 @@
 use crate::error::Result;
 use crate::model::architecture::AdaptedLayers;
 use crate::model::backend::{AttentionMask, Backend, VisibleKeys};
-use crate::model::projection::project_to_vocabulary;
+use crate::model::projection::top_outputs;
 use crate::model::transformer::{ForwardPass, Sequence};
 use crate::text::Pos;
 
@@ -66,17 +66,14 @@ impl<B: Backend> AdaptedNetwork for LemmaNetwork<B> {
         let shown = base.finish_rows(&encoded, &rows, &mask)?;
         let pass = ForwardPass { tokens: &tokens, positions: &positions, mask, source: None };
         let adapted = base.query(adapted, &pass, &encoded.kv_caches)?;
-        Ok(HeadStates {
-            adapted: backend.download(&adapted_head.apply(base, &adapted)?)?,
-            shown: backend.download(&head.apply(base, &shown)?)?,
-        })
+        let heads = [&adapted_head.apply(base, &adapted)?, &head.apply(base, &shown)?];
+        let mut both = backend.download_all(&heads)?;
+        Ok(HeadStates { shown: both.remove(1), adapted: both.remove(0) })
     }
 
     fn top_lemmas(&self, pos: Pos, queries: &[f32], k: usize) -> Result<Vec<(u32, f32)>> {
         let base = &self.layers.base;
-        let rows: Vec<_> = (0..(queries.len() / base.width) as u32).collect();
-        let queries = base.backend.upload(queries, base.width)?;
-        Ok(project_to_vocabulary(base, &self.outputs[pos as usize], &queries, &rows, k, &[])?.top)
+        top_outputs(&base.backend, &self.outputs[pos as usize], queries, base.width, k)
     }
 
     fn states(&self, sequences: &[&Sequence]) -> Result<Vec<f32>> {

@@ -69,7 +69,7 @@ impl BartConfig {
         let base = Transformer {
             width,
             vocabulary,
-            embeddings: backend.upload(&table, width)?,
+            embeddings: backend.upload_weights(&table, width)?,
             embedding_scale: if self.scale_embedding { (width as f32).sqrt() } else { 1.0 },
             max_positions: self.max_position_embeddings,
             encoder: self.stack(&loader, &format!("{prefix}encoder"), false)?,
@@ -122,7 +122,7 @@ impl BartConfig {
                 function: activation_function(&self.activation_function)?,
                 gated: false,
             },
-            positions: Some(loader.backend.upload(&positions[POSITION_OFFSET * width..], width)?),
+            positions: Some(loader.backend.upload_weights(&positions[POSITION_OFFSET * width..], width)?),
             position_bias: None,
             input_norm: loader.norm(&format!("{side}.layernorm_embedding"), 1.0)?,
             layers: (0..depth).into_par_iter().map(layer).collect::<Result<_>>()?,

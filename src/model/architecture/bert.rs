@@ -87,7 +87,7 @@ impl BertConfig {
         let base = Transformer {
             width,
             vocabulary,
-            embeddings: backend.upload(&table, width)?,
+            embeddings: backend.upload_weights(&table, width)?,
             embedding_scale: 1.0,
             max_positions: self.max_positions(),
             encoder,
@@ -177,7 +177,7 @@ impl BertConfig {
             let used = positions.iter().skip(self.position_offset() * width);
             table.extend(used.zip(segment.iter().cycle()).map(|(a, b)| a + b));
         }
-        loader.backend.upload(&table, width)
+        loader.backend.upload_weights(&table, width)
     }
 
     /// The name of a tensor of the masked-language-model head.

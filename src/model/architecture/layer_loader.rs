@@ -41,7 +41,7 @@ impl<B: Backend> LayerLoader<'_, B> {
     pub fn norm(&self, name: &str, scale: f32) -> Result<Norm<B>> {
         let read = |part: &str| {
             let values = self.weights.read(&format!("{name}.{part}"), &[self.width])?;
-            self.backend.upload(
+            self.backend.upload_weights(
                 &values.into_iter().map(|value| value * scale).collect::<Vec<_>>(),
                 self.width,
             )

@@ -64,7 +64,7 @@ impl T5Config {
         let base = Transformer {
             width,
             vocabulary,
-            embeddings: backend.upload(&table, width)?,
+            embeddings: backend.upload_weights(&table, width)?,
             embedding_scale: 1.0,
             max_positions: usize::MAX,
             encoder: self.stack(&loader, false)?,
@@ -188,6 +188,6 @@ impl T5Config {
             .flat_map(|head| (-max_distance..=max_distance).map(move |offset| (head, offset)));
         let table: Vec<_> =
             cells.map(|(head, offset)| learned[bucket_at(offset) * heads + head]).collect();
-        loader.backend.upload(&table, 2 * max_distance as usize + 1)
+        loader.backend.upload_weights(&table, 2 * max_distance as usize + 1)
     }
 }

@@ -21,8 +21,21 @@ pub trait Backend: Send + Sync + Sized + 'static {
     /// How many rows of logits, each as wide as the vocabulary, to compute at once.
     const LOGIT_ROWS: usize;
 
+    /// A matrix for one batch. Like the result of any operation, it is for the calling thread alone.
     fn upload(&self, values: &[f32], columns: usize) -> Result<Self::Matrix>;
-    fn download(&self, matrix: &Self::Matrix) -> Result<Vec<f32>>;
+
+    /// A matrix that lasts as long as its model, and that every thread may read.
+    fn upload_weights(&self, values: &[f32], columns: usize) -> Result<Self::Matrix> {
+        self.upload(values, columns)
+    }
+
+    /// Copies the values of each matrix to the host, with one wait for the device.
+    fn download_all(&self, matrices: &[&Self::Matrix]) -> Result<Vec<Vec<f32>>>;
+
+    fn download(&self, matrix: &Self::Matrix) -> Result<Vec<f32>> {
+        Ok(self.download_all(&[matrix])?.swap_remove(0))
+    }
+
     fn upload_indices(&self, indices: &[u32]) -> Result<Self::Indices>;
     /// Puts a linear layer on the device. `weights` has a row of `inputs` values for each output.
     fn prepare_linear(
@@ -53,6 +66,17 @@ pub trait Backend: Send + Sync + Sized + 'static {
         scale: f32,
     ) -> Result<Self::Matrix>;
     fn linear(&self, input: &Self::Matrix, layer: &Self::Linear) -> Result<Self::Matrix>;
+
+    /// Adds the layer's output below the rows of `matrix`. A backend may write it there directly.
+    fn append_linear(
+        &self,
+        matrix: &mut Self::Matrix,
+        input: &Self::Matrix,
+        layer: &Self::Linear,
+    ) -> Result<()> {
+        self.append(matrix, &self.linear(input, layer)?)
+    }
+
     /// Adds `change` to `residual` in place, and returns the normalised sum.
     fn add_norm(
         &self,
@@ -68,14 +92,19 @@ pub trait Backend: Send + Sync + Sized + 'static {
         kv_cache: &Self::Matrix,
         attention: &Attention<Self>,
     ) -> Result<Self::Matrix>;
-    /// Computes the log-softmax of each row. Only the `top_k` entries of each row and the `picks`
-    /// are copied to the host. A pick is a `[row, token]` pair.
+    /// Computes the log-softmax of each row, and keeps only what the host needs, as one column.
+    /// First come the `top_k` likeliest tokens of each row, each followed by its log-probability;
+    /// ties go to the lower token. Then comes the log-probability of each `[row, token]` of `picks`.
     fn log_softmax(
         &self,
         logits: &Self::Matrix,
         top_k: usize,
         picks: &[[u32; 2]],
-    ) -> Result<LogProbs>;
+    ) -> Result<Self::Matrix>;
+    /// Returns a row of unit length for each of `rows`, or of zeros where they name no row.
+    fn pool(&self, states: &Self::Matrix, rows: &[PooledRows]) -> Result<Self::Matrix>;
+    /// The dot product of each row of `left` with the row of `right` that `rows` gives for it.
+    fn row_dots(&self, left: &Self::Matrix, right: &Self::Matrix, rows: &[u32]) -> Result<Self::Matrix>;
 }
 
 /// The parameters of a layer norm or an RMS norm.
@@ -107,13 +136,15 @@ pub enum ActivationFunction {
 
 /// The widest attention head that the backends support.
 pub const MAX_HEAD_WIDTH: usize = 128;
+/// The most tokens that [`Backend::log_softmax`] finds for a row.
+pub const MAX_TOP_K: usize = 256;
 
 /// The rows of the key-value cache that one query attends to: a contiguous range, followed by a few
 /// scattered rows.
 ///
 /// In a tree of continuations the range is the sentence's shared prefix and the scattered rows are
 /// the branch, so no candidate needs a copy of the cache. A key's position is its index in this
-/// list. The layout must match `struct Sight` in `kernels/attend.cu`.
+/// list. The layout must match the struct in `kernels/attention.cuh`.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct VisibleKeys {
@@ -153,11 +184,15 @@ pub struct Attention<'a, B: Backend> {
     pub position_bias: Option<&'a B::Matrix>,
 }
 
-/// The log-probabilities that [`Backend::log_softmax`] copies to the host.
-#[derive(Debug, Default, Serialize)]
-pub struct LogProbs {
-    /// For each row, its `top_k` tokens with their log-probabilities. Ties go to the lower token.
-    pub top: Vec<(u32, f32)>,
-    /// The log-probability of each pick.
-    pub picked: Vec<f32>,
+/// The rows that [`Backend::pool`] turns into one: those from `first` to before `end`, except those
+/// from `gap_first` to before `gap_end`. The layout must match the struct in `kernels/pool.cu`.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable, Serialize)]
+#[repr(C)]
+pub struct PooledRows {
+    pub first: u32,
+    pub end: u32,
+    pub gap_first: u32,
+    pub gap_end: u32,
+    /// 1 for the largest value of each column, and 0 for the mean.
+    pub takes_maximum: u32,
 }

@@ -27,7 +27,7 @@ pub fn rank_here(
     let engines = engines.collect::<Result<Vec<_>>>()?;
     // Without a pass for each target, much of the work is on one thread, so each core gets a task.
     let each = match method.model_use() {
-        ModelUse::PerTarget => devices[0].batches_at_once(),
+        ModelUse::PerTarget => devices[0].limits.at_once,
         ModelUse::PerSentence | ModelUse::None => runner.workers,
     };
     // The limits on threads and memory apply, except that every GPU gets at least one task.

@@ -2,7 +2,7 @@
 
 use crate::cli::options::CommonOptions;
 use crate::error::Result;
-use crate::model::{Device, DeviceChoice, Placement, Precision};
+use crate::model::{DeviceChoice, Placement, Precision};
 
 /// The flags' choices. The precision defaults to `f32`, that of the references that probes are
 /// compared with.
@@ -10,7 +10,7 @@ pub fn device_and_precision(common: &CommonOptions) -> (DeviceChoice, Precision)
     (common.device.clone().unwrap_or_default(), common.precision.unwrap_or(Precision::F32))
 }
 
-pub fn open_device(common: &CommonOptions) -> Result<Device> {
+pub fn placement(common: &CommonOptions) -> Result<Placement> {
     let (device, precision) = device_and_precision(common);
-    Placement::choose(&device, precision, &common.progress())?[0].open()
+    Ok(Placement::choose(&device, precision, &common.progress())?[0])
 }

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use clap::Subcommand;
 use serde_json::json;
 
-use device::open_device;
+use device::placement;
 
 use crate::cli::options::{CommonOptions, print_json};
 use crate::error::Result;
@@ -50,10 +50,12 @@ impl ProbeCommand {
     pub fn execute(self, common: &CommonOptions) -> Result<()> {
         print_json(&match self {
             Self::Operations { full_size } => {
-                let device = open_device(common)?;
+                let mut placement = placement(common)?;
+                // Each buffer is then its own allocation, whose bounds a sanitizer can check.
+                placement.limits.bytes = 0;
                 let results = operation_cases(full_size).into_iter();
                 results
-                    .map(|case| Ok(json!({ "output": case.run(&device)?, "case": case })))
+                    .map(|case| Ok(json!({ "output": case.run(&placement.open()?)?, "case": case })))
                     .collect::<Result<_>>()?
             }
             Self::Decode { request } => models::decode(&request, common)?,
@@ -62,7 +64,7 @@ impl ProbeCommand {
             Self::Pairs { pairs } => return pairs::print_features(&pairs, common),
             Self::Speed(speed) => speed.measure(common)?,
             Self::Product { rows, inputs, outputs } => {
-                json!(open_device(common)?.product_rate([rows, inputs.get(), outputs.get()])?)
+                json!(placement(common)?.open()?.product_rate([rows, inputs.get(), outputs.get()])?)
             }
             Self::Lookups { resources, text } => speed::lookups(&resources, &text, common)?,
         })

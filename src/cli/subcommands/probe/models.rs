@@ -81,18 +81,18 @@ pub fn decode(request: &Path, common: &CommonOptions) -> Result<Value> {
             Ok(batch.propose()?.into_iter().zip(batch.score(words)?).collect::<Vec<_>>())
         })
     };
-    let batches = slots.chunks(models.row_budget() / ROWS_PER_SLOT);
-    // On a GPU the first batches pay for growing the memory pool, so they run once before the
+    let batches = slots.chunks(models.limits.rows / ROWS_PER_SLOT);
+    // On a GPU the first batches pay for their streams and memory, so they run once before the
     // timing.
-    if models.on_gpu && batches.len() > 1 {
+    if models.limits.bytes > 0 && batches.len() > 1 {
         map_on_threads(
-            models.batches_at_once(),
-            batches.clone().take(models.batches_at_once()),
+            models.limits.at_once,
+            batches.clone().take(models.limits.at_once),
             decode_batch,
         )?;
     }
     let stopwatch = Stopwatch::start();
-    let results = map_on_threads(models.batches_at_once(), batches, decode_batch)?;
+    let results = map_on_threads(models.limits.at_once, batches, decode_batch)?;
     let mut report = stopwatch.read();
     let per_slot = results.iter().flatten();
     report["slots"] = per_slot
@@ -108,7 +108,7 @@ pub fn states(text: &Path, print: bool, common: &CommonOptions) -> Result<Value>
     let lines = text.lines().map(|line| model.tokenizer.frame(line, None));
     let lines = lines.collect::<Result<Vec<_>>>()?;
     let encode = || {
-        in_passes(&lines, |line| &line.sequence, |_, sequences| Ok(vec![model.states(sequences)?]))
+        in_passes(&lines, model.pass_rows, |line| &line.sequence, |_, sequences| Ok(vec![model.states(sequences)?]))
     };
     // The first passes pay for their buffers, which a long run reuses.
     encode()?;

@@ -55,7 +55,7 @@ impl SpeedCommand {
 
         let stopwatch = Stopwatch::start();
         let best_first =
-            map_on_threads(models.batches_at_once(), engine.batches(&targets), |batch| {
+            map_on_threads(models.limits.at_once, engine.batches(&targets), |batch| {
                 let ranked =
                     engine.rank(&ranker, batch).collect::<Result<Vec<_>>>()?.into_iter().flatten();
                 let forms = ranked

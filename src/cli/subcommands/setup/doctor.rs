@@ -79,7 +79,7 @@ fn check_cpu(common: &CommonOptions) -> Finding {
 }
 
 fn check_gpus() -> Vec<Finding> {
-    let GpuInventory { driver, has_blas, gpus } = GpuInventory::detect();
+    let GpuInventory { driver, blas, gpus } = GpuInventory::detect();
     let Some([major, minor]) = driver else {
         let remedy = "Models run on the CPU. An NVIDIA GPU from Ampere on needs a driver for CUDA 12.8 or later, and cuBLAS.";
         return vec![finding("GPU driver", "no libcuda", Some(remedy))];
@@ -91,12 +91,12 @@ fn check_gpus() -> Vec<Finding> {
             format!("for CUDA {major}.{minor}"),
             is_old.then_some("Install a driver for CUDA 12.8 or later."),
         ),
-        match has_blas {
-            true => finding("cuBLASLt", "found", None),
-            false => finding(
+        match blas {
+            Some(path) => finding("cuBLASLt", path.display().to_string(), None),
+            None => finding(
                 "cuBLASLt",
-                "no libcublasLt",
-                Some("Install cuBLAS, and put its folder on LD_LIBRARY_PATH."),
+                "no libcublasLt that the driver can run",
+                Some("Run `pip install nvidia-cublas-cu12`, or put cuBLAS on LD_LIBRARY_PATH."),
             ),
         },
     ];

@@ -1,5 +1,5 @@
 //! [`Cpu`], the CPU's implementation of [`Backend`]. The row-wise operations (gather, norm,
-//! activation and log-softmax) are here, vectorised and run on rayon's threads. Linear layers and
+//! activation, log-softmax and pooling) are here, vectorised and run on rayon's threads. Linear layers and
 //! attention have their own files.
 
 use rayon::prelude::*;
@@ -11,8 +11,9 @@ use super::linear::{Arithmetic, CpuLinear};
 use super::matrix::CpuMatrix;
 use crate::error::Result;
 use crate::model::backend::operations::{
-    Activation, ActivationFunction, Attention, Backend, LogProbs, Norm,
+    Activation, ActivationFunction, Attention, Backend, Norm, PooledRows,
 };
+use crate::util::vector::{direction, dot};
 
 #[derive(Clone, Copy)]
 pub struct Cpu {
@@ -48,8 +49,8 @@ impl Backend for Cpu {
         Ok(CpuMatrix::from_values(values, columns))
     }
 
-    fn download(&self, matrix: &CpuMatrix) -> Result<Vec<f32>> {
-        Ok(matrix.values().to_vec())
+    fn download_all(&self, matrices: &[&CpuMatrix]) -> Result<Vec<Vec<f32>>> {
+        Ok(matrices.iter().map(|matrix| matrix.values().to_vec()).collect())
     }
 
     fn upload_indices(&self, indices: &[u32]) -> Result<Vec<u32>> {
@@ -150,15 +151,42 @@ impl Backend for Cpu {
         logits: &CpuMatrix,
         top_k: usize,
         picks: &[[u32; 2]],
-    ) -> Result<LogProbs> {
+    ) -> Result<CpuMatrix> {
         let log_sums: Vec<f32> = logits.rows().map(log_sum_exp).collect();
         let top = logits.rows().zip(&log_sums).flat_map_iter(|(row, &log_sum)| {
-            largest(row, top_k).into_iter().map(move |(token, logit)| (token, logit - log_sum))
+            let best = largest(row, top_k).into_iter();
+            best.flat_map(move |(token, logit)| [token as f32, logit - log_sum])
         });
         let picked = picks
             .iter()
             .map(|&[row, token]| logits.row(row as usize)[token as usize] - log_sums[row as usize]);
-        Ok(LogProbs { top: top.collect(), picked: picked.collect() })
+        let mut values: Vec<_> = top.collect();
+        values.extend(picked);
+        self.upload(&values, 1)
+    }
+
+    fn pool(&self, states: &CpuMatrix, rows: &[PooledRows]) -> Result<CpuMatrix> {
+        let width = states.columns;
+        let mut output = CpuMatrix::unwritten(rows.len(), width);
+        output.rows_mut().zip(rows).for_each(|(output, pooled)| {
+            let gap = pooled.gap_first..pooled.gap_end;
+            let rows = (pooled.first..pooled.end).filter(|row| !gap.contains(row));
+            let rows = rows.map(|row| states.row(row as usize));
+            let unit = if pooled.takes_maximum == 0 {
+                direction(rows, width)
+            } else {
+                let largest = |at| rows.clone().map(|row| row[at]).fold(f32::MIN, f32::max);
+                let largest: Vec<_> = (0..width).map(largest).collect();
+                direction([largest.as_slice()].into_iter(), width)
+            };
+            output.copy_from_slice(&unit);
+        });
+        Ok(output)
+    }
+
+    fn row_dots(&self, left: &CpuMatrix, right: &CpuMatrix, rows: &[u32]) -> Result<CpuMatrix> {
+        let dots = left.rows().zip(rows).map(|(left, &row)| dot(left, right.row(row as usize)));
+        self.upload(&dots.collect::<Vec<_>>(), 1)
     }
 }
 

@@ -1,55 +1,112 @@
-//! [`Cuda`], the GPU's implementation of [`Backend`]. Each operation allocates its result and
-//! launches one of our kernels, or cuBLASLt for a linear layer.
+//! [`Cuda`], the GPU's implementation of [`Backend`]. Each operation takes its result from the
+//! calling thread's arena, and launches one of our kernels, or cuBLASLt for a linear layer.
 //!
 //! Row and token numbers are not checked here: the transformer and the decoder check them first.
 //!
 //! The weights of linear layers and the activations between operations have the working type, `f32`
 //! or `bf16`. Embeddings, norms, the residual and the logits are always `f32`, and so is every sum.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-use super::blas::Blas;
-use super::driver::{Gpu, GpuBuffer, KernelArgument};
+use bytemuck::{Pod, cast_slice};
+use half::bf16;
+
+use super::blas::GpuLinear;
+use super::driver::CudaKernel;
 use super::kernels::Kernels;
 use super::matrix::{FloatType, GpuMatrix};
-use crate::error::Result;
-use crate::model::backend::flops;
-use crate::model::backend::operations::{Activation, Attention, Backend, LogProbs, Norm};
+use super::shared::{GpuSummary, SharedGpu, Streams};
+use super::stream::{BLOCK, GpuBuffer, KernelArgument};
+use crate::error::{Error, Result};
+use crate::model::backend::operations::{
+    Activation, Attention, Backend, MAX_TOP_K, Norm, PooledRows,
+};
 
-/// Threads per block in every kernel: `BLOCK` in `kernels/common.cuh`.
-const BLOCK: u32 = 128;
-const WARPS: usize = BLOCK as usize / 32;
+const WARPS: usize = BLOCK / 32;
+/// The queries that a warp takes in `kernels/attend_tiles.cu`.
+const TILE: usize = 16;
 /// cuBLASLt's fast kernels need a row width that is a multiple of this. BART's vocabulary of 50,265
 /// tokens is not one, so it is padded.
 const ALIGNED_COLUMNS: usize = 8;
 /// The logit of a column that only pads the vocabulary.
 const PADDING_LOGIT: f32 = -1e30;
 
+#[derive(Clone)]
 pub struct Cuda {
     working_type: FloatType,
-    kernels: Kernels,
-    blas: Mutex<Blas>,
-    gpu: Arc<Gpu>,
+    gpu: &'static SharedGpu,
+    streams: Arc<Streams>,
 }
 
 impl Cuda {
     /// Opens the GPU with this ordinal. The error says why the GPU cannot be used.
-    pub fn open(ordinal: u8, working_type: FloatType) -> Result<Self> {
-        let gpu = Gpu::open(ordinal)?;
-        Ok(Self {
-            working_type,
-            blas: Mutex::new(Blas::new(&gpu)?),
-            kernels: Kernels::load(&gpu)?,
-            gpu,
-        })
+    pub fn summary(ordinal: u8) -> Result<&'static GpuSummary> {
+        Ok(&SharedGpu::open(ordinal)?.summary)
     }
 
-    pub fn name(&self) -> &str {
-        &self.gpu.name
+    /// `batch_bytes` is the memory that each thread sets aside for its batches.
+    pub fn open(ordinal: u8, working_type: FloatType, batch_bytes: usize) -> Result<Self> {
+        let gpu = SharedGpu::open(ordinal)?;
+        Ok(Self { working_type, gpu, streams: gpu.streams(batch_bytes) })
     }
 
-    fn new_matrix(&self, shape: [usize; 2]) -> Result<GpuMatrix> {
-        GpuMatrix::uninitialized(&self.gpu, shape, self.working_type)
+    pub fn with_working_type(&self, working_type: FloatType) -> Self {
+        Self { working_type, ..self.clone() }
+    }
+
+    fn kernels(&self) -> &'static Kernels {
+        &self.gpu.kernels
+    }
+
+    /// # Safety
+    /// As for `Stream::launch`.
+    unsafe fn launch<const N: usize>(
+        &self,
+        kernel: CudaKernel,
+        blocks: usize,
+        arguments: [KernelArgument; N],
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { self.streams.own()?.launch(kernel, blocks, arguments) }
+    }
+
+    /// Calls `allocate` again if memory is short, after taking back what idle threads hold.
+    fn with_memory<T>(&self, allocate: impl Fn() -> Result<T>) -> Result<T> {
+        match allocate() {
+            Err(Error::OutOfDeviceMemory) => {
+                self.streams.shrink();
+                allocate()
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn new_buffer(&self, bytes: usize) -> Result<GpuBuffer> {
+        self.with_memory(|| self.streams.own()?.buffer(bytes))
+    }
+
+    fn upload_items<T: Pod>(&self, items: &[T]) -> Result<GpuBuffer> {
+        self.with_memory(|| self.streams.own()?.upload(items))
+    }
+
+    fn new_matrix(&self, [rows, columns]: [usize; 2], float_type: FloatType) -> Result<GpuMatrix> {
+        let buffer = self.new_buffer(rows * columns * float_type.bytes())?;
+        Ok(GpuMatrix { buffer, rows, columns, float_type })
+    }
+
+    /// Adds `rows` unwritten rows to `matrix`. An empty matrix takes on `float_type`.
+    fn grow(&self, matrix: &mut GpuMatrix, rows: usize, float_type: FloatType) -> Result<()> {
+        if matrix.rows == 0 {
+            matrix.float_type = float_type;
+        }
+        let needed = (matrix.rows + rows) * matrix.row_bytes();
+        if needed > matrix.buffer.bytes {
+            let larger = self.new_buffer(needed + needed / 4)?;
+            self.streams.own()?.copy(&larger, 0, &matrix.buffer, matrix.bytes())?;
+            matrix.buffer = larger;
+        }
+        matrix.rows += rows;
+        Ok(())
     }
 
     /// Returns a copy of `matrix` in `float_type`, or `None` if it already has that type, as most
@@ -58,15 +115,30 @@ impl Cuda {
         if matrix.float_type == float_type {
             return Ok(None);
         }
-        let output = GpuMatrix::uninitialized(&self.gpu, matrix.shape(), float_type)?;
-        let arguments =
-            &mut [output.argument(), matrix.argument(), KernelArgument::int(matrix.columns)];
+        let output = self.new_matrix(matrix.shape(), float_type)?;
+        let arguments = [output.argument(), matrix.argument(), KernelArgument::int(matrix.columns)];
         // SAFETY: the arguments match convert.cu, with a block for each row. There are only two
         // types, so the output type determines the input type.
-        unsafe {
-            self.gpu.launch(&self.kernels.convert[float_type], output.rows, BLOCK, arguments)?
-        };
+        unsafe { self.launch(self.kernels().convert[float_type], output.rows, arguments)? };
         Ok(Some(output))
+    }
+
+    fn upload_shared(
+        &self,
+        values: &[f32],
+        columns: usize,
+        float_type: FloatType,
+    ) -> Result<GpuMatrix> {
+        let narrowed: Vec<_>;
+        let bytes = match float_type {
+            FloatType::F32 => cast_slice(values),
+            FloatType::Bf16 => {
+                narrowed = values.iter().copied().map(bf16::from_f32).collect();
+                cast_slice(&narrowed)
+            }
+        };
+        let buffer = self.with_memory(|| self.streams.own()?.upload_shared(bytes))?;
+        Ok(GpuMatrix { buffer, rows: values.len() / columns, columns, float_type })
     }
 
     fn upload_linear(
@@ -76,9 +148,9 @@ impl Cuda {
         bias: Option<&[f32]>,
         output_type: FloatType,
     ) -> Result<GpuLinear> {
-        let bias = bias.map(|bias| GpuMatrix::upload(&self.gpu, bias, bias.len(), output_type));
-        let weights = GpuMatrix::upload(&self.gpu, weights, inputs, self.working_type)?;
-        Ok(GpuLinear { weights, bias: bias.transpose()?, output_type })
+        let bias = bias.map(|bias| self.upload_shared(bias, bias.len(), output_type));
+        let weights = self.upload_shared(weights, inputs, self.working_type)?;
+        GpuLinear::new(&self.gpu.blas, weights, bias.transpose()?, output_type)
     }
 }
 
@@ -95,13 +167,6 @@ fn optional(matrix: Option<&GpuMatrix>) -> KernelArgument {
     matrix.map_or(KernelArgument::NULL, GpuMatrix::argument)
 }
 
-pub struct GpuLinear {
-    weights: GpuMatrix,
-    /// The bias has the type of the result, as cuBLASLt requires.
-    bias: Option<GpuMatrix>,
-    output_type: FloatType,
-}
-
 impl Backend for Cuda {
     type Matrix = GpuMatrix;
     type Indices = GpuBuffer;
@@ -110,15 +175,30 @@ impl Backend for Cuda {
     const LOGIT_ROWS: usize = 2048;
 
     fn upload(&self, values: &[f32], columns: usize) -> Result<GpuMatrix> {
-        GpuMatrix::upload(&self.gpu, values, columns, FloatType::F32)
+        let (buffer, rows) = (self.upload_items(values)?, values.len() / columns);
+        Ok(GpuMatrix { buffer, rows, columns, float_type: FloatType::F32 })
     }
 
-    fn download(&self, matrix: &GpuMatrix) -> Result<Vec<f32>> {
-        matrix.download()
+    fn upload_weights(&self, values: &[f32], columns: usize) -> Result<GpuMatrix> {
+        self.upload_shared(values, columns, FloatType::F32)
+    }
+
+    fn download_all(&self, matrices: &[&GpuMatrix]) -> Result<Vec<Vec<f32>>> {
+        let buffers: Vec<_> = matrices.iter().map(|one| (&one.buffer, one.bytes())).collect();
+        let mut all: Vec<Vec<f32>> =
+            matrices.iter().map(|one| Vec::with_capacity(one.rows * one.columns)).collect();
+        self.streams.own()?.download(&buffers, |at, piece| match matrices[at].float_type {
+            FloatType::F32 => all[at].extend_from_slice(cast_slice(piece)),
+            FloatType::Bf16 => {
+                let widen = |&bits: &u16| f32::from_bits(u32::from(bits) << 16);
+                all[at].extend(cast_slice(piece).iter().map(widen));
+            }
+        })?;
+        Ok(all)
     }
 
     fn upload_indices(&self, indices: &[u32]) -> Result<GpuBuffer> {
-        GpuBuffer::upload(&self.gpu, indices)
+        self.upload_items(indices)
     }
 
     fn prepare_linear(
@@ -145,17 +225,16 @@ impl Backend for Cuda {
     }
 
     fn append(&self, matrix: &mut GpuMatrix, more: &GpuMatrix) -> Result<()> {
-        if matrix.rows == 0 {
-            matrix.float_type = more.float_type;
-        }
+        let offset = matrix.bytes();
+        self.grow(matrix, more.rows, more.float_type)?;
         convert!(self, more, matrix.float_type);
-        matrix.append(&self.gpu, more)
+        self.streams.own()?.copy(&matrix.buffer, offset, &more.buffer, more.bytes())
     }
 
     fn gather(&self, table: &GpuMatrix, rows: &GpuBuffer, scale: f32) -> Result<GpuMatrix> {
         let shape = [rows.bytes / size_of::<u32>(), table.columns];
-        let output = GpuMatrix::uninitialized(&self.gpu, shape, table.float_type)?;
-        let arguments = &mut [
+        let output = self.new_matrix(shape, table.float_type)?;
+        let arguments = [
             output.argument(),
             table.argument(),
             rows.argument(),
@@ -163,35 +242,29 @@ impl Backend for Cuda {
             KernelArgument::float(scale),
         ];
         // SAFETY: the arguments match gather.cu, with a block for each row of `output`.
-        unsafe {
-            self.gpu.launch(
-                &self.kernels.gather[table.float_type],
-                output.rows,
-                BLOCK,
-                arguments,
-            )?
-        };
+        unsafe { self.launch(self.kernels().gather[table.float_type], output.rows, arguments)? };
         Ok(output)
     }
 
-    fn linear(
-        &self,
-        input: &GpuMatrix,
-        GpuLinear { weights, bias, output_type }: &GpuLinear,
-    ) -> Result<GpuMatrix> {
+    fn linear(&self, input: &GpuMatrix, layer: &GpuLinear) -> Result<GpuMatrix> {
         convert!(self, input, self.working_type);
-        let mut output =
-            GpuMatrix::uninitialized(&self.gpu, [input.rows, weights.rows], *output_type)?;
-        flops::record(
-            output.shape(),
-            input.columns,
-            input.bytes() + weights.bytes() + output.bytes(),
-        );
-        if input.rows > 0 {
-            let mut blas = self.blas.lock().unwrap_or_else(PoisonError::into_inner);
-            blas.multiply(input, weights, bias.as_ref(), &mut output)?;
+        let mut output = self.new_matrix([input.rows, layer.outputs()], layer.output_type)?;
+        layer.apply(&self.streams.own()?, input, &mut output).map(|()| output)
+    }
+
+    fn append_linear(
+        &self,
+        matrix: &mut GpuMatrix,
+        input: &GpuMatrix,
+        layer: &GpuLinear,
+    ) -> Result<()> {
+        // The layer's algorithm may need its output to start at an aligned address.
+        if !layer.outputs().is_multiple_of(ALIGNED_COLUMNS) {
+            return self.append(matrix, &self.linear(input, layer)?);
         }
-        Ok(output)
+        convert!(self, input, self.working_type);
+        self.grow(matrix, input.rows, layer.output_type)?;
+        layer.apply(&self.streams.own()?, input, matrix)
     }
 
     fn add_norm(
@@ -205,8 +278,8 @@ impl Backend for Cuda {
         }
         let copy =
             change.map(|change| self.converted(change, self.working_type)).transpose()?.flatten();
-        let output = self.new_matrix(residual.shape())?;
-        let arguments = &mut [
+        let output = self.new_matrix(residual.shape(), self.working_type)?;
+        let arguments = [
             output.argument(),
             residual.argument(),
             optional(copy.as_ref().or(change)),
@@ -218,34 +291,20 @@ impl Backend for Cuda {
         ];
         // SAFETY: the arguments match add_norm.cu. The loader checked the norm's width, and
         // `change` has the shape of `residual`.
-        unsafe {
-            self.gpu.launch(
-                &self.kernels.add_norm[self.working_type],
-                output.rows,
-                BLOCK,
-                arguments,
-            )?
-        };
+        unsafe { self.launch(self.kernels().add_norm[self.working_type], output.rows, arguments)? };
         Ok(output)
     }
 
     fn activate(&self, input: GpuMatrix, activation: Activation) -> Result<GpuMatrix> {
         convert!(self, input, self.working_type);
-        let output =
-            self.new_matrix([input.rows, input.columns / (1 + usize::from(activation.gated))])?;
+        let shape = [input.rows, input.columns / (1 + usize::from(activation.gated))];
+        let output = self.new_matrix(shape, self.working_type)?;
         let [columns, function, gated] =
             [output.columns, activation.function as usize, activation.gated.into()]
                 .map(KernelArgument::int);
-        let arguments = &mut [output.argument(), input.argument(), columns, function, gated];
+        let arguments = [output.argument(), input.argument(), columns, function, gated];
         // SAFETY: the arguments match activate.cu, with a block for each row.
-        unsafe {
-            self.gpu.launch(
-                &self.kernels.activate[self.working_type],
-                output.rows,
-                BLOCK,
-                arguments,
-            )?
-        };
+        unsafe { self.launch(self.kernels().activate[self.working_type], output.rows, arguments)? };
         Ok(output)
     }
 
@@ -257,8 +316,9 @@ impl Backend for Cuda {
     ) -> Result<GpuMatrix> {
         convert!(self, queries, self.working_type);
         convert!(self, kv_cache, self.working_type);
-        let output = self.new_matrix(queries.shape())?;
-        let arguments = &mut [
+        let output = self.new_matrix(queries.shape(), self.working_type)?;
+        let head_width = queries.columns / attention.heads;
+        let arguments = [
             output.argument(),
             queries.argument(),
             kv_cache.argument(),
@@ -268,15 +328,18 @@ impl Backend for Cuda {
             KernelArgument::int(attention.position_bias.map_or(0, |bias| bias.columns / 2)),
             KernelArgument::int(queries.rows),
             KernelArgument::int(attention.heads),
-            KernelArgument::int(queries.columns / attention.heads),
+            KernelArgument::int(head_width),
             KernelArgument::float(attention.scale),
         ];
-        let blocks = (queries.rows * attention.heads).div_ceil(WARPS);
-        // SAFETY: the arguments match attend.cu, with a warp for each row and head. The loader
-        // checked the head's width.
-        unsafe {
-            self.gpu.launch(&self.kernels.attend[self.working_type], blocks, BLOCK, arguments)?
+        let (kernel, queries_per_warp) = match (self.working_type, head_width) {
+            (FloatType::Bf16, 32) => (self.kernels().attend_tiles[0], TILE),
+            (FloatType::Bf16, 64) => (self.kernels().attend_tiles[1], TILE),
+            _ => (self.kernels().attend[self.working_type], 1),
         };
+        let warps = queries.rows.div_ceil(queries_per_warp) * attention.heads;
+        // SAFETY: the arguments match attention.cuh, with a warp for each head of each query or
+        // tile. The loader checked the head's width.
+        unsafe { self.launch(kernel, warps.div_ceil(WARPS), arguments)? };
         Ok(output)
     }
 
@@ -285,36 +348,47 @@ impl Backend for Cuda {
         logits: &GpuMatrix,
         top_k: usize,
         picks: &[[u32; 2]],
-    ) -> Result<LogProbs> {
+    ) -> Result<GpuMatrix> {
+        assert!(top_k <= MAX_TOP_K, "too many of the likeliest tokens are asked for");
         convert!(self, logits, FloatType::F32);
-        let allocate = |words: usize| GpuBuffer::uninitialized(&self.gpu, 4 * words);
-        let (log_sums, top, picked) =
-            (allocate(logits.rows)?, allocate(2 * logits.rows * top_k)?, allocate(picks.len())?);
-        let device_picks = GpuBuffer::upload(&self.gpu, picks)?;
+        let top_values = 2 * logits.rows * top_k;
+        let output = self.new_matrix([top_values + picks.len(), 1], FloatType::F32)?;
+        let (log_sums, places) = (self.new_buffer(4 * logits.rows)?, self.upload_items(picks)?);
+        let (sums, picked) = (log_sums.argument(), output.argument().offset(4 * top_values));
         let [columns, k, count] = [logits.columns, top_k, picks.len()].map(KernelArgument::int);
-        let top_k_arguments =
-            &mut [top.argument(), log_sums.argument(), logits.argument(), columns, k];
-        let pick_arguments = &mut [
-            picked.argument(),
-            log_sums.argument(),
-            logits.argument(),
-            device_picks.argument(),
-            columns,
-            count,
-        ];
+        let top_k_arguments = [output.argument(), sums, logits.argument(), columns, k];
+        let pick_arguments = [picked, sums, logits.argument(), places.argument(), columns, count];
         // SAFETY: the arguments match top_k.cu, with a block for each row, and pick.cu, with a
         // thread for each pick.
         unsafe {
-            self.gpu.launch(&self.kernels.top_k, logits.rows, BLOCK, top_k_arguments)?;
-            self.gpu.launch(
-                &self.kernels.pick,
-                picks.len().div_ceil(BLOCK as usize),
-                BLOCK,
-                pick_arguments,
-            )?;
+            self.launch(self.kernels().top_k, logits.rows, top_k_arguments)?;
+            self.launch(self.kernels().pick, picks.len().div_ceil(BLOCK), pick_arguments)?;
         }
-        let top = top.download::<[u32; 2]>(logits.rows * top_k)?.into_iter();
-        let top = top.map(|[token, bits]| (token, f32::from_bits(bits)));
-        Ok(LogProbs { top: top.collect(), picked: picked.download(picks.len())? })
+        Ok(output)
+    }
+
+    fn pool(&self, states: &GpuMatrix, rows: &[PooledRows]) -> Result<GpuMatrix> {
+        assert!(rows.iter().all(|one| one.end as usize <= states.rows), "pooled rows are missing");
+        let output = self.new_matrix([rows.len(), states.columns], FloatType::F32)?;
+        let (rows, columns) = (self.upload_items(rows)?, KernelArgument::int(states.columns));
+        let arguments = [output.argument(), states.argument(), rows.argument(), columns];
+        // SAFETY: the arguments match pool.cu, with a block for each row of `output`.
+        unsafe { self.launch(self.kernels().pool[states.float_type], output.rows, arguments)? };
+        Ok(output)
+    }
+
+    fn row_dots(&self, left: &GpuMatrix, right: &GpuMatrix, rows: &[u32]) -> Result<GpuMatrix> {
+        let fits = left.shape() == [rows.len(), right.columns]
+            && rows.iter().all(|&row| (row as usize) < right.rows);
+        assert!(fits, "the rows of a dot product do not fit each other");
+        convert!(self, left, FloatType::F32);
+        convert!(self, right, FloatType::F32);
+        let output = self.new_matrix([left.rows, 1], FloatType::F32)?;
+        let (rows, columns) = (self.upload_items(rows)?, KernelArgument::int(left.columns));
+        let arguments =
+            [output.argument(), left.argument(), right.argument(), rows.argument(), columns];
+        // SAFETY: the arguments match pool.cu, with a block for each row.
+        unsafe { self.launch(self.kernels().row_dots, output.rows, arguments)? };
+        Ok(output)
     }
 }

@@ -1,222 +1,238 @@
-//! Matrix multiplication through cuBLASLt, for the linear layers of the CUDA backend. Sums are
-//! accumulated in `f32`, and the algorithm is chosen once per shape.
+//! The linear layers of the CUDA backend, through cuBLASLt. Sums are accumulated in `f32`.
 //!
-//! cudarc's own wrapper is not used, because it would round `f32` to TF32 and would run the
-//! heuristic that chooses the algorithm on every call.
+//! A layer's algorithm is chosen once, for a large batch, and may not split its sums (split-K). So
+//! a row's result is the same in every batch, and no partial sum is rounded to `bf16`.
 
-use std::collections::hash_map::Entry;
 use std::ffi::c_void;
+use std::ptr::null_mut;
 use std::sync::Arc;
 
-use cudarc::cublaslt::result as lt;
-use cudarc::cublaslt::result::CublasError;
-use cudarc::cublaslt::sys::{self, cublasLtMatmulDescAttributes_t as Attribute};
-use rustc_hash::FxHashMap;
+use cudarc::cublaslt::sys::{
+    self, cublasLtMatmulDescAttributes_t as Attribute,
+    cublasLtMatmulPreferenceAttributes_t as Preference,
+};
 
-use super::driver::{Gpu, GpuBuffer};
+use super::blas_library::BlasLibrary;
+use super::driver::GpuContext;
 use super::matrix::{FloatType, GpuMatrix};
+use super::stream::Stream;
 use crate::error::{Error, Result};
+use crate::model::backend::flops;
 
-const WORKSPACE_BYTES: usize = 32 << 20;
-/// Batches have any number of rows, so the cache of plans is cleared when it holds this many.
-const MAX_PLANS: usize = 4096;
+const MAX_WORKSPACE_BYTES: u64 = 32 << 20;
+/// The batch for which a layer's algorithm is chosen.
+const TYPICAL_ROWS: usize = 16_384;
+/// An output may start at any row of a matrix, so the algorithm must expect no more than this.
+const ROW_ALIGNMENT: u32 = 16;
 const F32: sys::cudaDataType = sys::cudaDataType::CUDA_R_32F;
+const TRANSPOSE: i32 = 1;
 
-fn failed(error: CublasError) -> Error {
-    match error.0 {
-        sys::cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED => Error::OutOfDeviceMemory,
-        status => Error::Device(format!("cuBLASLt failed ({status:?})")),
+fn check(status: u32) -> Result<()> {
+    match status {
+        0 => Ok(()),
+        _ if status == sys::cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED as u32 => {
+            Err(Error::OutOfDeviceMemory)
+        }
+        _ => Err(Error::Device(format!("cuBLASLt failed with status {status}"))),
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct MatmulShape {
-    rows: usize,
-    inputs: usize,
-    outputs: usize,
-    operands: FloatType,
-    result: FloatType,
+/// An object of the library's, which is destroyed on drop.
+struct Owned<T>(*mut T, unsafe extern "C" fn(*mut T) -> u32);
+
+// SAFETY: the library's descriptors are plain data, which a product only reads.
+unsafe impl<T> Send for Owned<T> {}
+// SAFETY: as above.
+unsafe impl<T> Sync for Owned<T> {}
+
+impl<T> Owned<T> {
+    fn new(
+        create: impl FnOnce(*mut *mut T) -> u32,
+        destroy: unsafe extern "C" fn(*mut T) -> u32,
+    ) -> Result<Self> {
+        let mut object = null_mut();
+        check(create(&raw mut object)).map(|()| Self(object, destroy))
+    }
 }
 
-/// A cuBLASLt handle with its workspace and its cache of plans.
+impl<T> Drop for Owned<T> {
+    fn drop(&mut self) {
+        // SAFETY: the object is ours, and a queued product does not refer to it.
+        unsafe { self.1(self.0) };
+    }
+}
+
+type Layout = Owned<sys::cublasLtMatrixLayoutOpaque_t>;
+
+/// The library, with its handle for one GPU.
 pub struct Blas {
+    library: &'static BlasLibrary,
     handle: sys::cublasLtHandle_t,
-    /// Keyed by the shape and by whether there is a bias.
-    plans: FxHashMap<(MatmulShape, bool), MatmulPlan>,
-    workspace: GpuBuffer,
-    gpu: Arc<Gpu>,
 }
 
-// SAFETY: cuBLASLt's handles are not tied to a thread, and `&mut self` keeps uses apart.
+// SAFETY: a cuBLASLt handle has no stream or workspace of its own, and threads may share it.
 unsafe impl Send for Blas {}
+// SAFETY: as above.
+unsafe impl Sync for Blas {}
 
 impl Blas {
-    pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
-        // SAFETY: this only loads the system's library. cudarc would panic on a missing one.
-        if !unsafe { sys::is_culib_present() } {
-            return Err(Error::Device(format!(
-                "{} is there, but libcublasLt is not on the library path",
-                gpu.name
-            )));
+    pub fn new(context: GpuContext, gpu_name: &str) -> Result<Self> {
+        let library = BlasLibrary::find().ok_or_else(|| {
+            Error::Device(format!(
+                "{gpu_name} is there, but no libcublasLt that its driver can run; \
+                 `pip install nvidia-cublas-cu12` provides one"
+            ))
+        })?;
+        let mut handle = null_mut();
+        context.bind()?;
+        // SAFETY: this writes one pointer.
+        check(unsafe { (library.create)(&raw mut handle) })?;
+        Ok(Self { library, handle })
+    }
+
+    /// Describes a row-major matrix, which to the column-major library is its transpose.
+    fn layout(&self, [rows, columns]: [usize; 2], float_type: FloatType) -> Result<Layout> {
+        let kind = if float_type == FloatType::F32 { F32 } else { sys::cudaDataType::CUDA_R_16BF };
+        let (create, stride) = (self.library.create_layout, columns as i64);
+        // SAFETY: this writes one pointer.
+        let create = |out| unsafe { create(out, kind, columns as u64, rows as u64, stride) };
+        Owned::new(create, self.library.destroy_layout)
+    }
+}
+
+/// A layer that computes `input · weightsᵀ + bias`.
+pub struct GpuLinear {
+    blas: &'static Blas,
+    weights: GpuMatrix,
+    /// `descriptor` holds its address.
+    _bias: Option<GpuMatrix>,
+    pub output_type: FloatType,
+    descriptor: Owned<sys::cublasLtMatmulDescOpaque_t>,
+    weights_layout: Layout,
+    algorithm: sys::cublasLtMatmulAlgo_t,
+    workspace_bytes: usize,
+}
+
+impl GpuLinear {
+    /// The bias has the type of the output, as cuBLASLt requires.
+    pub fn new(
+        blas: &'static Blas,
+        weights: GpuMatrix,
+        bias: Option<GpuMatrix>,
+        output_type: FloatType,
+    ) -> Result<Self> {
+        let (library, [outputs, inputs]) = (blas.library, weights.shape());
+        let fits = |bias: &GpuMatrix| (bias.columns, bias.float_type) == (outputs, output_type);
+        assert!(bias.as_ref().is_none_or(fits), "a bias does not fit its layer");
+        let compute = sys::cublasComputeType_t::CUBLAS_COMPUTE_32F;
+        // SAFETY: this writes one pointer.
+        let create = |out| unsafe { (library.create_descriptor)(out, compute, F32) };
+        let descriptor = Owned::new(create, library.destroy_descriptor)?;
+        // SAFETY: as above.
+        let create = |out| unsafe { (library.create_preference)(out) };
+        let preference = Owned::new(create, library.destroy_preference)?;
+        // SAFETY: the library copies exactly the given size, and rejects one that is wrong.
+        let set = |attribute, value: &[u8]| unsafe {
+            check((library.set_descriptor)(descriptor.0, attribute, value.as_ptr().cast(), value.len()))
+        };
+        // SAFETY: as above.
+        let prefer = |attribute, value: &[u8]| unsafe {
+            check((library.set_preference)(preference.0, attribute, value.as_ptr().cast(), value.len()))
+        };
+        set(Attribute::CUBLASLT_MATMUL_DESC_TRANSA, &TRANSPOSE.to_ne_bytes())?;
+        if let Some(bias) = &bias {
+            let epilogue = sys::cublasLtEpilogue_t::CUBLASLT_EPILOGUE_BIAS as u32;
+            set(Attribute::CUBLASLT_MATMUL_DESC_EPILOGUE, &epilogue.to_ne_bytes())?;
+            set(Attribute::CUBLASLT_MATMUL_DESC_BIAS_POINTER, &bias.buffer.address.to_ne_bytes())?;
         }
-        let workspace = GpuBuffer::uninitialized(gpu, WORKSPACE_BYTES)?;
+        prefer(Preference::CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &MAX_WORKSPACE_BYTES.to_ne_bytes())?;
+        prefer(Preference::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, &ROW_ALIGNMENT.to_ne_bytes())?;
+        prefer(Preference::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, &ROW_ALIGNMENT.to_ne_bytes())?;
+        prefer(Preference::CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, &0u32.to_ne_bytes())?;
+
+        let weights_layout = blas.layout(weights.shape(), weights.float_type)?;
+        let input = blas.layout([TYPICAL_ROWS, inputs], weights.float_type)?;
+        let output = blas.layout([TYPICAL_ROWS, outputs], output_type)?;
+        // SAFETY: all zeros are a valid result, and the library writes at most the one asked for.
+        let (status, best, found) = unsafe {
+            let (mut best, mut found) = (std::mem::zeroed(), 0);
+            let status = (library.choose_algorithm)(
+                blas.handle,
+                descriptor.0,
+                weights_layout.0,
+                input.0,
+                output.0,
+                output.0,
+                preference.0,
+                1,
+                &raw mut best,
+                &raw mut found,
+            );
+            (status, best, found)
+        };
+        check(status)?;
+        if found == 0 {
+            let reason = format!("cuBLASLt has no algorithm for a layer of {outputs} by {inputs}");
+            return Err(Error::Device(reason));
+        }
         Ok(Self {
-            handle: lt::create_handle().map_err(failed)?,
-            plans: FxHashMap::default(),
-            workspace,
-            gpu: gpu.clone(),
+            blas,
+            weights,
+            _bias: bias,
+            output_type,
+            descriptor,
+            weights_layout,
+            algorithm: best.algo,
+            workspace_bytes: best.workspaceSize,
         })
     }
 
-    /// `output = input · weightsᵀ + bias`, all row-major.
-    pub fn multiply(
-        &mut self,
+    pub fn outputs(&self) -> usize {
+        self.weights.rows
+    }
+
+    /// Writes the layer's output for `input` over the last rows of `output`.
+    pub fn apply(
+        &self,
+        stream: &Arc<Stream>,
         input: &GpuMatrix,
-        weights: &GpuMatrix,
-        bias: Option<&GpuMatrix>,
         output: &mut GpuMatrix,
     ) -> Result<()> {
-        let ([rows, inputs], outputs) = (input.shape(), weights.rows);
-        let shape = MatmulShape {
-            rows,
-            inputs,
-            outputs,
-            operands: input.float_type,
-            result: output.float_type,
-        };
-        let fits = (weights.columns, weights.float_type) == (inputs, input.float_type)
-            && output.shape() == [rows, outputs]
-            && bias
-                .is_none_or(|bias| (bias.columns, bias.float_type) == (outputs, output.float_type));
+        let (weights, shape) = (&self.weights, [input.rows, self.outputs()]);
+        let fits = (input.columns, input.float_type) == (weights.columns, weights.float_type)
+            && (output.columns, output.float_type) == (self.outputs(), self.output_type)
+            && input.rows <= output.rows;
         assert!(fits, "a product's operands do not fit each other");
-        let bias = bias.map(|bias| &bias.buffer);
-        let stream = self.gpu.bind()?;
-        if self.plans.len() == MAX_PLANS {
-            self.plans.clear();
+        let written = input.rows * output.row_bytes();
+        flops::record(shape, input.columns, input.bytes() + weights.bytes() + written);
+        if input.rows == 0 {
+            return Ok(());
         }
-        let plan = match self.plans.entry((shape, bias.is_some())) {
-            Entry::Occupied(plan) => plan.into_mut(),
-            Entry::Vacant(slot) => {
-                slot.insert(MatmulPlan::new(self.handle, shape, bias).map_err(failed)?)
-            }
-        };
-        if let Some(bias) = bias {
-            plan.set(Attribute::CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias.address).map_err(failed)?;
-        }
-        let [weights_layout, input_layout, output_layout] = plan.layouts;
-        let pointer = |matrix: &GpuMatrix| matrix.buffer.address as *mut c_void;
+        let input_layout = self.blas.layout(input.shape(), input.float_type)?;
+        let output_layout = self.blas.layout(shape, output.float_type)?;
+        let workspace = stream.buffer(self.workspace_bytes)?;
+        let to = (output.buffer.address + (output.bytes() - written) as u64) as *mut c_void;
         let (one, zero) = (1f32, 0f32);
         // SAFETY: the buffers were checked against the layouts, and the scalars are read at once.
-        unsafe {
-            lt::matmul(
-                self.handle,
-                plan.descriptor,
+        check(unsafe {
+            (self.blas.library.multiply)(
+                self.blas.handle,
+                self.descriptor.0,
                 (&raw const one).cast(),
+                weights.buffer.address as *const c_void,
+                self.weights_layout.0,
+                input.buffer.address as *const c_void,
+                input_layout.0,
                 (&raw const zero).cast(),
-                pointer(weights),
-                weights_layout,
-                pointer(input),
-                input_layout,
-                pointer(output),
-                output_layout,
-                pointer(output),
-                output_layout,
-                &raw const plan.algorithm,
-                self.workspace.address as *mut c_void,
-                WORKSPACE_BYTES,
-                stream.cast(),
+                to,
+                output_layout.0,
+                to,
+                output_layout.0,
+                &raw const self.algorithm,
+                workspace.address as *mut c_void,
+                self.workspace_bytes,
+                stream.handle.cast(),
             )
-        }
-        .map_err(failed)
-    }
-}
-
-impl Drop for Blas {
-    fn drop(&mut self) {
-        // SAFETY: the handle is ours, and is not used again.
-        _ = self.gpu.bind().map(|_| unsafe { lt::destroy_handle(self.handle) });
-    }
-}
-
-/// The descriptors and the algorithm for one shape. cuBLASLt is column-major, so it is asked for
-/// the transpose: `outputᵀ = weights · inputᵀ`.
-struct MatmulPlan {
-    descriptor: sys::cublasLtMatmulDesc_t,
-    /// The layouts of the weights, the input and the output.
-    layouts: [sys::cublasLtMatrixLayout_t; 3],
-    algorithm: sys::cublasLtMatmulAlgo_t,
-}
-
-impl MatmulPlan {
-    fn new(
-        handle: sys::cublasLtHandle_t,
-        shape: MatmulShape,
-        bias: Option<&GpuBuffer>,
-    ) -> Result<Self, CublasError> {
-        const TRANSPOSE: i32 = 1;
-        let layout = |float_type, rows: usize, columns: usize| {
-            let kind =
-                if float_type == FloatType::F32 { F32 } else { sys::cudaDataType::CUDA_R_16BF };
-            lt::create_matrix_layout(kind, rows as u64, columns as u64, rows as i64)
-        };
-        let MatmulShape { rows, inputs, outputs, operands, result } = shape;
-        let mut plan = Self {
-            descriptor: lt::create_matmul_desc(sys::cublasComputeType_t::CUBLAS_COMPUTE_32F, F32)?,
-            layouts: [
-                layout(operands, inputs, outputs)?,
-                layout(operands, inputs, rows)?,
-                layout(result, outputs, rows)?,
-            ],
-            algorithm: sys::cublasLtMatmulAlgo_t { data: [0; 8] },
-        };
-        plan.set(Attribute::CUBLASLT_MATMUL_DESC_TRANSA, TRANSPOSE)?;
-        if let Some(bias) = bias {
-            plan.set(
-                Attribute::CUBLASLT_MATMUL_DESC_EPILOGUE,
-                sys::cublasLtEpilogue_t::CUBLASLT_EPILOGUE_BIAS as u32,
-            )?;
-            plan.set(Attribute::CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias.address)?;
-        }
-        let preference = lt::create_matmul_pref()?;
-        let limit =
-            sys::cublasLtMatmulPreferenceAttributes_t::CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES;
-        let ([a, b, c], bytes) = (plan.layouts, WORKSPACE_BYTES as u64);
-        // SAFETY: all handles were just created, and the limit is the u64 that the attribute takes.
-        let found = unsafe {
-            let found = lt::set_matmul_pref_attribute(
-                preference,
-                limit,
-                (&raw const bytes).cast(),
-                size_of::<u64>(),
-            )
-            .and_then(|()| {
-                lt::get_matmul_algo_heuristic(handle, plan.descriptor, a, b, c, c, preference)
-            });
-            lt::destroy_matmul_pref(preference).and(found)
-        };
-        plan.algorithm = found?.algo;
-        Ok(plan)
-    }
-
-    fn set<T: bytemuck::Pod>(&mut self, attribute: Attribute, value: T) -> Result<(), CublasError> {
-        // SAFETY: the library copies exactly the given size, and rejects one that is wrong.
-        unsafe {
-            lt::set_matmul_desc_attribute(
-                self.descriptor,
-                attribute,
-                (&raw const value).cast(),
-                size_of::<T>(),
-            )
-        }
-    }
-}
-
-impl Drop for MatmulPlan {
-    fn drop(&mut self) {
-        // SAFETY: the descriptors are ours, and a queued product does not refer to them.
-        unsafe {
-            _ = lt::destroy_matmul_desc(self.descriptor);
-            self.layouts.into_iter().for_each(|layout| _ = lt::destroy_matrix_layout(layout));
-        }
+        })
     }
 }

@@ -1,14 +1,8 @@
-//! Wraps the CUDA driver API for the CUDA backend: one GPU's context, one stream, memory buffers
-//! and kernel launches.
-//!
-//! All work is queued on the one stream in order, allocation and freeing included, so only copies
-//! to and from the host can make the host wait. Freed memory stays in the driver's pool, so after
-//! the first batch an allocation only takes from that pool.
+//! Wraps the parts of the CUDA driver API that belong to no stream: a GPU's context, its kernels
+//! and its memory.
 
-use std::ffi::{CString, c_void};
-use std::sync::Arc;
+use std::ffi::CString;
 
-use bytemuck::Pod;
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 use cudarc::driver::{DriverError, result as cuda};
 
@@ -16,6 +10,8 @@ use crate::error::{Error, Result};
 
 /// The kernels' PTX is for this compute capability, and the driver compiles it for later ones.
 const MIN_CAPABILITY: i32 = 8;
+
+pub type DeviceAddress = sys::CUdeviceptr;
 
 /// Turns a driver error into ours. Running out of memory has its own variant, so that callers can
 /// tell it apart.
@@ -26,24 +22,30 @@ pub fn failed(action: &'static str) -> impl Fn(DriverError) -> Error {
     }
 }
 
-pub struct Gpu {
-    pub name: String,
-    device: sys::CUdevice,
-    context: sys::CUcontext,
-    stream: sys::CUstream,
+/// The newest CUDA version that the driver supports, as `[major, minor]`; `None` without a driver.
+pub fn driver_version() -> Option<[i32; 2]> {
+    let mut version = 0;
+    // SAFETY: the first call only loads the system's library, on whose absence the second would
+    // panic. That one writes one integer.
+    let is_there = unsafe {
+        sys::is_culib_present() && sys::cuDriverGetVersion(&raw mut version).result().is_ok()
+    };
+    is_there.then_some([version / 1000, version % 1000 / 10])
 }
 
-// SAFETY: the driver's handles may be used from any thread, and every use binds the context first.
-unsafe impl Send for Gpu {}
-// SAFETY: as above; the driver's calls are thread-safe.
-unsafe impl Sync for Gpu {}
+/// A GPU's primary context. It is kept until the process ends, since creating one takes a second.
+#[derive(Clone, Copy)]
+pub struct GpuContext(sys::CUcontext);
 
-impl Gpu {
-    pub fn open(ordinal: u8) -> Result<Arc<Self>> {
-        // SAFETY: this only loads the system's library. cudarc would panic on a missing one.
-        if !unsafe { sys::is_culib_present() } {
-            return Err(Error::Device("no NVIDIA driver (libcuda) was found".into()));
-        }
+// SAFETY: a context may be used from any thread, and every use binds it first.
+unsafe impl Send for GpuContext {}
+// SAFETY: as above; the driver's calls are thread-safe.
+unsafe impl Sync for GpuContext {}
+
+impl GpuContext {
+    /// Returns the GPU's name too.
+    pub fn open(ordinal: u8) -> Result<(Self, String)> {
+        driver_version().ok_or(Error::Device("no NVIDIA driver (libcuda) was found".into()))?;
         cuda::init().map_err(failed("start"))?;
         let device = cuda::device::get(ordinal.into()).map_err(failed("find that GPU"))?;
         let name = cuda::device::get_name(device).map_err(failed("name the GPU"))?;
@@ -57,188 +59,64 @@ impl Gpu {
             );
             return Err(Error::Device(reason));
         }
-        // SAFETY: `device` came from the driver, and the context from it. The threshold is the u64
-        // that the attribute takes; it keeps freed memory in the pool for the next batch.
-        let context = unsafe {
-            let context = cuda::primary_ctx::retain(device).map_err(failed("create a context"))?;
-            cuda::ctx::set_current(context).map_err(failed("bind the context"))?;
-            let pool =
-                cuda::device::get_default_mem_pool(device).map_err(failed("find a memory pool"))?;
-            let mut threshold = u64::MAX;
-            let attribute = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
-            cuda::mem_pool::set_attribute(pool, attribute, (&raw mut threshold).cast())
-                .map_err(failed("set up the memory pool"))?;
-            context
-        };
-        let stream = cuda::stream::create(cuda::stream::StreamKind::NonBlocking)
-            .map_err(failed("create a stream"))?;
-        Ok(Arc::new(Self { name, device, context, stream }))
+        // SAFETY: `device` came from the driver.
+        let context = unsafe { cuda::primary_ctx::retain(device) };
+        Ok((Self(context.map_err(failed("create a context"))?), name))
     }
 
-    /// Makes this GPU's context current on the calling thread, and returns its stream.
-    pub fn bind(&self) -> Result<sys::CUstream> {
-        // SAFETY: the context lives as long as `self`.
-        unsafe { cuda::ctx::set_current(self.context) }.map_err(failed("bind the context"))?;
-        Ok(self.stream)
+    /// Makes this context current on the calling thread.
+    pub fn bind(self) -> Result<()> {
+        // SAFETY: the context is never released.
+        unsafe { cuda::ctx::set_current(self.0) }.map_err(failed("bind the context"))
     }
 
-    /// Loads the kernel `name` from its PTX. The module lives as long as the context.
-    pub fn load(&self, ptx: &str, name: &str) -> Result<CudaKernel> {
-        let [ptx, name] = [ptx, name].map(|text| CString::new(text).unwrap_or_default());
+    pub fn free_bytes(self) -> Result<usize> {
         self.bind()?;
-        // SAFETY: both strings end in NUL, and the module is the one just loaded.
-        let function = unsafe {
-            cuda::module::load_data(ptx.as_ptr().cast())
-                .and_then(|module| cuda::module::get_function(module, name))
-        };
-        function
-            .map(CudaKernel)
-            .map_err(failed("load a kernel; a driver for CUDA 12.8 or later is needed"))
+        Ok(cuda::mem_get_info().map_err(failed("measure the free memory"))?.0)
     }
 
-    /// Queues `kernel` on a grid of `blocks` blocks of `threads` threads.
-    ///
-    /// # Safety
-    /// `arguments` must match the kernel's parameters, and the buffers must be as large as the
-    /// kernel assumes.
-    pub unsafe fn launch(
-        &self,
-        kernel: &CudaKernel,
-        blocks: usize,
-        threads: u32,
-        arguments: &mut [KernelArgument],
-    ) -> Result<()> {
-        if blocks == 0 {
-            return Ok(());
+    /// Loads the kernels `names` from one module's PTX. They live as long as the context.
+    pub fn load<const N: usize>(self, ptx: &str, names: [&str; N]) -> Result<[CudaKernel; N]> {
+        let failed = failed("load a kernel; a driver for CUDA 12.8 or later is needed");
+        let c_string = |text: &str| CString::new(text).map_err(Error::internal);
+        self.bind()?;
+        // SAFETY: the string ends in NUL.
+        let module = unsafe { cuda::module::load_data(c_string(ptx)?.as_ptr().cast()) };
+        let (module, mut kernels) = (module.map_err(&failed)?, [CudaKernel(std::ptr::null_mut()); N]);
+        for (kernel, name) in kernels.iter_mut().zip(names) {
+            // SAFETY: the module is the one just loaded.
+            kernel.0 = unsafe { cuda::module::get_function(module, c_string(name)?) }
+                .map_err(&failed)?;
         }
-        let blocks = i32::try_from(blocks).map_err(Error::internal)? as u32;
-        let mut pointers: Vec<*mut c_void> =
-            arguments.iter_mut().map(|argument| (&raw mut argument.0).cast()).collect();
-        // SAFETY: the caller vouches for the arguments; the driver copies them before it returns.
-        unsafe {
-            cuda::launch_kernel(
-                kernel.0,
-                (blocks, 1, 1),
-                (threads, 1, 1),
-                0,
-                self.bind()?,
-                &mut pointers,
-            )
-        }
-        .map_err(failed("launch a kernel"))
+        Ok(kernels)
+    }
+
+    /// Takes memory from the driver, which is slow and may wait for the whole GPU.
+    pub fn allocate(self, bytes: usize) -> Result<Allocation> {
+        self.bind()?;
+        // SAFETY: the memory is not read before it is written. The driver refuses zero bytes.
+        let address = unsafe { cuda::malloc_sync(bytes.max(1)) };
+        Ok(Allocation { context: self, address: address.map_err(failed("allocate memory"))? })
     }
 }
 
-impl Drop for Gpu {
-    fn drop(&mut self) {
-        let Ok(stream) = self.bind() else { return };
-        // SAFETY: every buffer keeps this `Gpu` alive, so nothing uses the stream or the context
-        // any more.
-        unsafe {
-            _ = cuda::stream::synchronize(stream);
-            _ = cuda::stream::destroy(stream);
-            _ = cuda::primary_ctx::release(self.device);
-        }
-    }
-}
-
-pub struct CudaKernel(sys::CUfunction);
+#[derive(Clone, Copy)]
+pub struct CudaKernel(pub sys::CUfunction);
 
 // SAFETY: a function handle is immutable, and valid on any thread that has bound its context.
 unsafe impl Send for CudaKernel {}
 // SAFETY: as above.
 unsafe impl Sync for CudaKernel {}
 
-/// One argument of a kernel launch. A four-byte argument is stored in the low half, which comes
-/// first on a little-endian host.
-#[derive(Clone, Copy)]
-pub struct KernelArgument(u64);
-
-impl KernelArgument {
-    pub const NULL: Self = Self(0);
-
-    pub fn int(value: usize) -> Self {
-        Self(value as u64)
-    }
-
-    pub fn float(value: f32) -> Self {
-        Self(value.to_bits().into())
-    }
+/// Device memory that goes back to the driver on drop.
+pub struct Allocation {
+    context: GpuContext,
+    pub address: DeviceAddress,
 }
 
-/// An allocation in GPU memory, freed on drop.
-pub struct GpuBuffer {
-    gpu: Arc<Gpu>,
-    pub address: sys::CUdeviceptr,
-    pub bytes: usize,
-}
-
-impl GpuBuffer {
-    pub fn uninitialized(gpu: &Arc<Gpu>, bytes: usize) -> Result<Self> {
-        // SAFETY: the stream is alive. The driver refuses to allocate zero bytes, hence `max(1)`.
-        let address = unsafe { cuda::malloc_async(gpu.bind()?, bytes.max(1)) }
-            .map_err(failed("allocate memory"))?;
-        Ok(Self { gpu: gpu.clone(), address, bytes })
-    }
-
-    pub fn upload<T: Pod>(gpu: &Arc<Gpu>, items: &[T]) -> Result<Self> {
-        let buffer = Self::uninitialized(gpu, size_of_val(items))?;
-        if !items.is_empty() {
-            // SAFETY: the sizes are equal, and the driver has read pageable memory by the time the
-            // call returns.
-            unsafe { cuda::memcpy_htod_async(buffer.address, items, gpu.bind()?) }
-                .map_err(failed("copy to the GPU"))?;
-        }
-        Ok(buffer)
-    }
-
-    /// Waits for all queued work, and copies the first `count` items to the host.
-    pub fn download<T: Pod>(&self, count: usize) -> Result<Vec<T>> {
-        let mut items = vec![T::zeroed(); count.min(self.bytes / size_of::<T>())];
-        if !items.is_empty() {
-            let stream = self.gpu.bind()?;
-            // SAFETY: no more is copied than either side holds, and the copy ends before `items` is
-            // read.
-            unsafe {
-                cuda::memcpy_dtoh_async(&mut items, self.address, stream)
-                    .and_then(|()| cuda::stream::synchronize(stream))
-            }
-            .map_err(failed("finish its work"))?;
-        }
-        Ok(items)
-    }
-
-    /// Copies the first `bytes` bytes of `source` into this buffer, at byte `offset`.
-    pub fn copy_from(&mut self, offset: usize, source: &Self, bytes: usize) -> Result<()> {
-        assert!(
-            offset + bytes <= self.bytes && bytes <= source.bytes,
-            "a device copy is out of bounds"
-        );
-        if bytes == 0 {
-            return Ok(());
-        }
-        // SAFETY: both ranges were just checked.
-        unsafe {
-            cuda::memcpy_dtod_async(
-                self.address + offset as u64,
-                source.address,
-                bytes,
-                self.gpu.bind()?,
-            )
-        }
-        .map_err(failed("copy within the GPU"))
-    }
-
-    pub fn argument(&self) -> KernelArgument {
-        KernelArgument(self.address)
-    }
-}
-
-impl Drop for GpuBuffer {
+impl Drop for Allocation {
     fn drop(&mut self) {
-        if let Ok(stream) = self.gpu.bind() {
-            // SAFETY: freeing is ordered on the stream after all work that uses this memory.
-            _ = unsafe { cuda::free_async(self.address, stream) };
-        }
+        // SAFETY: the address is ours, and the driver first waits for the work that may use it.
+        _ = self.context.bind().map(|()| unsafe { cuda::free_sync(self.address) });
     }
 }

@@ -3,7 +3,7 @@
 
 use std::ops::Index;
 
-use super::driver::{CudaKernel, Gpu};
+use super::driver::{CudaKernel, GpuContext};
 use super::matrix::FloatType;
 use crate::error::Result;
 
@@ -25,33 +25,42 @@ pub struct Kernels {
     pub add_norm: TypedKernel,
     pub activate: TypedKernel,
     pub attend: TypedKernel,
+    /// For heads of width 32 and 64, in `bf16`.
+    pub attend_tiles: [CudaKernel; 2],
     pub top_k: CudaKernel,
     pub pick: CudaKernel,
+    pub pool: TypedKernel,
+    pub row_dots: CudaKernel,
 }
 
 impl Kernels {
-    pub fn load(gpu: &Gpu) -> Result<Self> {
-        macro_rules! entry {
-            ($name:literal, $suffix:literal) => {
-                gpu.load(
-                    include_str!(concat!("../../../../kernels/ptx/", $name, ".ptx")),
-                    concat!($name, $suffix),
+    pub fn load(context: GpuContext) -> Result<Self> {
+        macro_rules! load {
+            ($file:literal, $($name:expr),*) => {
+                context.load(
+                    include_str!(concat!("../../../../kernels/ptx/", $file, ".ptx")),
+                    [$($name),*],
                 )?
             };
         }
         macro_rules! typed {
-            ($name:literal) => {
-                TypedKernel([entry!($name, "_f32"), entry!($name, "_bf16")])
+            ($file:literal) => {
+                TypedKernel(load!($file, concat!($file, "_f32"), concat!($file, "_bf16")))
             };
         }
+        let ([top_k], [pick]) = (load!("top_k", "top_k"), load!("pick", "pick"));
+        let [pool_f32, pool_bf16, row_dots] = load!("pool", "pool_f32", "pool_bf16", "row_dots");
         Ok(Self {
             gather: typed!("gather"),
             convert: typed!("convert"),
             add_norm: typed!("add_norm"),
             activate: typed!("activate"),
             attend: typed!("attend"),
-            top_k: entry!("top_k", ""),
-            pick: entry!("pick", ""),
+            attend_tiles: load!("attend_tiles", "attend_tiles_32", "attend_tiles_64"),
+            top_k,
+            pick,
+            pool: TypedKernel([pool_f32, pool_bf16]),
+            row_dots,
         })
     }
 }

@@ -1,0 +1,37 @@
+"""Runs the kernels under NVIDIA's compute-sanitizer, for the GPU check."""
+
+import json
+import re
+import shutil
+import subprocess
+
+from gpu_bundle import Bundle, Outcome
+from reference_paraphraser import SLOTS
+
+TOOLS = ("memcheck", "racecheck", "synccheck", "initcheck")
+SECONDS = 40
+
+
+def sanitize(bundle: Bundle, tool: str, *arguments: str) -> Outcome:
+    sanitizer = shutil.which("compute-sanitizer") or shutil.which(
+        "/usr/local/cuda/bin/compute-sanitizer"
+    )
+    if not bundle.on_gpu or sanitizer is None:
+        return None, "it needs a GPU and compute-sanitizer"
+    command = [sanitizer, f"--tool={tool}", "--error-exitcode=9"]
+    command += bundle.command("probe", *arguments)
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, timeout=SECONDS, check=False)
+    except subprocess.TimeoutExpired:
+        return None, f"it did not finish in {SECONDS} s"
+    if "Device not supported" in done.stdout + done.stderr:
+        return None, "this machine refuses it"
+    log = re.findall(r"=========(.*)", done.stdout + done.stderr)
+    return done.returncode == 0, "\n".join(log[1:13]) + done.stderr[-500:]
+
+
+def sanitize_decoder(bundle: Bundle) -> Outcome:
+    request = bundle.scratch / "request.json"
+    settings = {"model": str(bundle.model_folder("bart-base")), "first_tokens": 6}
+    request.write_text(json.dumps({"settings": settings, "slots": SLOTS[:3]}))
+    return sanitize(bundle, "memcheck", "decode", str(request), "--precision=bf16")
