@@ -4,6 +4,7 @@
 // Device memory is only a range of addresses. So that the host has words to work on, a download of
 // the likeliest tokens gets seeded random ones, skewed towards the low ids that frequent tokens have.
 // Every other download gets a constant.
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <cstdio>
@@ -20,6 +21,8 @@ using Counter = std::atomic<unsigned long long>;
 constexpr size_t FREE_BYTES = 78ull << 30;
 // The most columns that pad a vocabulary.
 constexpr int PADDING = 7;
+// What most likely follows the start of a word is a frequent word or ending.
+constexpr int GREEDY_TOKENS = 1000;
 
 struct Counts {
     Counter launches, allocations, waits, uploaded, downloaded;
@@ -56,7 +59,7 @@ void invent(float* values, size_t count, TopK top) {
     for (int row = 0; row < top.rows; ++row) {
         for (int place = 0; place < top.k; ++place) {
             const float share = draw();
-            int token = share * share * (tokens - 1);
+            int token = share * share * ((top.k == 1 ? std::min(tokens, GREEDY_TOKENS) : tokens) - 1);
             while (last_row[token] == row) token = (token + 1) % tokens;
             last_row[token] = row;
             *values++ = token;

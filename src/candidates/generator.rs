@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::filter::{
-    Blocklist, CandidateFilter, ContrastCache, FilterRule, OccurrenceFilter, variant_key,
+    Blocklist, CandidateFilter, CandidateWord, ContrastCache, FilterRule, OccurrenceFilter,
 };
 use super::model_list::{ModelList, lemmatize_words};
 use super::orthography::{Capitals, respell};
@@ -24,10 +24,12 @@ use crate::patterns::WordPatterns;
 use crate::text::{Pos, Word, lookup_form};
 use crate::thesaurus::Thesaurus;
 use crate::util::cache::Cache;
+use crate::util::frequent_cache::FrequentCache;
 
 /// In reciprocal rank fusion, the entry at rank n of a list scores 1 / (n + FUSION_OFFSET).
 const FUSION_OFFSET: f32 = 10.0;
 const CACHED_TARGETS: usize = 1 << 13;
+const CACHED_CANDIDATES: usize = 1 << 16;
 
 /// A source's list after filtering and inflection. Each entry has the key by which equal words are
 /// matched across lists.
@@ -40,8 +42,9 @@ pub struct CandidateGenerator<'a> {
     contrasts: ContrastCache,
     pub wordnet: CachedWordnet<'a>,
     thesaurus: Option<&'a Thesaurus>,
-    /// The lists that do not depend on the sentence, by lemma and form.
-    lists: Cache<(Word, Word, Pos, Inflection), Vec<FilteredList>>,
+    /// By lemma and form, the filter and the lists that do not depend on the sentence.
+    lists: Cache<(Word, Word, Pos, Inflection), (CandidateFilter<'a>, Vec<FilteredList>)>,
+    words: FrequentCache<(RawCandidate, (Pos, Inflection)), CandidateWord<'a>>,
 }
 
 impl<'a> CandidateGenerator<'a> {
@@ -58,6 +61,7 @@ impl<'a> CandidateGenerator<'a> {
             wordnet,
             thesaurus,
             lists: Cache::new(CACHED_TARGETS),
+            words: FrequentCache::new(CACHED_CANDIDATES),
         }
     }
 
@@ -99,21 +103,23 @@ impl<'a> CandidateGenerator<'a> {
         let form = lookup_form(&target.token().form);
         let key = (target.lemma.clone(), form, target.pos, target.inflection);
         let of_word = self.lists.try_get(key, || {
+            let filter = CandidateFilter::new(target, &self.wordnet);
             let lists = self.settings.sources.iter().map(|&source| {
-                Ok(self.prepare(source, source.get().for_word(target, lookups)?, target))
+                Ok((source, self.prepare(source.get().for_word(target, lookups)?, target, &filter)))
             });
-            lists.collect::<Result<_>>()
+            lists.collect::<Result<_>>().map(|lists| (filter, lists))
         })?;
+        let (filter, of_word) = &*of_word;
         let of_slot = model_lists.into_iter().map(|(source, list)| {
             let raw_list = match list {
                 ModelList::Words { words, embeddings } => {
-                    lemmatize_words(words, embeddings, target, self.wordnet.lexicon)?
+                    lemmatize_words(words, embeddings, target, &self.wordnet)?
                 }
                 ModelList::Lemmas(lemmas) => {
                     lemmas.into_iter().map(|lemma| RawCandidate::of_lemma(lemma)).collect()
                 }
             };
-            Ok(self.prepare(source, raw_list, target))
+            Ok((source, self.prepare(raw_list, target, filter)))
         });
         let of_slot = of_slot.collect::<Result<Vec<_>>>()?;
         self.fuse(of_word.iter().chain(&of_slot), target)
@@ -179,41 +185,48 @@ impl<'a> CandidateGenerator<'a> {
     /// size.
     fn prepare(
         &self,
-        source: SourceId,
         raw_list: Vec<RawCandidate>,
         target: &Target,
-    ) -> FilteredList {
+        filter: &CandidateFilter,
+    ) -> Vec<(Word, RawCandidate)> {
         let (CandidateSettings { forms, pool, .. }, rules) = (self.settings, &self.rules);
-        let filter = CandidateFilter::new(target, &self.wordnet);
-        let mut seen = FxHashSet::default();
-        let prepared = raw_list.into_iter().filter_map(|RawCandidate { lemma, form }| {
+        let (place, size) = ((target.pos, target.inflection), pool.map_or(usize::MAX, Into::into));
+        let merges_variants = rules.contains(&FilterRule::Variant);
+        let mut kept = IndexMap::with_capacity_and_hasher(raw_list.len().min(size), FxBuildHasher);
+        for RawCandidate { lemma, form } in raw_list {
             let form = match forms {
                 Forms::Lemmas => lemma.clone(),
-                Forms::Proposed if !form.is_empty() => form,
-                _ => self.inflect(&lemma, target),
+                Forms::Proposed => form,
+                _ => Word::default(),
             };
+            let asked = (RawCandidate { lemma, form }, place);
+            let new = || CandidateWord::new(asked.0.clone(), place, rules, self.wordnet.lexicon);
+            let word = self.words.get(&asked, new);
             let key = match forms {
-                Forms::Proposed => form.clone(),
+                Forms::Proposed => &word.raw.form,
                 // "colour" and "color" get one key, so only the first of them stays.
-                _ if rules.contains(&FilterRule::Variant) => variant_key(&lemma, target.pos),
-                _ => lemma.clone(),
+                _ if merges_variants => &word.variant_key,
+                _ => &word.raw.lemma,
             };
-            let raw = RawCandidate { lemma, form };
-            let is_kept = !self.blocklist.blocks(&raw)
-                && !rules.iter().any(|&rule| filter.breaks(rule, &raw));
-            (is_kept && seen.insert(key.clone())).then_some((key, raw))
-        });
-        (source, prepared.take(pool.map_or(usize::MAX, Into::into)).collect())
+            if !self.blocklist.blocks(&word.raw) && !filter.refuses(rules, &word) {
+                kept.entry(key.clone()).or_insert_with(|| word.raw.clone());
+            }
+            if kept.len() == size {
+                break;
+            }
+        }
+        kept.into_iter().collect()
     }
 
     /// Merges the lists by reciprocal rank, and applies the filter rules that need the sentence.
     fn fuse<'l>(
         &self,
-        lists: impl Iterator<Item = &'l FilteredList>,
+        lists: impl Iterator<Item = &'l FilteredList> + Clone,
         target: &Target,
     ) -> Result<Pool> {
-        let mut fused: IndexMap<&Word, (f32, &RawCandidate, SourceSet), FxBuildHasher> =
-            IndexMap::default();
+        let entries = lists.clone().map(|(_, list)| list.len()).sum();
+        let mut fused: IndexMap<&Word, (f32, &RawCandidate, SourceSet), _> =
+            IndexMap::with_capacity_and_hasher(entries, FxBuildHasher);
         for (source, list) in lists {
             for (rank, (key, raw)) in (1u32..).zip(list) {
                 let (score, _, sources) =
@@ -227,7 +240,11 @@ impl<'a> CandidateGenerator<'a> {
         let filter = OccurrenceFilter::new(target, &self.wordnet, &self.contrasts);
         let (capitals, size) =
             (self.capitals(target), self.settings.pool.map_or(usize::MAX, Into::into));
-        let (mut pool, mut written) = (Pool::new(), FxHashSet::default());
+        if self.rules.contains(&FilterRule::Contrast) {
+            filter.judge_contrasts(fused.iter().take(size).map(|(_, raw, _)| &raw.lemma))?;
+        }
+        let mut pool = Pool::with_capacity(size.min(fused.len()));
+        let mut written = FxHashSet::with_capacity_and_hasher(pool.capacity(), FxBuildHasher);
         for (_, raw @ RawCandidate { lemma, form }, sources) in fused {
             if pool.len() == size {
                 break;

@@ -20,7 +20,7 @@ mod target_rules;
 mod wordnet;
 
 pub use generator::CandidateGenerator;
-pub use model_list::{SIMILARITY_WEIGHT, lemma_of_proposal};
+pub use model_list::SIMILARITY_WEIGHT;
 pub use pool::{Candidate, Pool};
 pub use settings::CandidateSettings;
 pub use target::Target;

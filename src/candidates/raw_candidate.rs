@@ -2,6 +2,7 @@
 
 use crate::text::Word;
 
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct RawCandidate {
     pub lemma: Word,
     /// Empty until it is inflected, unless a model proposed one.

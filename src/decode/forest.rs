@@ -4,32 +4,46 @@
 //! shared prefix is computed twice. Adding a source or a node runs nothing. When a prediction is
 //! requested, all the nodes that it needs run in one forward pass, and a prediction that is in the
 //! model cache runs nothing at all.
+//!
+//! A target may add over a thousand nodes, nearly all in chains. So a node's first child is found
+//! without hashing, and cache keys are made only if there is a cache.
 
 use rustc_hash::FxHashMap;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::cached_model::CachedModel;
 use crate::error::Result;
 use crate::model::{Decoder, DecoderNode, NodeId, Seq2SeqModel, Sequence};
 use crate::store::io::CacheKey;
 
-/// A source or a node that is run only when a prediction needs it.
-struct Deferred<T> {
-    content: T,
-    key: CacheKey,
-    /// The id that the decoder gave the content when it was run.
+/// A source, which is encoded only when a prediction needs it.
+struct DeferredSource {
+    sequence: Sequence,
+    /// The id that the decoder gave it when it was run.
     decoder_id: Option<u32>,
 }
 
-/// The sources and output prefixes of one batch. A *step* is a node and a token that may follow it.
+/// A node, which is run only when a prediction after it is needed.
+struct DeferredNode {
+    content: DecoderNode,
+    decoder_id: Option<NodeId>,
+    first_child: Option<NodeId>,
+    /// The log-probability of its token after its parent, once that is known.
+    log_prob: Option<f32>,
+}
+
+/// The sources and output prefixes of one batch.
 pub struct PrefixForest<'a> {
     model: &'a CachedModel<Seq2SeqModel>,
     decoder: Box<dyn Decoder + 'a>,
-    source_ids: FxHashMap<CacheKey, u32>,
-    sources: Vec<Deferred<Sequence>>,
+    source_ids: FxHashMap<Vec<u32>, u32>,
+    sources: Vec<DeferredSource>,
+    /// The roots, and every node that is not its parent's first child.
     node_ids: FxHashMap<DecoderNode, NodeId>,
-    nodes: Vec<Deferred<DecoderNode>>,
-    /// The log-probabilities found so far, by step.
-    known_log_probs: FxHashMap<(NodeId, u32), f32>,
+    nodes: Vec<DeferredNode>,
+    /// The cache key of each node; empty without a cache.
+    keys: Vec<CacheKey>,
     sources_run: u32,
     nodes_run: u32,
 }
@@ -43,7 +57,7 @@ impl<'a> PrefixForest<'a> {
             sources: Vec::new(),
             node_ids: FxHashMap::default(),
             nodes: Vec::new(),
-            known_log_probs: FxHashMap::default(),
+            keys: Vec::new(),
             sources_run: 0,
             nodes_run: 0,
         })
@@ -55,32 +69,44 @@ impl<'a> PrefixForest<'a> {
     }
 
     /// Adds an encoder input unless it is already there, and returns its id.
-    pub fn source(&mut self, tokens: Vec<u32>) -> u32 {
-        let key = self.model.key.and(&tokens);
-        *self.source_ids.entry(key).or_insert_with(|| {
-            self.sources.push(Deferred {
-                content: Sequence { tokens, second_segment: None },
-                key,
-                decoder_id: None,
-            });
-            self.sources.len() as u32 - 1
+    pub fn source(&mut self, tokens: &[u32]) -> u32 {
+        self.source_ids.get(tokens).copied().unwrap_or_else(|| {
+            let sequence = Sequence { tokens: tokens.into(), second_segment: None };
+            self.sources.push(DeferredSource { sequence, decoder_id: None });
+            *self.source_ids.entry(tokens.into()).or_insert(self.sources.len() as u32 - 1)
         })
     }
 
     /// Adds a node unless it is already there, and returns its id.
-    pub fn node(&mut self, node: DecoderNode) -> NodeId {
-        *self.node_ids.entry(node).or_insert_with(|| {
-            let parent_key = match node.parent {
-                Some(parent) => self.nodes[parent as usize].key,
-                None => self.sources[node.source as usize].key,
-            };
-            let key = parent_key.and((node.token, node.source_limit));
-            self.nodes.push(Deferred { content: node, key, decoder_id: None });
-            self.nodes.len() as NodeId - 1
-        })
+    #[inline]
+    pub fn node(&mut self, content: DecoderNode) -> NodeId {
+        let new = self.nodes.len() as NodeId;
+        let first_child =
+            content.parent.map(|parent| *self.nodes[parent as usize].first_child.get_or_insert(new));
+        let id = match first_child {
+            Some(first) if first == new || self.nodes[first as usize].content == content => first,
+            _ => *self.node_ids.entry(content).or_insert(new),
+        };
+        if id == new {
+            self.nodes.push(DeferredNode { content, decoder_id: None, first_child: None, log_prob: None });
+            if self.model.cache.is_enabled() {
+                self.keys.push(self.key_of(content));
+            }
+        }
+        id
     }
 
-    pub fn child(&mut self, source: u32, parent: NodeId, token: u32) -> NodeId {
+    fn key_of(&self, node: DecoderNode) -> CacheKey {
+        let parent_key = match node.parent {
+            Some(parent) => self.keys[parent as usize],
+            None => self.model.key.and(&self.sources[node.source as usize].sequence.tokens),
+        };
+        parent_key.and((node.token, node.source_limit))
+    }
+
+    #[inline]
+    pub fn child(&mut self, parent: NodeId, token: u32) -> NodeId {
+        let source = self.nodes[parent as usize].content.source;
         self.node(DecoderNode { source, parent: Some(parent), token, source_limit: None })
     }
 
@@ -92,20 +118,12 @@ impl<'a> PrefixForest<'a> {
         })
     }
 
-    /// Appends to `steps` one step for each of `tokens`, as they follow `node`.
-    pub fn steps_along(
-        &mut self,
-        mut node: NodeId,
-        tokens: &[u32],
-        steps: &mut Vec<(NodeId, u32)>,
-    ) {
-        let source = self.nodes[node as usize].content.source;
-        for (at, &token) in tokens.iter().enumerate() {
-            steps.push((node, token));
-            if at + 1 < tokens.len() {
-                node = self.child(source, node, token);
-            }
-        }
+    /// Adds a chain of nodes for `tokens` after `node`, and appends each to `steps`.
+    pub fn steps_along(&mut self, mut node: NodeId, tokens: &[u32], steps: &mut Vec<NodeId>) {
+        steps.extend(tokens.iter().map(|&token| {
+            node = self.child(node, token);
+            node
+        }));
     }
 
     /// Runs `wanted`, and any of their ancestors and sources that have not been run. Returns the
@@ -122,7 +140,7 @@ impl<'a> PrefixForest<'a> {
         }
         // In order of insertion, parents precede their children, and a shared prefix stays
         // contiguous in the decoder's key-value cache.
-        let (mut new_sources, mut new_nodes) = (Vec::new(), Vec::new());
+        let (mut new_sources, mut new_nodes) = (Vec::new(), Vec::with_capacity(wanted.len()));
         let take_id = |count: &mut u32| std::mem::replace(count, *count + 1);
         for at in (0..needed.len()).filter(|&at| needed[at]) {
             let node = self.nodes[at].content;
@@ -135,13 +153,30 @@ impl<'a> PrefixForest<'a> {
             self.nodes[at].decoder_id = Some(take_id(&mut self.nodes_run));
         }
         if !new_sources.is_empty() {
-            let sources: Vec<_> = new_sources.iter().map(|&at| &self.sources[at].content).collect();
+            let sources: Vec<_> = new_sources.iter().map(|&at| &self.sources[at].sequence).collect();
             self.decoder.add_sources(&sources)?;
         }
         if !new_nodes.is_empty() {
             self.decoder.extend(&new_nodes)?;
         }
         Ok(wanted.iter().filter_map(|&node| self.nodes[node as usize].decoder_id).collect())
+    }
+
+    /// Calls `compute` with those of `items` that the model cache has no value for.
+    fn cached<I: Copy, T: Clone + Serialize + DeserializeOwned>(
+        &mut self,
+        items: &[I],
+        key: impl Fn(&Self, I) -> CacheKey,
+        compute: impl FnOnce(&mut Self, &[I]) -> Result<Vec<T>>,
+    ) -> Result<Vec<T>> {
+        let cache = &self.model.cache;
+        if !cache.is_enabled() {
+            return compute(self, items);
+        }
+        let keys: Vec<_> = items.iter().map(|&item| key(self, item)).collect();
+        cache.get_or_compute(keys, |missing| {
+            compute(self, &missing.iter().map(|&at| items[at]).collect::<Vec<_>>())
+        })
     }
 
     /// The `k` likeliest tokens after each node, with their log-probabilities.
@@ -153,56 +188,61 @@ impl<'a> PrefixForest<'a> {
         nodes: &[(NodeId, Option<u32>)],
         k: usize,
     ) -> Result<Vec<Vec<(u32, f32)>>> {
-        let keys: Vec<_> =
-            nodes.iter().map(|&(node, _)| self.nodes[node as usize].key.and(("top", k))).collect();
-        let model = self.model;
-        let top_tokens: Vec<Vec<_>> = model.cache.get_or_compute(keys, |missing| {
-            let (new, expected): (Vec<_>, Vec<_>) = missing.iter().map(|&at| nodes[at]).unzip();
+        let key = |forest: &Self, (node, _): (NodeId, _)| forest.keys[node as usize].and(("top", k));
+        self.cached(nodes, key, |forest, missing| {
+            let (new, expected): (Vec<_>, Vec<_>) = missing.iter().copied().unzip();
             let picks: Vec<_> =
                 (0..).zip(expected).filter_map(|(row, token)| Some([row, token?])).collect();
-            let rows = self.run(&new)?;
-            let found = self.decoder.predict(&rows, k, &picks)?;
-            let steps: Vec<_> =
-                picks.iter().map(|&[row, token]| (new[row as usize], token)).collect();
-            model
-                .cache
-                .insert_all(steps.iter().map(|&step| self.step_key(step)).zip(&found.picked))?;
-            self.known_log_probs.extend(steps.into_iter().zip(found.picked));
+            let rows = forest.run(&new)?;
+            let found = forest.decoder.predict(&rows, k, &picks)?;
+            let steps: Vec<_> = picks.iter().map(|&[row, token]| (new[row as usize], token)).collect();
+            let keys = steps.iter().map(|&step| forest.step_key(step));
+            forest.model.cache.insert_all(keys.zip(&found.picked))?;
+            for ((node, token), log_prob) in steps.into_iter().zip(found.picked) {
+                forest.child_with(node, token, log_prob);
+            }
             Ok(found.top.chunks(k).map(Vec::from).collect())
-        })?;
-        for (&(node, _), top) in nodes.iter().zip(&top_tokens) {
-            self.known_log_probs
-                .extend(top.iter().map(|&(token, log_prob)| ((node, token), log_prob)));
-        }
-        Ok(top_tokens)
+        })
     }
 
-    fn step_key(&self, (node, token): (NodeId, u32)) -> CacheKey {
-        self.nodes[node as usize].key.and(token)
+    /// Like [`Self::child`], for a token whose log-probability is known.
+    pub fn child_with(&mut self, parent: NodeId, token: u32, log_prob: f32) -> NodeId {
+        let child = self.child(parent, token);
+        self.nodes[child as usize].log_prob = Some(log_prob);
+        child
     }
 
-    /// The log-probability of each step's token after its node.
-    pub fn log_probs(&mut self, steps: &[(NodeId, u32)]) -> Result<Vec<f32>> {
-        let mut new: Vec<_> =
-            steps.iter().copied().filter(|step| !self.known_log_probs.contains_key(step)).collect();
-        new.sort_unstable();
-        new.dedup();
-        let keys: Vec<_> = new.iter().map(|&step| self.step_key(step)).collect();
-        let model = self.model;
-        let found = model.cache.get_or_compute(keys, |missing| {
+    fn step_key(&self, (parent, token): (NodeId, u32)) -> CacheKey {
+        self.keys[parent as usize].and(token)
+    }
+
+    /// The log-probability of each of `steps`, from [`Self::steps_along`], after its parent.
+    pub fn log_probs(&mut self, steps: &[NodeId]) -> Result<Vec<f32>> {
+        let mut is_listed = vec![false; self.nodes.len()];
+        let unknown = steps.iter().filter_map(|&step| {
+            let DeferredNode { content, log_prob, .. } = &self.nodes[step as usize];
+            let is_new = log_prob.is_none() && !std::mem::replace(&mut is_listed[step as usize], true);
+            content.parent.filter(|_| is_new).map(|parent| ((parent, content.token), step))
+        });
+        let mut new: Vec<_> = unknown.collect();
+        // Chains are in this order already, which a stable sort makes use of.
+        new.sort_by_key(|&((parent, _), _)| parent);
+        let found = self.cached(&new, |forest, one| forest.step_key(one.0), |forest, missing| {
             // A node is projected onto the vocabulary once, however many of its tokens are
             // requested.
-            let (mut nodes, mut picks) = (Vec::new(), Vec::new());
-            for (node, token) in missing.iter().map(|&at| new[at]) {
+            let (mut nodes, mut picks) = (Vec::new(), Vec::with_capacity(missing.len()));
+            for &((node, token), _) in missing {
                 if nodes.last() != Some(&node) {
                     nodes.push(node);
                 }
                 picks.push([nodes.len() as u32 - 1, token]);
             }
-            let rows = self.run(&nodes)?;
-            Ok(self.decoder.predict(&rows, 0, &picks)?.picked)
+            let rows = forest.run(&nodes)?;
+            Ok(forest.decoder.predict(&rows, 0, &picks)?.picked)
         })?;
-        self.known_log_probs.extend(new.into_iter().zip(found));
-        Ok(steps.iter().map(|step| self.known_log_probs[step]).collect())
+        for ((_, step), log_prob) in new.into_iter().zip(found) {
+            self.nodes[step as usize].log_prob = Some(log_prob);
+        }
+        Ok(steps.iter().filter_map(|&step| self.nodes[step as usize].log_prob).collect())
     }
 }

@@ -56,13 +56,15 @@ impl<'a> Slot<'a> {
     /// With `agree`, a preceding "a" or "an" is changed to suit the word. A model would otherwise
     /// rule out "a able", and likewise half of all words.
     pub fn filled(self, word: &str, agree: bool) -> (String, Range<usize>) {
-        let change =
-            en::changed_article(self.before(), word).filter(|_| agree && word != self.target());
-        let mut before = self.before().to_owned();
+        let may_change = agree && word != self.target();
+        let change = may_change.then(|| en::changed_article(self.before(), word)).flatten();
+        let mut text = String::with_capacity(self.text.len() + word.len() + 1);
+        text += self.before();
         if let Some((span, article)) = change {
-            before.replace_range(span, &article);
+            text.replace_range(span, &article);
         }
-        (format!("{before}{word}{}", self.after()), before.len()..before.len() + word.len())
+        let span = text.len()..text.len() + word.len();
+        (text + word + self.after(), span)
     }
 }
 

@@ -7,7 +7,7 @@ use super::pool_features::FeatureVector;
 use super::row::{FeatureDefinition, ratio};
 use crate::candidates::Pool;
 use crate::lexicon::{SimilarWords, WordVector};
-use crate::util::vector::dot;
+use crate::util::vector::{for_each_dot, vectorised};
 
 /// Another candidate's weight is exp(cosine / COSINE_STEP).
 const COSINE_STEP: f32 = 1.0 / 7.0;
@@ -29,15 +29,20 @@ pub struct PoolSimilarity {
 impl PoolSimilarity {
     pub fn new(table: &SimilarWords, pool: &Pool) -> Self {
         let vectors: Vec<_> = pool.iter().map(|candidate| table.vector(&candidate.lemma)).collect();
-        let known =
-            || vectors.iter().enumerate().filter_map(|(at, vector)| Some((at, vector.as_ref()?)));
+        let known: Vec<_> =
+            vectors.iter().enumerate().filter_map(|(at, one)| Some((at, one.as_ref()?))).collect();
         let mut weights = vec![vec![0.0; pool.len()]; pool.len()];
-        for (at, own) in known() {
-            for (other, vector) in known().take_while(|&(other, _)| other < at) {
-                let weight = (own.cosine(vector) / COSINE_STEP).exp();
-                (weights[at][other], weights[other][at]) = (weight, weight);
-            }
-        }
+        vectorised(
+            #[inline(always)]
+            || {
+                for (earlier, &(at, own)) in known.iter().enumerate() {
+                    for &(other, vector) in &known[..earlier] {
+                        let weight = (own.cosine(vector) / COSINE_STEP).exp();
+                        (weights[at][other], weights[other][at]) = (weight, weight);
+                    }
+                }
+            },
+        );
         Self { vectors, weights }
     }
 
@@ -53,9 +58,9 @@ impl PoolSimilarity {
             .iter()
             .map(|row| (row[column].unwrap_or(0.0), f32::from(row[column].is_some())))
             .unzip();
-        for (row, weights) in rows.iter_mut().zip(&self.weights) {
-            row.push(ratio(dot(weights, &values), dot(weights, &present)));
-        }
+        let mut sums = vec![[0.0; 2]; rows.len()];
+        for_each_dot(&[values, present], &self.weights, |part, row, sum| sums[row][part] = sum);
+        rows.iter_mut().zip(sums).for_each(|(row, [sum, weight])| row.push(ratio(sum, weight)));
     }
 }
 

@@ -43,7 +43,7 @@ impl WordVector {
         self.components.map(|component| f32::from(component) * self.scale)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn cosine(&self, other: &Self) -> f32 {
         let products =
             self.components.iter().zip(&other.components).map(|(a, b)| a.wrapping_mul(*b));

@@ -87,9 +87,13 @@ impl<B: Backend> DecoderState<'_, B> {
                 VisibleKeys { rows: parent.rows + 1, position: parent.position + 1, ..parent }
             }
             Some(parent) => {
-                let (from, first_scattered) =
-                    (parent.first_scattered as usize, self.scattered.len() as u32);
-                self.scattered.extend_from_within(from..from + parent.scattered as usize);
+                let from = parent.first_scattered as usize;
+                let inherited = from..from + parent.scattered as usize;
+                // A node that directly follows its parent extends the parent's list.
+                if inherited.end != self.scattered.len() {
+                    self.scattered.extend_from_within(inherited.clone());
+                }
+                let first_scattered = (self.scattered.len() - inherited.len()) as u32;
                 self.scattered.push(row);
                 VisibleKeys {
                     first_scattered,
@@ -139,10 +143,11 @@ impl<B: Backend> Decoder for DecoderState<'_, B> {
         let tokens: Vec<_> = nodes.iter().map(|node| node.token).collect();
         let positions: Vec<_> = self.visible[first..].iter().map(|keys| keys.position).collect();
         model.check(tokens.iter().copied(), &positions)?;
+        let is_limited = nodes.iter().any(|node| node.source_limit.is_some());
         let source = EncodedSource {
             kv_caches: &self.source_caches,
             mask: self.source_mask(nodes, false)?,
-            last_layer_mask: self.source_mask(nodes, true)?,
+            last_layer_mask: is_limited.then(|| self.source_mask(nodes, true)).transpose()?,
         };
         let mask = AttentionMask::upload(&model.backend, &self.visible[first..], &self.scattered)?;
         let pass =

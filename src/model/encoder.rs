@@ -3,7 +3,7 @@
 //! per call.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::architecture::{
     BertConfig, EncoderHead, EncoderOnly, HeadKind, LoadedEncoder, ModelCheckpoint, OutputRows,
@@ -20,7 +20,7 @@ use super::tokenizer::Tokenizer;
 use super::transformer::Sequence;
 
 use crate::error::{Error, Result};
-use crate::util::vector::dot;
+use crate::util::vector::{dot, dots_with};
 
 /// The masked-language-model head's prediction at one token.
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
@@ -30,6 +30,9 @@ pub struct MaskedPrediction {
     /// The input of the output layer, from which [`Encoder::log_probs`] computes the
     /// log-probability of any other token.
     state: Vec<f32>,
+    /// Where the features keep the mean vector of the best predictions, for a second ranking.
+    #[serde(skip)]
+    pub consensus: OnceLock<Vec<f32>>,
 }
 
 /// Hides the backend's type, so that [`Encoder`] need not be generic.
@@ -85,7 +88,7 @@ impl<B: Backend> EncoderNetwork for EncoderOnly<B> {
         let states = backend.download(&states)?;
         let by_row = top.chunks(k).zip(states.chunks(base.width));
         Ok(by_row
-            .map(|(top, state)| MaskedPrediction { top: top.into(), state: state.into() })
+            .map(|(top, state)| MaskedPrediction { top: top.into(), state: state.into(), consensus: OnceLock::new() })
             .collect())
     }
 
@@ -199,22 +202,20 @@ impl Encoder {
         self.network.predict_masked(sequences, rows, k)
     }
 
-    /// Returns a function from any token to its log-probability under `prediction`. Each call costs
-    /// one dot product on the host.
-    pub fn log_probs<'a>(
-        &'a self,
-        prediction: &'a MaskedPrediction,
-    ) -> impl Fn(u32) -> Option<f32> + 'a {
-        let logit = move |token: u32| {
-            let OutputRows { rows, bias } = self.output.as_ref()?;
-            Some(
-                dot(rows.chunks(self.width).nth(token as usize)?, &prediction.state)
-                    + bias[token as usize],
-            )
+    /// The log-probability of each of `tokens` under `prediction`, by a dot product on the host.
+    /// It is `None` for a token that the model lacks.
+    pub fn log_probs(&self, prediction: &MaskedPrediction, tokens: &[u32]) -> Vec<Option<f32>> {
+        let (Some(OutputRows { rows, bias }), Some(&(best, best_log_prob))) =
+            (&self.output, prediction.top.first())
+        else {
+            return vec![None; tokens.len()];
         };
-        let log_sum =
-            prediction.top.first().and_then(|&(token, log_prob)| Some(logit(token)? - log_prob));
-        move |token| Some(logit(token)? - log_sum?)
+        let known = |token: u32| (token as usize).min(bias.len() - 1);
+        let row = |&token: &u32| &rows[known(token) * self.width..][..self.width];
+        let log_sum = dot(row(&best), &prediction.state) + bias[known(best)] - best_log_prob;
+        let products = dots_with(&prediction.state, &tokens.iter().map(row).collect::<Vec<_>>());
+        let log_prob = |(&token, product): (&u32, f32)| Some(product + bias.get(token as usize)? - log_sum);
+        tokens.iter().zip(products).map(log_prob).collect()
     }
 
     /// Returns the regression head's score of each sequence.

@@ -67,7 +67,7 @@ impl Neighbours {
         let is_word = |&token: &u32| {
             tokenizer.whole_word(token).is_some_and(|word| !word.contains(char::is_uppercase))
         };
-        let tokens = (0..).take_while(|&token| embeddings.has(token)).filter(is_word).collect();
+        let tokens = (0..).take_while(|&token| embeddings.of_token(token).is_some()).filter(is_word).collect();
         let built = match &self.device {
             Device::Cpu(cpu) => search_on(*cpu, tokens, embeddings)?,
             Device::Cuda(cuda) => search_on(cuda.clone(), tokens, embeddings)?,
@@ -81,8 +81,8 @@ fn search_on<B: Backend>(backend: B, tokens: Vec<u32>, embeddings: &Embeddings) 
     if k == 0 {
         return Ok(Arc::new(move |queries| Ok(vec![Vec::new(); queries.len() / width])));
     }
-    let rows: Vec<_> = tokens.iter().flat_map(|&token| embeddings.of_tokens(&[token])).collect();
-    let layer = backend.prepare_logits(&rows, width, None)?;
+    let rows: Vec<_> = tokens.iter().filter_map(|&token| embeddings.of_token(token)).collect();
+    let layer = backend.prepare_logits(&rows.concat(), width, None)?;
     Ok(Arc::new(move |queries| {
         let top = top_outputs(&backend, &layer, queries, width, k)?;
         let token = |&(row, _): &(u32, f32)| tokens[row as usize];

@@ -81,8 +81,8 @@ pub struct EncodedSource<'a, B: Backend> {
     /// The source's keys and values for each layer.
     pub kv_caches: &'a [B::Matrix],
     pub mask: AttentionMask<B>,
-    /// The last layer has its own mask, which may hide the end of the source.
-    pub last_layer_mask: AttentionMask<B>,
+    /// The last layer may have its own mask, which hides the end of the source.
+    pub last_layer_mask: Option<AttentionMask<B>>,
 }
 
 /// What the rows of a pass attend to: their own stack's keys, and for a decoder the source.
@@ -275,7 +275,7 @@ impl<B: Backend> Transformer<B> {
         *states = attend(&layer.self_attention, states, kv_cache, mask, position_bias)?;
         if let (Some(block), Some(source)) = (&layer.cross_attention, source) {
             let is_last = index + 1 == stack.layers.len();
-            let mask = if is_last { &source.last_layer_mask } else { &source.mask };
+            let mask = source.last_layer_mask.as_ref().filter(|_| is_last).unwrap_or(&source.mask);
             *states = attend(block, states, &source.kv_caches[index], mask, None)?;
         }
         let inner = backend.activate(backend.linear(states, &layer.expand)?, stack.activation)?;

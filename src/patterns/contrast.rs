@@ -16,7 +16,7 @@ use crate::lang::en;
 use crate::lexicon::{Entry, Lexicon, Relation, RelativeKind, Relatives, SimilarWords, SynsetId};
 use crate::store::io::Fingerprint;
 use crate::text::Pos;
-use crate::util::vector::{four_dots, vectorised};
+use crate::util::vector::for_each_dot;
 
 static EMBEDDED: &str = include_str!("../../assets/contrast.json");
 /// The senses of each word whose place among the hypernyms is compared.
@@ -56,39 +56,36 @@ struct ContrastUnit {
     output: f32,
 }
 
-/// The log-odds that `candidate` is a contrast to `target` rather than a synonym. `relatives` are
-/// the target's. A word that WordNet lacks cannot be judged.
+/// For each of `candidates`, the log-odds that it is a contrast to `target` rather than a synonym.
+/// `relatives` are the target's. A word that WordNet lacks cannot be judged.
 pub fn contrast_odds(
-    [target, candidate]: [&str; 2],
+    target: &str,
+    candidates: &[&str],
     pos: Pos,
     relatives: &Relatives,
     lexicon: &Lexicon,
-) -> Result<Option<f32>> {
+) -> Result<Vec<Option<f32>>> {
     static NETWORK: LazyLock<ContrastNetwork> =
         LazyLock::new(|| serde_json::from_str(EMBEDDED).expect("the tests parse the same text"));
-    if [target, candidate].iter().any(|lemma| lexicon.entry(lemma, pos).is_none()) {
-        return Ok(None);
+    let is_known = |lemma: &str| lexicon.entry(lemma, pos).is_some();
+    let (mut odds, mut places, mut inputs) = (vec![None; candidates.len()], Vec::new(), Vec::new());
+    let judged = candidates.iter().enumerate().filter(|(_, lemma)| is_known(lemma));
+    for (at, &candidate) in judged.take(if is_known(target) { usize::MAX } else { 0 }) {
+        if are_of_one_scale([target, candidate], pos, relatives, lexicon) {
+            odds[at] = Some(f32::INFINITY);
+        } else {
+            places.push(at);
+            inputs.push(PairFeatures::new([target, candidate], pos, relatives, lexicon)?.0);
+        }
     }
-    if are_of_one_scale([target, candidate], pos, relatives, lexicon) {
-        return Ok(Some(f32::INFINITY));
-    }
-    let inputs = PairFeatures::new([target, candidate], pos, relatives, lexicon)?.0;
-    let output = vectorised(
-        #[inline(always)]
-        || {
-            let mut output = NETWORK.bias;
-            let (fours, rest) = NETWORK.units.as_chunks::<4>();
-            debug_assert!(rest.is_empty(), "the number of units must be a multiple of four");
-            for units in fours {
-                let sums = four_dots(&inputs, units.each_ref().map(|unit| &unit.weights[..]));
-                for (unit, sum) in units.iter().zip(sums) {
-                    output += unit.output * (sum + unit.bias).max(0.0);
-                }
-            }
-            output
-        },
-    );
-    Ok(Some(output))
+    let weights: Vec<_> = NETWORK.units.iter().map(|unit| unit.weights.as_slice()).collect();
+    let mut outputs = vec![NETWORK.bias; inputs.len()];
+    for_each_dot(&inputs, &weights, |row, unit, sum| {
+        let ContrastUnit { bias, output, .. } = &NETWORK.units[unit];
+        outputs[row] += output * (sum + bias).max(0.0);
+    });
+    places.into_iter().zip(outputs).for_each(|(at, output)| odds[at] = Some(output));
+    Ok(odds)
 }
 
 /// Whether two words are different numbers, frequencies far apart, or different members of one of

@@ -17,7 +17,7 @@ use crate::error::{Error, ParseContext, Result};
 use crate::features::PoolFeatures;
 use crate::store::io::check_version;
 use crate::text::{Pos, Word};
-use crate::util::vector::{dot, sum_of};
+use crate::util::vector::{dots_with, sum_of};
 
 /// The version of the ranker file format.
 pub(super) const VERSION: u32 = 1;
@@ -132,10 +132,13 @@ impl MaxEnt {
             |names: &[Word]| names.iter().filter_map(|name| categories.get(name)).sum::<f32>();
         let (weights, shared) = (&self.weights[pos as usize], bias + weigh(&features.categories));
         let transformed = transform_features(&features.rows, &self.scales, copies);
+        let row = |at: usize| &transformed[at * weights.len()..][..weights.len()];
+        let rows: Vec<_> = (0..features.rows.len()).map(row).collect();
+        let products = dots_with(weights, &rows);
+        let of_networks: Vec<_> = networks.iter().map(|network| network.logits(pos, &rows)).collect();
         let logit = |at: usize| {
-            let row = &transformed[at * weights.len()..][..weights.len()];
-            let linear = dot(row, weights) + shared + weigh(features.own_categories_of(at));
-            let sum: f32 = networks.iter().map(|network| network.logit(pos, row)).sum();
+            let linear = products[at] + shared + weigh(features.own_categories_of(at));
+            let sum: f32 = of_networks.iter().map(|logits| logits[at]).sum();
             f64::from(if networks.is_empty() {
                 linear
             } else {

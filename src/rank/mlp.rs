@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::loss::Loss;
 use crate::text::Pos;
-use crate::util::vector::{dot, four_dots, sum_of, vectorised};
+use crate::util::vector::{dot, for_each_dot, sum_of};
 
 /// Training takes two epochs, or more until it has seen this many pools.
 const MIN_POOLS_SEEN: usize = 10_000;
@@ -77,19 +77,15 @@ impl Mlp {
         fits
     }
 
-    pub fn logit(&self, pos: Pos, row: &[f32]) -> f32 {
-        let (groups, rest) = self.units.as_chunks::<4>();
-        let mut sum = self.bias;
-        for group in groups {
-            let inputs = group.each_ref().map(|unit| unit.inputs.as_slice());
-            for (unit, product) in group.iter().zip(vectorised(
-                #[inline(always)]
-                || four_dots(row, inputs),
-            )) {
-                sum += unit.output * (product + unit.bias[pos as usize]).max(0.0);
-            }
-        }
-        rest.iter().fold(sum, |sum, unit| sum + unit.output * unit.activation(pos, row))
+    /// The logit of each of `rows`.
+    pub fn logits(&self, pos: Pos, rows: &[&[f32]]) -> Vec<f32> {
+        let weights: Vec<_> = self.units.iter().map(|unit| unit.inputs.as_slice()).collect();
+        let mut logits = vec![self.bias; rows.len()];
+        for_each_dot(rows, &weights, |row, unit, product| {
+            let HiddenUnit { bias, output, .. } = &self.units[unit];
+            logits[row] += output * (product + bias[pos as usize]).max(0.0);
+        });
+        logits
     }
 
     /// Adds to `gradients` the logit's mean gradient along the straight path from `start` to `row`,

@@ -1,6 +1,8 @@
 //! Arithmetic on `f32` vectors, shared by models, features and rankers: dot products, normalised
 //! means, and principal component analysis.
 
+use std::ops::Deref;
+
 use rayon::prelude::*;
 
 /// The dot product. Eight separate partial sums let the compiler use SIMD without reordering the
@@ -33,6 +35,73 @@ pub fn four_dots(a: &[f32], others: [&[f32]; 4]) -> [f32; 4] {
         horizontal_sum(x, rest, c.1),
         horizontal_sum(y, rest, d.1),
         horizontal_sum(z, rest, e.1),
+    ]
+}
+
+/// The [`dot`] of `a` with each of `others`.
+pub fn dots_with(a: &[f32], others: &[impl Deref<Target = [f32]>]) -> Vec<f32> {
+    let mut dots = Vec::with_capacity(others.len());
+    for_each_dot(&[a], others, |_, _, dot| dots.push(dot));
+    dots
+}
+
+/// Calls `visit` with the index of each of `rows`, the index of each of `columns`, and their
+/// [`dot`]. A row meets the columns in order. Two rows and four columns are multiplied at a time,
+/// which halves the loads and keeps the columns in the processor's nearest cache.
+pub fn for_each_dot(
+    rows: &[impl Deref<Target = [f32]>],
+    columns: &[impl Deref<Target = [f32]>],
+    mut visit: impl FnMut(usize, usize, f32),
+) {
+    vectorised(
+        #[inline(always)]
+        || {
+            let ((pairs, last_row), (fours, last_columns)) = (rows.as_chunks::<2>(), columns.as_chunks::<4>());
+            for (first, [w, x, y, z]) in (0..).step_by(4).zip(fours) {
+                let four = [&**w, &**x, &**y, &**z];
+                for (row, [upper, lower]) in (0..).step_by(2).zip(pairs) {
+                    let dots = eight_dots([upper, lower], four);
+                    for at in 0..8 {
+                        visit(row + at / 4, first + at % 4, dots[at / 4][at % 4]);
+                    }
+                }
+                for row in last_row {
+                    for (column, dot) in (first..).zip(four_dots(row, four)) {
+                        visit(rows.len() - 1, column, dot);
+                    }
+                }
+            }
+            for (column, values) in (4 * fours.len()..).zip(last_columns) {
+                for (at, row) in rows.iter().enumerate() {
+                    visit(at, column, dot(row, values));
+                }
+            }
+        },
+    )
+}
+
+#[inline(always)]
+fn eight_dots([upper, lower]: [&[f32]; 2], [b, c, d, e]: [&[f32]; 4]) -> [[f32; 4]; 2] {
+    let (upper, lower) = (upper.as_chunks::<8>(), lower.as_chunks::<8>());
+    let (b, c, d, e) = (b.as_chunks::<8>(), c.as_chunks::<8>(), d.as_chunks::<8>(), e.as_chunks::<8>());
+    let [mut s, mut t, mut u, mut v, mut w, mut x, mut y, mut z] = [[0.0; 8]; 8];
+    let columns = b.0.iter().zip(c.0).zip(d.0).zip(e.0);
+    for (((((b, c), d), e), upper), lower) in columns.zip(upper.0).zip(lower.0) {
+        add_products(&mut s, upper, b);
+        add_products(&mut t, upper, c);
+        add_products(&mut u, upper, d);
+        add_products(&mut v, upper, e);
+        add_products(&mut w, lower, b);
+        add_products(&mut x, lower, c);
+        add_products(&mut y, lower, d);
+        add_products(&mut z, lower, e);
+    }
+    // Seeing the horizontal sums, the compiler would vectorise across them, and shuffle in the loop.
+    let [s, t, u, v, w, x, y, z] = std::hint::black_box([s, t, u, v, w, x, y, z]);
+    let finish = horizontal_sum;
+    [
+        [finish(s, upper.1, b.1), finish(t, upper.1, c.1), finish(u, upper.1, d.1), finish(v, upper.1, e.1)],
+        [finish(w, lower.1, b.1), finish(x, lower.1, c.1), finish(y, lower.1, d.1), finish(z, lower.1, e.1)],
     ]
 }
 
@@ -162,6 +231,19 @@ fn orthonormalise(vectors: Vec<Vec<f32>>) -> Vec<Vec<f32>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn dots_in_blocks_have_the_bits_of_single_ones() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut vectors = |count| -> Vec<Vec<f32>> {
+            (0..count).map(|_| (0..21).map(|_| random.f32() - 0.5).collect()).collect()
+        };
+        let (rows, columns, mut found) = (vectors(5), vectors(10), vec![Vec::new(); 5]);
+        for_each_dot(&rows, &columns, |row, column, dot| found[row].push((column, dot)));
+        for (row, found) in rows.iter().zip(found) {
+            assert_eq!(found, Vec::from_iter(columns.iter().map(|one| dot(row, one)).enumerate()));
+        }
+    }
 
     #[test]
     fn a_subspace_keeps_the_angles_of_the_plane_in_which_vectors_vary() {

@@ -132,11 +132,22 @@ impl<'t, 'a> OccurrenceFilter<'t, 'a> {
         if let Some(&known) = lock(&self.contrasts).get(lemma) {
             return Ok(known);
         }
-        let (target, relatives) = (self.target, self.wordnet.relatives(self.target));
-        let found =
-            contrast_odds([&target.lemma, lemma], target.pos, &relatives, self.wordnet.lexicon)?;
-        lock(&self.contrasts).insert(lemma.clone(), found);
-        Ok(found)
+        self.judge_contrasts([lemma].into_iter())?;
+        Ok(lock(&self.contrasts).get(lemma).copied().flatten())
+    }
+
+    /// Works out ahead what the rule `contrast` will ask about `lemmas`, which is quicker for many
+    /// at once.
+    pub fn judge_contrasts<'l>(&self, lemmas: impl Iterator<Item = &'l Word>) -> Result<()> {
+        let known = lock(&self.contrasts);
+        let new: Vec<_> = lemmas.filter(|&lemma| !known.contains_key(lemma)).map(Word::as_str).collect();
+        drop(known);
+        if !new.is_empty() {
+            let (target, relatives) = (self.target, self.wordnet.relatives(self.target));
+            let odds = contrast_odds(&target.lemma, &new, target.pos, &relatives, self.wordnet.lexicon)?;
+            lock(&self.contrasts).extend(new.into_iter().map(Word::new).zip(odds));
+        }
+        Ok(())
     }
 
     /// Whether the target names a person, or describes something that is not known to be a thing.

@@ -1,13 +1,14 @@
 //! The rules by which a candidate is dropped, whichever source proposed it. A method lists the
 //! [`FilterRule`]s that it wants, and the candidate generator applies them.
 //!
-//! [`CandidateFilter`] applies the rules that depend on the target word alone, so its results can
-//! be cached. [`OccurrenceFilter`] applies the rest for each occurrence. Three of those are
+//! [`CandidateWord`] applies the rules that depend on the candidate alone, and [`CandidateFilter`]
+//! those that need the target word too, so the results of both can be cached. [`OccurrenceFilter`] applies the rest for each occurrence. Three of those are
 //! matters of degree, and give a doubtful candidate a penalty instead.
 
 mod blocklist;
 mod by_occurrence;
 mod by_word;
+mod candidate_word;
 mod penalty;
 mod rule;
 #[cfg(test)]
@@ -15,5 +16,6 @@ mod tests;
 
 pub use blocklist::Blocklist;
 pub use by_occurrence::{ContrastCache, OccurrenceFilter};
-pub use by_word::{CandidateFilter, variant_key};
+pub use by_word::CandidateFilter;
+pub use candidate_word::CandidateWord;
 pub use rule::FilterRule;

@@ -21,9 +21,10 @@ fn accepted(rules: &[FilterRule], text: &str, index: usize, lemmas: &str) -> Str
             false => lemma.clone(),
         };
         let candidate = RawCandidate { lemma, form };
-        !rules.iter().any(|&rule| {
-            filter.breaks(rule, &candidate)
-                || here
+        let place = (target.pos, target.inflection);
+        let word = CandidateWord::new(candidate.clone(), place, rules, wordnet.lexicon);
+        !filter.refuses(rules, &word) && !rules.iter().any(|&rule| {
+            here
                     .penalty(&[rule], &candidate, SourceSet::default())
                     .unwrap()
                     .log_odds()

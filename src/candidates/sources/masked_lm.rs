@@ -1,7 +1,7 @@
 //! The two candidate sources that use the masked language model: its predictions for the slot, and
 //! the nearest words in its input embeddings.
 
-use crate::candidates::model_list::{ModelList, lemma_of_proposal};
+use crate::candidates::model_list::ModelList;
 use crate::candidates::raw_candidate::RawCandidate;
 use crate::candidates::source::{CandidateSource, Lookups};
 use crate::candidates::target::Target;
@@ -27,7 +27,7 @@ impl CandidateSource for MaskedLmSource {
     ) -> Result<Vec<Vec<ModelList<'a>>>> {
         let model = &model_scores.scorers.get::<MaskedLm>()?.model;
         let word = |&(token, log_prob): &(u32, f32)| {
-            Some((model.tokenizer.whole_word(token)?.to_owned(), log_prob))
+            Some((model.tokenizer.whole_word(token)?.into(), log_prob))
         };
         let list = |view: &MaskedPrediction| ModelList::Words {
             words: view.top.iter().filter_map(word).collect(),
@@ -64,7 +64,7 @@ impl CandidateSource for EmbeddingSource {
         let nearest = model.nearest(&[&target.lemma])?;
         let words = nearest[0].iter().filter_map(|&token| model.tokenizer.whole_word(token));
         let lemmas =
-            words.filter_map(|word| lemma_of_proposal(word, target, lookups.wordnet.lexicon));
+            words.filter_map(|word| lookups.wordnet.lemma_of_proposal(word, target));
         Ok(lemmas.map(|lemma| RawCandidate::of_lemma(&lemma)).collect())
     }
 }

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::paraphraser::source_tokens_without_end;
 use crate::decode::cached_model::CachedModel;
 use crate::decode::forest::PrefixForest;
-use crate::decode::passes::{by_slot, pairs};
+use crate::decode::passes::by_slot;
 use crate::decode::scorer::{AnyScorer, Checkpoint, ScorerSettings};
 use crate::decode::slot::Slot;
 use crate::error::Result;
@@ -78,8 +78,8 @@ pub struct BartScore {
 
 /// The tokens of an encoder input, and of the output whose likelihood is measured.
 struct SourceAndOutput {
-    source: Vec<u32>,
-    output: Vec<u32>,
+    source: Arc<[u32]>,
+    output: Arc<[u32]>,
 }
 
 impl BartScore {
@@ -92,18 +92,11 @@ impl BartScore {
             Direction::Backward => &[false],
             Direction::Both => &[true, false],
         };
-        let pairs = pairs(slots, words);
-        let mut scores = vec![0.0; pairs.len()];
+        let mut scores = vec![0.0; words.iter().map(Vec::len).sum()];
         for &forward in is_forward {
-            let tokenized = pairs.par_iter().map(|&(slot, word)| {
-                let (changed, _) = slot.filled(word, false);
-                if forward {
-                    self.tokenize(slot.text(), &changed)
-                } else {
-                    self.tokenize(&changed, slot.text())
-                }
-            });
-            let means = self.mean_log_probs(&tokenized.collect::<Result<Vec<_>>>()?)?;
+            let tokenized = slots.par_iter().zip(words).map(|(slot, words)| self.tokenize(*slot, words, forward));
+            let tokenized = tokenized.collect::<Result<Vec<_>>>()?;
+            let means = self.mean_log_probs(&tokenized.iter().flatten().collect::<Vec<_>>())?;
             for (score, mean) in scores.iter_mut().zip(means) {
                 *score += mean / is_forward.len() as f32;
             }
@@ -111,17 +104,26 @@ impl BartScore {
         Ok(by_slot(scores, words))
     }
 
-    fn tokenize(&self, source: &str, output: &str) -> Result<SourceAndOutput> {
-        let model = &self.model;
-        let mut source = source_tokens_without_end(model, self.settings.prompt.as_deref(), source)?;
-        source.push(model.special_tokens.end);
-        let output = model.tokenizer.encode(output)?;
-        let output =
-            [&model.special_tokens.output_start[..], &output, &[model.special_tokens.end]].concat();
-        Ok(SourceAndOutput { source, output })
+    fn tokenize(&self, slot: Slot, words: &[&str], forward: bool) -> Result<Vec<SourceAndOutput>> {
+        let (model, prompt) = (&self.model, self.settings.prompt.as_deref());
+        let encode = |text: &str, is_source: bool| -> Result<Arc<[u32]>> {
+            let mut tokens = match is_source {
+                true => source_tokens_without_end(model, prompt, text)?,
+                false => [&model.special_tokens.output_start[..], &model.tokenizer.encode(text)?].concat(),
+            };
+            tokens.push(model.special_tokens.end);
+            Ok(tokens.into())
+        };
+        let original = encode(slot.text(), forward)?;
+        let with_word = |word: &&str| {
+            let changed = encode(&slot.filled(word, false).0, !forward)?;
+            let (source, output) = if forward { (original.clone(), changed) } else { (changed, original.clone()) };
+            Ok(SourceAndOutput { source, output })
+        };
+        words.iter().map(with_word).collect()
     }
 
-    fn mean_log_probs(&self, tokenized: &[SourceAndOutput]) -> Result<Vec<f32>> {
+    fn mean_log_probs(&self, tokenized: &[&SourceAndOutput]) -> Result<Vec<f32>> {
         let mut means = Vec::new();
         while means.len() < tokenized.len() {
             // A forest keeps the key-value cache of all its nodes, so a new forest is started
@@ -129,7 +131,7 @@ impl BartScore {
             let mut forest = PrefixForest::new(&self.model)?;
             let (mut steps, mut lengths) = (Vec::new(), Vec::new());
             for SourceAndOutput { source, output } in &tokenized[means.len()..] {
-                let source = forest.source(source.clone());
+                let source = forest.source(source);
                 if let Some(root) = forest.path(source, None, &output[..1]) {
                     forest.steps_along(root, &output[1..], &mut steps);
                 }

@@ -10,6 +10,7 @@ use crate::decode::forest::PrefixForest;
 use crate::decode::slot::Slot;
 use crate::error::{Error, Result};
 use crate::model::{DecoderNode, NodeId};
+use crate::text::Word;
 
 /// A proposed word that needs more tokens than this is dropped.
 const MAX_WORD_TOKENS: usize = 5;
@@ -17,7 +18,7 @@ const MAX_WORD_TOKENS: usize = 5;
 /// A word that the paraphraser would write in a slot.
 #[derive(Debug, Serialize)]
 pub struct Proposal {
-    pub word: String,
+    pub word: Word,
     pub log_prob: f32,
     pub tokens: Vec<u32>,
 }
@@ -51,7 +52,7 @@ struct PreparedSlot<'a> {
 /// A proposal that greedy decoding may still extend.
 struct PartialWord {
     slot: usize,
-    /// The node that predicted the last token.
+    /// The node of the last token.
     node: NodeId,
     tokens: Vec<u32>,
     log_prob: f32,
@@ -76,7 +77,7 @@ impl<'a> ParaphraserBatch<'a> {
             let visible =
                 settings.hide_suffix.then(|| source_tokens(through_target)).transpose()?;
             let source = forest
-                .source([source_tokens(slot.text())?, vec![model.special_tokens.end]].concat());
+                .source(&[source_tokens(slot.text())?, vec![model.special_tokens.end]].concat());
             let slot_tokenizer = SlotTokenizer::new(paraphraser, slot)?;
             let original = slot_tokenizer.tokenize(slot.target())?;
             // Adding the shared prefixes first keeps each contiguous in the key-value cache.
@@ -103,11 +104,7 @@ impl<'a> ParaphraserBatch<'a> {
         if !settings.finish_words {
             finished = std::mem::take(&mut partials);
         }
-        for position in 0..MAX_WORD_TOKENS {
-            for PartialWord { slot, node, tokens, .. } in &mut partials {
-                *node =
-                    self.forest.child(self.prepared_slots[*slot].source, *node, tokens[position]);
-            }
+        for _ in 0..MAX_WORD_TOKENS {
             // Most words end at this token, and are then followed by the same token as the target.
             // Requesting that token now saves work when they are scored.
             let first_lookahead_token = |PreparedSlot { original, .. }: &PreparedSlot| {
@@ -123,9 +120,11 @@ impl<'a> ParaphraserBatch<'a> {
             for (mut partial, (token, log_prob)) in
                 std::mem::take(&mut partials).into_iter().zip(next)
             {
+                let node = self.forest.child_with(partial.node, token, log_prob);
                 if !tokenizer.follows_space(token)
                     && (tokenizer.is_word_piece(token) || is_hyphen(token))
                 {
+                    partial.node = node;
                     partial.tokens.push(token);
                     partial.log_prob += log_prob;
                     partials.push(partial);
@@ -134,15 +133,15 @@ impl<'a> ParaphraserBatch<'a> {
                 }
             }
         }
-        finished.sort_by(|a, b| b.log_prob.total_cmp(&a.log_prob));
         let mut proposals: Vec<Vec<Proposal>> =
             self.prepared_slots.iter().map(|_| Vec::new()).collect();
         for PartialWord { slot, tokens, log_prob, .. } in finished {
-            let word = tokenizer.decode(&tokens).trim().to_owned();
+            let word = tokenizer.decode_word(&tokens);
             if !word.is_empty() && word.chars().all(|c| c.is_alphabetic() || c == '-') {
                 proposals[slot].push(Proposal { word, log_prob, tokens });
             }
         }
+        proposals.iter_mut().for_each(|own| own.sort_by(|a, b| b.log_prob.total_cmp(&a.log_prob)));
         Ok(proposals)
     }
 
@@ -169,7 +168,7 @@ impl<'a> ParaphraserBatch<'a> {
                 {
                     partials.push(PartialWord {
                         slot,
-                        node: nodes[slot].0,
+                        node: forest.child_with(nodes[slot].0, token, log_prob),
                         tokens: vec![token],
                         log_prob,
                     });

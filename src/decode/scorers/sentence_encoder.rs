@@ -21,7 +21,7 @@ use crate::model::{Encoder, HeadKind, ModelKind, Sequence};
 use crate::text::Word;
 use crate::util::cache::Cache;
 
-const CACHED_WORDS: usize = 1 << 15;
+const CACHED_WORDS: usize = 1 << 17;
 
 /// The settings of the sentence encoder.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -24,8 +24,10 @@ pub struct SlotTokens {
 pub struct SlotTokenizer<'a> {
     paraphraser: &'a Paraphraser,
     before: &'a str,
-    /// The slot without the text of the shared prefix.
+    /// The slot from the end of the shared prefix to the end of the lookahead.
     rest: Slot<'a>,
+    /// Whether the text ends within the lookahead.
+    reaches_end: bool,
     /// The tokens with which the output starts whatever the word, without the last of them.
     pub prefix: Vec<u32>,
     /// The prefix's last token, with which every [`SlotTokens`] starts.
@@ -39,8 +41,10 @@ impl<'a> SlotTokenizer<'a> {
         let prefix_bytes = last_gap(slot.before().trim_end()).unwrap_or(0);
         let prefix = model.tokenizer.encode(&slot.text()[..prefix_bytes])?;
         let mut prefix = [&model.special_tokens.output_start[..], &prefix].concat();
-        let (rest, last_prefix_token) = (slot.cut(prefix_bytes..slot.text().len()), prefix.pop());
-        Ok(Self { paraphraser, before: slot.before(), rest, prefix, last_prefix_token })
+        let (lookahead, reaches_end) = window::lookahead(slot.after(), paraphraser.settings.lookahead.into());
+        let rest = slot.cut(prefix_bytes..slot.text().len() - slot.after().len() + lookahead.len());
+        let last_prefix_token = prefix.pop();
+        Ok(Self { paraphraser, before: slot.before(), rest, reaches_end, prefix, last_prefix_token })
     }
 
     pub fn tokenize(&self, word: &str) -> Result<SlotTokens> {
@@ -49,19 +53,19 @@ impl<'a> SlotTokenizer<'a> {
         // just `rest`.
         let agree = settings.agree_article && en::changed_article(self.before, word).is_some();
         let (text, span) = self.rest.filled(word, agree);
-        let (lookahead, reaches_end) =
-            window::lookahead(self.rest.after(), settings.lookahead.into());
         let encode = |text: &str| -> Result<Vec<u32>> {
-            Ok(self.last_prefix_token.into_iter().chain(model.tokenizer.encode(text)?).collect())
+            let mut tokens = Vec::with_capacity(text.len() / 2 + 4);
+            tokens.extend(self.last_prefix_token);
+            model.tokenizer.encode_onto(text, &mut tokens).map(|()| tokens)
         };
-        let mut tokens = encode(&text[..span.end + lookahead.len()])?;
+        let mut tokens = encode(&text)?;
         // A boundary is the number of leading tokens that a shorter text shares with `tokens`.
         let boundary = |text: &str| -> Result<usize> {
             Ok(encode(text)?.iter().zip(&tokens).take_while(|(a, b)| a == b).count())
         };
         let start = boundary(text[..span.start].trim_end())?;
         let word = start..boundary(&text[..span.end])?.max(start + 1).min(tokens.len());
-        tokens.extend(reaches_end.then_some(model.special_tokens.end));
+        tokens.extend(self.reaches_end.then_some(model.special_tokens.end));
         Ok(SlotTokens { tokens, word })
     }
 }

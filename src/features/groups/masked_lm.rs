@@ -9,7 +9,7 @@ use crate::features::group::{FeatureGroup, GroupRows};
 use crate::features::row::{FeatureValue, feature_row};
 use crate::model::{Encoder, MaskedPrediction};
 use crate::text::lookup_form;
-use crate::util::vector::{direction, dot};
+use crate::util::vector::{direction, dots_with};
 
 /// How many of the model's best predictions are averaged for the `_consensus` features.
 const CONSENSUS_WORDS: usize = 8;
@@ -92,29 +92,37 @@ fn rows_for(
     pool: &Pool,
     views: &MaskedViews,
 ) -> Result<Vec<MaskedLmRow>> {
-    let tokens_of = |form: &str| model.tokenizer.encode(&format!(" {form}"));
-    let (own, own_tokens) = (model.embeddings.of(&target.lemma)?, tokens_of(&target.token().form)?);
+    let forms = [&target.token().form].into_iter().chain(pool.iter().map(|one| &one.form));
+    let tokens = forms.map(|form| model.tokenizer.encode_word(form)).collect::<Result<Vec<_>>>()?;
+    let firsts: Vec<_> = tokens.iter().map(|one| one.first().copied().unwrap_or(u32::MAX)).collect();
+    let vectors = pool.iter().map(|candidate| model.embeddings.of(&candidate.lemma));
+    let vectors = vectors.collect::<Result<Vec<_>>>()?;
+    let similarities = dots_with(&model.embeddings.of(&target.lemma)?, &vectors);
+    // For each view, the log-probabilities of the target and its candidates, and their consensus.
     let views = views.iter().map(|view| {
         let Some(view) = view else { return Ok(None) };
-        Ok(Some((model.log_probs(view), expected_meaning(model, view, target)?)))
+        let meaning = match view.consensus.get() {
+            Some(known) => known,
+            None => {
+                let found = expected_meaning(model, view, target)?;
+                view.consensus.get_or_init(|| found)
+            }
+        };
+        Ok(Some((model.log_probs(view, &firsts), dots_with(meaning, &vectors))))
     });
     let views = views.collect::<Result<Vec<_>>>()?;
 
-    let rows = pool.iter().map(|candidate| {
-        let (vector, tokens) =
-            (model.embeddings.of(&candidate.lemma)?, tokens_of(&candidate.form)?);
-        let similarity = dot(&vector, &own);
+    let rows = tokens[1..].iter().zip(similarities).enumerate().map(|(at, (tokens, similarity))| {
         let [hidden, shown, blank] = std::array::from_fn(|view| {
-            let Some((log_probs, meaning)) = &views[view] else { return ViewScores::default() };
-            let of_first = |tokens: &[u32]| log_probs(*tokens.first()?);
-            let (start, is_one_token) = (of_first(&tokens), tokens.len() == 1);
+            let Some((log_probs, consensus)) = &views[view] else { return ViewScores::default() };
+            let (start, is_one_token) = (log_probs[at + 1], tokens.len() == 1);
             let log_prob = start.filter(|_| is_one_token);
             ViewScores {
                 log_prob,
-                gap: log_prob.zip(of_first(&own_tokens)).map(|(value, own)| value - own),
+                gap: log_prob.zip(log_probs[0]).map(|(value, own)| value - own),
                 blend: log_prob.map(|value| value + SIMILARITY_WEIGHT * similarity),
                 start: start.filter(|_| !is_one_token),
-                consensus: Some(dot(&vector, meaning)),
+                consensus: Some(consensus[at]),
             }
         });
         Ok(MaskedLmRow {
@@ -144,16 +152,19 @@ fn rows_for(
 /// The mean embedding of the model's best predictions, at unit length. Unlike a probability, a
 /// cosine with it exists for candidates of several tokens too.
 fn expected_meaning(model: &Encoder, view: &MaskedPrediction, target: &Target) -> Result<Vec<f32>> {
-    let (own, form) = (model.embeddings.of(&target.lemma)?, lookup_form(&target.token().form));
-    let mut scored = Vec::new();
+    let form = lookup_form(&target.token().form);
+    let (mut log_probs, mut vectors) = (Vec::new(), Vec::with_capacity(view.top.len()));
     for &(token, log_prob) in &view.top {
         let Some(word) = model.tokenizer.whole_word(token) else { continue };
         let plain = lookup_form(word);
         if plain != form && !plain.starts_with(target.lemma.as_str()) {
-            let vector = model.embeddings.of(&plain)?;
-            scored.push((log_prob + SIMILARITY_WEIGHT * dot(&vector, &own), vector));
+            log_probs.push(log_prob);
+            vectors.push(model.embeddings.of(&plain)?);
         }
     }
+    let cosines = dots_with(&model.embeddings.of(&target.lemma)?, &vectors);
+    let blends = log_probs.iter().zip(cosines).map(|(value, cosine)| value + SIMILARITY_WEIGHT * cosine);
+    let mut scored: Vec<_> = blends.zip(&vectors).collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-    Ok(direction(scored.iter().take(CONSENSUS_WORDS).map(|one| one.1.as_slice()), model.width))
+    Ok(direction(scored.iter().take(CONSENSUS_WORDS).map(|one| &**one.1), model.width))
 }

@@ -2,8 +2,6 @@
 //! that reads each sentence once (see `decode/scorers/one_pass.rs`). A candidate costs a few dot
 //! products.
 
-use compact_str::format_compact;
-
 use crate::candidates::{Pool, Target};
 use crate::decode::{ModelScores, OnePass};
 use crate::error::Result;
@@ -11,7 +9,7 @@ use crate::features::batch::FeatureBatch;
 use crate::features::group::{FeatureGroup, GroupRows};
 use crate::features::row::{FeatureValue, feature_row};
 use crate::model::{AdaptedEncoder, TargetReading};
-use crate::util::vector::{add_scaled, dot, vectorised};
+use crate::util::vector::{add_scaled, dot, four_dots, vectorised};
 
 /// How many of the adapter's best lemmas are averaged for `op_consensus`.
 const CONSENSUS_LEMMAS: usize = 10;
@@ -93,7 +91,7 @@ fn rows_for(
     for &(row, probability) in best {
         add_scaled(&mut expected, probability, table.vector(row));
     }
-    let tokens_of = |form: &str| model.tokenizer.encode(&format_compact!(" {form}"));
+    let tokens_of = |form: &str| model.tokenizer.encode_word(form);
     let first_logit = |tokens: &[u32]| model.token_logit(*tokens.first()?, &reading.shown);
     let own_logit = first_logit(&tokens_of(&target.token().form)?);
 
@@ -101,7 +99,8 @@ fn rows_for(
     for candidate in pool {
         let (row, vector) =
             (table.row_of(&candidate.lemma), model.lemma_vector(&candidate.lemma, target.pos)?);
-        let (context, similarity) = (dot(&vector, &reading.context), dot(&vector, &own));
+        let [context, similarity, consensus, shown_lemma] =
+            four_dots(&vector, [&reading.context, &own, &expected, &reading.shown]);
         let bias = row.map(|row| table.bias(row));
         // A vector has unit length, so its own part of the dot product is its probability.
         let own_share = best.iter().find(|one| Some(one.0) == row).map_or(0.0, |one| one.1);
@@ -114,12 +113,12 @@ fn rows_for(
             op_context: Some(context),
             op_bias: bias,
             op_similarity: Some(similarity),
-            op_consensus: Some(dot(&vector, &expected) - own_share),
+            op_consensus: Some(consensus - own_share),
             op_tokens: Some(tokens.len() as f32),
             op_shown: shown.filter(|_| tokens.len() == 1),
             op_shown_blend: None,
             op_shown_gap: shown.zip(own_logit).map(|(value, own)| value - own),
-            op_shown_lemma: Some(dot(&vector, &reading.shown)),
+            op_shown_lemma: Some(shown_lemma),
         });
     }
     compare_within_pool(&mut rows);

@@ -3,13 +3,12 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::candidates::{SIMILARITY_WEIGHT, lemma_of_proposal};
+use crate::candidates::SIMILARITY_WEIGHT;
 use crate::decode::{ModelScores, Paraphraser};
 use crate::error::Result;
 use crate::features::batch::FeatureBatch;
 use crate::features::group::{FeatureGroup, GroupRows};
 use crate::features::row::{FeatureValue, feature_row};
-use crate::util::vector::dot;
 
 feature_row! {
     pub struct ProposalRow {
@@ -40,22 +39,22 @@ impl FeatureGroup for ProposalGroup {
                 // In reverse, so that the most probable proposal of a lemma is the one left in the
                 // map.
                 let lemmas = proposals.iter().rev().filter_map(|proposal| {
-                    let lemma = lemma_of_proposal(&proposal.word, target, batch.wordnet.lexicon)?;
+                    let lemma = batch.wordnet.lemma_of_proposal(&proposal.word, target)?;
                     Some((lemma, proposal.log_prob))
                 });
                 let log_probs: FxHashMap<_, _> = lemmas.collect();
-                let own = embeddings.of(&target.lemma)?;
-                let rows = pool.iter().map(|candidate| {
-                    let log_prob = log_probs.get(&candidate.lemma).copied();
-                    let similarity = dot(&embeddings.of(&candidate.lemma)?, &own);
-                    Ok(ProposalRow {
+                let lemmas = pool.iter().map(|candidate| candidate.lemma.as_str());
+                let similarities = embeddings.cosines(&target.lemma, lemmas.clone())?;
+                let rows = lemmas.zip(similarities).map(|(lemma, similarity)| {
+                    let log_prob = log_probs.get(lemma).copied();
+                    ProposalRow {
                         para_proposed: log_prob,
                         para_similarity: Some(similarity),
                         para_proposed_blend: log_prob
                             .map(|value| value + SIMILARITY_WEIGHT * similarity),
-                    })
+                    }
                 });
-                rows.collect()
+                Ok(rows.collect())
             });
         by_target.collect()
     }
@@ -102,9 +101,9 @@ impl FeatureGroup for ParaphraserGroup {
         }
         let scores = model_scores.paraphrase_scores(&forms)?;
         let by_target = batch.iter().zip(scores).map(|((target, pool), scores)| {
-            let (original, own) = (&scores[0], embeddings.of(&target.lemma)?);
-            let rows = pool.iter().zip(&scores[1..]).map(|(candidate, score)| {
-                let similarity = dot(&embeddings.of(&candidate.lemma)?, &own);
+            let lemmas = pool.iter().map(|candidate| candidate.lemma.as_str());
+            let (original, similarities) = (&scores[0], embeddings.cosines(&target.lemma, lemmas)?);
+            let rows = pool.iter().zip(&scores[1..]).zip(similarities).map(|((candidate, score), similarity)| {
                 Ok(ParaphraserRow {
                     para_log_prob: Some(score.log_prob),
                     para_lookahead: Some(score.lookahead),

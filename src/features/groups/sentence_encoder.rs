@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::features::batch::FeatureBatch;
 use crate::features::group::{FeatureGroup, GroupRows};
 use crate::features::row::{FeatureValue, feature_row};
-use crate::util::vector::{direction, dot, sum_of};
+use crate::util::vector::{dot, four_dots, sum_of, vectorised};
 
 /// Smaller differences between two cosines are rounding error.
 const LEAST_CHANGE: f32 = 1e-5;
@@ -48,18 +48,22 @@ impl FeatureGroup for WordSimilarityGroup {
             let (own, candidates) = (&*vectors[0], &vectors[1..]);
             let [text, target, rest] = original;
             let sum = sum_of(candidates.iter().map(|vector| vector.as_slice()), own.len());
-            let rows = candidates.iter().map(|vector| {
-                let others: Vec<_> =
-                    sum.iter().zip(&**vector).map(|(sum, own)| sum - own).collect();
-                let others = direction([others.as_slice()].into_iter(), own.len());
-                WordSimilarityRow {
-                    enc_lemma: Some(dot(vector, own)),
-                    enc_lemma_to_text: Some(dot(vector, text)),
-                    enc_lemma_to_target: Some(dot(vector, target)),
-                    enc_lemma_to_rest: Some(dot(vector, rest)),
-                    enc_lemma_to_pool: Some(dot(vector, &others)),
-                }
-            });
+            let mut others = vec![0.0; own.len()];
+            let rows = candidates.iter().map(|vector| vectorised(
+                #[inline(always)]
+                || {
+                    others.iter_mut().zip(sum.iter().zip(&**vector)).for_each(|(to, (sum, own))| *to = sum - own);
+                    let length = dot(&others, &others).sqrt().max(f32::MIN_POSITIVE);
+                    let [lemma, text, target, rest] = four_dots(vector, [own, text, target, rest]);
+                    WordSimilarityRow {
+                        enc_lemma: Some(lemma),
+                        enc_lemma_to_text: Some(text),
+                        enc_lemma_to_target: Some(target),
+                        enc_lemma_to_rest: Some(rest),
+                        enc_lemma_to_pool: Some(dot(vector, &others) / length),
+                    }
+                },
+            ));
             rows.collect()
         });
         Ok(by_target.collect())

@@ -40,10 +40,10 @@ pub fn changed_article(before: &str, word: &str) -> Option<(Range<usize>, String
         },
         _ => false,
     };
-    let article = indefinite_article(&lookup_form(word));
+    let article = is_article.then(|| indefinite_article(&lookup_form(word)))?;
     let is_in_capitals = old != "a" && word.len() > 1 && !word.contains(char::is_lowercase);
     let new = if is_in_capitals { article.to_uppercase() } else { match_case(article, old) };
-    (is_article && !new.eq_ignore_ascii_case(old)).then_some((start..phrase.len(), new))
+    (!new.eq_ignore_ascii_case(old)).then_some((start..phrase.len(), new))
 }
 
 fn indefinite_article(word: &str) -> &'static str {

@@ -5,10 +5,9 @@ use rust_stemmers::{Algorithm, Stemmer};
 
 use crate::text::{Word, is_listed};
 
-/// Whether the Snowball stemmer gives the two words the same stem.
-pub fn have_same_stem(a: &str, b: &str) -> bool {
-    let stemmer = Stemmer::create(Algorithm::English);
-    stemmer.stem(a) == stemmer.stem(b)
+/// The word's stem by the Snowball stemmer.
+pub fn stem(word: &str) -> Word {
+    Stemmer::create(Algorithm::English).stem(word).into()
 }
 
 /// Whether `word` is `base` with a prefix that changes its meaning: "unused", "misused", "reused".

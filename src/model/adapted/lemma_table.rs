@@ -30,7 +30,7 @@ impl LemmaTable {
         let entries = entries.ok_or_else(|| invalid(format!("has no lemmas for {letter}")))?;
         let mut vectors = Vec::new();
         for (lemma, tokens) in entries {
-            if !tokens.iter().all(|&token| embeddings.has(token)) {
+            if !tokens.iter().all(|&token| embeddings.of_token(token).is_some()) {
                 let model = &description.model;
                 return Err(invalid(format!(
                     "{lemma:?} has tokens that the model lacks; use {model}"

@@ -71,6 +71,10 @@ impl ModelCache {
         Ok(Self(Some(Arc::new(Mutex::new(CacheLog { folder: folder.into(), values, file: None })))))
     }
 
+    pub fn is_enabled(&self) -> bool {
+        self.0.is_some()
+    }
+
     fn log(&self) -> Option<MutexGuard<'_, CacheLog>> {
         self.0.as_ref().map(|log| log.lock().unwrap_or_else(PoisonError::into_inner))
     }

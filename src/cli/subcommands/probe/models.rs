@@ -141,7 +141,7 @@ pub fn score(request: &Path, common: &CommonOptions) -> Result<Value> {
             );
         }
         if let Some(masked) = models.find::<MaskedLm>() {
-            let show = |view: &MaskedPrediction| json!({ "top": view.top, "token_9": masked.model.log_probs(view)(SAMPLE_TOKEN) });
+            let show = |view: &MaskedPrediction| json!({ "top": view.top, "token_9": masked.model.log_probs(view, &[SAMPLE_TOKEN])[0] });
             let masked_views = masked.read(slots)?;
             let shown = masked_views
                 .iter()

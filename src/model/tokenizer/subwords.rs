@@ -1,36 +1,50 @@
 //! A model's subword tokenizer: a wrapper around the `tokenizers` crate that caches the tokens of
 //! each word, and tells the scorers in `decode` which tokens can start or continue a word.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::OnceLock;
 
 use tokenizers::{EncodeInput, ModelWrapper, TruncationParams};
 
-use super::transformer::Sequence;
+use super::framing::Framing;
 use crate::error::{Error, ParseContext, Result};
+use crate::model::transformer::Sequence;
 use crate::text::Word;
-use crate::util::cache::Cache;
+use crate::util::frequent_cache::FrequentCache;
 
 /// How SentencePiece and byte-level BPE mark the space before a word.
 const SPACE_MARKERS: [char; 2] = ['▁', 'Ġ'];
 /// The lowest truncation length, which leaves room for the special tokens around a pair of texts
 /// and for some text.
 const MIN_POSITIONS: usize = 8;
-const CACHED_WORDS: usize = 1 << 16;
+const CACHED_WORDS: usize = 1 << 17;
 
 pub struct Tokenizer {
     inner: tokenizers::Tokenizer,
     /// The tokens of each stretch of text between two gaps; see [`last_gap`].
-    words: Cache<Word, Vec<u32>>,
+    stretches: FrequentCache<Word, Vec<PlacedToken>>,
+    /// The tokens of single words after a space.
+    words: FrequentCache<Word, Vec<u32>>,
+    framing: Option<Framing>,
     /// The text of each token, decoded on first use.
     pieces: Vec<OnceLock<TokenText>>,
+}
+
+/// A token with its byte range in the text.
+#[derive(Clone, Copy)]
+struct PlacedToken {
+    token: u32,
+    start: u32,
+    end: u32,
 }
 
 struct TokenText {
     /// The token's text without leading spaces.
     text: Word,
     follows_space: bool,
+    is_letters: bool,
 }
 
 /// Returns the byte offset of the last gap in `text`. A gap is a single space between two visible
@@ -45,20 +59,29 @@ fn is_gap(text: &str, space: usize) -> bool {
     is_visible(space.wrapping_sub(1)) && is_visible(space + 1)
 }
 
+/// The stretches of `text` between its gaps, each with its byte offset.
+fn stretches(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let gaps = text.bytes().enumerate().filter(|&(at, byte)| byte == b' ' && is_gap(text, at));
+    let mut start = 0;
+    gaps.map(|(at, _)| at).chain([text.len()]).map(move |end| {
+        let start = std::mem::replace(&mut start, end);
+        (start, &text[start..end])
+    })
+}
+
 /// One text or a pair of texts, tokenised with the model's special tokens around them.
 pub struct TokenizedText {
     pub sequence: Sequence,
-    /// For each token, its byte range in the first text; `None` if it is not from that text.
-    bytes: Vec<Option<Range<usize>>>,
+    /// For each token up to the end of the first text, its byte range there; empty for a special one.
+    bytes: Vec<Range<u32>>,
 }
 
 impl TokenizedText {
     /// The range of tokens that overlap the bytes `span` of the first text. The range is empty if
     /// those tokens were truncated.
     pub fn tokens_of(&self, span: &Range<usize>) -> Range<usize> {
-        let inside = |bytes: &Option<Range<usize>>| {
-            bytes.as_ref().is_some_and(|bytes| bytes.start < span.end && span.start < bytes.end)
-        };
+        let inside =
+            |bytes: &Range<u32>| (bytes.start as usize) < span.end && span.start < bytes.end as usize;
         let first = self.bytes.iter().position(inside);
         first.zip(self.bytes.iter().rposition(inside)).map_or(0..0, |(first, last)| first..last + 1)
     }
@@ -77,50 +100,96 @@ impl Tokenizer {
         // Input that spells a special token, such as `</s>`, is treated as ordinary text.
         tokenizer.set_encode_special_tokens(true);
         let pieces = (0..tokenizer.get_vocab_size(true)).map(|_| OnceLock::new()).collect();
-        Ok(Self { inner: tokenizer, words: Cache::new(CACHED_WORDS), pieces })
+        Ok(Self {
+            framing: Framing::of(&tokenizer),
+            inner: tokenizer,
+            stretches: FrequentCache::new(CACHED_WORDS),
+            words: FrequentCache::new(CACHED_WORDS),
+            pieces,
+        })
     }
 
     /// Tokenises `text` without adding special tokens.
     pub fn encode(&self, text: &str) -> Result<Vec<u32>> {
-        let gaps = text.match_indices(' ').map(|(at, _)| at).filter(|&at| is_gap(text, at));
-        let (mut tokens, mut start) = (Vec::new(), 0);
-        for end in gaps.chain([text.len()]) {
-            let word = &text[std::mem::replace(&mut start, end)..end];
-            tokens.extend(self.words.try_get(word.into(), || self.encode_word(word))?.iter());
+        let mut tokens = Vec::with_capacity(text.len() / 3 + 4);
+        self.encode_onto(text, &mut tokens).map(|()| tokens)
+    }
+
+    /// Like [`Self::encode`], but appends to `tokens`.
+    pub fn encode_onto(&self, text: &str, tokens: &mut Vec<u32>) -> Result<()> {
+        for (_, stretch) in stretches(text) {
+            tokens.extend(self.tokens_of_stretch(stretch)?.iter().map(|placed| placed.token));
         }
-        Ok(tokens)
+        Ok(())
+    }
+
+    /// The tokens of a word or a phrase that follows a space.
+    pub fn encode_word(&self, word: &str) -> Result<Cow<'_, Vec<u32>>> {
+        self.words.try_get(word, || Ok(self.encode(&format!(" {word}"))?.as_slice().into()))
+    }
+
+    #[inline]
+    fn tokens_of_stretch(&self, text: &str) -> Result<Cow<'_, Vec<PlacedToken>>> {
+        self.stretches.try_get(text, || self.encode_stretch(text))
     }
 
     /// T5's special tokens are also pieces of its vocabulary, so text that spells one is broken up
     /// with a space.
-    fn encode_word(&self, word: &str) -> Result<Vec<u32>> {
-        let encode =
-            |word: &str| self.inner.encode_fast(word, false).map_err(tokenizer_error(word));
-        let mut encoding = encode(word)?;
+    fn encode_stretch(&self, text: &str) -> Result<Vec<PlacedToken>> {
+        let encode = |text: &str| self.inner.encode(text, false).map_err(tokenizer_error(text));
+        let (encoding, end) = (encode(text)?, text.len() as u32);
         let is_special = |piece: String| {
-            word.contains(&piece) && self.inner.get_added_vocabulary().is_special_token(&piece)
+            text.contains(&piece) && self.inner.get_added_vocabulary().is_special_token(&piece)
         };
-        if word.contains('<')
-            && encoding
-                .get_ids()
-                .iter()
-                .filter_map(|&id| self.inner.id_to_token(id))
-                .any(is_special)
-        {
-            encoding = encode(&word.replace('<', "< "))?;
+        let tokens = encoding.get_ids().iter().copied();
+        if text.contains('<') && tokens.clone().filter_map(|id| self.inner.id_to_token(id)).any(is_special) {
+            let broken = encode(&text.replace('<', "< "))?;
+            return Ok(broken.get_ids().iter().map(|&token| PlacedToken { token, start: 0, end }).collect());
         }
-        Ok(encoding.get_ids().to_vec())
+        let placed = |(token, &(start, end)): (u32, &(usize, usize))| PlacedToken {
+            token,
+            start: start as u32,
+            end: end as u32,
+        };
+        Ok(tokens.zip(encoding.get_offsets()).map(placed).collect())
     }
 
     /// Tokenises a text or a pair of texts as an encoder's input, with special tokens.
     pub fn frame(&self, text: &str, second: Option<&str>) -> Result<TokenizedText> {
+        let Some(Framing { single, pair, first_segment_end }) = &self.framing else {
+            return self.frame_whole(text, second);
+        };
+        let (opening, capacity) = (if second.is_some() { &pair[0] } else { &single[0] }, text.len() / 3 + 8);
+        let (mut tokens, mut bytes) = (Vec::with_capacity(capacity), Vec::with_capacity(capacity));
+        tokens.extend(opening);
+        bytes.resize(tokens.len(), 0..0);
+        for (offset, stretch) in stretches(text) {
+            for &PlacedToken { token, start, end } in self.tokens_of_stretch(stretch)?.iter() {
+                tokens.push(token);
+                bytes.push(offset as u32 + start..offset as u32 + end);
+            }
+        }
+        let second_segment = second.and(*first_segment_end).map(|end| (tokens.len() + end) as u32);
+        if let Some(second) = second {
+            tokens.extend(&pair[1]);
+            self.encode_onto(second, &mut tokens)?;
+        }
+        tokens.extend(if second.is_some() { &pair[2] } else { &single[1] });
+        if self.inner.get_truncation().is_some_and(|limit| tokens.len() >= limit.max_length) {
+            return self.frame_whole(text, second);
+        }
+        Ok(TokenizedText { sequence: Sequence { tokens, second_segment }, bytes })
+    }
+
+    /// Like [`Self::frame`], but far slower, since nothing is cached. It can truncate.
+    fn frame_whole(&self, text: &str, second: Option<&str>) -> Result<TokenizedText> {
         let input: EncodeInput = second.map_or(text.into(), |second| (text, second).into());
         let encoding = self.inner.encode(input, true).map_err(tokenizer_error(text))?;
         let origins =
             encoding.get_sequence_ids().into_iter().zip(encoding.get_special_tokens_mask());
         let bytes =
             origins.zip(encoding.get_offsets()).map(|((text_index, &special), &(start, end))| {
-                (text_index == Some(0) && special == 0).then_some(start..end)
+                if text_index == Some(0) && special == 0 { start as u32..end as u32 } else { 0..0 }
             });
         let second = encoding.get_type_ids().iter().position(|&segment| segment > 0);
         let sequence = Sequence {
@@ -137,7 +206,7 @@ impl Tokenizer {
 
     /// Turns tokens back into text. An incomplete character becomes U+FFFD, and an unknown token is
     /// left out.
-    pub fn decode(&self, tokens: &[u32]) -> String {
+    fn decode(&self, tokens: &[u32]) -> String {
         self.inner.decode(tokens, false).unwrap_or_default()
     }
 
@@ -146,10 +215,22 @@ impl Tokenizer {
             ModelWrapper::WordPiece(model) => !piece.starts_with(&model.continuing_subword_prefix),
             _ => piece.starts_with(SPACE_MARKERS),
         };
-        Some(self.pieces.get(token as usize)?.get_or_init(|| TokenText {
-            text: self.decode(&[token]).trim_start_matches(' ').into(),
-            follows_space: self.inner.id_to_token(token).is_some_and(follows_space),
+        Some(self.pieces.get(token as usize)?.get_or_init(|| {
+            let text = Word::new(self.decode(&[token]).trim_start_matches(' '));
+            TokenText {
+                follows_space: self.inner.id_to_token(token).is_some_and(follows_space),
+                is_letters: !text.is_empty() && text.chars().all(char::is_alphabetic),
+                text,
+            }
         }))
+    }
+
+    /// The text of a word's tokens, without spaces around it.
+    pub fn decode_word(&self, tokens: &[u32]) -> Word {
+        match tokens {
+            &[only] => self.piece(only).map(|piece| piece.text.trim().into()).unwrap_or_default(),
+            _ => self.decode(tokens).trim().into(),
+        }
     }
 
     pub fn follows_space(&self, token: u32) -> bool {
@@ -162,17 +243,16 @@ impl Tokenizer {
 
     /// Whether a token is letters, or a bare space marker that letters may follow.
     pub fn is_word_piece(&self, token: u32) -> bool {
-        self.piece(token).is_some_and(|TokenText { text, follows_space }| {
-            (*follows_space || !text.is_empty())
+        self.piece(token).is_some_and(|TokenText { text, follows_space, is_letters }| {
+            *is_letters || (*follows_space || !text.is_empty())
                 && text.chars().all(|c| c.is_alphabetic() || c == '\u{fffd}')
         })
     }
 
     /// The token's text, if that is all letters and follows a space.
     pub fn whole_word(&self, token: u32) -> Option<&str> {
-        let TokenText { text, follows_space } = self.piece(token)?;
-        (*follows_space && !text.is_empty() && text.chars().all(char::is_alphabetic))
-            .then_some(text)
+        let TokenText { text, follows_space, is_letters } = self.piece(token)?;
+        (*follows_space && *is_letters).then_some(text)
     }
 }
 
@@ -216,6 +296,26 @@ mod tests {
                 let tokenizer = tiny(model);
                 let whole = tokenizer.inner.encode(text.as_str(), false).unwrap();
                 prop_assert_eq!(tokenizer.encode(&text).unwrap(), whole.get_ids());
+            }
+        }
+
+        #[test]
+        fn word_by_word_gives_the_frame_of_the_whole(
+            before in "(the|a|é|'s|[.,\"\t1]|<b>| | | |\u{a0}){0,9}",
+            word in "(old|é|Łódź|x y|-){1,3}",
+            after in "(the|é|[.,1]| | ){0,5}",
+            is_pair: bool,
+        ) {
+            let text = format!("{before}{word}{after}");
+            let (second, span) = (is_pair.then_some(after.as_str()), before.len()..before.len() + word.len());
+            for model in ["tiny-roberta", "tiny-bert"] {
+                let tokenizer = tiny(model);
+                prop_assert!(tokenizer.framing.is_some());
+                let ours = tokenizer.frame(&text, second).unwrap();
+                let whole = tokenizer.frame_whole(&text, second).unwrap();
+                prop_assert_eq!(ours.tokens_of(&span), whole.tokens_of(&span));
+                prop_assert_eq!(ours.sequence.tokens, whole.sequence.tokens);
+                prop_assert_eq!(ours.sequence.second_segment, whole.sequence.second_segment);
             }
         }
     }
