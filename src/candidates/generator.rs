@@ -39,7 +39,7 @@ pub struct CandidateGenerator<'a> {
     settings: &'a CandidateSettings,
     rules: Vec<FilterRule>,
     blocklist: Blocklist,
-    contrasts: ContrastCache,
+    contrasts: ContrastCache<'a>,
     pub wordnet: CachedWordnet<'a>,
     thesaurus: Option<&'a Thesaurus>,
     /// By lemma and form, the filter and the lists that do not depend on the sentence.

@@ -54,6 +54,9 @@ impl PoolSimilarity {
 
     /// Appends to each row the weighted mean of the other rows' values in `column`.
     pub fn append_smoothed(&self, rows: &mut [FeatureVector], column: usize) {
+        if rows.iter().all(|row| row[column].is_none()) {
+            return rows.iter_mut().for_each(|row| row.push(None));
+        }
         let (values, present): (Vec<_>, Vec<_>) = rows
             .iter()
             .map(|row| (row[column].unwrap_or(0.0), f32::from(row[column].is_some())))

@@ -56,7 +56,8 @@ impl Embeddings {
         Self { directions: table, lengths, width, tokenizer, means }
     }
 
-    pub(super) fn of_token(&self, token: u32) -> Option<&[f32]> {
+    #[inline]
+    pub fn of_token(&self, token: u32) -> Option<&[f32]> {
         self.directions.get(token as usize * self.width..)?.get(..self.width)
     }
 

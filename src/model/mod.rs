@@ -37,7 +37,7 @@ pub use backend::{GpuInventory, has_fast_int8, matmul_totals};
 pub use backend_cases::operation_cases;
 pub use decoder::{Decoder, DecoderNode, NodeId};
 pub use device::{BatchLimits, Device, DeviceChoice, Placement, Precision};
-pub use embeddings::Embeddings;
+pub use embeddings::{Embedding, Embeddings};
 pub use encoder::{Encoder, MaskedPrediction};
 pub use hub::{ModelFiles, ModelKind};
 pub use seq2seq::Seq2SeqModel;

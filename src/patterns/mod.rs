@@ -13,6 +13,7 @@
 //! it. Everything else is a few hash lookups.
 
 mod contrast;
+mod contrast_word;
 mod expression;
 mod fit;
 mod frame;
@@ -22,6 +23,7 @@ mod table;
 mod train;
 
 pub use contrast::{PairFeatures, contrast_odds, embedded_fingerprint};
+pub use contrast_word::ContrastWord;
 pub use expression::Expression;
 pub use fit::{FrameDemands, is_form_in_use};
 pub use table::WordPatterns;

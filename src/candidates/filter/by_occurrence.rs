@@ -15,9 +15,10 @@ use crate::candidates::target::Target;
 use crate::candidates::wordnet::CachedWordnet;
 use crate::error::Result;
 use crate::lang::en;
-use crate::patterns::{Expression, FrameDemands, contrast_odds};
+use crate::patterns::{ContrastWord, Expression, FrameDemands, contrast_odds};
 use crate::text::{Pos, Token, Word, is_listed, lookup_form};
 use crate::util::cache::Cache;
+use crate::util::frequent_cache::FrequentCache;
 use crate::util::threads::lock;
 
 const CACHED_WORDS: usize = 1 << 13;
@@ -25,11 +26,16 @@ const CACHED_WORDS: usize = 1 << 13;
 /// For one target word, the log-odds of a contrast for each candidate that was asked about.
 type Contrasts = Mutex<FxHashMap<Word, Option<f32>>>;
 
-pub struct ContrastCache(Cache<(Word, Pos), Contrasts>);
+pub struct ContrastCache<'a> {
+    pairs: Cache<(Word, Pos), Contrasts>,
+    /// For each part of speech.
+    words: [FrequentCache<Word, ContrastWord<'a>>; Pos::ALL.len()],
+}
 
-impl Default for ContrastCache {
+impl Default for ContrastCache<'_> {
     fn default() -> Self {
-        Self(Cache::new(CACHED_WORDS))
+        Self { pairs: Cache::new(CACHED_WORDS), words: Pos::ALL.map(|pos| FrequentCache::new(
+            if pos == Pos::Noun { 4 * CACHED_WORDS } else { CACHED_WORDS })) }
     }
 }
 
@@ -38,14 +44,21 @@ pub struct OccurrenceFilter<'t, 'a> {
     target: &'t Target<'t>,
     wordnet: &'t CachedWordnet<'a>,
     contrasts: Arc<Contrasts>,
+    contrast_words: &'t FrequentCache<Word, ContrastWord<'a>>,
     demands: OnceCell<FrameDemands>,
     expression: OnceCell<Option<Expression<'a>>>,
 }
 
 impl<'t, 'a> OccurrenceFilter<'t, 'a> {
-    pub fn new(target: &'t Target, wordnet: &'t CachedWordnet<'a>, cache: &ContrastCache) -> Self {
-        let contrasts = cache.0.get((target.lemma.clone(), target.pos), Contrasts::default);
-        Self { target, wordnet, contrasts, demands: OnceCell::new(), expression: OnceCell::new() }
+    pub fn new(target: &'t Target, wordnet: &'t CachedWordnet<'a>, cache: &'t ContrastCache<'a>) -> Self {
+        Self {
+            target,
+            wordnet,
+            contrasts: cache.pairs.get((target.lemma.clone(), target.pos), Contrasts::default),
+            contrast_words: &cache.words[target.pos as usize],
+            demands: OnceCell::new(),
+            expression: OnceCell::new(),
+        }
     }
 
     /// What the `rules` together cost a candidate that `sources` proposed.
@@ -144,7 +157,13 @@ impl<'t, 'a> OccurrenceFilter<'t, 'a> {
         drop(known);
         if !new.is_empty() {
             let (target, relatives) = (self.target, self.wordnet.relatives(self.target));
-            let odds = contrast_odds(&target.lemma, &new, target.pos, &relatives, self.wordnet.lexicon)?;
+            let word = |lemma: &str| {
+                let gather = || ContrastWord::new(lemma, target.pos, self.wordnet.lexicon);
+                self.contrast_words.try_get(lemma, gather)
+            };
+            let words = new.iter().map(|lemma| word(lemma)).collect::<Result<Vec<_>>>()?;
+            let words: Vec<_> = words.iter().map(|word| &**word).collect();
+            let odds = contrast_odds(&*word(&target.lemma)?, &words, target.pos, &relatives);
             lock(&self.contrasts).extend(new.into_iter().map(Word::new).zip(odds));
         }
         Ok(())

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::features::batch::FeatureBatch;
 use crate::features::group::{FeatureGroup, GroupRows};
 use crate::features::row::{FeatureValue, feature_row};
-use crate::model::{Encoder, MaskedPrediction};
+use crate::model::{Embedding, Encoder, MaskedPrediction};
 use crate::text::lookup_form;
 use crate::util::vector::{direction, dots_with};
 
@@ -159,7 +159,10 @@ fn expected_meaning(model: &Encoder, view: &MaskedPrediction, target: &Target) -
         let plain = lookup_form(word);
         if plain != form && !plain.starts_with(target.lemma.as_str()) {
             log_probs.push(log_prob);
-            vectors.push(model.embeddings.of(&plain)?);
+            vectors.push(match model.embeddings.of_token(token).filter(|_| plain == word) {
+                Some(row) => Embedding::OfToken(row),
+                None => model.embeddings.of(&plain)?,
+            });
         }
     }
     let cosines = dots_with(&model.embeddings.of(&target.lemma)?, &vectors);

@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::OnceLock;
 
+use smallvec::SmallVec;
 use tokenizers::{EncodeInput, ModelWrapper, TruncationParams};
 
 use super::framing::Framing;
@@ -24,13 +25,20 @@ const CACHED_WORDS: usize = 1 << 17;
 pub struct Tokenizer {
     inner: tokenizers::Tokenizer,
     /// The tokens of each stretch of text between two gaps; see [`last_gap`].
-    stretches: FrequentCache<Word, Vec<PlacedToken>>,
+    stretches: FrequentCache<Word, PlacedTokens>,
     /// The tokens of single words after a space.
-    words: FrequentCache<Word, Vec<u32>>,
+    words: FrequentCache<Word, WordTokens>,
     framing: Option<Framing>,
+    /// Whether a punctuation mark after a word has the tokens that it has alone. The cache then
+    /// needs no entry for each word with each mark.
+    splits_at_marks: bool,
     /// The text of each token, decoded on first use.
     pieces: Vec<OnceLock<TokenText>>,
 }
+
+/// Most words have so few tokens that these need no memory of their own.
+type PlacedTokens = SmallVec<[PlacedToken; 2]>;
+pub type WordTokens = SmallVec<[u32; 4]>;
 
 /// A token with its byte range in the text.
 #[derive(Clone, Copy)]
@@ -57,16 +65,6 @@ pub fn last_gap(text: &str) -> Option<usize> {
 fn is_gap(text: &str, space: usize) -> bool {
     let is_visible = |at: usize| text.as_bytes().get(at).is_some_and(u8::is_ascii_graphic);
     is_visible(space.wrapping_sub(1)) && is_visible(space + 1)
-}
-
-/// The stretches of `text` between its gaps, each with its byte offset.
-fn stretches(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let gaps = text.bytes().enumerate().filter(|&(at, byte)| byte == b' ' && is_gap(text, at));
-    let mut start = 0;
-    gaps.map(|(at, _)| at).chain([text.len()]).map(move |end| {
-        let start = std::mem::replace(&mut start, end);
-        (start, &text[start..end])
-    })
 }
 
 /// One text or a pair of texts, tokenised with the model's special tokens around them.
@@ -100,7 +98,11 @@ impl Tokenizer {
         // Input that spells a special token, such as `</s>`, is treated as ordinary text.
         tokenizer.set_encode_special_tokens(true);
         let pieces = (0..tokenizer.get_vocab_size(true)).map(|_| OnceLock::new()).collect();
+        let [joined, word, mark] = ["a,", "a", ","]
+            .map(|text| tokenizer.encode(text, false).map(|one| one.get_ids().to_vec()).unwrap_or_default());
+        let is_unigram = matches!(tokenizer.get_model(), ModelWrapper::Unigram(_));
         Ok(Self {
+            splits_at_marks: !is_unigram && joined == [word, mark].concat(),
             framing: Framing::of(&tokenizer),
             inner: tokenizer,
             stretches: FrequentCache::new(CACHED_WORDS),
@@ -117,25 +119,40 @@ impl Tokenizer {
 
     /// Like [`Self::encode`], but appends to `tokens`.
     pub fn encode_onto(&self, text: &str, tokens: &mut Vec<u32>) -> Result<()> {
-        for (_, stretch) in stretches(text) {
+        for (_, stretch) in self.stretches(text) {
             tokens.extend(self.tokens_of_stretch(stretch)?.iter().map(|placed| placed.token));
         }
         Ok(())
     }
 
     /// The tokens of a word or a phrase that follows a space.
-    pub fn encode_word(&self, word: &str) -> Result<Cow<'_, Vec<u32>>> {
+    pub fn encode_word(&self, word: &str) -> Result<Cow<'_, WordTokens>> {
         self.words.try_get(word, || Ok(self.encode(&format!(" {word}"))?.as_slice().into()))
     }
 
+    /// The stretches of `text` that can be tokenised separately, each with its byte offset.
+    fn stretches<'t>(&self, text: &'t str) -> impl Iterator<Item = (usize, &'t str)> {
+        let (bytes, splits_at_marks) = (text.as_bytes(), self.splits_at_marks);
+        let is_cut = move |&at: &usize| match bytes[at] {
+            b' ' => is_gap(text, at),
+            b',' | b'.' | b';' | b':' | b')' => splits_at_marks && bytes[at - 1].is_ascii_alphabetic(),
+            _ => false,
+        };
+        let mut start = 0;
+        (1..text.len()).filter(is_cut).chain([text.len()]).map(move |end| {
+            let start = std::mem::replace(&mut start, end);
+            (start, &text[start..end])
+        })
+    }
+
     #[inline]
-    fn tokens_of_stretch(&self, text: &str) -> Result<Cow<'_, Vec<PlacedToken>>> {
+    fn tokens_of_stretch(&self, text: &str) -> Result<Cow<'_, PlacedTokens>> {
         self.stretches.try_get(text, || self.encode_stretch(text))
     }
 
     /// T5's special tokens are also pieces of its vocabulary, so text that spells one is broken up
     /// with a space.
-    fn encode_stretch(&self, text: &str) -> Result<Vec<PlacedToken>> {
+    fn encode_stretch(&self, text: &str) -> Result<PlacedTokens> {
         let encode = |text: &str| self.inner.encode(text, false).map_err(tokenizer_error(text));
         let (encoding, end) = (encode(text)?, text.len() as u32);
         let is_special = |piece: String| {
@@ -163,7 +180,7 @@ impl Tokenizer {
         let (mut tokens, mut bytes) = (Vec::with_capacity(capacity), Vec::with_capacity(capacity));
         tokens.extend(opening);
         bytes.resize(tokens.len(), 0..0);
-        for (offset, stretch) in stretches(text) {
+        for (offset, stretch) in self.stretches(text) {
             for &PlacedToken { token, start, end } in self.tokens_of_stretch(stretch)?.iter() {
                 tokens.push(token);
                 bytes.push(offset as u32 + start..offset as u32 + end);
@@ -291,7 +308,7 @@ mod tests {
         #![proptest_config(crate::seeded_cases(60))]
 
         #[test]
-        fn word_by_word_gives_the_tokens_of_the_whole(text in "(the|a|é|'s|[.,\"\t1]|<b>| | | |\u{a0}){0,14}") {
+        fn word_by_word_gives_the_tokens_of_the_whole(text in "(the|a|é|'s|[.,;:)\"\t1]|<b>| | | |\u{a0}){0,14}") {
             for model in ["tiny-t5", "tiny-bart", "tiny-bert"] {
                 let tokenizer = tiny(model);
                 let whole = tokenizer.inner.encode(text.as_str(), false).unwrap();

@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::cli::options::{CommonOptions, print_json};
 use crate::corpus::for_each_line;
 use crate::error::Result;
-use crate::patterns::PairFeatures;
+use crate::patterns::{ContrastWord, PairFeatures};
 use crate::text::{Pos, Word};
 
 /// Prints a line of JSON for each line of the file, whose fields are separated by tabs.
@@ -22,7 +22,8 @@ pub fn print_features(file: &Path, common: &CommonOptions) -> Result<()> {
         let entry = lexicon.entry(&same[0].1, same[0].0);
         let relatives = entry.map(|entry| lexicon.relatives(entry)).unwrap_or_default();
         for (pos, target, candidate) in same {
-            print_json(&PairFeatures::new([target, candidate], *pos, &relatives, &lexicon)?)?;
+            let [target, candidate] = [target, candidate].map(|word| ContrastWord::new(word, *pos, &lexicon));
+            print_json(&PairFeatures::new([&target?, &candidate?], *pos, &relatives))?;
         }
     }
     Ok(())
