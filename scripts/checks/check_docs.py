@@ -38,7 +38,7 @@ SKIPPED = {
     "benches/": "itself, on the benchmark data",
     "scripts/running_text/": "itself, on the benchmark data",
     "scripts/gpu-check": "itself",
-    "python3 gpu-bundle/": "scripts/gpu-check --cpu",
+    "python3 gpu-bundle/": "itself, with --cpu",
     "scripts/convert_checkpoint.py": "scripts/reference/check_conversion.py",
     "scripts/tune_paraphraser.py": "itself, with PyTorch",
     "scripts/adapter/train.py": "scripts/train-assets",

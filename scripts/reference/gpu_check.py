@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Checks the CUDA backend against the CPU backend and PyTorch, and measures its throughput.
 
-`scripts/gpu-check` puts this script in a bundle. The script needs PyTorch and transformers, but
-no network.
+`scripts/gpu-check` puts this script in a bundle. The script needs PyTorch, transformers and
+pyarrow, but no network.
 """
 
 import argparse

@@ -41,8 +41,12 @@ pub fn lemmatize_words(
         scored.extend(lemma.map(|lemma| (RawCandidate { lemma, form }, score)));
     }
     if let Some(embeddings) = embeddings {
-        let cosines = embeddings.cosines(&target.lemma, scored.iter().map(|one| one.0.lemma.as_str()))?;
-        scored.iter_mut().zip(cosines).for_each(|(one, cosine)| one.1 += SIMILARITY_WEIGHT * cosine);
+        let cosines =
+            embeddings.cosines(&target.lemma, scored.iter().map(|one| one.0.lemma.as_str()))?;
+        scored
+            .iter_mut()
+            .zip(cosines)
+            .for_each(|(one, cosine)| one.1 += SIMILARITY_WEIGHT * cosine);
     }
     Ok(best_first(scored))
 }

@@ -22,7 +22,11 @@ pub struct CachedWordnet<'a> {
 
 impl<'a> CachedWordnet<'a> {
     pub fn new(lexicon: &'a Lexicon) -> Self {
-        Self { lexicon, relatives: Cache::new(CACHED_WORDS), lemmas: FrequentCache::new(CACHED_FORMS) }
+        Self {
+            lexicon,
+            relatives: Cache::new(CACHED_WORDS),
+            lemmas: FrequentCache::new(CACHED_FORMS),
+        }
     }
 
     /// The lemma of a word that a model proposed for the target's place.
@@ -46,7 +50,8 @@ impl<'a> CachedWordnet<'a> {
             let form = lookup_form(word);
             let lemma = lexicon.lemmatize(&form, pos, inflection);
             // The lemma of an unknown word is a guess, which must at least inflect back to the word.
-            let fits = lexicon.entry(&lemma, pos).is_some() || lexicon.inflect(&lemma, pos, inflection) == form;
+            let fits = lexicon.entry(&lemma, pos).is_some()
+                || lexicon.inflect(&lemma, pos, inflection) == form;
             (lemma, fits)
         });
         analysis.into_owned()

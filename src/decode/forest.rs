@@ -81,14 +81,20 @@ impl<'a> PrefixForest<'a> {
     #[inline]
     pub fn node(&mut self, content: DecoderNode) -> NodeId {
         let new = self.nodes.len() as NodeId;
-        let first_child =
-            content.parent.map(|parent| *self.nodes[parent as usize].first_child.get_or_insert(new));
+        let first_child = content
+            .parent
+            .map(|parent| *self.nodes[parent as usize].first_child.get_or_insert(new));
         let id = match first_child {
             Some(first) if first == new || self.nodes[first as usize].content == content => first,
             _ => *self.node_ids.entry(content).or_insert(new),
         };
         if id == new {
-            self.nodes.push(DeferredNode { content, decoder_id: None, first_child: None, log_prob: None });
+            self.nodes.push(DeferredNode {
+                content,
+                decoder_id: None,
+                first_child: None,
+                log_prob: None,
+            });
             if self.model.cache.is_enabled() {
                 self.keys.push(self.key_of(content));
             }
@@ -153,7 +159,8 @@ impl<'a> PrefixForest<'a> {
             self.nodes[at].decoder_id = Some(take_id(&mut self.nodes_run));
         }
         if !new_sources.is_empty() {
-            let sources: Vec<_> = new_sources.iter().map(|&at| &self.sources[at].sequence).collect();
+            let sources: Vec<_> =
+                new_sources.iter().map(|&at| &self.sources[at].sequence).collect();
             self.decoder.add_sources(&sources)?;
         }
         if !new_nodes.is_empty() {
@@ -188,14 +195,16 @@ impl<'a> PrefixForest<'a> {
         nodes: &[(NodeId, Option<u32>)],
         k: usize,
     ) -> Result<Vec<Vec<(u32, f32)>>> {
-        let key = |forest: &Self, (node, _): (NodeId, _)| forest.keys[node as usize].and(("top", k));
+        let key =
+            |forest: &Self, (node, _): (NodeId, _)| forest.keys[node as usize].and(("top", k));
         self.cached(nodes, key, |forest, missing| {
             let (new, expected): (Vec<_>, Vec<_>) = missing.iter().copied().unzip();
             let picks: Vec<_> =
                 (0..).zip(expected).filter_map(|(row, token)| Some([row, token?])).collect();
             let rows = forest.run(&new)?;
             let found = forest.decoder.predict(&rows, k, &picks)?;
-            let steps: Vec<_> = picks.iter().map(|&[row, token]| (new[row as usize], token)).collect();
+            let steps: Vec<_> =
+                picks.iter().map(|&[row, token]| (new[row as usize], token)).collect();
             let keys = steps.iter().map(|&step| forest.step_key(step));
             forest.model.cache.insert_all(keys.zip(&found.picked))?;
             for ((node, token), log_prob) in steps.into_iter().zip(found.picked) {
@@ -221,25 +230,30 @@ impl<'a> PrefixForest<'a> {
         let mut is_listed = vec![false; self.nodes.len()];
         let unknown = steps.iter().filter_map(|&step| {
             let DeferredNode { content, log_prob, .. } = &self.nodes[step as usize];
-            let is_new = log_prob.is_none() && !std::mem::replace(&mut is_listed[step as usize], true);
+            let is_new =
+                log_prob.is_none() && !std::mem::replace(&mut is_listed[step as usize], true);
             content.parent.filter(|_| is_new).map(|parent| ((parent, content.token), step))
         });
         let mut new: Vec<_> = unknown.collect();
         // Chains are in this order already, which a stable sort makes use of.
         new.sort_by_key(|&((parent, _), _)| parent);
-        let found = self.cached(&new, |forest, one| forest.step_key(one.0), |forest, missing| {
-            // A node is projected onto the vocabulary once, however many of its tokens are
-            // requested.
-            let (mut nodes, mut picks) = (Vec::new(), Vec::with_capacity(missing.len()));
-            for &((node, token), _) in missing {
-                if nodes.last() != Some(&node) {
-                    nodes.push(node);
+        let found = self.cached(
+            &new,
+            |forest, one| forest.step_key(one.0),
+            |forest, missing| {
+                // A node is projected onto the vocabulary once, however many of its tokens are
+                // requested.
+                let (mut nodes, mut picks) = (Vec::new(), Vec::with_capacity(missing.len()));
+                for &((node, token), _) in missing {
+                    if nodes.last() != Some(&node) {
+                        nodes.push(node);
+                    }
+                    picks.push([nodes.len() as u32 - 1, token]);
                 }
-                picks.push([nodes.len() as u32 - 1, token]);
-            }
-            let rows = forest.run(&nodes)?;
-            Ok(forest.decoder.predict(&rows, 0, &picks)?.picked)
-        })?;
+                let rows = forest.run(&nodes)?;
+                Ok(forest.decoder.predict(&rows, 0, &picks)?.picked)
+            },
+        )?;
         for ((_, step), log_prob) in new.into_iter().zip(found) {
             self.nodes[step as usize].log_prob = Some(log_prob);
         }

@@ -24,7 +24,9 @@ pub fn batches<'s, 't>(
     std::iter::from_fn(move || {
         let size = match model_use {
             ModelUse::None => TARGETS_WITHOUT_MODEL,
-            ModelUse::PerSentence => targets_within(targets, row_budget.min(MOST_SHARED_ROWS), ROWS_PER_SHARING_TARGET),
+            ModelUse::PerSentence => {
+                targets_within(targets, row_budget.min(MOST_SHARED_ROWS), ROWS_PER_SHARING_TARGET)
+            }
             ModelUse::PerTarget => targets_within(targets, row_budget, ROWS_PER_TARGET),
         };
         targets.split_off(..size.min(targets.len())).filter(|batch| !batch.is_empty())

@@ -13,8 +13,8 @@ use crate::config::Method;
 use crate::decode::{CachedModel, Checkpoint, Scorers};
 use crate::error::{Error, Result};
 use crate::model::{
-    AdaptedEncoder, Adapter, Device, DeviceChoice, Encoder, HeadKind, ModelFiles,
-    ModelKind, Placement, Precision, Seq2SeqModel,
+    AdaptedEncoder, Adapter, Device, DeviceChoice, Encoder, HeadKind, ModelFiles, ModelKind,
+    Placement, Precision, Seq2SeqModel,
 };
 use crate::store::io::{CacheKey, ModelCache};
 use crate::util::progress::Progress;

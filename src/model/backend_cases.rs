@@ -5,7 +5,8 @@
 use serde::Serialize;
 
 use super::backend::{
-    Activation, ActivationFunction, Attention, AttentionMask, Backend, Norm, PooledRows, VisibleKeys,
+    Activation, ActivationFunction, Attention, AttentionMask, Backend, Norm, PooledRows,
+    VisibleKeys,
 };
 use super::device::Device;
 use crate::error::Result;
@@ -19,7 +20,7 @@ pub struct HostMatrix {
 
 /// One backend operation with its inputs. `lexsub probe` prints it as JSON, whose keys the
 /// scripts in `scripts/reference` read.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 #[serde(tag = "operation", rename_all = "snake_case")]
 pub enum OperationCase {
     Gather {
@@ -124,9 +125,9 @@ fn tiled_attention(heads: usize, nodes: u32) -> Vec<OperationCase> {
     let mut random = random_matrices();
     let shapes = [(&packed, 32, false), (&tree, 32, true), (&packed, 64, true), (&tree, 64, false)];
     let case = |(visible_rows, head_width, with_bias): (&Vec<Vec<u32>>, usize, bool)| {
-        let positions = (0..).zip(visible_rows).map(|(row, seen)| {
-            seen.iter().take_while(|&&key| key != row).count() as u32
-        });
+        let positions = (0..)
+            .zip(visible_rows)
+            .map(|(row, seen)| seen.iter().take_while(|&&key| key != row).count() as u32);
         OperationCase::Attend {
             queries: random(visible_rows.len(), heads * head_width, 1.0),
             kv_cache: random(visible_rows.len(), 2 * heads * head_width, 1.0),
@@ -137,7 +138,16 @@ fn tiled_attention(heads: usize, nodes: u32) -> Vec<OperationCase> {
             position_bias: with_bias.then(|| random(heads, 17, 2.0)),
         }
     };
-    shapes.map(case).into()
+    let mut cases = Vec::from(shapes.map(case));
+    // The last case comes again with its queries in reverse, which must not change their results.
+    let mut reversed = cases[cases.len() - 1].clone();
+    if let OperationCase::Attend { queries, visible_rows, positions, .. } = &mut reversed {
+        queries.values = queries.values.chunks(queries.columns).rev().flatten().copied().collect();
+        visible_rows.reverse();
+        positions.reverse();
+    }
+    cases.push(reversed);
+    cases
 }
 
 fn cases_of_size(CaseSize { rows, heads, head_width, vocabulary }: CaseSize) -> Vec<OperationCase> {
@@ -202,8 +212,12 @@ fn cases_of_size(CaseSize { rows, heads, head_width, vocabulary }: CaseSize) -> 
             picks: vec![[1, 0], [0, vocabulary as u32 - 1], [1, 700]],
         });
     }
-    let spans = [[0, 9, 0, 0, 0], [2, 8, 3, 5, 0], [4, 5, 0, 0, 0], [3, 3, 0, 0, 0], [1, 7, 0, 0, 1]];
-    cases.push(OperationCase::Pool { states: random(9, width, 2.0), rows: spans.map(bytemuck::cast).into() });
+    let spans =
+        [[0, 9, 0, 0, 0], [2, 8, 3, 5, 0], [4, 5, 0, 0, 0], [3, 3, 0, 0, 0], [1, 7, 0, 0, 1]];
+    cases.push(OperationCase::Pool {
+        states: random(9, width, 2.0),
+        rows: spans.map(bytemuck::cast).into(),
+    });
     cases.push(OperationCase::RowDots {
         left: random(3, width, 1.0),
         right: random(5, width, 0.1),

@@ -194,7 +194,12 @@ impl Placement {
             asked => asked,
         };
         progress.note(&format!("Device: cpu ({}), {reason}", cpu_in(precision).describe()));
-        Ok(vec![Self { device: DeviceKind::Cpu, precision, gpu: 0, limits: BatchLimits::default() }])
+        Ok(vec![Self {
+            device: DeviceKind::Cpu,
+            precision,
+            gpu: 0,
+            limits: BatchLimits::default(),
+        }])
     }
 
     /// Every placement that [`Self::choose`] could return for these settings on some machine.
@@ -219,7 +224,12 @@ impl Placement {
         };
         all.into_iter()
             .filter(fits)
-            .map(|(device, precision)| Self { device, precision, gpu: 0, limits: BatchLimits::default() })
+            .map(|(device, precision)| Self {
+                device,
+                precision,
+                gpu: 0,
+                limits: BatchLimits::default(),
+            })
             .collect()
     }
 

@@ -63,7 +63,8 @@ impl Embeddings {
 
     pub(super) fn of_tokens(&self, tokens: &[u32]) -> Vec<f32> {
         let mut sum = vec![0.0; self.width];
-        for (token, row) in tokens.iter().filter_map(|&token| Some((token, self.of_token(token)?))) {
+        for (token, row) in tokens.iter().filter_map(|&token| Some((token, self.of_token(token)?)))
+        {
             add_scaled(&mut sum, self.lengths[token as usize], row);
         }
         direction([sum.as_slice()].into_iter(), self.width)
@@ -79,7 +80,11 @@ impl Embeddings {
     }
 
     /// The cosine of `word` with each of `others`.
-    pub fn cosines<'w>(&self, word: &str, others: impl Iterator<Item = &'w str>) -> Result<Vec<f32>> {
+    pub fn cosines<'w>(
+        &self,
+        word: &str,
+        others: impl Iterator<Item = &'w str>,
+    ) -> Result<Vec<f32>> {
         let others = others.map(|other| self.of(other)).collect::<Result<Vec<_>>>()?;
         Ok(dots_with(&self.of(word)?, &others))
     }

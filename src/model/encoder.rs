@@ -88,7 +88,11 @@ impl<B: Backend> EncoderNetwork for EncoderOnly<B> {
         let states = backend.download(&states)?;
         let by_row = top.chunks(k).zip(states.chunks(base.width));
         Ok(by_row
-            .map(|(top, state)| MaskedPrediction { top: top.into(), state: state.into(), consensus: OnceLock::new() })
+            .map(|(top, state)| MaskedPrediction {
+                top: top.into(),
+                state: state.into(),
+                consensus: OnceLock::new(),
+            })
             .collect())
     }
 
@@ -214,7 +218,8 @@ impl Encoder {
         let row = |&token: &u32| &rows[known(token) * self.width..][..self.width];
         let log_sum = dot(row(&best), &prediction.state) + bias[known(best)] - best_log_prob;
         let products = dots_with(&prediction.state, &tokens.iter().map(row).collect::<Vec<_>>());
-        let log_prob = |(&token, product): (&u32, f32)| Some(product + bias.get(token as usize)? - log_sum);
+        let log_prob =
+            |(&token, product): (&u32, f32)| Some(product + bias.get(token as usize)? - log_sum);
         tokens.iter().zip(products).map(log_prob).collect()
     }
 

@@ -54,7 +54,9 @@ impl Neighbours {
                 queries.extend_from_slice(&embeddings.of(word)?);
             }
             let lists = self.search(embeddings, tokenizer)?(&queries)?;
-            new.extend(missing.into_iter().zip(lists).map(|(word, list)| self.found.insert(word, list)));
+            new.extend(
+                missing.into_iter().zip(lists).map(|(word, list)| self.found.insert(word, list)),
+            );
         }
         Ok(lookups.into_iter().map(|one| one.unwrap_or_else(|at| Arc::clone(&new[at]))).collect())
     }
@@ -67,7 +69,10 @@ impl Neighbours {
         let is_word = |&token: &u32| {
             tokenizer.whole_word(token).is_some_and(|word| !word.contains(char::is_uppercase))
         };
-        let tokens = (0..).take_while(|&token| embeddings.of_token(token).is_some()).filter(is_word).collect();
+        let tokens = (0..)
+            .take_while(|&token| embeddings.of_token(token).is_some())
+            .filter(is_word)
+            .collect();
         let built = match &self.device {
             Device::Cpu(cpu) => search_on(*cpu, tokens, embeddings)?,
             Device::Cuda(cuda) => search_on(cuda.clone(), tokens, embeddings)?,

@@ -69,7 +69,8 @@ mod tests {
         std::fs::create_dir(folder.path().join("1_Pooling")).unwrap();
         let embed = |config: &str| {
             std::fs::write(folder.path().join(POOLING_FILE), config).unwrap();
-            let (cpu, mode) = (Cpu { arithmetic: Arithmetic::F32 }, Pooling::read(folder.path()).ok()?);
+            let (cpu, mode) =
+                (Cpu { arithmetic: Arithmetic::F32 }, Pooling::read(folder.path()).ok()?);
             let states = cpu.upload(&[-4.0, 3.0, 4.0, -2.0], 2).unwrap();
             cpu.download(&cpu.pool(&states, &[mode.rows(0..2)]).unwrap()).ok()
         };

@@ -211,7 +211,11 @@ impl<B: Backend> Transformer<B> {
     ) -> Result<B::Matrix> {
         let mut hidden = self.embed(stack, pass)?;
         for (index, (layer, kv_cache)) in stack.layers.iter().zip(kv_caches).enumerate() {
-            self.backend.append_linear(kv_cache, &hidden.states, &layer.self_attention.key_value)?;
+            self.backend.append_linear(
+                kv_cache,
+                &hidden.states,
+                &layer.self_attention.key_value,
+            )?;
             self.run_layer(stack, index, pass.inputs(), kv_cache, &mut hidden)?;
         }
         Ok(hidden.states)

@@ -56,7 +56,8 @@ pub fn contrast_odds(
     static NETWORK: LazyLock<ContrastNetwork> =
         LazyLock::new(|| serde_json::from_str(EMBEDDED).expect("the tests parse the same text"));
     let (mut odds, mut places, mut inputs) = (vec![None; candidates.len()], Vec::new(), Vec::new());
-    let judged = candidates.iter().enumerate().filter(|(_, word)| word.senses.min(target.senses) > 0);
+    let judged =
+        candidates.iter().enumerate().filter(|(_, word)| word.senses.min(target.senses) > 0);
     for (at, &candidate) in judged {
         if are_of_one_scale([target, candidate], pos, relatives) {
             odds[at] = Some(f32::INFINITY);

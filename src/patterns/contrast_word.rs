@@ -47,7 +47,8 @@ impl<'a> ContrastWord<'a> {
             let links = lexicon.links(synset).iter();
             links.filter(|link| link.0 == Relation::Antonym).map(|link| link.1)
         };
-        let members = |synset| lexicon.members(synset).map(|(entry, _): (&Entry, _)| entry.lemma.as_str());
+        let members =
+            |synset| lexicon.members(synset).map(|(entry, _): (&Entry, _)| entry.lemma.as_str());
         let roots = SCALES.map(|noun| Some(lexicon.entry(noun, Pos::Noun)?.senses.first()?.synset));
         let scale_of = |at: usize| {
             let mut above = lexicon.hypernym_path(first_senses().nth(at)?).skip(1);
@@ -58,7 +59,11 @@ impl<'a> ContrastWord<'a> {
             lemma: lemma.into(),
             senses: senses.len(),
             has_antonym: first_senses().flat_map(antonyms).next().is_some(),
-            opposites: senses.iter().flat_map(|one| antonyms(one.synset)).flat_map(members).collect(),
+            opposites: senses
+                .iter()
+                .flat_map(|one| antonyms(one.synset))
+                .flat_map(members)
+                .collect(),
             synonyms: first_senses().flat_map(members).filter(|&other| other != lemma).collect(),
             paths: common.map(|sense| lexicon.hypernym_path(sense.synset).collect()).collect(),
             scales: std::array::from_fn(scale_of),

@@ -135,7 +135,8 @@ impl MaxEnt {
         let row = |at: usize| &transformed[at * weights.len()..][..weights.len()];
         let rows: Vec<_> = (0..features.rows.len()).map(row).collect();
         let products = dots_with(weights, &rows);
-        let of_networks: Vec<_> = networks.iter().map(|network| network.logits(pos, &rows)).collect();
+        let of_networks: Vec<_> =
+            networks.iter().map(|network| network.logits(pos, &rows)).collect();
         let logit = |at: usize| {
             let linear = products[at] + shared + weigh(features.own_categories_of(at));
             let sum: f32 = of_networks.iter().map(|logits| logits[at]).sum();

@@ -32,7 +32,11 @@ impl<K: Hash + Eq, V: Clone> FrequentCache<K, V> {
 
     /// Returns the cached value, or computes and caches it. Two threads may both compute it.
     #[inline]
-    pub fn try_get<Q, E>(&self, key: &Q, make: impl FnOnce() -> Result<V, E>) -> Result<Cow<'_, V>, E>
+    pub fn try_get<Q, E>(
+        &self,
+        key: &Q,
+        make: impl FnOnce() -> Result<V, E>,
+    ) -> Result<Cow<'_, V>, E>
     where
         Q: Hash + Eq + ?Sized,
         K: Borrow<Q> + for<'q> From<&'q Q>,

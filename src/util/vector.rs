@@ -56,7 +56,8 @@ pub fn for_each_dot(
     vectorised(
         #[inline(always)]
         || {
-            let ((pairs, last_row), (fours, last_columns)) = (rows.as_chunks::<2>(), columns.as_chunks::<4>());
+            let ((pairs, last_row), (fours, last_columns)) =
+                (rows.as_chunks::<2>(), columns.as_chunks::<4>());
             for (first, [w, x, y, z]) in (0..).step_by(4).zip(fours) {
                 let four = [&**w, &**x, &**y, &**z];
                 for (row, [upper, lower]) in (0..).step_by(2).zip(pairs) {
@@ -83,7 +84,8 @@ pub fn for_each_dot(
 #[inline(always)]
 fn eight_dots([upper, lower]: [&[f32]; 2], [b, c, d, e]: [&[f32]; 4]) -> [[f32; 4]; 2] {
     let (upper, lower) = (upper.as_chunks::<8>(), lower.as_chunks::<8>());
-    let (b, c, d, e) = (b.as_chunks::<8>(), c.as_chunks::<8>(), d.as_chunks::<8>(), e.as_chunks::<8>());
+    let (b, c, d, e) =
+        (b.as_chunks::<8>(), c.as_chunks::<8>(), d.as_chunks::<8>(), e.as_chunks::<8>());
     let [mut s, mut t, mut u, mut v, mut w, mut x, mut y, mut z] = [[0.0; 8]; 8];
     let columns = b.0.iter().zip(c.0).zip(d.0).zip(e.0);
     for (((((b, c), d), e), upper), lower) in columns.zip(upper.0).zip(lower.0) {
@@ -100,8 +102,18 @@ fn eight_dots([upper, lower]: [&[f32]; 2], [b, c, d, e]: [&[f32]; 4]) -> [[f32; 
     let [s, t, u, v, w, x, y, z] = std::hint::black_box([s, t, u, v, w, x, y, z]);
     let finish = horizontal_sum;
     [
-        [finish(s, upper.1, b.1), finish(t, upper.1, c.1), finish(u, upper.1, d.1), finish(v, upper.1, e.1)],
-        [finish(w, lower.1, b.1), finish(x, lower.1, c.1), finish(y, lower.1, d.1), finish(z, lower.1, e.1)],
+        [
+            finish(s, upper.1, b.1),
+            finish(t, upper.1, c.1),
+            finish(u, upper.1, d.1),
+            finish(v, upper.1, e.1),
+        ],
+        [
+            finish(w, lower.1, b.1),
+            finish(x, lower.1, c.1),
+            finish(y, lower.1, d.1),
+            finish(z, lower.1, e.1),
+        ],
     ]
 }
 

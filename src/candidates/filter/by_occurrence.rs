@@ -34,8 +34,12 @@ pub struct ContrastCache<'a> {
 
 impl Default for ContrastCache<'_> {
     fn default() -> Self {
-        Self { pairs: Cache::new(CACHED_WORDS), words: Pos::ALL.map(|pos| FrequentCache::new(
-            if pos == Pos::Noun { 4 * CACHED_WORDS } else { CACHED_WORDS })) }
+        Self {
+            pairs: Cache::new(CACHED_WORDS),
+            words: Pos::ALL.map(|pos| {
+                FrequentCache::new(if pos == Pos::Noun { 4 * CACHED_WORDS } else { CACHED_WORDS })
+            }),
+        }
     }
 }
 
@@ -50,7 +54,11 @@ pub struct OccurrenceFilter<'t, 'a> {
 }
 
 impl<'t, 'a> OccurrenceFilter<'t, 'a> {
-    pub fn new(target: &'t Target, wordnet: &'t CachedWordnet<'a>, cache: &'t ContrastCache<'a>) -> Self {
+    pub fn new(
+        target: &'t Target,
+        wordnet: &'t CachedWordnet<'a>,
+        cache: &'t ContrastCache<'a>,
+    ) -> Self {
         Self {
             target,
             wordnet,
@@ -153,7 +161,8 @@ impl<'t, 'a> OccurrenceFilter<'t, 'a> {
     /// at once.
     pub fn judge_contrasts<'l>(&self, lemmas: impl Iterator<Item = &'l Word>) -> Result<()> {
         let known = lock(&self.contrasts);
-        let new: Vec<_> = lemmas.filter(|&lemma| !known.contains_key(lemma)).map(Word::as_str).collect();
+        let new: Vec<_> =
+            lemmas.filter(|&lemma| !known.contains_key(lemma)).map(Word::as_str).collect();
         drop(known);
         if !new.is_empty() {
             let (target, relatives) = (self.target, self.wordnet.relatives(self.target));

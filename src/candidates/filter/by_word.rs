@@ -55,7 +55,9 @@ impl<'a> CandidateFilter<'a> {
             FilterRule::Stem => word.stem == self.stem,
             FilterRule::Contains => word.written.contains(self.form.as_str()),
             FilterRule::Variant => {
-                self.is_same_word(word) || is_part(&self.lemma, lemma) || is_part(lemma, &self.lemma)
+                self.is_same_word(word)
+                    || is_part(&self.lemma, lemma)
+                    || is_part(lemma, &self.lemma)
             }
             FilterRule::Abbreviation => word.entry.is_some_and(|entry| self.is_clipping(entry)),
             // WordNet has some comparatives, such as "later", as words of their own.

@@ -43,7 +43,11 @@ impl<'a> CandidateWord<'a> {
         let mut word = Self {
             is_unfit: false,
             variant_key: variant_key(&lemma, pos),
-            stem: if rules.contains(&FilterRule::Stem) { en::stem(&written) } else { Word::default() },
+            stem: if rules.contains(&FilterRule::Stem) {
+                en::stem(&written)
+            } else {
+                Word::default()
+            },
             written,
             inflected,
             entry: lexicon.entry(&lemma, pos),
@@ -54,7 +58,13 @@ impl<'a> CandidateWord<'a> {
         word
     }
 
-    fn breaks(&self, rule: FilterRule, pos: Pos, inflection: Inflection, lexicon: &Lexicon) -> bool {
+    fn breaks(
+        &self,
+        rule: FilterRule,
+        pos: Pos,
+        inflection: Inflection,
+        lexicon: &Lexicon,
+    ) -> bool {
         let Self { raw: RawCandidate { lemma, form }, written, entry, .. } = self;
         match rule {
             FilterRule::Preposition => en::is_article_or_preposition(written),

@@ -23,13 +23,13 @@ fn accepted(rules: &[FilterRule], text: &str, index: usize, lemmas: &str) -> Str
         let candidate = RawCandidate { lemma, form };
         let place = (target.pos, target.inflection);
         let word = CandidateWord::new(candidate.clone(), place, rules, wordnet.lexicon);
-        !filter.refuses(rules, &word) && !rules.iter().any(|&rule| {
-            here
-                    .penalty(&[rule], &candidate, SourceSet::default())
+        !filter.refuses(rules, &word)
+            && !rules.iter().any(|&rule| {
+                here.penalty(&[rule], &candidate, SourceSet::default())
                     .unwrap()
                     .log_odds()
                     .is_none()
-        })
+            })
     });
     kept.collect::<Vec<_>>().join(" ")
 }

@@ -63,8 +63,7 @@ impl CandidateSource for EmbeddingSource {
         let model = &lookups.scorers.get::<MaskedLm>()?.model;
         let nearest = model.nearest(&[&target.lemma])?;
         let words = nearest[0].iter().filter_map(|&token| model.tokenizer.whole_word(token));
-        let lemmas =
-            words.filter_map(|word| lookups.wordnet.lemma_of_proposal(word, target));
+        let lemmas = words.filter_map(|word| lookups.wordnet.lemma_of_proposal(word, target));
         Ok(lemmas.map(|lemma| RawCandidate::of_lemma(&lemma)).collect())
     }
 }

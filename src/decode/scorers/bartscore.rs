@@ -94,7 +94,10 @@ impl BartScore {
         };
         let mut scores = vec![0.0; words.iter().map(Vec::len).sum()];
         for &forward in is_forward {
-            let tokenized = slots.par_iter().zip(words).map(|(slot, words)| self.tokenize(*slot, words, forward));
+            let tokenized = slots
+                .par_iter()
+                .zip(words)
+                .map(|(slot, words)| self.tokenize(*slot, words, forward));
             let tokenized = tokenized.collect::<Result<Vec<_>>>()?;
             let means = self.mean_log_probs(&tokenized.iter().flatten().collect::<Vec<_>>())?;
             for (score, mean) in scores.iter_mut().zip(means) {
@@ -109,7 +112,8 @@ impl BartScore {
         let encode = |text: &str, is_source: bool| -> Result<Arc<[u32]>> {
             let mut tokens = match is_source {
                 true => source_tokens_without_end(model, prompt, text)?,
-                false => [&model.special_tokens.output_start[..], &model.tokenizer.encode(text)?].concat(),
+                false => [&model.special_tokens.output_start[..], &model.tokenizer.encode(text)?]
+                    .concat(),
             };
             tokens.push(model.special_tokens.end);
             Ok(tokens.into())
@@ -117,7 +121,8 @@ impl BartScore {
         let original = encode(slot.text(), forward)?;
         let with_word = |word: &&str| {
             let changed = encode(&slot.filled(word, false).0, !forward)?;
-            let (source, output) = if forward { (original.clone(), changed) } else { (changed, original.clone()) };
+            let (source, output) =
+                if forward { (original.clone(), changed) } else { (changed, original.clone()) };
             Ok(SourceAndOutput { source, output })
         };
         words.iter().map(with_word).collect()

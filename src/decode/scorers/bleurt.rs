@@ -59,7 +59,12 @@ impl Bleurt {
                 model.tokenizer.frame(slot.text(), Some(&slot.filled(word, false).0))
             });
             let framed = framed.collect::<Result<Vec<_>>>()?;
-            in_passes(&framed, model.pass_rows, |input| &input.sequence, |_, sequences| model.regress(sequences))
+            in_passes(
+                &framed,
+                model.pass_rows,
+                |input| &input.sequence,
+                |_, sequences| model.regress(sequences),
+            )
         })?;
         Ok(by_slot(scores, words))
     }

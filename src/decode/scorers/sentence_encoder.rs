@@ -110,11 +110,18 @@ impl SentenceEncoder {
         let texts: Vec<_> = slots.iter().map(|&slot| self.text(slot, slot.target())).collect();
         let keys = texts.iter().map(|text| self.model.key.and(("directions", text)));
         self.model.cache.get_or_compute(keys, |missing| {
-            self.encode(missing, |at| texts[at].clone(), |_, sequences, words| {
-                let (all, width) = (self.model.embed_parts(sequences, words)?, self.model.width);
-                let split = |parts: &[f32]| std::array::from_fn(|at| parts[at * width..][..width].into());
-                Ok(all.chunks(3 * width).map(split).collect())
-            })
+            self.encode(
+                missing,
+                |at| texts[at].clone(),
+                |_, sequences, words| {
+                    let (all, width) =
+                        (self.model.embed_parts(sequences, words)?, self.model.width);
+                    let split = |parts: &[f32]| {
+                        std::array::from_fn(|at| parts[at * width..][..width].into())
+                    };
+                    Ok(all.chunks(3 * width).map(split).collect())
+                },
+            )
         })
     }
 

@@ -41,10 +41,18 @@ impl<'a> SlotTokenizer<'a> {
         let prefix_bytes = last_gap(slot.before().trim_end()).unwrap_or(0);
         let prefix = model.tokenizer.encode(&slot.text()[..prefix_bytes])?;
         let mut prefix = [&model.special_tokens.output_start[..], &prefix].concat();
-        let (lookahead, reaches_end) = window::lookahead(slot.after(), paraphraser.settings.lookahead.into());
+        let (lookahead, reaches_end) =
+            window::lookahead(slot.after(), paraphraser.settings.lookahead.into());
         let rest = slot.cut(prefix_bytes..slot.text().len() - slot.after().len() + lookahead.len());
         let last_prefix_token = prefix.pop();
-        Ok(Self { paraphraser, before: slot.before(), rest, reaches_end, prefix, last_prefix_token })
+        Ok(Self {
+            paraphraser,
+            before: slot.before(),
+            rest,
+            reaches_end,
+            prefix,
+            last_prefix_token,
+        })
     }
 
     pub fn tokenize(&self, word: &str) -> Result<SlotTokens> {

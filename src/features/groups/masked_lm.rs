@@ -94,7 +94,8 @@ fn rows_for(
 ) -> Result<Vec<MaskedLmRow>> {
     let forms = [&target.token().form].into_iter().chain(pool.iter().map(|one| &one.form));
     let tokens = forms.map(|form| model.tokenizer.encode_word(form)).collect::<Result<Vec<_>>>()?;
-    let firsts: Vec<_> = tokens.iter().map(|one| one.first().copied().unwrap_or(u32::MAX)).collect();
+    let firsts: Vec<_> =
+        tokens.iter().map(|one| one.first().copied().unwrap_or(u32::MAX)).collect();
     let vectors = pool.iter().map(|candidate| model.embeddings.of(&candidate.lemma));
     let vectors = vectors.collect::<Result<Vec<_>>>()?;
     let similarities = dots_with(&model.embeddings.of(&target.lemma)?, &vectors);
@@ -112,40 +113,43 @@ fn rows_for(
     });
     let views = views.collect::<Result<Vec<_>>>()?;
 
-    let rows = tokens[1..].iter().zip(similarities).enumerate().map(|(at, (tokens, similarity))| {
-        let [hidden, shown, blank] = std::array::from_fn(|view| {
-            let Some((log_probs, consensus)) = &views[view] else { return ViewScores::default() };
-            let (start, is_one_token) = (log_probs[at + 1], tokens.len() == 1);
-            let log_prob = start.filter(|_| is_one_token);
-            ViewScores {
-                log_prob,
-                gap: log_prob.zip(log_probs[0]).map(|(value, own)| value - own),
-                blend: log_prob.map(|value| value + SIMILARITY_WEIGHT * similarity),
-                start: start.filter(|_| !is_one_token),
-                consensus: Some(consensus[at]),
-            }
+    let rows =
+        tokens[1..].iter().zip(similarities).enumerate().map(|(at, (tokens, similarity))| {
+            let [hidden, shown, blank] = std::array::from_fn(|view| {
+                let Some((log_probs, consensus)) = &views[view] else {
+                    return ViewScores::default();
+                };
+                let (start, is_one_token) = (log_probs[at + 1], tokens.len() == 1);
+                let log_prob = start.filter(|_| is_one_token);
+                ViewScores {
+                    log_prob,
+                    gap: log_prob.zip(log_probs[0]).map(|(value, own)| value - own),
+                    blend: log_prob.map(|value| value + SIMILARITY_WEIGHT * similarity),
+                    start: start.filter(|_| !is_one_token),
+                    consensus: Some(consensus[at]),
+                }
+            });
+            Ok(MaskedLmRow {
+                mlm_tokens: Some(tokens.len() as f32),
+                mlm_rarity: tokens.iter().max().map(|&token| (token as f32).ln_1p()),
+                mlm_similarity: Some(similarity),
+                mlm_hidden: hidden.log_prob,
+                mlm_hidden_gap: hidden.gap,
+                mlm_hidden_blend: hidden.blend,
+                mlm_hidden_start: hidden.start,
+                mlm_hidden_consensus: hidden.consensus,
+                mlm_shown: shown.log_prob,
+                mlm_shown_gap: shown.gap,
+                mlm_shown_blend: shown.blend,
+                mlm_shown_start: shown.start,
+                mlm_shown_consensus: shown.consensus,
+                mlm_blank: blank.log_prob,
+                mlm_blank_gap: blank.gap,
+                mlm_blank_blend: blank.blend,
+                mlm_blank_start: blank.start,
+                mlm_blank_consensus: blank.consensus,
+            })
         });
-        Ok(MaskedLmRow {
-            mlm_tokens: Some(tokens.len() as f32),
-            mlm_rarity: tokens.iter().max().map(|&token| (token as f32).ln_1p()),
-            mlm_similarity: Some(similarity),
-            mlm_hidden: hidden.log_prob,
-            mlm_hidden_gap: hidden.gap,
-            mlm_hidden_blend: hidden.blend,
-            mlm_hidden_start: hidden.start,
-            mlm_hidden_consensus: hidden.consensus,
-            mlm_shown: shown.log_prob,
-            mlm_shown_gap: shown.gap,
-            mlm_shown_blend: shown.blend,
-            mlm_shown_start: shown.start,
-            mlm_shown_consensus: shown.consensus,
-            mlm_blank: blank.log_prob,
-            mlm_blank_gap: blank.gap,
-            mlm_blank_blend: blank.blend,
-            mlm_blank_start: blank.start,
-            mlm_blank_consensus: blank.consensus,
-        })
-    });
     rows.collect()
 }
 
@@ -166,7 +170,8 @@ fn expected_meaning(model: &Encoder, view: &MaskedPrediction, target: &Target) -
         }
     }
     let cosines = dots_with(&model.embeddings.of(&target.lemma)?, &vectors);
-    let blends = log_probs.iter().zip(cosines).map(|(value, cosine)| value + SIMILARITY_WEIGHT * cosine);
+    let blends =
+        log_probs.iter().zip(cosines).map(|(value, cosine)| value + SIMILARITY_WEIGHT * cosine);
     let mut scored: Vec<_> = blends.zip(&vectors).collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
     Ok(direction(scored.iter().take(CONSENSUS_WORDS).map(|one| &**one.1), model.width))

@@ -103,18 +103,22 @@ impl FeatureGroup for ParaphraserGroup {
         let by_target = batch.iter().zip(scores).map(|((target, pool), scores)| {
             let lemmas = pool.iter().map(|candidate| candidate.lemma.as_str());
             let (original, similarities) = (&scores[0], embeddings.cosines(&target.lemma, lemmas)?);
-            let rows = pool.iter().zip(&scores[1..]).zip(similarities).map(|((candidate, score), similarity)| {
-                Ok(ParaphraserRow {
-                    para_log_prob: Some(score.log_prob),
-                    para_lookahead: Some(score.lookahead),
-                    para_total: Some(score.total),
-                    para_log_prob_gap: Some(score.log_prob - original.log_prob),
-                    para_lookahead_gap: Some(score.lookahead - original.lookahead),
-                    para_tokens: Some(score.tokens as f32),
-                    para_blend: Some(score.total + SIMILARITY_WEIGHT * similarity),
-                    para_new_article: Some(target.article_for(&candidate.form).is_some().into()),
-                })
-            });
+            let rows = pool.iter().zip(&scores[1..]).zip(similarities).map(
+                |((candidate, score), similarity)| {
+                    Ok(ParaphraserRow {
+                        para_log_prob: Some(score.log_prob),
+                        para_lookahead: Some(score.lookahead),
+                        para_total: Some(score.total),
+                        para_log_prob_gap: Some(score.log_prob - original.log_prob),
+                        para_lookahead_gap: Some(score.lookahead - original.lookahead),
+                        para_tokens: Some(score.tokens as f32),
+                        para_blend: Some(score.total + SIMILARITY_WEIGHT * similarity),
+                        para_new_article: Some(
+                            target.article_for(&candidate.form).is_some().into(),
+                        ),
+                    })
+                },
+            );
             rows.collect()
         });
         by_target.collect()

@@ -49,21 +49,27 @@ impl FeatureGroup for WordSimilarityGroup {
             let [text, target, rest] = original;
             let sum = sum_of(candidates.iter().map(|vector| vector.as_slice()), own.len());
             let mut others = vec![0.0; own.len()];
-            let rows = candidates.iter().map(|vector| vectorised(
-                #[inline(always)]
-                || {
-                    others.iter_mut().zip(sum.iter().zip(&**vector)).for_each(|(to, (sum, own))| *to = sum - own);
-                    let length = dot(&others, &others).sqrt().max(f32::MIN_POSITIVE);
-                    let [lemma, text, target, rest] = four_dots(vector, [own, text, target, rest]);
-                    WordSimilarityRow {
-                        enc_lemma: Some(lemma),
-                        enc_lemma_to_text: Some(text),
-                        enc_lemma_to_target: Some(target),
-                        enc_lemma_to_rest: Some(rest),
-                        enc_lemma_to_pool: Some(dot(vector, &others) / length),
-                    }
-                },
-            ));
+            let rows = candidates.iter().map(|vector| {
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        others
+                            .iter_mut()
+                            .zip(sum.iter().zip(&**vector))
+                            .for_each(|(to, (sum, own))| *to = sum - own);
+                        let length = dot(&others, &others).sqrt().max(f32::MIN_POSITIVE);
+                        let [lemma, text, target, rest] =
+                            four_dots(vector, [own, text, target, rest]);
+                        WordSimilarityRow {
+                            enc_lemma: Some(lemma),
+                            enc_lemma_to_text: Some(text),
+                            enc_lemma_to_target: Some(target),
+                            enc_lemma_to_rest: Some(rest),
+                            enc_lemma_to_pool: Some(dot(vector, &others) / length),
+                        }
+                    },
+                )
+            });
             rows.collect()
         });
         Ok(by_target.collect())

@@ -40,7 +40,7 @@ pub use morphy::morphy;
 pub use offensive::{insults_people, is_about_people, is_offensive};
 pub use spelling::{has_vowel, is_abstract, restore_capital};
 pub use tokens::{CLITICS, clitic_length, is_abbreviation, is_bound_prefix, is_unit};
-pub use variants::{stem, is_prefixed, spelling_key};
+pub use variants::{is_prefixed, spelling_key, stem};
 
 /// The ISO 639-1 code, by which the sentence splitter picks its rules.
 pub const LANGUAGE_CODE: &str = "en";

@@ -122,7 +122,9 @@ impl BartConfig {
                 function: activation_function(&self.activation_function)?,
                 gated: false,
             },
-            positions: Some(loader.backend.upload_weights(&positions[POSITION_OFFSET * width..], width)?),
+            positions: Some(
+                loader.backend.upload_weights(&positions[POSITION_OFFSET * width..], width)?,
+            ),
             position_bias: None,
             input_norm: loader.norm(&format!("{side}.layernorm_embedding"), 1.0)?,
             layers: (0..depth).into_par_iter().map(layer).collect::<Result<_>>()?,

@@ -14,6 +14,6 @@ pub use cpu::{Arithmetic, Cpu, has_bf16, has_fast_int8};
 pub use cuda::{Cuda, FloatType, GpuInventory};
 pub use flops::{matmul_totals, product_rate};
 pub use operations::{
-    Activation, ActivationFunction, Attention, AttentionMask, Backend, MAX_HEAD_WIDTH,
-    Norm, PooledRows, VisibleKeys,
+    Activation, ActivationFunction, Attention, AttentionMask, Backend, MAX_HEAD_WIDTH, Norm,
+    PooledRows, VisibleKeys,
 };

@@ -104,7 +104,12 @@ pub trait Backend: Send + Sync + Sized + 'static {
     /// Returns a row of unit length for each of `rows`, or of zeros where they name no row.
     fn pool(&self, states: &Self::Matrix, rows: &[PooledRows]) -> Result<Self::Matrix>;
     /// The dot product of each row of `left` with the row of `right` that `rows` gives for it.
-    fn row_dots(&self, left: &Self::Matrix, right: &Self::Matrix, rows: &[u32]) -> Result<Self::Matrix>;
+    fn row_dots(
+        &self,
+        left: &Self::Matrix,
+        right: &Self::Matrix,
+        rows: &[u32],
+    ) -> Result<Self::Matrix>;
 }
 
 /// The parameters of a layer norm or an RMS norm.

@@ -78,8 +78,9 @@ impl TokenizedText {
     /// The range of tokens that overlap the bytes `span` of the first text. The range is empty if
     /// those tokens were truncated.
     pub fn tokens_of(&self, span: &Range<usize>) -> Range<usize> {
-        let inside =
-            |bytes: &Range<u32>| (bytes.start as usize) < span.end && span.start < bytes.end as usize;
+        let inside = |bytes: &Range<u32>| {
+            (bytes.start as usize) < span.end && span.start < bytes.end as usize
+        };
         let first = self.bytes.iter().position(inside);
         first.zip(self.bytes.iter().rposition(inside)).map_or(0..0, |(first, last)| first..last + 1)
     }
@@ -98,8 +99,9 @@ impl Tokenizer {
         // Input that spells a special token, such as `</s>`, is treated as ordinary text.
         tokenizer.set_encode_special_tokens(true);
         let pieces = (0..tokenizer.get_vocab_size(true)).map(|_| OnceLock::new()).collect();
-        let [joined, word, mark] = ["a,", "a", ","]
-            .map(|text| tokenizer.encode(text, false).map(|one| one.get_ids().to_vec()).unwrap_or_default());
+        let [joined, word, mark] = ["a,", "a", ","].map(|text| {
+            tokenizer.encode(text, false).map(|one| one.get_ids().to_vec()).unwrap_or_default()
+        });
         let is_unigram = matches!(tokenizer.get_model(), ModelWrapper::Unigram(_));
         Ok(Self {
             splits_at_marks: !is_unigram && joined == [word, mark].concat(),
@@ -135,7 +137,9 @@ impl Tokenizer {
         let (bytes, splits_at_marks) = (text.as_bytes(), self.splits_at_marks);
         let is_cut = move |&at: &usize| match bytes[at] {
             b' ' => is_gap(text, at),
-            b',' | b'.' | b';' | b':' | b')' => splits_at_marks && bytes[at - 1].is_ascii_alphabetic(),
+            b',' | b'.' | b';' | b':' | b')' => {
+                splits_at_marks && bytes[at - 1].is_ascii_alphabetic()
+            }
             _ => false,
         };
         let mut start = 0;
@@ -159,9 +163,15 @@ impl Tokenizer {
             text.contains(&piece) && self.inner.get_added_vocabulary().is_special_token(&piece)
         };
         let tokens = encoding.get_ids().iter().copied();
-        if text.contains('<') && tokens.clone().filter_map(|id| self.inner.id_to_token(id)).any(is_special) {
+        if text.contains('<')
+            && tokens.clone().filter_map(|id| self.inner.id_to_token(id)).any(is_special)
+        {
             let broken = encode(&text.replace('<', "< "))?;
-            return Ok(broken.get_ids().iter().map(|&token| PlacedToken { token, start: 0, end }).collect());
+            return Ok(broken
+                .get_ids()
+                .iter()
+                .map(|&token| PlacedToken { token, start: 0, end })
+                .collect());
         }
         let placed = |(token, &(start, end)): (u32, &(usize, usize))| PlacedToken {
             token,
@@ -176,7 +186,8 @@ impl Tokenizer {
         let Some(Framing { single, pair, first_segment_end }) = &self.framing else {
             return self.frame_whole(text, second);
         };
-        let (opening, capacity) = (if second.is_some() { &pair[0] } else { &single[0] }, text.len() / 3 + 8);
+        let (opening, capacity) =
+            (if second.is_some() { &pair[0] } else { &single[0] }, text.len() / 3 + 8);
         let (mut tokens, mut bytes) = (Vec::with_capacity(capacity), Vec::with_capacity(capacity));
         tokens.extend(opening);
         bytes.resize(tokens.len(), 0..0);
@@ -261,8 +272,9 @@ impl Tokenizer {
     /// Whether a token is letters, or a bare space marker that letters may follow.
     pub fn is_word_piece(&self, token: u32) -> bool {
         self.piece(token).is_some_and(|TokenText { text, follows_space, is_letters }| {
-            *is_letters || (*follows_space || !text.is_empty())
-                && text.chars().all(|c| c.is_alphabetic() || c == '\u{fffd}')
+            *is_letters
+                || (*follows_space || !text.is_empty())
+                    && text.chars().all(|c| c.is_alphabetic() || c == '\u{fffd}')
         })
     }
 

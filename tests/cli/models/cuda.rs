@@ -91,13 +91,49 @@ fn bf16_kernels_are_within_its_rounding_in_every_thread_order() {
             let gap = ours.iter().zip(&exact).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
             // bf16 has eight bits of precision, but logits and embeddings stay in f32.
             let greatest = exact.iter().copied().map(f64::abs).fold(0.0, f64::max);
-            let allowed = if name == "read_out" || name == "gather" {
-                0.0..5e-5
-            } else {
-                1e-4..greatest / 100.0
-            };
+            let allowed =
+                if ["read_out", "gather", "pool", "row_dots"].contains(&name.as_str().unwrap()) {
+                    0.0..5e-5
+                } else {
+                    1e-4..greatest / 100.0
+                };
             assert!(ours.len() == exact.len() && allowed.contains(&gap), "{name} is off by {gap}");
         }
+    }
+}
+
+#[test]
+fn attention_on_tensor_cores_gives_a_query_the_same_bits_beside_other_queries() {
+    let cases = with_shim("forward").json("probe operations --precision bf16");
+    let [.., in_order, reversed] = &cases.as_array().unwrap()[..] else { panic!() };
+    let rows = |case: &Value| -> Vec<Vec<Value>> {
+        let width = case["case"]["queries"]["columns"].as_u64().unwrap() as usize;
+        case["output"].as_array().unwrap().chunks(width).map(Vec::from).collect()
+    };
+    assert!(rows(in_order).len() > 32 && rows(in_order)[0] != rows(reversed)[0]);
+    assert!(rows(in_order).iter().eq(rows(reversed).iter().rev()));
+}
+
+#[test]
+fn cublas_is_found_where_pip_puts_it_in_the_newest_version_that_the_driver_runs() {
+    let mut sandbox = Sandbox::new();
+    let packages = "venv/lib/python3.12/site-packages/nvidia";
+    let [twelve, thirteen] = ["cublas/lib/libcublasLt.so.12", "cu13/lib/libcublasLt.so.13"];
+    for link in
+        ["driver/libcuda.so", &format!("{packages}/{twelve}"), &format!("{packages}/{thirteen}")]
+    {
+        std::fs::create_dir_all(sandbox.path(link).parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(SHIM.join("libcuda.so"), sandbox.path(link)).unwrap();
+    }
+    for (driver, library) in [("13000", thirteen), ("12080", twelve)] {
+        sandbox.environment = vec![
+            ("LD_LIBRARY_PATH", sandbox.path("driver").display().to_string()),
+            ("VIRTUAL_ENV", sandbox.path("venv").display().to_string()),
+            ("LEXSUB_SHIM_CUDA", driver.into()),
+        ];
+        let name = library.rsplit('/').next().unwrap();
+        assert!(sandbox.attempt("doctor").stdout.contains(name), "{driver}");
+        sandbox.says("probe product 2 3 4 --device cuda", 0, "host shim");
     }
 }
 
@@ -125,9 +161,8 @@ fn a_batch_that_does_not_fit_is_split() {
         sandbox.environment.push(("LEXSUB_SHIM_MEMORY", bytes.to_string()));
         sandbox.attempt(&format!("{suggest} --json"))
     };
-    let workspace = 32 << 20;
-    assert!(run_with_memory(workspace + 100_000).stderr.contains("the GPU is out of memory"));
-    let split = run_with_memory(workspace + 280_000);
+    assert!(run_with_memory(100_000).stderr.contains("the GPU is out of memory"));
+    let split = run_with_memory(280_000);
     assert!(split.stderr.contains("shim: full"));
     assert_eq!(serde_json::from_str::<Value>(&split.stdout).unwrap(), unsplit);
 }

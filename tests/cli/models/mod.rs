@@ -8,5 +8,7 @@ mod cpu;
 mod cuda;
 #[cfg(feature = "sql")]
 mod features;
+#[cfg(target_os = "linux")]
+mod gpu_counts;
 mod hub;
 mod one_pass;

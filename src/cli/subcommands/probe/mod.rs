@@ -55,7 +55,9 @@ impl ProbeCommand {
                 placement.limits.bytes = 0;
                 let results = operation_cases(full_size).into_iter();
                 results
-                    .map(|case| Ok(json!({ "output": case.run(&placement.open()?)?, "case": case })))
+                    .map(|case| {
+                        Ok(json!({ "output": case.run(&placement.open()?)?, "case": case }))
+                    })
                     .collect::<Result<_>>()?
             }
             Self::Decode { request } => models::decode(&request, common)?,
@@ -64,7 +66,11 @@ impl ProbeCommand {
             Self::Pairs { pairs } => return pairs::print_features(&pairs, common),
             Self::Speed(speed) => speed.measure(common)?,
             Self::Product { rows, inputs, outputs } => {
-                json!(placement(common)?.open()?.product_rate([rows, inputs.get(), outputs.get()])?)
+                json!(placement(common)?.open()?.product_rate([
+                    rows,
+                    inputs.get(),
+                    outputs.get()
+                ])?)
             }
             Self::Lookups { resources, text } => speed::lookups(&resources, &text, common)?,
         })

@@ -108,7 +108,12 @@ pub fn states(text: &Path, print: bool, common: &CommonOptions) -> Result<Value>
     let lines = text.lines().map(|line| model.tokenizer.frame(line, None));
     let lines = lines.collect::<Result<Vec<_>>>()?;
     let encode = || {
-        in_passes(&lines, model.pass_rows, |line| &line.sequence, |_, sequences| Ok(vec![model.states(sequences)?]))
+        in_passes(
+            &lines,
+            model.pass_rows,
+            |line| &line.sequence,
+            |_, sequences| Ok(vec![model.states(sequences)?]),
+        )
     };
     // The first passes pay for their buffers, which a long run reuses.
     encode()?;

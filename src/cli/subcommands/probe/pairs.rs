@@ -22,7 +22,8 @@ pub fn print_features(file: &Path, common: &CommonOptions) -> Result<()> {
         let entry = lexicon.entry(&same[0].1, same[0].0);
         let relatives = entry.map(|entry| lexicon.relatives(entry)).unwrap_or_default();
         for (pos, target, candidate) in same {
-            let [target, candidate] = [target, candidate].map(|word| ContrastWord::new(word, *pos, &lexicon));
+            let [target, candidate] =
+                [target, candidate].map(|word| ContrastWord::new(word, *pos, &lexicon));
             print_json(&PairFeatures::new([&target?, &candidate?], *pos, &relatives))?;
         }
     }

@@ -144,10 +144,15 @@ fn reference(case: &OperationCase) -> Vec<f64> {
         OperationCase::Pool { states, rows: spans } => {
             let states = rows(states);
             for span in spans {
-                let kept = (span.first..span.gap_first).chain(span.gap_end.max(span.first)..span.end);
+                let kept =
+                    (span.first..span.gap_first).chain(span.gap_end.max(span.first)..span.end);
                 let column = |at: usize| {
                     let values = kept.clone().map(|row| states[row as usize][at]);
-                    if span.takes_maximum == 1 { values.fold(f64::MIN, f64::max) } else { values.sum() }
+                    if span.takes_maximum == 1 {
+                        values.fold(f64::MIN, f64::max)
+                    } else {
+                        values.sum()
+                    }
                 };
                 let pooled: Vec<_> = (0..states[0].len()).map(column).collect();
                 let length = dot(&pooled, &pooled).sqrt().max(1e-30);
@@ -156,7 +161,9 @@ fn reference(case: &OperationCase) -> Vec<f64> {
         }
         OperationCase::RowDots { left, right, rows: chosen } => {
             let (left, right) = (rows(left), rows(right));
-            output.extend(left.iter().zip(chosen).map(|(left, &row)| dot(left, &right[row as usize])));
+            output.extend(
+                left.iter().zip(chosen).map(|(left, &row)| dot(left, &right[row as usize])),
+            );
         }
     }
     output

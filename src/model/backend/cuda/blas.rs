@@ -133,11 +133,21 @@ impl GpuLinear {
         let preference = Owned::new(create, library.destroy_preference)?;
         // SAFETY: the library copies exactly the given size, and rejects one that is wrong.
         let set = |attribute, value: &[u8]| unsafe {
-            check((library.set_descriptor)(descriptor.0, attribute, value.as_ptr().cast(), value.len()))
+            check((library.set_descriptor)(
+                descriptor.0,
+                attribute,
+                value.as_ptr().cast(),
+                value.len(),
+            ))
         };
         // SAFETY: as above.
         let prefer = |attribute, value: &[u8]| unsafe {
-            check((library.set_preference)(preference.0, attribute, value.as_ptr().cast(), value.len()))
+            check((library.set_preference)(
+                preference.0,
+                attribute,
+                value.as_ptr().cast(),
+                value.len(),
+            ))
         };
         set(Attribute::CUBLASLT_MATMUL_DESC_TRANSA, &TRANSPOSE.to_ne_bytes())?;
         if let Some(bias) = &bias {
@@ -145,9 +155,18 @@ impl GpuLinear {
             set(Attribute::CUBLASLT_MATMUL_DESC_EPILOGUE, &epilogue.to_ne_bytes())?;
             set(Attribute::CUBLASLT_MATMUL_DESC_BIAS_POINTER, &bias.buffer.address.to_ne_bytes())?;
         }
-        prefer(Preference::CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &MAX_WORKSPACE_BYTES.to_ne_bytes())?;
-        prefer(Preference::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, &ROW_ALIGNMENT.to_ne_bytes())?;
-        prefer(Preference::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, &ROW_ALIGNMENT.to_ne_bytes())?;
+        prefer(
+            Preference::CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
+            &MAX_WORKSPACE_BYTES.to_ne_bytes(),
+        )?;
+        prefer(
+            Preference::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES,
+            &ROW_ALIGNMENT.to_ne_bytes(),
+        )?;
+        prefer(
+            Preference::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES,
+            &ROW_ALIGNMENT.to_ne_bytes(),
+        )?;
         prefer(Preference::CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, &0u32.to_ne_bytes())?;
 
         let weights_layout = blas.layout(weights.shape(), weights.float_type)?;

@@ -82,11 +82,12 @@ impl GpuContext {
         self.bind()?;
         // SAFETY: the string ends in NUL.
         let module = unsafe { cuda::module::load_data(c_string(ptx)?.as_ptr().cast()) };
-        let (module, mut kernels) = (module.map_err(&failed)?, [CudaKernel(std::ptr::null_mut()); N]);
+        let (module, mut kernels) =
+            (module.map_err(&failed)?, [CudaKernel(std::ptr::null_mut()); N]);
         for (kernel, name) in kernels.iter_mut().zip(names) {
             // SAFETY: the module is the one just loaded.
-            kernel.0 = unsafe { cuda::module::get_function(module, c_string(name)?) }
-                .map_err(&failed)?;
+            kernel.0 =
+                unsafe { cuda::module::get_function(module, c_string(name)?) }.map_err(&failed)?;
         }
         Ok(kernels)
     }

@@ -52,7 +52,8 @@ impl SharedGpu {
     pub fn streams(&self, arena_bytes: usize) -> Arc<Streams> {
         let mut current = lock(&self.streams);
         current.upgrade().unwrap_or_else(|| {
-            let new = Arc::new(Streams { context: self.context, arena_bytes, all: Mutex::default() });
+            let new =
+                Arc::new(Streams { context: self.context, arena_bytes, all: Mutex::default() });
             *current = Arc::downgrade(&new);
             new
         })

@@ -140,8 +140,17 @@ impl Stream {
     }
 
     /// Copies the first `bytes` bytes of `from` into `to`, at byte `offset`.
-    pub fn copy(&self, to: &GpuBuffer, offset: usize, from: &GpuBuffer, bytes: usize) -> Result<()> {
-        assert!(offset + bytes <= to.bytes && bytes <= from.bytes, "a device copy is out of bounds");
+    pub fn copy(
+        &self,
+        to: &GpuBuffer,
+        offset: usize,
+        from: &GpuBuffer,
+        bytes: usize,
+    ) -> Result<()> {
+        assert!(
+            offset + bytes <= to.bytes && bytes <= from.bytes,
+            "a device copy is out of bounds"
+        );
         if bytes == 0 {
             return Ok(());
         }
