@@ -58,6 +58,8 @@ class Bundle:
     def method_flags(self, method: str) -> list[str]:
         models = SCORERS[method].items()
         flags = [f"--set={scorer}.model={self.model_folder(name)}" for scorer, name in models]
+        # A seeded paraphraser may never end a word, and would then propose next to nothing.
+        flags += ["--set=paraphraser.finish_words=false"] * (method == "parals-star")
         return [f"--method={method}", *flags]
 
     @cached_property

@@ -45,7 +45,8 @@ fn count(sandbox: &Sandbox, command: &str) -> DriverCounts {
 /// The counts of a probe of so many slots, each with its own text and three candidates.
 fn count_slots(kind: &str, settings: &Value, slots: usize) -> DriverCounts {
     let slot = |number| {
-        let (before, candidates) = (format!("{number} men eat "), ["large", "small", "red"]);
+        let (before, candidates) =
+            (format!("{number} men eat "), ["enormously large", "quite small", "red"]);
         json!({ "before": before, "target": "big", "after": " apples.", "candidates": candidates })
     };
     let (sandbox, slots) = (counting_sandbox(), Vec::from_iter((0..slots).map(slot)));
@@ -77,8 +78,8 @@ fn no_method_allocates_after_its_first_batch() {
     let parals = "--method parals-star --model tiny-bart --set bartscore.model=tiny-bart";
     for method in [&sandbox.tiny_fused("tiny-t5"), sandbox.tiny_one_pass(), parals] {
         // A long sentence fills a batch with few targets.
-        let line = |number| format!("{number} men eat [big] apples{}\n", ", 1".repeat(150));
-        let [short, long] = [1, 150].map(|lines| {
+        let line = |number| format!("{number} men eat [big] apples{}\n", ", 1".repeat(60));
+        let [short, long] = [1, 250].map(|lines| {
             sandbox.write("text.txt", (0..lines).map(line).collect::<String>());
             count(&sandbox, &format!("probe speed text.txt {method}"))
         });

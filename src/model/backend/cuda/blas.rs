@@ -38,14 +38,14 @@ fn check(status: u32) -> Result<()> {
 }
 
 /// An object of the library's, which is destroyed on drop.
-struct Owned<T>(*mut T, unsafe extern "C" fn(*mut T) -> u32);
+struct BlasObject<T>(*mut T, unsafe extern "C" fn(*mut T) -> u32);
 
 // SAFETY: the library's descriptors are plain data, which a product only reads.
-unsafe impl<T> Send for Owned<T> {}
+unsafe impl<T> Send for BlasObject<T> {}
 // SAFETY: as above.
-unsafe impl<T> Sync for Owned<T> {}
+unsafe impl<T> Sync for BlasObject<T> {}
 
-impl<T> Owned<T> {
+impl<T> BlasObject<T> {
     fn new(
         create: impl FnOnce(*mut *mut T) -> u32,
         destroy: unsafe extern "C" fn(*mut T) -> u32,
@@ -55,14 +55,14 @@ impl<T> Owned<T> {
     }
 }
 
-impl<T> Drop for Owned<T> {
+impl<T> Drop for BlasObject<T> {
     fn drop(&mut self) {
         // SAFETY: the object is ours, and a queued product does not refer to it.
         unsafe { self.1(self.0) };
     }
 }
 
-type Layout = Owned<sys::cublasLtMatrixLayoutOpaque_t>;
+type Layout = BlasObject<sys::cublasLtMatrixLayoutOpaque_t>;
 
 /// The library, with its handle for one GPU.
 pub struct Blas {
@@ -96,7 +96,7 @@ impl Blas {
         let (create, stride) = (self.library.create_layout, columns as i64);
         // SAFETY: this writes one pointer.
         let create = |out| unsafe { create(out, kind, columns as u64, rows as u64, stride) };
-        Owned::new(create, self.library.destroy_layout)
+        BlasObject::new(create, self.library.destroy_layout)
     }
 }
 
@@ -107,7 +107,7 @@ pub struct GpuLinear {
     /// `descriptor` holds its address.
     _bias: Option<GpuMatrix>,
     pub output_type: FloatType,
-    descriptor: Owned<sys::cublasLtMatmulDescOpaque_t>,
+    descriptor: BlasObject<sys::cublasLtMatmulDescOpaque_t>,
     weights_layout: Layout,
     algorithm: sys::cublasLtMatmulAlgo_t,
     workspace_bytes: usize,
@@ -127,10 +127,10 @@ impl GpuLinear {
         let compute = sys::cublasComputeType_t::CUBLAS_COMPUTE_32F;
         // SAFETY: this writes one pointer.
         let create = |out| unsafe { (library.create_descriptor)(out, compute, F32) };
-        let descriptor = Owned::new(create, library.destroy_descriptor)?;
+        let descriptor = BlasObject::new(create, library.destroy_descriptor)?;
         // SAFETY: as above.
         let create = |out| unsafe { (library.create_preference)(out) };
-        let preference = Owned::new(create, library.destroy_preference)?;
+        let preference = BlasObject::new(create, library.destroy_preference)?;
         // SAFETY: the library copies exactly the given size, and rejects one that is wrong.
         let set = |attribute, value: &[u8]| unsafe {
             check((library.set_descriptor)(
