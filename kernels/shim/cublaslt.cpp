@@ -1,6 +1,10 @@
 // Stands in for libcublasLt in tests that have no GPU. It computes from the descriptors alone,
 // column-major as the real library does, so a wrong layout, transpose or leading dimension gives an
 // error or a wrong product.
+//
+// With LEXSUB_SHIM_EXACT_ALGORITHMS, an algorithm takes only the shape for which it was chosen.
+#include <cstdlib>
+
 #include "device.h"
 
 #include "../numbers.cuh"
@@ -119,11 +123,12 @@ Status cublasLtMatmulDescSetAttribute(Product* product, int attribute, const voi
     }
 }
 
-Status cublasLtMatmulAlgoGetHeuristic(void*, void*, void*, void*, void*, void*, const Preference* preference,
-                                      int, Heuristic* results, int* found) {
+Status cublasLtMatmulAlgoGetHeuristic(void*, void*, void*, const Layout* b, void*, void*,
+                                      const Preference* preference, int, Heuristic* results, int* found) {
     // The real library might split the sums, and then add their parts in bf16.
     if (preference->reduction_schemes != 0) return NOT_SUPPORTED;
     *results = Heuristic();
+    results->algorithm[0] = b->columns;
     *found = 1;
     return SUCCESS;
 }
@@ -131,7 +136,9 @@ Status cublasLtMatmulAlgoGetHeuristic(void*, void*, void*, void*, void*, void*, 
 Status cublasLtMatmul(void*, const Product* product, const float* alpha, const void* a_data,
                       const Layout* a_layout, const void* b_data, const Layout* b_layout,
                       const float* beta, const void* c, const Layout* c_layout, void* d,
-                      const Layout* d_layout, const void*, void* workspace, size_t workspace_bytes, void*) {
+                      const Layout* d_layout, const uint64_t* algorithm, void* workspace,
+                      size_t workspace_bytes, void*) {
+    if (getenv("LEXSUB_SHIM_EXACT_ALGORITHMS") && *algorithm != b_layout->columns) return NOT_SUPPORTED;
     const Operand a = {a_data, *a_layout, product->transpose_a != 0};
     const Operand b = {b_data, *b_layout, product->transpose_b != 0};
     const bool biased = product->epilogue == EPILOGUE_BIAS;

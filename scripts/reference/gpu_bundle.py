@@ -14,6 +14,7 @@ from transformers import AutoModelForMaskedLM, AutoModelForSeq2SeqLM
 from reference_paraphraser import seed_model
 
 FOLDER = Path(__file__).resolve().parent
+COMMAND_SECONDS = 150
 DECODERS = ("flan-t5-base", "bart-base")
 # The seeded model that stands in for each scorer's own.
 SCORERS = {
@@ -38,7 +39,9 @@ class Bundle:
         self.binary.chmod(0o755)
 
     def command(self, *flags: str, device: str | None = None) -> list[str]:
-        return [str(self.binary), "--quiet", f"--device={device or self.device}", *flags]
+        """A GPU's time is scarce, so there a command that hangs is stopped."""
+        limit = ["timeout", str(COMMAND_SECONDS)] if self.on_gpu else []
+        return [*limit, str(self.binary), "--quiet", f"--device={device or self.device}", *flags]
 
     def model(self, name: str) -> Any:
         """The model in PyTorch. Its first use makes its weights."""
@@ -47,8 +50,8 @@ class Bundle:
                 FOLDER / "models" / name, self.scratch / name, dirs_exist_ok=True
             )
             kind = AutoModelForSeq2SeqLM if name in DECODERS else AutoModelForMaskedLM
-            with torch.device(self.device):
-                self.seeded[name] = seed_model(folder, kind)
+            # Seeding on the CPU gives the weights that a trial with --cpu has.
+            self.seeded[name] = seed_model(folder, kind).to(self.device)
         return self.seeded[name]
 
     def model_folder(self, name: str) -> Path:

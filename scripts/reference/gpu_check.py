@@ -21,7 +21,7 @@ from gpu_bundle import DECODERS, SCORERS, Bundle, Outcome, offer_pytorchs_cublas
 from gpu_sanitizer import TOOLS, sanitize, sanitize_decoder
 from gpu_speed import SpeedBenchmark
 
-PARTS = ("operations", "models", "repeats", "sanitizer", "generation", *SCORERS)
+PARTS = ("operations", "models", "repeats", "generation", *SCORERS, "sanitizer")
 Check = tuple[str, Callable[[], Outcome]]
 
 

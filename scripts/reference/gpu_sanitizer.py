@@ -9,7 +9,9 @@ from gpu_bundle import Bundle, Outcome
 from reference_paraphraser import SLOTS
 
 TOOLS = ("memcheck", "racecheck", "synccheck", "initcheck")
-SECONDS = 40
+SECONDS = 25
+# The exit status of `timeout` when it stops a command.
+TIMED_OUT = 124
 
 
 def sanitize(bundle: Bundle, tool: str, *arguments: str) -> Outcome:
@@ -18,11 +20,10 @@ def sanitize(bundle: Bundle, tool: str, *arguments: str) -> Outcome:
     )
     if not bundle.on_gpu or sanitizer is None:
         return None, "it needs a GPU and compute-sanitizer"
-    command = [sanitizer, f"--tool={tool}", "--error-exitcode=9"]
-    command += bundle.command("probe", *arguments)
-    try:
-        done = subprocess.run(command, capture_output=True, text=True, timeout=SECONDS, check=False)
-    except subprocess.TimeoutExpired:
+    command = ["timeout", str(SECONDS), sanitizer, f"--tool={tool}", "--error-exitcode=9"]
+    command += [str(bundle.binary), "--quiet", "--device=cuda", "probe", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode == TIMED_OUT:
         return None, f"it did not finish in {SECONDS} s"
     if "Device not supported" in done.stdout + done.stderr:
         return None, "this machine refuses it"

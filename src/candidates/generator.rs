@@ -34,6 +34,8 @@ const CACHED_CANDIDATES: usize = 1 << 16;
 /// A source's list after filtering and inflection. Each entry has the key by which equal words are
 /// matched across lists.
 type FilteredList = (SourceId, Vec<(Word, RawCandidate)>);
+/// A target's lemma and lookup form, with what its place calls for.
+type TargetKey = (Word, Word, Pos, Inflection);
 
 pub struct CandidateGenerator<'a> {
     settings: &'a CandidateSettings,
@@ -42,8 +44,8 @@ pub struct CandidateGenerator<'a> {
     contrasts: ContrastCache<'a>,
     pub wordnet: CachedWordnet<'a>,
     thesaurus: Option<&'a Thesaurus>,
-    /// By lemma and form, the filter and the lists that do not depend on the sentence.
-    lists: Cache<(Word, Word, Pos, Inflection), (CandidateFilter<'a>, Vec<FilteredList>)>,
+    /// For each target word, the filter and the lists that do not depend on the sentence.
+    lists: Cache<TargetKey, (CandidateFilter<'a>, Vec<FilteredList>)>,
     words: FrequentCache<(RawCandidate, (Pos, Inflection)), CandidateWord<'a>>,
 }
 

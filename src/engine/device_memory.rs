@@ -1,5 +1,5 @@
-//! Keeps batches within the device's memory. One that does not fit is halved, and so are all later
-//! ones of its size.
+//! Keeps batches within the device's memory. One that does not fit even alone is halved, and so are
+//! all later ones of its size.
 
 use std::ops::Range;
 use std::sync::{PoisonError, RwLock};
@@ -31,15 +31,14 @@ impl DeviceMemory {
             drop(shared);
             if matches!(outcome, Err(Error::OutOfDeviceMemory)) {
                 let mut most = self.0.write().unwrap_or_else(PoisonError::into_inner);
-                loop {
-                    // Another batch may have lowered the limit while this one waited.
-                    count = count.div_ceil(2).min(*most);
+                // The other batches may have been the cause, or may have lowered the limit meanwhile.
+                count = count.min(*most);
+                outcome = run(start..start + count);
+                while count > 1 && matches!(outcome, Err(Error::OutOfDeviceMemory)) {
+                    count = count.div_ceil(2);
+                    *most = count;
                     outcome = run(start..start + count);
-                    if count == 1 || !matches!(outcome, Err(Error::OutOfDeviceMemory)) {
-                        break;
-                    }
                 }
-                *most = count;
             }
             results.extend(outcome?);
             start += count;
@@ -62,8 +61,19 @@ mod tests {
             if part.len() > 3 { Err(Error::OutOfDeviceMemory) } else { Ok(part.collect()) }
         };
         assert_eq!(memory.run_within(10, &run).unwrap(), Vec::from_iter(0..10));
-        assert_eq!(tried.take(), [10, 5, 3, 3, 3, 1]);
+        assert_eq!(tried.take(), [10, 10, 5, 3, 3, 3, 1]);
         assert_eq!(memory.run_within(7, &run).unwrap(), Vec::from_iter(0..7));
         assert_eq!(tried.take(), [3, 3, 1]);
+    }
+
+    #[test]
+    fn a_batch_that_fits_alone_lowers_no_limit() {
+        let (memory, tried) = (DeviceMemory::default(), RefCell::new(Vec::new()));
+        let run = |part: Range<usize>| {
+            tried.borrow_mut().push(part.len());
+            if tried.borrow().len() == 1 { Err(Error::OutOfDeviceMemory) } else { Ok(vec![()]) }
+        };
+        assert!(memory.run_within(3, &run).is_ok() && memory.run_within(100, &run).is_ok());
+        assert_eq!(tried.take(), [3, 3, 100]);
     }
 }

@@ -131,7 +131,7 @@ impl BatchLimits {
         let at_once = (usable / (least * row_bytes)).clamp(1, threads);
         let bytes = (usable / at_once).min(most * row_bytes);
         let rows = (bytes / row_bytes).max(least);
-        Self { at_once, rows, pass_rows: (rows / 2).max(least), bytes }
+        Self { at_once, rows, pass_rows: (rows / 3).max(least), bytes }
     }
 }
 

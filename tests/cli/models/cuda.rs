@@ -74,6 +74,17 @@ fn one_pass_agrees_with_the_training_code_and_transformers() {
 }
 
 #[test]
+fn a_layer_whose_algorithm_refuses_a_batch_takes_another_and_says_so() {
+    let mut sandbox = with_shim("forward");
+    sandbox.environment.push(("LEXSUB_SHIM_EXACT_ALGORITHMS", "1".into()));
+    sandbox.says(
+        "probe product 2 3 4",
+        0,
+        "another algorithm for 2 rows of 3 inputs and 4 outputs",
+    );
+}
+
+#[test]
 fn auto_takes_a_usable_gpu() {
     with_shim("forward").says("probe product 1 1 1", 0, "Device: cuda:0 (host shim)");
 }

@@ -35,8 +35,7 @@ impl Arena {
         let divisor = if self.slabs.is_empty() { 1 } else { LATER_SLAB_RATIO };
         let ample = bytes.max(self.first_slab_bytes / divisor);
         let (allocation, size) = match self.context.allocate(ample) {
-            Err(Error::OutOfDeviceMemory) => {
-                self.shrink();
+            Err(Error::OutOfDeviceMemory) if bytes < ample => {
                 (self.context.allocate(bytes)?, bytes)
             }
             allocation => (allocation?, ample),

@@ -71,7 +71,7 @@ impl Cuda {
     }
 
     /// Calls `allocate` again if memory is short, after taking back what idle threads hold.
-    fn with_memory<T>(&self, allocate: impl Fn() -> Result<T>) -> Result<T> {
+    fn with_memory<T>(&self, mut allocate: impl FnMut() -> Result<T>) -> Result<T> {
         match allocate() {
             Err(Error::OutOfDeviceMemory) => {
                 self.streams.shrink();
@@ -248,8 +248,8 @@ impl Backend for Cuda {
 
     fn linear(&self, input: &GpuMatrix, layer: &GpuLinear) -> Result<GpuMatrix> {
         convert!(self, input, self.working_type);
-        let mut output = self.new_matrix([input.rows, layer.outputs()], layer.output_type)?;
-        layer.apply(&self.streams.own()?, input, &mut output).map(|()| output)
+        let mut output = self.new_matrix([input.rows, layer.outputs()], layer.output_type())?;
+        self.with_memory(|| layer.apply(&self.streams.own()?, input, &mut output)).map(|()| output)
     }
 
     fn append_linear(
@@ -263,8 +263,8 @@ impl Backend for Cuda {
             return self.append(matrix, &self.linear(input, layer)?);
         }
         convert!(self, input, self.working_type);
-        self.grow(matrix, input.rows, layer.output_type)?;
-        layer.apply(&self.streams.own()?, input, matrix)
+        self.grow(matrix, input.rows, layer.output_type())?;
+        self.with_memory(|| layer.apply(&self.streams.own()?, input, matrix))
     }
 
     fn add_norm(

@@ -5,7 +5,7 @@
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use cudarc::cublaslt::sys::{
     self, cublasLtMatmulDescAttributes_t as Attribute,
@@ -13,7 +13,7 @@ use cudarc::cublaslt::sys::{
 };
 
 use super::blas_library::BlasLibrary;
-use super::driver::GpuContext;
+use super::driver::{DeviceAddress, GpuContext};
 use super::matrix::{FloatType, GpuMatrix};
 use super::stream::Stream;
 use crate::error::{Error, Result};
@@ -102,15 +102,21 @@ impl Blas {
 
 /// A layer that computes `input · weightsᵀ + bias`.
 pub struct GpuLinear {
+    product: Product,
+    /// The product's descriptor holds its address.
+    _bias: Option<GpuMatrix>,
+    algorithm: Algorithm,
+}
+
+type Algorithm = sys::cublasLtMatmulHeuristicResult_t;
+
+/// What is the same in every product of one layer.
+struct Product {
     blas: &'static Blas,
     weights: GpuMatrix,
-    /// `descriptor` holds its address.
-    _bias: Option<GpuMatrix>,
-    pub output_type: FloatType,
-    descriptor: BlasObject<sys::cublasLtMatmulDescOpaque_t>,
     weights_layout: Layout,
-    algorithm: sys::cublasLtMatmulAlgo_t,
-    workspace_bytes: usize,
+    output_type: FloatType,
+    descriptor: BlasObject<sys::cublasLtMatmulDescOpaque_t>,
 }
 
 impl GpuLinear {
@@ -121,33 +127,17 @@ impl GpuLinear {
         bias: Option<GpuMatrix>,
         output_type: FloatType,
     ) -> Result<Self> {
-        let (library, [outputs, inputs]) = (blas.library, weights.shape());
-        let fits = |bias: &GpuMatrix| (bias.columns, bias.float_type) == (outputs, output_type);
+        let fits =
+            |bias: &GpuMatrix| (bias.columns, bias.float_type) == (weights.rows, output_type);
         assert!(bias.as_ref().is_none_or(fits), "a bias does not fit its layer");
-        let compute = sys::cublasComputeType_t::CUBLAS_COMPUTE_32F;
+        let (library, compute) = (blas.library, sys::cublasComputeType_t::CUBLAS_COMPUTE_32F);
         // SAFETY: this writes one pointer.
         let create = |out| unsafe { (library.create_descriptor)(out, compute, F32) };
         let descriptor = BlasObject::new(create, library.destroy_descriptor)?;
-        // SAFETY: as above.
-        let create = |out| unsafe { (library.create_preference)(out) };
-        let preference = BlasObject::new(create, library.destroy_preference)?;
-        // SAFETY: the library copies exactly the given size, and rejects one that is wrong.
-        let set = |attribute, value: &[u8]| unsafe {
-            check((library.set_descriptor)(
-                descriptor.0,
-                attribute,
-                value.as_ptr().cast(),
-                value.len(),
-            ))
-        };
-        // SAFETY: as above.
-        let prefer = |attribute, value: &[u8]| unsafe {
-            check((library.set_preference)(
-                preference.0,
-                attribute,
-                value.as_ptr().cast(),
-                value.len(),
-            ))
+        let set = |attribute, value: &[u8]| {
+            let (start, bytes) = (value.as_ptr().cast(), value.len());
+            // SAFETY: the library copies exactly the given size, and rejects one that is wrong.
+            check(unsafe { (library.set_descriptor)(descriptor.0, attribute, start, bytes) })
         };
         set(Attribute::CUBLASLT_MATMUL_DESC_TRANSA, &TRANSPOSE.to_ne_bytes())?;
         if let Some(bias) = &bias {
@@ -155,59 +145,17 @@ impl GpuLinear {
             set(Attribute::CUBLASLT_MATMUL_DESC_EPILOGUE, &epilogue.to_ne_bytes())?;
             set(Attribute::CUBLASLT_MATMUL_DESC_BIAS_POINTER, &bias.buffer.address.to_ne_bytes())?;
         }
-        prefer(
-            Preference::CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
-            &MAX_WORKSPACE_BYTES.to_ne_bytes(),
-        )?;
-        prefer(
-            Preference::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES,
-            &ROW_ALIGNMENT.to_ne_bytes(),
-        )?;
-        prefer(
-            Preference::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES,
-            &ROW_ALIGNMENT.to_ne_bytes(),
-        )?;
-        prefer(Preference::CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, &0u32.to_ne_bytes())?;
-
         let weights_layout = blas.layout(weights.shape(), weights.float_type)?;
-        let input = blas.layout([TYPICAL_ROWS, inputs], weights.float_type)?;
-        let output = blas.layout([TYPICAL_ROWS, outputs], output_type)?;
-        // SAFETY: all zeros are a valid result, and the library writes at most the one asked for.
-        let (status, best, found) = unsafe {
-            let (mut best, mut found) = (std::mem::zeroed(), 0);
-            let status = (library.choose_algorithm)(
-                blas.handle,
-                descriptor.0,
-                weights_layout.0,
-                input.0,
-                output.0,
-                output.0,
-                preference.0,
-                1,
-                &raw mut best,
-                &raw mut found,
-            );
-            (status, best, found)
-        };
-        check(status)?;
-        if found == 0 {
-            let reason = format!("cuBLASLt has no algorithm for a layer of {outputs} by {inputs}");
-            return Err(Error::Device(reason));
-        }
-        Ok(Self {
-            blas,
-            weights,
-            _bias: bias,
-            output_type,
-            descriptor,
-            weights_layout,
-            algorithm: best.algo,
-            workspace_bytes: best.workspaceSize,
-        })
+        let product = Product { blas, weights, weights_layout, output_type, descriptor };
+        Ok(Self { algorithm: product.choose_algorithm(TYPICAL_ROWS)?, product, _bias: bias })
     }
 
     pub fn outputs(&self) -> usize {
-        self.weights.rows
+        self.product.weights.rows
+    }
+
+    pub fn output_type(&self) -> FloatType {
+        self.product.output_type
     }
 
     /// Writes the layer's output for `input` over the last rows of `output`.
@@ -217,39 +165,117 @@ impl GpuLinear {
         input: &GpuMatrix,
         output: &mut GpuMatrix,
     ) -> Result<()> {
-        let (weights, shape) = (&self.weights, [input.rows, self.outputs()]);
+        let (product, weights) = (&self.product, &self.product.weights);
         let fits = (input.columns, input.float_type) == (weights.columns, weights.float_type)
-            && (output.columns, output.float_type) == (self.outputs(), self.output_type)
+            && (output.columns, output.float_type) == (self.outputs(), self.output_type())
             && input.rows <= output.rows;
         assert!(fits, "a product's operands do not fit each other");
         let written = input.rows * output.row_bytes();
-        flops::record(shape, input.columns, input.bytes() + weights.bytes() + written);
+        let bytes = input.bytes() + weights.bytes() + written;
+        flops::record([input.rows, self.outputs()], input.columns, bytes);
         if input.rows == 0 {
             return Ok(());
         }
-        let input_layout = self.blas.layout(input.shape(), input.float_type)?;
-        let output_layout = self.blas.layout(shape, output.float_type)?;
-        let workspace = stream.buffer(self.workspace_bytes)?;
-        let to = (output.buffer.address + (output.bytes() - written) as u64) as *mut c_void;
-        let (one, zero) = (1f32, 0f32);
-        // SAFETY: the buffers were checked against the layouts, and the scalars are read at once.
+        let to = output.buffer.address + (output.bytes() - written) as u64;
+        // SAFETY: the operands were just checked.
+        let multiply =
+            |algorithm: &Algorithm| unsafe { product.multiply(stream, algorithm, input, to) };
+        match multiply(&self.algorithm) {
+            // NVIDIA does not promise that an algorithm takes every number of rows.
+            Err(Error::Device(_)) => {
+                static WARNED: Once = Once::new();
+                let shape = product.describe(input.rows);
+                WARNED.call_once(|| {
+                    log::warn!("cuBLASLt needs another algorithm for {shape}, so results may vary with the batch")
+                });
+                multiply(&product.choose_algorithm(input.rows)?)
+            }
+            outcome => outcome,
+        }
+    }
+}
+
+impl Product {
+    fn describe(&self, rows: usize) -> String {
+        let [outputs, inputs] = self.weights.shape();
+        format!("{rows} rows of {inputs} inputs and {outputs} outputs")
+    }
+
+    /// The layouts of the input and of the output.
+    fn layouts(&self, rows: usize) -> Result<[Layout; 2]> {
+        Ok([
+            self.blas.layout([rows, self.weights.columns], self.weights.float_type)?,
+            self.blas.layout([rows, self.weights.rows], self.output_type)?,
+        ])
+    }
+
+    fn choose_algorithm(&self, rows: usize) -> Result<Algorithm> {
+        let library = self.blas.library;
+        // SAFETY: this writes one pointer.
+        let create = |out| unsafe { (library.create_preference)(out) };
+        let preference = BlasObject::new(create, library.destroy_preference)?;
+        let prefer = |attribute, value: &[u8]| {
+            let (start, bytes) = (value.as_ptr().cast(), value.len());
+            // SAFETY: the library copies exactly the given size, and rejects one that is wrong.
+            check(unsafe { (library.set_preference)(preference.0, attribute, start, bytes) })
+        };
+        let (workspace, alignment) =
+            (MAX_WORKSPACE_BYTES.to_ne_bytes(), ROW_ALIGNMENT.to_ne_bytes());
+        prefer(Preference::CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &workspace)?;
+        prefer(Preference::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, &alignment)?;
+        prefer(Preference::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, &alignment)?;
+        prefer(Preference::CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, &0u32.to_ne_bytes())?;
+        let ([input, output], mut found) = (self.layouts(rows)?, 0);
+        // SAFETY: all zeros are a valid result, and the library writes at most the one asked for.
+        let best = unsafe {
+            let mut best = std::mem::zeroed();
+            check((library.choose_algorithm)(
+                self.blas.handle,
+                self.descriptor.0,
+                self.weights_layout.0,
+                input.0,
+                output.0,
+                output.0,
+                preference.0,
+                1,
+                &raw mut best,
+                &raw mut found,
+            ))
+            .map(|()| best)
+        };
+        let reason = || format!("cuBLASLt has no algorithm for {}", self.describe(rows));
+        best.ok().filter(|_| found > 0).ok_or_else(|| Error::Device(reason()))
+    }
+
+    /// # Safety
+    /// `input` must fit the weights, and `output` must have room for the result.
+    unsafe fn multiply(
+        &self,
+        stream: &Arc<Stream>,
+        algorithm: &Algorithm,
+        input: &GpuMatrix,
+        output: DeviceAddress,
+    ) -> Result<()> {
+        let [input_layout, output_layout] = self.layouts(input.rows)?;
+        let (workspace, one, zero) = (stream.buffer(algorithm.workspaceSize)?, 1f32, 0f32);
+        // SAFETY: the caller vouches for the buffers, and the scalars are read at once.
         check(unsafe {
             (self.blas.library.multiply)(
                 self.blas.handle,
                 self.descriptor.0,
                 (&raw const one).cast(),
-                weights.buffer.address as *const c_void,
+                self.weights.buffer.address as *const c_void,
                 self.weights_layout.0,
                 input.buffer.address as *const c_void,
                 input_layout.0,
                 (&raw const zero).cast(),
-                to,
+                output as *const c_void,
                 output_layout.0,
-                to,
+                output as *mut c_void,
                 output_layout.0,
-                &raw const self.algorithm,
+                &raw const algorithm.algo,
                 workspace.address as *mut c_void,
-                self.workspace_bytes,
+                workspace.bytes,
                 stream.handle.cast(),
             )
         })
