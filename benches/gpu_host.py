@@ -17,7 +17,7 @@ from support.measure import measure
 DRIVER = Path(__file__).resolve().parent / "support/counting_driver.cpp"
 BART = ["--model=facebook/bart-base", "--set=bartscore.model=facebook/bart-base"]
 # The paragraphs of the short text, which fill a batch, and of the long one.
-SHORT, LONG = 100, 1000
+SHORT, LONG = 100, 600
 
 
 class GpuHost(Bench):

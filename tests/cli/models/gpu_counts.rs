@@ -44,9 +44,10 @@ fn count(sandbox: &Sandbox, command: &str) -> DriverCounts {
 
 /// The counts of a probe of so many slots, each with its own text and three candidates.
 fn count_slots(kind: &str, settings: &Value, slots: usize) -> DriverCounts {
-    let slot = |number| {
-        let (before, candidates) =
-            (format!("{number} men eat "), ["enormously large", "quite small", "red"]);
+    let slot = |number: usize| {
+        // The tiny tokenizers do not know every digit.
+        let before = format!("{number:b} men eat ").replace('0', "a").replace('1', "e");
+        let candidates = ["enormously large", "quite small", "red"];
         json!({ "before": before, "target": "big", "after": " apples.", "candidates": candidates })
     };
     let (sandbox, slots) = (counting_sandbox(), Vec::from_iter((0..slots).map(slot)));
@@ -68,7 +69,8 @@ fn decoding_waits_once_to_propose_and_once_to_score_however_many_rows_it_project
     let settings = json!({ "model": fixture("tiny-bart"), "finish_words": false });
     let [none, few, many] = [0, 1, 250].map(|slots| count_slots("decode", &settings, slots));
     assert!(many.launches > few.launches, "the logits were meant to take several chunks");
-    assert_eq!([few.waits, many.waits], [none.waits + 2; 2]);
+    // The third is for closing the worker's stream.
+    assert_eq!([few.waits, many.waits], [none.waits + 3; 2]);
 }
 
 #[test]
