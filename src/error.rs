@@ -1,5 +1,6 @@
 //! The crate's error type. Every variant is a failure, and its message names the file, setting or
-//! device at fault. The command line exits with 2 for [`Error::Usage`], and with 1 for the others.
+//! device at fault. The command line exits with 2 for [`Error::Usage`], with 3 for
+//! [`Error::SetAside`], and with 1 for the others.
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -43,6 +44,12 @@ pub enum Error {
         "the GPU is out of memory; free some, choose another with --device, or use --device cpu"
     )]
     OutOfDeviceMemory,
+    /// A file in `_work` that did not match its checksum, and has been removed.
+    #[error("{}: damaged, and so removed; the same command makes it again", .0.display())]
+    DamagedTask(PathBuf),
+    /// A run that was published without some of its input.
+    #[error("{0} of the input files could not be read; the rest is published")]
+    SetAside(usize),
     /// A bug in lexsub.
     #[error("internal error, please report it: {0}")]
     Internal(String),

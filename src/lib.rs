@@ -13,6 +13,9 @@
 
 // `docs/architecture.md` is the guide to this source. A module imports only those below it here.
 
+#[cfg(feature = "python")]
+mod python;
+
 mod api;
 mod cli;
 
@@ -22,6 +25,10 @@ mod eval;
 #[cfg(feature = "sql")]
 mod query;
 mod report;
+
+mod rewrite;
+mod senses;
+mod synonyms;
 
 mod commands;
 

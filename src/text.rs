@@ -63,6 +63,7 @@ pub struct Token {
     /// The token's bytes in the sentence's text. The words of a CoNLL-U contraction that do not
     /// spell it ("du" = "de" + "le") share the contraction's span.
     pub span: Range<usize>,
+    pub in_record: RecordSpan,
     pub form: Word,
     pub lemma: Word,
     /// The universal part-of-speech tag.
@@ -73,6 +74,46 @@ pub struct Token {
     pub head: u32,
     /// The dependency relation to the head.
     pub deprel: Word,
+}
+
+/// A stretch of a record's text as it was given. A record has at most 16 MiB.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct RecordSpan {
+    /// The start and the exclusive end, in UTF-8 bytes and in code points.
+    pub bytes: [u32; 2],
+    pub chars: [u32; 2],
+}
+
+impl RecordSpan {
+    pub fn byte_range(self) -> Range<usize> {
+        self.bytes[0] as usize..self.bytes[1] as usize
+    }
+}
+
+/// Converts a text's byte offsets to code points. It counts from the offset that it was last asked
+/// about, so a pass through the text takes linear time.
+pub struct CharOffsets<'a> {
+    text: &'a str,
+    byte: usize,
+    chars: usize,
+}
+
+impl<'a> CharOffsets<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self { text, byte: 0, chars: 0 }
+    }
+
+    pub fn at(&mut self, byte: usize) -> usize {
+        let between = self.text[byte.min(self.byte)..byte.max(self.byte)].chars().count();
+        self.chars = if byte < self.byte { self.chars - between } else { self.chars + between };
+        self.byte = byte;
+        self.chars
+    }
+
+    pub fn span(&mut self, Range { start, end }: Range<usize>) -> RecordSpan {
+        let chars = [start, end].map(|byte| self.at(byte) as u32);
+        RecordSpan { bytes: [start as u32, end as u32], chars }
+    }
 }
 
 impl Token {
@@ -92,7 +133,12 @@ impl Token {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Sentence {
     pub id: i64,
+    /// A hash of the record's own id and of `text`, which stays the same when the record moves.
+    pub key: i64,
     pub document_id: i64,
+    /// The name of the input file.
+    pub source: Word,
+    pub record_id: i64,
     /// The value of the id field of the input record that holds the sentence.
     pub record: Option<Word>,
     /// The line of the input file on which the sentence starts, from 1.

@@ -14,11 +14,11 @@ use super::segment::{segment, segment_paragraph};
 use super::tagger::Tag;
 use super::train::train;
 use super::word::{TagClasses, WordInfo};
-use crate::corpus::{BadRecord, Chunk, Record};
+use crate::corpus::{Chunk, Paragraph, Record, RejectedRecord, TextRecord};
 use crate::error::Result;
 use crate::lexicon::Lexicon;
 use crate::store::io::Fingerprint;
-use crate::text::{Sentence, Token, Word, lookup_form};
+use crate::text::{CharOffsets, Sentence, Token, Word, lookup_form};
 use crate::util::progress::Progress;
 
 /// A model and a lexicon, which all threads share.
@@ -69,7 +69,7 @@ impl<'a> Annotator<'a> {
     }
 
     /// The sentences of a chunk, and the records that were rejected.
-    pub fn annotate_chunk(&self, chunk: &Chunk) -> (Vec<Sentence>, Vec<BadRecord>) {
+    pub fn annotate_chunk(&self, chunk: &Chunk) -> (Vec<Sentence>, Vec<RejectedRecord>) {
         let mut sentences = Vec::new();
         let rejects = self.for_each_sentence(chunk, |sentence| sentences.push(sentence));
         (sentences, rejects)
@@ -81,19 +81,11 @@ impl<'a> Annotator<'a> {
         &self,
         chunk: &Chunk,
         mut visit: impl FnMut(Sentence),
-    ) -> Vec<BadRecord> {
+    ) -> Vec<RejectedRecord> {
         let (mut worker, mut rejects) = (self.worker(), Vec::new());
         for record in chunk.records() {
             match record {
-                Record::Paragraph(paragraph) => segment_paragraph(&paragraph, |spans| {
-                    visit(Sentence {
-                        id: chunk.sentence_id(&paragraph, spans[0].start),
-                        document_id: paragraph.document_id,
-                        record: paragraph.record.map(Word::from),
-                        line: paragraph.line_at(spans[0].start),
-                        ..worker.annotate_tokens(paragraph.text, spans)
-                    })
-                }),
+                Record::Text(record) => worker.annotate_record(record, &mut visit),
                 Record::Annotated(mut sentence) => {
                     worker.complete(&mut sentence.tokens);
                     visit(sentence);
@@ -113,6 +105,31 @@ pub struct AnnotatorWorker<'a> {
 }
 
 impl AnnotatorWorker<'_> {
+    /// Visits the sentences of a record, with their ids and their tokens' places in its text.
+    pub fn annotate_record(&mut self, record: TextRecord, mut visit: impl FnMut(Sentence)) {
+        let (mut identify, mut offsets) = (record.identifier(), CharOffsets::new(record.text));
+        for paragraph in record.paragraphs() {
+            segment_paragraph(&paragraph, |spans| {
+                let sentence = self.annotate_placed(&paragraph, spans, &mut offsets);
+                visit(identify(sentence, Some((&paragraph, spans[0].start))))
+            });
+        }
+    }
+
+    /// [`Self::annotate_tokens`] for a paragraph of the record whose `offsets` are given.
+    fn annotate_placed(
+        &mut self,
+        paragraph: &Paragraph,
+        spans: &[Range<usize>],
+        offsets: &mut CharOffsets,
+    ) -> Sentence {
+        let mut sentence = self.annotate_tokens(&paragraph.text, spans);
+        for (token, span) in sentence.tokens.iter_mut().zip(spans) {
+            token.in_record = offsets.span(paragraph.in_record(span.clone()));
+        }
+        sentence
+    }
+
     /// The sentences of a paragraph, each with the byte at which it starts.
     pub fn annotate(&mut self, paragraph: &str) -> Vec<(usize, Sentence)> {
         let mut sentences = Vec::new();
@@ -133,9 +150,9 @@ impl AnnotatorWorker<'_> {
         let normalize = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
         let end = normalize(text.get(..span.end)?).len();
         let start = end.checked_sub(normalize(text.get(span.clone())?).len())?;
-        let (span, text) = (start..end, normalize(text));
+        let (span, paragraph) = (start..end, Paragraph::tidied(text));
         let mut sentence_tokens = Vec::new();
-        segment(&text, |spans| {
+        segment(&paragraph.text, |spans| {
             if spans.iter().any(|token| token.start < span.end && span.start < token.end) {
                 sentence_tokens.extend_from_slice(spans);
             }
@@ -149,7 +166,7 @@ impl AnnotatorWorker<'_> {
             .filter(|token| token.start < token.end)
             .collect();
         let index = spans.iter().position(|token| *token == span)?;
-        Some((self.annotate_tokens(&text, &spans), index))
+        Some((self.annotate_placed(&paragraph, &spans, &mut CharOffsets::new(text)), index))
     }
 
     /// Annotates the part of `text` that `spans` cover as one sentence, with the spans as its
@@ -170,7 +187,7 @@ impl AnnotatorWorker<'_> {
 
     /// Supplies what a CoNLL-U sentence left blank: everything if it has no tags, and otherwise
     /// lemmas and a parse.
-    fn complete(&mut self, tokens: &mut [Token]) {
+    pub fn complete(&mut self, tokens: &mut [Token]) {
         if tokens.iter().all(|token| token.upos == "_") {
             return self.analyze(tokens);
         }

@@ -18,10 +18,15 @@ pub fn segment(paragraph: &str, visit: impl FnMut(&[Range<usize>])) {
 }
 
 /// Like [`segment`], but does not split a paragraph that the input declares to be one sentence.
-pub fn segment_paragraph(paragraph: &Paragraph, visit: impl FnMut(&[Range<usize>])) {
+pub fn segment_paragraph(paragraph: &Paragraph, mut visit: impl FnMut(&[Range<usize>])) {
+    let visit = |spans: &[Range<usize>]| {
+        if paragraph.has_sentence_at(spans[0].start) {
+            visit(spans);
+        }
+    };
     match paragraph.is_one_sentence {
-        true => split_at(std::iter::empty(), paragraph.text, visit),
-        false => segment(paragraph.text, visit),
+        true => split_at(std::iter::empty(), &paragraph.text, visit),
+        false => segment(&paragraph.text, visit),
     }
 }
 

@@ -239,7 +239,12 @@ impl<'a> CandidateGenerator<'a> {
         }
         let mut fused: Vec<_> = fused.into_values().collect();
         fused.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let filter = OccurrenceFilter::new(target, &self.wordnet, &self.contrasts);
+        let filter = OccurrenceFilter::new(
+            target,
+            &self.wordnet,
+            &self.contrasts,
+            self.settings.mends_prepositions,
+        );
         let (capitals, size) =
             (self.capitals(target), self.settings.pool.map_or(usize::MAX, Into::into));
         if self.rules.contains(&FilterRule::Contrast) {

@@ -32,6 +32,10 @@ pub struct CandidateSettings {
     pub forms: Forms,
     /// How fitted forms are spelled. By default, as the sentence or else its document is.
     pub spelling: Option<Dialect>,
+    /// Whether the caller changes the preposition after a substitute, as `lexsub rewrite` does. The
+    /// rule `frame` then keeps a candidate that needs another.
+    #[serde(skip)]
+    pub mends_prepositions: bool,
 }
 
 impl CandidateSettings {

@@ -78,6 +78,11 @@ impl<'a> Target<'a> {
         stable_id(&self.sentence.id.to_le_bytes(), [self.token().span.start as u64, 0])
     }
 
+    /// Like the id, but it follows the record's own id rather than its place in the file.
+    pub fn key(&self) -> i64 {
+        stable_id(&self.sentence.key.to_le_bytes(), [self.token().span.start as u64, 0])
+    }
+
     pub fn slot(&self) -> Slot<'a> {
         Slot::new(&self.sentence.text, self.token().span.clone())
     }

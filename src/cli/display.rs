@@ -33,7 +33,8 @@ impl Progress for StderrProgress {
             return Box::new(Silent);
         }
         let bar = std::io::stderr().is_terminal().then(|| {
-            let style = ProgressStyle::with_template("{prefix:<18} [{bar:24}] {wide_msg}")
+            let bar = if total > 0 { "[{bar:24}] " } else { "" };
+            let style = ProgressStyle::with_template(&format!("{{prefix:<18}} {bar}{{wide_msg}}"))
                 .unwrap_or_else(|_| ProgressStyle::default_bar());
             let bar = ProgressBar::new(total)
                 .with_style(style.progress_chars("=> "))
@@ -59,7 +60,13 @@ impl Progress for StderrProgress {
 /// error is closed.
 pub fn print_to_stderr(line: &str) {
     use std::io::Write;
-    _ = writeln!(std::io::stderr(), "{}", crate::store::io::redact_secrets(line));
+    // A message may quote a corpus or a file's name.
+    let lines: Vec<_> = crate::store::io::redact_secrets(line)
+        .split('\n')
+        .map(without_control_characters)
+        .collect();
+    let line = lines.join("\n");
+    _ = writeln!(std::io::stderr(), "{}", line);
 }
 
 /// Replaces control characters by spaces, so that text from a corpus cannot send commands to the
@@ -103,14 +110,14 @@ impl StageMeter {
 
     fn show(&self) {
         let position = self.done.load(Relaxed) + self.skipped.load(Relaxed);
-        let mut status = format!(
-            "{}% of {}",
-            (100 * position).checked_div(self.total).unwrap_or(0),
-            self.amount(self.total)
-        );
         let (rate, rate_text) = self.rate();
-        if let Ok(left) =
-            Duration::try_from_secs_f64(self.total.saturating_sub(position) as f64 / rate)
+        let mut status = match (100 * position).checked_div(self.total) {
+            Some(percent) => format!("{percent}% of {}", self.amount(self.total)),
+            None => format!("{}, {rate_text}", self.amount(position)),
+        };
+        if self.total > 0
+            && let Ok(left) =
+                Duration::try_from_secs_f64(self.total.saturating_sub(position) as f64 / rate)
         {
             status += &format!(", {rate_text}, {} left", describe_duration(left));
         }

@@ -7,6 +7,11 @@ run --input corpus/ --out results --method fast --features all
 run --input corpus.txt.zst --out sample --max-targets 500
 suggest "He was a [bright] boy."
 suggest --method fast --resources results --explain < sentences.txt
+rewrite labels.jsonl --out augmented.jsonl --copies 3 --share 10% --protect not,never
+rewrite corpus.txt --simpler
+synonyms results --out synonyms.txt
+senses results dog
+senses results
 sql results "SELECT word, substitute, text FROM in_context WHERE rank = 1 LIMIT 10"
 sql results --attach old=sample --file queries.sql --format csv
 report results --previous sample --out report.html

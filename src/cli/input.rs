@@ -1,12 +1,12 @@
-//! The flags that name a corpus and say how it is read, shared by `run`, `annotate`, `ngrams build`
-//! and `thesaurus build`.
+//! The flags that name a corpus and say how it is read, shared by `run`, `rewrite`, `annotate`,
+//! `ngrams build` and `thesaurus build`.
 
 use std::path::PathBuf;
 
 use clap::Args;
 
 use super::options::setting_parser;
-use crate::corpus::{InputFile, InputFormat, LineLayout, ReadOptions};
+use crate::corpus::{BadFiles, InputFile, InputFormat, LineLayout, ReadOptions};
 use crate::error::Result;
 use crate::util::progress::Progress;
 
@@ -43,6 +43,7 @@ impl ReadingOptions {
             id_field: self.id_field.or(rest.id_field),
             encoding: self.encoding.or(rest.encoding),
             header: self.no_header.then_some(false).or(rest.header),
+            keep_fields: rest.keep_fields,
         }
     }
 }
@@ -57,10 +58,14 @@ pub struct CorpusOptions {
 }
 
 impl CorpusOptions {
+    pub fn names_a_folder(&self) -> bool {
+        self.input.iter().any(|input| input.is_dir())
+    }
+
     /// Finds the input files and the format of each, and names those that are skipped.
     pub fn sources(self, progress: &dyn Progress) -> Result<Vec<InputFile>> {
         let reading = self.reading.override_in(ReadOptions::default());
-        let (files, skipped) = InputFile::discover(&self.input, &reading)?;
+        let (files, skipped) = InputFile::discover(&self.input, &reading, BadFiles::Fail)?;
         skipped.report(progress);
         Ok(files)
     }

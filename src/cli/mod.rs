@@ -15,8 +15,10 @@ mod logger;
 #[cfg(not(all(feature = "sql", feature = "cluster")))]
 mod missing_feature;
 mod options;
+mod run_summary;
 mod subcommands;
 
+use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -29,7 +31,8 @@ use subcommands::cluster;
 #[cfg(feature = "sql")]
 use subcommands::sql;
 use subcommands::{
-    annotate, eval, export, probe, report, rerank, resources, run, setup, suggest, train, verify,
+    annotate, eval, export, jobs, probe, report, rerank, resources, run, setup, suggest, train,
+    verify,
 };
 
 use crate::error::{Error, Result};
@@ -39,7 +42,7 @@ use crate::store::io::defer_shutdown;
 #[derive(Parser)]
 #[command(
     version,
-    after_help = "Exit codes: 0 done, 1 failed, 2 bad usage or settings, 130 and 143 stopped by a signal."
+    after_help = "Exit codes: 0 done, 1 failed, 2 bad usage or settings, 3 done but files were set aside, 130 and 143 stopped by a signal."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -54,6 +57,12 @@ enum Command {
     Run(Box<run::RunCommand>),
     /// Print substitutes for the words of a sentence, or of each line of standard input
     Suggest(suggest::SuggestCommand),
+    /// Write records again with some words replaced, to augment training data or to simplify text
+    Rewrite(Box<jobs::RewriteCommand>),
+    /// Write the synonyms that hold across a run's corpus, for Solr and Elasticsearch or as a table
+    Synonyms(jobs::SynonymsCommand),
+    /// Find a word's senses, or all words', by clustering a run's targets by their substitutes
+    Senses(jobs::SensesCommand),
     /// Query output folders with SQL, in a shell or from the command line
     #[cfg(feature = "sql")]
     Sql(sql::SqlCommand),
@@ -106,7 +115,12 @@ enum Command {
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
-    let matches = examples::with_examples(Cli::command(), "").get_matches();
+    main_with(std::env::args_os()).into()
+}
+
+/// Runs a command line whose first argument is the program's name, and returns its exit code.
+pub fn main_with(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let matches = examples::with_examples(Cli::command(), "").get_matches_from(arguments);
     let Cli { command, common } =
         Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     logger::install(matches.subcommand_name() == Some("cluster"));
@@ -116,12 +130,16 @@ pub fn main() -> ExitCode {
     // files, so the errors that follow from it are not worth printing.
     let _stop = defer_shutdown();
     match outcome {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(()) => 0,
         // The reader closed the pipe because it has seen enough, as `head` does.
-        Err(Error::Stdout(cause)) if cause.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(Error::Stdout(cause)) if cause.kind() == ErrorKind::BrokenPipe => 0,
         Err(error) => {
             display::print_to_stderr(&format!("error: {error}"));
-            ExitCode::from(if matches!(error, Error::Usage(_)) { 2 } else { 1 })
+            match error {
+                Error::Usage(_) => 2,
+                Error::SetAside(_) => 3,
+                _ => 1,
+            }
         }
     }
 }
@@ -134,6 +152,9 @@ fn execute(command: Command, common: &CommonOptions) -> Result<()> {
     match command {
         Command::Run(command) => command.execute(common),
         Command::Suggest(command) => command.execute(common),
+        Command::Rewrite(command) => command.execute(common),
+        Command::Synonyms(command) => command.execute(common),
+        Command::Senses(command) => command.execute(common),
         #[cfg(feature = "sql")]
         Command::Sql(command) => command.execute(common),
         #[cfg(not(feature = "sql"))]

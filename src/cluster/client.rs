@@ -4,6 +4,8 @@
 use std::io::{Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use ballista_core::config::BALLISTA_SCHEDULER_MAX_PARTITIONS_PER_TASK;
@@ -22,6 +24,7 @@ use crate::util::progress::Progress;
 
 /// How long the readiness check waits for a connection, and then for the reply.
 const TIMEOUT: Duration = Duration::from_secs(10);
+const ABANDON_CHECK: Duration = Duration::from_millis(200);
 
 impl SchedulerAddress {
     /// Asks the scheduler's readiness endpoint whether it has an executor. Without one, Ballista
@@ -92,6 +95,7 @@ impl Cluster for ClusterClient {
         &self,
         request: &BatchRequest,
         partitions: &[usize],
+        is_abandoned: &AtomicBool,
         progress: &dyn Progress,
     ) -> Result<()> {
         self.address.check_ready(progress)?;
@@ -100,8 +104,20 @@ impl Cluster for ClusterClient {
             self.address.session(SessionStateBuilder::new().with_config(config).build())?,
         );
         let table = Arc::new(TaskTable { request: request.clone(), partitions: partitions.into() });
-        let job = self.runtime.spawn(async move { context.read_table(table)?.collect().await });
-        let outcome = self.runtime.block_on(job).map_err(Error::internal)?;
+        let mut job = self.runtime.spawn(async move { context.read_table(table)?.collect().await });
+        let outcome = loop {
+            match self
+                .runtime
+                .block_on(async { tokio::time::timeout(ABANDON_CHECK, &mut job).await })
+            {
+                Ok(outcome) => break outcome.map_err(Error::internal)?,
+                Err(_) if is_abandoned.load(Relaxed) => {
+                    job.abort();
+                    return Err(Error::Cluster("no task has finished for a long time; if one takes that long, raise LEXSUB_NETWORK_TIMEOUT".into()));
+                }
+                Err(_) => {}
+            }
+        };
         outcome.map(drop).map_err(|cause| match self.address.has_executors() {
             Ok(_) => failure::decode(&cause.strip_backtrace()),
             Err(cause) => self.address.unreachable(cause),

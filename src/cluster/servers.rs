@@ -5,16 +5,20 @@
 
 use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use ballista_core::config::TaskSchedulingPolicy::PullStaged;
 use ballista_core::registry::BallistaFunctionRegistry;
 use ballista_core::utils::default_session_builder;
 use ballista_executor::executor_process::{ExecutorProcessConfig, start_executor_process};
-use ballista_scheduler::cluster::BallistaCluster;
+use ballista_scheduler::cluster::{BallistaCluster, ClusterState};
 use ballista_scheduler::config::SchedulerConfig;
 use ballista_scheduler::scheduler_process::start_server;
 use datafusion::execution::SessionStateBuilder;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use datafusion::prelude::SessionConfig;
 
 use super::address::SchedulerAddress;
 use super::codec::{LogicalCodec, PhysicalCodec};
@@ -58,7 +62,13 @@ pub fn run_scheduler(
     progress: &dyn Progress,
 ) -> Result<()> {
     let address = free_address(host, port, progress)?;
-    let session = |config| {
+    let cores = Arc::new(AtomicUsize::new(0));
+    let known_cores = cores.clone();
+    let session = move |mut config: SessionConfig| {
+        // The client would choose a shuffle's width by its own threads.
+        if let cores @ 1.. = known_cores.load(Relaxed) {
+            config = config.with_target_partitions(cores);
+        }
         let builder = SessionStateBuilder::new_from_existing(default_session_builder(config)?);
         Ok(builder
             .with_runtime_env(with_object_stores(RuntimeEnvBuilder::new()).build_arc()?)
@@ -80,9 +90,19 @@ pub fn run_scheduler(
     progress.note(&format!("The scheduler listens at df://{address}"));
     let serve = async {
         let cluster = BallistaCluster::new_from_config(&config).await?;
+        tokio::spawn(count_cores(cluster.cluster_state(), cores));
         start_server(cluster, address, Arc::new(config)).await
     };
     query::build_runtime(2)?.block_on(serve).map_err(cluster_error)
+}
+
+/// Keeps `cores` at the sum of the executors' threads.
+async fn count_cores(cluster: Arc<dyn ClusterState>, cores: Arc<AtomicUsize>) {
+    loop {
+        let executors = cluster.registered_executor_metadata().await;
+        cores.store(executors.iter().map(|one| one.specification.vcores as usize).sum(), Relaxed);
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
 }
 
 /// An executor's scheduler, the address that it listens on, and what it may use of its machine.

@@ -29,7 +29,7 @@ pub fn annotate_to_conllu(
         for (chunk, (sentences, faults)) in chunks.iter().zip(annotated) {
             chunk.skipped.report(progress);
             for fault in faults {
-                progress.warn(&format!("{}:{}: {}", chunk.source, fault.line, fault.reason));
+                progress.warn(&fault.to_string());
                 rejected += 1;
             }
             for sentence in &sentences {

@@ -68,5 +68,6 @@ pub fn contribute(
         return Err(Error::Usage(reason.into()).into());
     }
     let plans = prepared.plan(runner, &methods)?;
-    methods.rank(runner, &plans, &job.lexicon, &prepared.resources).map(drop)
+    methods.rank(runner, &plans, &job.lexicon, &prepared.resources)?;
+    prepared.check_records(runner).map(drop)
 }

@@ -30,9 +30,10 @@ pub struct Reranked {
     pub targets: u64,
 }
 
-/// Replaces the `substitutes` of one method's targets in `folder`.
+/// Replaces the `substitutes` of one method's targets in `folder`, or else in a copy of it at `out`.
 pub fn rerank(
     folder: &Path,
+    out: Option<&Path>,
     ranker: &str,
     method: Option<&str>,
     limits: &Limits,
@@ -40,10 +41,19 @@ pub fn rerank(
 ) -> Result<Reranked> {
     // Opening the runner would create the folder, so first check that it is an output folder.
     require_local(folder)?;
-    Manifest::read(folder)?;
+    let original = Manifest::read_with_lock(folder)?;
+    let features = StoredRun::open(folder, method)?.features;
+    let (model, ranker_content) = RankerChoice::Trained(ranker.into()).load(&features)?;
+    out.map_or(Ok(()), |out| original.copy_to(out))?;
+    drop(original);
+    if !matches!(model, Ranker::MaxEnt(_)) {
+        progress.warn(&format!(
+            "{ranker} gives scores but no probabilities, so `probability` is now null and `lexsub synonyms` cannot use this folder; a ranker from `lexsub train ranker` gives both"
+        ));
+    }
+    let folder = out.unwrap_or(folder);
     let runner = Runner::open(folder, limits, progress)?;
     let stored = StoredRun::open(folder, method)?;
-    let (model, ranker_content) = RankerChoice::Trained(ranker.into()).load(&stored.features)?;
     let tasks = map_on_threads(runner.workers, &stored.parts, |part| {
         let files =
             [&part.targets, &part.features, &part.substitutes].map(|file| file.digest.checksum);
@@ -60,6 +70,7 @@ pub fn rerank(
     let targets = tasks.iter().map(|task| task.summary).sum();
     let reranked =
         Reranked { method: stored.method, ranker: ranker.into(), ranker_content, targets };
+    tables::SENSE_TABLES.into_iter().for_each(|table| publication.retract(table));
     publication.describe(RERANKING, &reranked)?;
     publication.publish(&runner.workspace, false, progress).map(|()| reranked)
 }

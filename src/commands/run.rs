@@ -8,23 +8,28 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::dry_run::warn_if_slow;
-use super::prepare::{OpenJob, PreparedCorpus};
+use super::prepare::{CheckedRecords, OpenJob, PreparedCorpus};
 use super::statistics::{RunHistory, RunStatistics};
 use crate::config::{JobConfig, JobPlan, ResourcePlan};
 use crate::corpus::InputFile;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::exec::{Role, Runner};
 use crate::stages::annotate::AnnotationSummary;
 use crate::stages::order::STAGES;
+use crate::stages::records::SharedIds;
+use crate::stages::split::InputChanges;
 use crate::stages::substitute::{
     MethodSelector, RANKED_TABLES, RERANKING, SUBSTITUTION, SampleResult,
 };
 use crate::store::io::Fingerprint;
 use crate::store::publish::Manifest;
+use crate::store::tables::SENSE_TABLES;
 use crate::store::tasks::{EarlyExit, TaskResult};
 use crate::util::progress::Progress;
 
 const SAMPLES_SHOWN: usize = 10;
+/// A disk that damages more files than this in one run is not to be relied on.
+const MAX_REPAIRS: usize = 10;
 
 /// What the command prints when the job is done.
 #[derive(Serialize)]
@@ -32,12 +37,27 @@ pub struct RunSummary {
     pub out: PathBuf,
     #[serde(flatten)]
     pub figures: RunStatistics,
+    pub changes: InputChanges,
     pub samples: Vec<SampleResult>,
 }
 
 pub fn run(job: &JobConfig, progress: &dyn Progress) -> Result<RunSummary> {
     warn_if_slow(job, progress);
-    run_as(job, Role::Alone, progress, &|_, _, _| Ok(()))
+    let attempt = || run_as(job, Role::Alone, progress, &|_, _, _| Ok(()));
+    // A pipe cannot be read a second time.
+    let can_repeat =
+        job.input.iter().chain(&job.spans).all(|path| {
+            path.as_os_str() != "-" && (!path.exists() || path.is_file() || path.is_dir())
+        });
+    for _ in 0..MAX_REPAIRS {
+        match attempt() {
+            Err(Error::DamagedTask(path)) if can_repeat => {
+                progress.warn(&format!("{} was damaged, so it is made again", path.display()))
+            }
+            outcome => return outcome,
+        }
+    }
+    attempt()
 }
 
 /// Publishes what the members of a job array did.
@@ -78,8 +98,30 @@ fn run_and_publish(
 );
     }
     let (ranked, methods) = selector.rank(runner, &plans, &job.lexicon, &prepared.resources)?;
+    let CheckedRecords { tasks: records, shared_ids, collisions } =
+        prepared.check_records(runner)?;
+    if let Some(SharedIds { count, example }) = &shared_ids {
+        runner.progress.warn(&format!(
+            "{count} records have the id of another: {example}. All are kept, and `record_id` tells them apart"
+        ));
+    }
+    for id in &collisions {
+        runner.progress.warn(&format!(
+            "two sentences or two targets have the id {id} by chance, so a join on it mixes their rows; renaming the file of either gives it other ids"
+        ));
+    }
     let job = job.plan;
-    let PreparedCorpus { corpus, spans, usable_resources, mut publication, .. } = prepared;
+    let PreparedCorpus {
+        corpus,
+        spans,
+        usable_resources,
+        mut publication,
+        origin,
+        read: history,
+        changes,
+        ..
+    } = prepared;
+    records.iter().try_for_each(|task| publication.add_table("records", task))?;
 
     let annotations = || corpus.iter().chain(spans.iter().flatten());
     for task in annotations() {
@@ -112,15 +154,23 @@ fn run_and_publish(
         "figures": figures,
         "previous": replaced,
         "sources": job.files.iter().map(|source| &source.name).collect::<Vec<_>>(),
+        "input": job.input.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
+        "read": history,
+        "changes": changes,
+        "shared_ids": shared_ids,
+        "colliding_ids": collisions,
+        "resources_from": origin,
         "skipped": job.skipped.names,
         "corpus": read,
         "methods": methods,
         "resources": { "folder": reused_folder, "content": usable_resources[0] },
         "substitutes": selector.layout.substitutes,
         "features": selector.layout.features,
+        "is_rounded": selector.layout.is_rounded,
     });
     publication.describe(SUBSTITUTION, &details)?;
     publication.retract(RERANKING);
+    SENSE_TABLES.into_iter().for_each(|table| publication.retract(table));
     publication.publish(&runner.workspace, job.keep_work, runner.progress)?;
 
     let samples: Vec<_> = ranked.iter().flat_map(|task| &task.summary.samples).collect();
@@ -128,6 +178,7 @@ fn run_and_publish(
     Ok(RunSummary {
         out: job.out.clone(),
         figures,
+        changes,
         samples: shown.map(|&sample| sample.clone()).collect(),
     })
 }

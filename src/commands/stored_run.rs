@@ -22,6 +22,8 @@ pub struct StoredRun {
     pub method: String,
     pub features: Vec<String>,
     pub substitutes: usize,
+    /// The number of the method's targets.
+    pub targets: u64,
     pub parts: Vec<StoredPart>,
 }
 
@@ -88,6 +90,7 @@ impl StoredRun {
             method: chosen.name,
             features: chosen.features,
             substitutes: layout.substitutes,
+            targets: chosen.targets,
             parts: parts.collect(),
         })
     }

@@ -8,11 +8,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::limits::Limits;
+use super::share::Share;
 use super::size::ByteSize;
 use super::target_filter::TargetFilterSettings;
 use super::toml_file::{is_toml, read_toml, resolve_name};
 use crate::candidates::TargetKind;
-use crate::corpus::{ReadOptions, RejectBudget};
+use crate::corpus::{BadFiles, ReadOptions, RejectBudget};
 use crate::error::{Error, Result};
 use crate::model::{DeviceChoice, Precision};
 use crate::ngrams::NgramSettings;
@@ -29,6 +30,9 @@ pub struct JobConfig {
     pub input: Vec<PathBuf>,
     pub reading: ReadOptions,
     pub max_rejects: RejectBudget,
+    pub bad_files: BadFiles,
+    /// The share of the last run's text that may be gone before a run stops.
+    pub max_drop: Share,
     /// The output folder, which may be `s3://BUCKET/PATH`.
     pub out: PathBuf,
     /// `fused`, `one-pass`, `fast`, `ngram`, `delex`, `parals`, `parals-star`, or a method file
@@ -55,12 +59,17 @@ pub struct JobConfig {
     /// Whether the targets of unchanged files stay as an earlier run into this folder ranked them,
     /// though the resources have changed since.
     pub keep_rankings: bool,
+    /// The share of the corpus that must have changed before the resources are built again. Until
+    /// then, new text is ranked with those that the output folder has.
+    pub refresh_after: Share,
     /// Ranks only the targets with the smallest ids, which are an even sample.
     pub max_targets: Option<usize>,
     /// How many substitutes are kept for each target.
     pub substitutes: NonZeroUsize,
     /// Which candidates get a row in `features`.
     pub features: FeatureRows,
+    /// Whether the top candidates' features are stored unrounded, at over twice the size.
+    pub exact_features: bool,
     /// The device on which models run.
     pub device: DeviceChoice,
     /// The number format in which models compute.
@@ -92,6 +101,9 @@ pub struct Refine {
     pub targets: TargetFilterSettings,
     /// The most targets that it takes, as an even sample.
     pub max_targets: Option<usize>,
+    /// The most that it takes as a share. Unlike a number, that moves no old target from one method
+    /// to the other when the corpus grows.
+    pub share: Option<Share>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -109,7 +121,10 @@ impl Default for JobConfig {
             input: Vec::new(),
             reading: ReadOptions::default(),
             max_rejects: RejectBudget::default(),
+            bad_files: BadFiles::default(),
+            max_drop: Share(0.25),
             keep_rankings: false,
+            refresh_after: Share(0.0),
             out: "lexsub-out".into(),
             method: "fused".into(),
             model: None,
@@ -123,6 +138,7 @@ impl Default for JobConfig {
             max_targets: None,
             substitutes: const { NonZeroUsize::new(10).unwrap() },
             features: FeatureRows::Top,
+            exact_features: false,
             device: DeviceChoice::Auto,
             precision: Precision::default(),
             threads: None,

@@ -7,10 +7,11 @@ use std::path::PathBuf;
 
 use super::job::{FeatureRows, JobConfig};
 use super::limits::Limits;
+use super::share::Share;
 use super::target_filter::TargetFilter;
 use super::variants::{MethodOverrides, MethodVariants};
 use crate::candidates::TargetKind;
-use crate::corpus::{InputFile, SkippedFiles};
+use crate::corpus::{BadFiles, InputFile, ReadOptions, SkippedFiles};
 use crate::error::{Error, Result};
 use crate::model::{DeviceChoice, Precision};
 use crate::ngrams::NgramSettings;
@@ -21,6 +22,11 @@ pub struct JobPlan {
     pub keep_work: bool,
     pub limits: Limits,
     pub wordnet: Option<PathBuf>,
+    /// The inputs as the job names them, and how they are read.
+    pub input: Vec<PathBuf>,
+    pub reading: ReadOptions,
+    pub bad_files: BadFiles,
+    pub max_drop: Share,
     /// The corpus. With neither files nor spans, a run reads the built-in sample.
     pub files: Vec<InputFile>,
     /// What the input's folders hold besides.
@@ -36,6 +42,7 @@ pub enum ResourcePlan {
     Build {
         ngrams: NgramSettings,
         thesaurus: ThesaurusSettings,
+        refresh_after: Share,
     },
     /// From this earlier output folder.
     Reuse(PathBuf),
@@ -61,16 +68,18 @@ pub struct RankingPlan {
     pub max_targets: Option<usize>,
     /// The most targets that the `refine` method takes.
     pub max_refined: Option<usize>,
+    pub refined_share: Share,
     pub keep_rankings: bool,
     pub substitutes: usize,
     pub features: FeatureRows,
+    pub exact_features: bool,
     pub device: DeviceChoice,
     pub precision: Precision,
 }
 
 impl JobPlan {
     pub fn new(job: &JobConfig) -> Result<Self> {
-        let (files, skipped) = InputFile::discover(&job.input, &job.reading)?;
+        let (files, skipped) = InputFile::discover(&job.input, &job.reading, job.bad_files)?;
         Ok(Self { skipped, ..Self::with_files(job, files)? })
     }
 
@@ -80,9 +89,11 @@ impl JobPlan {
         job.thesaurus.validate()?;
         let resources = match &job.resources {
             Some(folder) => ResourcePlan::Reuse(folder.clone()),
-            None => {
-                ResourcePlan::Build { ngrams: job.ngrams.clone(), thesaurus: job.thesaurus.clone() }
-            }
+            None => ResourcePlan::Build {
+                ngrams: job.ngrams.clone(),
+                thesaurus: job.thesaurus.clone(),
+                refresh_after: job.refresh_after,
+            },
         };
         let refine = job.refine.as_ref();
         let targets = TargetPlan {
@@ -95,9 +106,11 @@ impl JobPlan {
             allows_given: job.spans.is_some(),
             max_targets: job.max_targets,
             max_refined: refine.and_then(|refine| refine.max_targets),
+            refined_share: refine.and_then(|refine| refine.share).unwrap_or(Share(1.0)),
             keep_rankings: job.keep_rankings,
             substitutes: job.substitutes.get(),
             features: job.features,
+            exact_features: job.exact_features,
             device: job.device.clone(),
             precision: job.precision,
         };
@@ -106,6 +119,10 @@ impl JobPlan {
             keep_work: job.keep_work,
             limits: job.limits(),
             wordnet: job.wordnet.clone(),
+            input: job.input.clone(),
+            reading: job.reading.clone(),
+            bad_files: job.bad_files,
+            max_drop: job.max_drop,
             files,
             skipped: SkippedFiles::default(),
             spans: job.spans.clone(),

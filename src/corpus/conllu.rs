@@ -4,9 +4,9 @@
 
 use std::ops::Range;
 
-use super::lines::BadRecord;
+use super::lines::{BadRecord, refuse_carriage_return};
 use crate::lang::en;
-use crate::text::{Sentence, Token};
+use crate::text::{CharOffsets, RecordSpan, Sentence, Token};
 
 /// A token as the text spells it: one word, or a contraction of several.
 struct SurfaceToken<'a> {
@@ -16,8 +16,19 @@ struct SurfaceToken<'a> {
     space_after: bool,
 }
 
+/// Parses the block that starts on `line`. The sentence's text is the text of its record.
+pub fn parse_text(line: u64, block: &str) -> Result<Option<Sentence>, BadRecord> {
+    refuse_carriage_return(line, block)?;
+    let mut parsed = parse_block(&(line..).zip(block.split_terminator('\n')).collect::<Vec<_>>())?;
+    if let Some(Sentence { text, tokens, .. }) = &mut parsed {
+        let mut offsets = CharOffsets::new(text);
+        tokens.iter_mut().for_each(|token| token.in_record = offsets.span(token.span.clone()));
+    }
+    Ok(parsed)
+}
+
 /// Parses the numbered lines of one block. A block of comments alone holds no sentence.
-pub fn parse_block(lines: &[(u64, &str)]) -> Result<Option<Sentence>, BadRecord> {
+fn parse_block(lines: &[(u64, &str)]) -> Result<Option<Sentence>, BadRecord> {
     let mut stated_text = None;
     let (mut tokens, mut fields) = (Vec::with_capacity(lines.len()), Vec::new());
     let mut token_lines = Vec::with_capacity(lines.len());
@@ -82,6 +93,7 @@ pub fn parse_block(lines: &[(u64, &str)]) -> Result<Option<Sentence>, BadRecord>
             let head = if head == "_" { 0 } else { number("HEAD", head)? };
             tokens.push(Token {
                 span: 0..0,
+                in_record: RecordSpan::default(),
                 form: form.into(),
                 lemma: lemma.into(),
                 upos: upos.into(),

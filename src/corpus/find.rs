@@ -24,6 +24,8 @@ pub(super) struct FoundFile {
     pub path: PathBuf,
     /// `None` for a stream.
     pub stamp: Option<FileStamp>,
+    /// Why an entry of a folder cannot be looked at, as with a link that leads nowhere.
+    pub fault: Option<Error>,
 }
 
 fn refuse(input: &Path, reason: impl Display) -> Error {
@@ -39,7 +41,10 @@ pub(super) fn find_files(
     let (mut found, mut skipped) = (Vec::new(), SkippedFiles::default());
     for input in inputs {
         if input == Path::new(STANDARD_INPUT) {
-            found.push(("stdin".into(), FoundFile { path: input.clone(), stamp: None }));
+            found.push((
+                "stdin".into(),
+                FoundFile { path: input.clone(), stamp: None, fault: None },
+            ));
             continue;
         }
         let name = input.file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -48,8 +53,12 @@ pub(super) fn find_files(
             continue;
         }
         let (remote, stamp) = (remote::storage_for(input)?, FileStamp::of(input)?);
-        if stamp.is_some() || input.exists() && !input.is_dir() {
-            found.push((name, FoundFile { path: input.clone(), stamp }));
+        if input.is_symlink() && !input.exists() {
+            let fault = Some(refuse(input, "is a link to nothing"));
+            found.push((name, FoundFile { path: input.clone(), stamp, fault }));
+            continue;
+        } else if stamp.is_some() || input.exists() && !input.is_dir() {
+            found.push((name, FoundFile { path: input.clone(), stamp, fault: None }));
             continue;
         }
         let has_no_wildcard = |folder: &&Path| !folder.to_string_lossy().contains(WILDCARDS);
@@ -136,11 +145,20 @@ impl FolderSearch<'_> {
         if is_own_output(&path) {
             self.skipped.insert(name, SkipReason::OwnOutput);
         } else if !self.skips_by_name(&path) {
-            let metadata = fs::metadata(&path).at(&path)?;
+            let metadata = match fs::metadata(&path).at(&path) {
+                Ok(metadata) => metadata,
+                Err(fault) => {
+                    self.found.insert(name, FoundFile { path, stamp: None, fault: Some(fault) });
+                    return Ok(());
+                }
+            };
             if metadata.is_dir() {
                 self.add_folder(&path)?;
             } else if metadata.is_file() {
-                self.found.insert(name, FoundFile { path, stamp: FileStamp::of_file(&metadata) });
+                self.found.insert(
+                    name,
+                    FoundFile { path, stamp: FileStamp::of_file(&metadata), fault: None },
+                );
             } else {
                 self.skipped.insert(name, SkipReason::NotAFile);
             }
@@ -169,8 +187,10 @@ impl FolderSearch<'_> {
                 self.skipped.insert(name, SkipReason::OwnOutput);
             // An empty object may stand for a folder.
             } else if !self.skips_by_name(&path) && object.bytes > 0 {
-                self.found
-                    .insert(name, FoundFile { path, stamp: Some(FileStamp::of_object(object)) });
+                self.found.insert(
+                    name,
+                    FoundFile { path, stamp: Some(FileStamp::of_object(object)), fault: None },
+                );
             }
         }
         Ok(())

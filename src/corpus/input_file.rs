@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::find::{FoundFile, find_files};
-use super::options::{InputFormat, ReadOptions};
+use super::options::{BadFiles, InputFormat, ReadOptions};
 use super::skipped::SkippedFiles;
 use super::stamp::FileStamp;
 use crate::error::{Error, Result};
@@ -29,6 +29,8 @@ pub struct InputFile {
     pub reading: ReadOptions,
     /// `None` for a stream, which can be read only once, as standard input and pipes can.
     pub stamp: Option<FileStamp>,
+    /// Why the file cannot be read, if that shows before it is opened and the job goes on without it.
+    pub fault: Option<String>,
 }
 
 impl InputFile {
@@ -56,11 +58,17 @@ impl InputFile {
             }
             _ => None,
         };
-        Ok(Self { name, path, reading: ReadOptions { format, ..reading.clone() }, stamp: None })
+        Ok(Self {
+            name,
+            path,
+            reading: ReadOptions { format, ..reading.clone() },
+            stamp: None,
+            fault: None,
+        })
     }
 
     pub fn is_stream(&self) -> bool {
-        self.stamp.is_none()
+        self.stamp.is_none() && self.fault.is_none()
     }
 
     /// Fails if the file was written to since it was found.
@@ -85,14 +93,11 @@ impl InputFile {
     /// Within a folder, only the files that are `wanted` are taken.
     pub fn lists(inputs: &[PathBuf], wanted: impl Fn(&Path) -> bool) -> Result<Vec<Self>> {
         let files = find_files(inputs, &wanted)?.0.into_iter();
-        Ok(files
-            .map(|(name, FoundFile { path, stamp })| Self {
-                name,
-                path,
-                reading: ReadOptions::lines(),
-                stamp,
-            })
-            .collect())
+        let list = |(name, FoundFile { path, stamp, fault })| {
+            let file = Self { name, path, reading: ReadOptions::lines(), stamp, fault: None };
+            fault.map_or(Ok(file), Err)
+        };
+        files.map(list).collect()
     }
 
     /// The corpus files that `inputs` name, in the order of their names, and those that are left
@@ -100,12 +105,21 @@ impl InputFile {
     pub fn discover(
         inputs: &[PathBuf],
         reading: &ReadOptions,
+        bad_files: BadFiles,
     ) -> Result<(Vec<Self>, SkippedFiles)> {
         reading.encoding()?;
         let mut by_name = BTreeMap::new();
         let (found, skipped) = find_files(inputs, &|_| true)?;
-        for (name, FoundFile { path, stamp }) in found {
-            let file = Self { stamp, ..Self::new(name.clone(), path.clone(), reading)? };
+        for (name, FoundFile { path, stamp, fault }) in found {
+            let file = match fault
+                .map_or_else(|| Self::new(name.clone(), path.clone(), reading), Err)
+            {
+                Err(fault) if bad_files == BadFiles::Keep => {
+                    let (name, path, fault) = (name.clone(), path.clone(), Some(fault.to_string()));
+                    Self { name, path, reading: reading.clone(), stamp, fault }
+                }
+                file => Self { stamp, ..file? },
+            };
             if let Some(other) = by_name.insert(name, file) {
                 return Err(Error::Usage(format!(
                     "{} and {} would share the source name {:?}, and so their ids; give a folder \

@@ -35,6 +35,10 @@ pub struct NumberedLine {
     pub number: u64,
     /// The text without the line ending, or the reason why the line is not text.
     pub text: Result<String, String>,
+    /// The byte of the file at which the line starts.
+    pub start: u64,
+    /// The ending of the line before this one.
+    pub break_before: &'static str,
 }
 
 /// A reader of lines that can look ahead and push lines back.
@@ -48,6 +52,8 @@ pub struct LineReader<'a> {
     fallback: Option<&'static Encoding>,
     /// The number of the last line taken from `reader`.
     number: u64,
+    /// The byte after that line, and its ending.
+    end: (u64, &'static str),
     /// Lines to be read again, the next one last.
     pushed_back: Vec<NumberedLine>,
 }
@@ -65,6 +71,7 @@ impl<'a> LineReader<'a> {
             terminator,
             fallback,
             number: 0,
+            end: (0, ""),
             pushed_back: Vec::new(),
         }
     }
@@ -75,26 +82,31 @@ impl<'a> LineReader<'a> {
             return Ok(Some(line));
         }
         self.number += 1;
-        let (path, number) = (self.path, self.number);
+        let (path, number, (start, break_before)) = (self.path, self.number, self.end);
+        let line = |text| Ok(Some(NumberedLine { number, text, start, break_before }));
         for skips in 0..=MAX_SKIPS {
             let mut bytes = Vec::new();
             let mut part = self.reader.by_ref().take(MAX_RECORD_BYTES as u64);
             part.read_until(self.terminator, &mut bytes)
                 .map_err(|cause| Error::input(path, number, cause))?;
             let is_complete = bytes.len() < MAX_RECORD_BYTES || bytes.ends_with(&[self.terminator]);
+            let ending =
+                ["\r\n", "\n", "\r"].into_iter().find(|end| bytes.ends_with(end.as_bytes()));
+            self.end = (self.end.0 + bytes.len() as u64, ending.unwrap_or_default());
             match skips {
                 0 if bytes.is_empty() => return Ok(None),
-                0 if is_complete => {
-                    return Ok(Some(NumberedLine { number, text: decode(bytes, self.fallback) }));
-                }
-                _ if is_complete => {
-                    return Ok(Some(NumberedLine { number, text: Err(too_long("the line")) }));
-                }
+                0 if is_complete => return line(decode(bytes, self.fallback)),
+                _ if is_complete => return line(Err(too_long("the line"))),
                 _ => {}
             }
         }
         let size = ((MAX_SKIPS + 1) * MAX_RECORD_BYTES) >> 20;
         Err(Error::input(path, number, format!("the line does not end within {size} MiB")))
+    }
+
+    /// The byte of the file at which the next line starts.
+    pub fn position(&self) -> u64 {
+        self.pushed_back.last().map_or(self.end.0, |line| line.start)
     }
 
     /// Pushes back `lines`, given in the order of the file, so that they are read next.

@@ -24,6 +24,9 @@ pub struct ReadOptions {
     pub encoding: Option<String>,
     /// `false` for a table whose first row is data. Its columns are then named 1, 2, 3 and so on.
     pub header: Option<bool>,
+    /// The fields or columns to carry into the table `records`, with their types.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub keep_fields: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -76,6 +79,17 @@ impl ReadOptions {
         };
         self.encoding.as_ref().map(find).transpose()
     }
+}
+
+/// What a run does about an input file that it cannot read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum BadFiles {
+    /// The run fails, and publishes nothing.
+    #[default]
+    Fail,
+    /// The file is set aside, and keeps any rows that the last run had of it.
+    Keep,
 }
 
 /// How many records a run or a build may reject: a number, or a share such as `0.5%`.

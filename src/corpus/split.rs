@@ -3,11 +3,11 @@
 
 use std::path::Path;
 
-use super::chunk::{CHUNK_BYTES, Chunk, Record};
 use super::formats;
 use super::input_file::InputFile;
 use super::local_file::LocalFile;
 use super::options::{InputFormat, ReadOptions};
+use super::records::{CHUNK_BYTES, Chunk, Record};
 use crate::error::{Error, Result};
 use crate::store::io::{Scratch, remote};
 use crate::text::Sentence;
@@ -39,7 +39,8 @@ pub fn split_in_groups(
 /// an error.
 pub fn read_treebank(path: &Path) -> Result<Vec<Sentence>> {
     let reading = ReadOptions { format: Some(InputFormat::Conllu), ..ReadOptions::default() };
-    let source = InputFile { name: String::new(), path: path.to_owned(), reading, stamp: None };
+    let source =
+        InputFile { name: String::new(), path: path.to_owned(), reading, stamp: None, fault: None };
     let mut sentences = Vec::new();
     formats::split(&source, CHUNK_BYTES, &mut |chunk| {
         for record in chunk.records() {
@@ -48,7 +49,7 @@ pub fn read_treebank(path: &Path) -> Result<Vec<Sentence>> {
                 Record::Rejected(reject) => {
                     return Err(Error::input(path, reject.line, reject.reason));
                 }
-                Record::Paragraph(_) => {}
+                Record::Text(_) => {}
             }
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use super::chunk::CHUNK_BYTES;
+use super::records::CHUNK_BYTES;
 use super::*;
 use crate::error::Result;
 
@@ -20,15 +20,17 @@ fn read(
     let mut documents = indexmap::IndexSet::new();
     let mut letter = |id| char::from(b'A' + documents.insert_full(id).0 as u8 % 26);
     formats::split(&InputFile::new(name.into(), path, reading)?, chunk_bytes, &mut |chunk| {
-        seen.extend(chunk.records().map(|record| match record {
-            Record::Paragraph(one) => {
-                format!("{} {} {}", one.line, letter(one.document_id), one.text)
+        for record in chunk.records() {
+            match record {
+                Record::Text(one) => seen.extend(one.paragraphs().map(|paragraph| {
+                    format!("{} {} {}", one.line, letter(one.document_id), paragraph.text)
+                })),
+                Record::Annotated(one) => {
+                    seen.push(format!("{} {} {}", one.line, letter(one.document_id), one.text))
+                }
+                Record::Rejected(fault) => seen.push(format!("{} ! {}", fault.line, fault.reason)),
             }
-            Record::Annotated(one) => {
-                format!("{} {} {}", one.line, letter(one.document_id), one.text)
-            }
-            Record::Rejected(fault) => format!("{} ! {}", fault.line, fault.reason),
-        }));
+        }
         Ok(())
     })?;
     Ok(seen)

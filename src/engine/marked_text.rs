@@ -17,6 +17,24 @@ pub struct MarkedText {
 
 impl MarkedText {
     pub fn read(text: &str, worker: &mut AnnotatorWorker) -> Result<Self> {
+        let read = Self::read_marks(text, worker)?;
+        Ok(if read.marked.is_empty() {
+            Self { unmarked: worker.annotate(text), ..read }
+        } else {
+            read
+        })
+    }
+
+    /// A record in which brackets are text, so that all its content words are targets.
+    #[cfg(feature = "python")]
+    pub fn plain(record: crate::corpus::TextRecord, worker: &mut AnnotatorWorker) -> Self {
+        let mut unmarked = Vec::new();
+        worker.annotate_record(record, |sentence| unmarked.push((0, sentence)));
+        Self { marked: Vec::new(), unmarked }
+    }
+
+    /// Like [`Self::read`], but a text without brackets has no target.
+    pub fn read_marks(text: &str, worker: &mut AnnotatorWorker) -> Result<Self> {
         let (text, marks) = remove_brackets(text)?;
         let around = |mark: &Range<usize>| {
             let word = &text[mark.clone()];
@@ -25,10 +43,7 @@ impl MarkedText {
             found.ok_or_else(|| Error::Usage(format!("[{word}] is not a whole word or phrase")))
         };
         let marked = marks.iter().map(around).collect::<Result<_>>()?;
-        Ok(Self {
-            marked,
-            unmarked: if marks.is_empty() { worker.annotate(&text) } else { Vec::new() },
-        })
+        Ok(Self { marked, unmarked: Vec::new() })
     }
 
     pub fn targets<'a>(&'a self, lexicon: &'a Lexicon) -> Result<Vec<Target<'a>>> {

@@ -15,6 +15,7 @@ mod pool;
 mod substitution;
 mod suggester;
 mod suggestion;
+mod text_groups;
 
 pub use marked_span::MarkedSpan;
 pub use marked_text::MarkedText;
@@ -23,3 +24,4 @@ pub use pool::{FeaturizedPool, RankedPool, one_per_lemma};
 pub use substitution::Engine;
 pub use suggester::{SuggestOptions, TextSuggester};
 pub use suggestion::{Contribution, FEATURES_NAMED, Substitute, Suggestion};
+pub use text_groups::in_groups;

@@ -45,7 +45,8 @@ fn plain_copy(sentence: &Sentence) -> Option<Sentence> {
         copied = token.span.end;
     }
     text += sentence.text.get(copied..)?;
-    Some(Sentence { text, tokens, record: sentence.record.clone(), ..*sentence })
+    let (source, record) = (sentence.source.clone(), sentence.record.clone());
+    Some(Sentence { text, tokens, source, record, ..*sentence })
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use super::model_loader::ModelLoader;
 use super::pool::RankedPool;
 use super::substitution::Engine;
 use super::suggestion::{Contribution, FEATURES_NAMED, Substitute, Suggestion};
-use crate::annotate::Annotator;
+use crate::annotate::{Annotator, AnnotatorWorker};
 use crate::candidates::Target;
 use crate::config::Method;
 use crate::decode::Scorers;
@@ -68,23 +68,41 @@ impl TextSuggester {
         loaded.map(Self)
     }
 
+    pub fn lexicon(&self) -> &Lexicon {
+        &self.0.borrow_owner().lexicon
+    }
+
+    pub fn with_annotator<T>(&self, work: impl FnOnce(&mut AnnotatorWorker) -> T) -> T {
+        self.0.with_dependent(|_, (annotator, _)| work(&mut annotator.worker()))
+    }
+
+    /// Visits each of `targets`, in order, with its ranked substitutes.
+    pub fn for_each_ranked(
+        &self,
+        targets: &[Target],
+        mut visit: impl FnMut(&Target, &RankedPool) -> Result<()>,
+    ) -> Result<()> {
+        self.0.with_dependent(|owned, (_, engine)| {
+            engine.rank(&owned.ranker, targets).try_for_each(|batch| {
+                batch?.iter().try_for_each(|(target, ranked)| visit(target, ranked))
+            })
+        })
+    }
+
     /// For the targets of a [`MarkedText`].
     pub fn suggest(&self, text: &str, options: SuggestOptions) -> Result<Vec<Suggestion>> {
-        self.0.with_dependent(|owned, (annotator, engine)| {
-            let passage = MarkedText::read(text, &mut annotator.worker())?;
-            let mut targets = passage.targets(&owned.lexicon)?;
-            let dialect = WordPatterns::embedded().spellings.dialect_of([text]);
-            for target in &mut targets {
-                (target.given, target.dialect) = (options.given, dialect);
-            }
-            let mut suggestions = Vec::new();
-            for batch in engine.rank(&owned.ranker, &targets) {
-                for (target, ranked) in batch? {
-                    suggestions.push(owned.answer(target, &ranked, options));
-                }
-            }
-            Ok(suggestions)
-        })
+        let passage = self.with_annotator(|worker| MarkedText::read(text, worker))?;
+        let mut targets = passage.targets(self.lexicon())?;
+        let dialect = WordPatterns::embedded().spellings.dialect_of([text]);
+        for target in &mut targets {
+            (target.given, target.dialect) = (options.given, dialect);
+        }
+        let mut suggestions = Vec::new();
+        self.for_each_ranked(&targets, |target, ranked| {
+            suggestions.push(self.0.borrow_owner().answer(target, ranked, options));
+            Ok(())
+        })?;
+        Ok(suggestions)
     }
 }
 

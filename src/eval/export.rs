@@ -30,11 +30,17 @@ pub enum MissingValues {
     Omit,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct ExportSummary {
     pub queries: u64,
     pub rows: u64,
     pub columns: usize,
+    /// The items that were left out because nobody gave a substitute for them.
+    pub without_gold: u64,
+    /// Those that were left out because they have no candidate.
+    pub without_candidates: u64,
+    /// Those that are in, though none of their candidates has a vote.
+    pub without_votes: u64,
 }
 
 struct RankingQuery<'a> {
@@ -49,37 +55,44 @@ struct RankingQuery<'a> {
 pub struct Exporter {
     folder: PathBuf,
     table: TableWriter,
-    /// The SVMlight file, with a line for each candidate.
-    rows_file: BufWriter<File>,
-    /// For each query, its number of rows.
-    sizes_file: BufWriter<File>,
-    /// For each query, its fold.
-    folds_file: BufWriter<File>,
+    svm: Option<SvmFiles>,
     folds: u8,
-    missing: MissingValues,
     totals: ExportSummary,
 }
 
+struct SvmFiles {
+    /// A line for each candidate.
+    rows: BufWriter<File>,
+    /// For each query, its number of rows.
+    sizes: BufWriter<File>,
+    /// For each query, its fold.
+    folds: BufWriter<File>,
+    missing: MissingValues,
+}
+
 impl Exporter {
+    /// SVMlight is written too if `svm` says how it gives a missing value.
     pub fn create(
         folder: &Path,
         features: &[String],
         folds: u8,
-        missing: MissingValues,
+        svm: Option<MissingValues>,
     ) -> Result<Self> {
         create_export_folder(folder)?;
         let (names, list) = (column_names(features), folder.join("columns.txt"));
         std::fs::write(&list, names.join("\n") + "\n").at(&list)?;
         let create = |name: &str| File::create(folder.join(name)).map(BufWriter::new).at(folder);
+        let svm = svm.map(|missing| -> Result<_> {
+            let [rows, sizes, folds] =
+                ["", ".query", ".fold"].map(|end| create(&format!("features.svm{end}")));
+            Ok(SvmFiles { rows: rows?, sizes: sizes?, folds: folds?, missing })
+        });
         Ok(Self {
             folder: folder.into(),
-            totals: ExportSummary { queries: 0, rows: 0, columns: names.len() },
+            totals: ExportSummary { columns: names.len(), ..ExportSummary::default() },
             table: TableWriter::create(folder, &tables::export(names))?,
-            rows_file: create("features.svm")?,
-            sizes_file: create("features.svm.query")?,
-            folds_file: create("features.svm.fold")?,
+            svm: svm.transpose()?,
             folds,
-            missing,
         })
     }
 
@@ -88,6 +101,8 @@ impl Exporter {
         FeaturizedItem { item, featurized, votes, .. }: &FeaturizedItem,
     ) -> Result<()> {
         let candidates = featurized.pool.iter().map(|one| one.lemma.as_str()).collect();
+        let is_unvoted = !votes.is_empty() && votes.iter().all(|&votes| votes == 0);
+        self.totals.without_votes += u64::from(is_unvoted);
         let (lemma, features) = (&item.lemma, &featurized.features);
         self.add(RankingQuery { item: &item.id, lemma, pos: item.pos, candidates, features, votes })
     }
@@ -108,6 +123,7 @@ impl Exporter {
     ) -> Result<()> {
         use Cell::{Float, Int, List, Text};
         if candidates.is_empty() {
+            self.totals.without_candidates += 1;
             return Ok(());
         }
         self.totals.queries += 1;
@@ -123,14 +139,26 @@ impl Exporter {
             self.table.push(
                 numbers.into_iter().chain(words).chain(row.iter().map(|&value| Float(value))),
             )?;
-            self.write_line(label, query, row).at(&self.folder)?;
+            self.svm
+                .iter_mut()
+                .try_for_each(|svm| svm.write_row(label, query, row))
+                .at(&self.folder)?;
         }
-        writeln!(self.sizes_file, "{size}").at(&self.folder)?;
-        writeln!(self.folds_file, "{fold}").at(&self.folder)
+        let Some(SvmFiles { sizes, folds, .. }) = &mut self.svm else { return Ok(()) };
+        writeln!(sizes, "{size}").and_then(|()| writeln!(folds, "{fold}")).at(&self.folder)
     }
 
-    fn write_line(&mut self, label: u32, query: i64, row: &FeatureVector) -> io::Result<()> {
-        let out = &mut self.rows_file;
+    pub fn finish(mut self) -> Result<ExportSummary> {
+        let files =
+            self.svm.iter_mut().flat_map(|svm| [&mut svm.rows, &mut svm.sizes, &mut svm.folds]);
+        files.into_iter().try_for_each(Write::flush).at(&self.folder)?;
+        self.table.finish().map(|()| self.totals)
+    }
+}
+
+impl SvmFiles {
+    fn write_row(&mut self, label: u32, query: i64, row: &FeatureVector) -> io::Result<()> {
+        let out = &mut self.rows;
         write!(out, "{label} qid:{query}")?;
         for (index, value) in (1..).zip(row) {
             match (value, self.missing) {
@@ -142,12 +170,5 @@ impl Exporter {
             }
         }
         writeln!(out)
-    }
-
-    pub fn finish(mut self) -> Result<ExportSummary> {
-        for file in [&mut self.rows_file, &mut self.sizes_file, &mut self.folds_file] {
-            file.flush().at(&self.folder)?;
-        }
-        self.table.finish().map(|()| self.totals)
     }
 }

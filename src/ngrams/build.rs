@@ -4,8 +4,8 @@
 use std::path::Path;
 
 use super::files::{
-    COUNTS_FORMAT, CountKey, NGRAMS_FILE, NgramTotals, RENUMBERING_FILE, SENTENCES_FILE,
-    SHARD_FILE, SHARD_FORMAT, VOCABULARY_FILE, WORDS_FILE,
+    COUNTS_FORMAT, CountKey, NGRAMS_FILE, NgramTotals, SENTENCES_FILE, SHARD_FILE, SHARD_FORMAT,
+    VOCABULARY_FILE, WORDS_FILE,
 };
 use super::fst_writer::FstWriter;
 use super::index::NgramIndex;
@@ -14,8 +14,8 @@ use super::settings::{MARKERS, NgramSettings, UNKNOWN};
 use super::trie_writer::TrieWriter;
 use crate::error::{IoContext, Result};
 use crate::store::index::{
-    BUCKETS, ChunkCountsReader, ContainerWriter, RareWordCutoff, Renumbering, Shard, SortBudget,
-    Sorter, Vocabulary, WordId, pack_ids, unpack_ids,
+    BUCKETS, ChunkCountsReader, ContainerWriter, MergedVocabulary, RareWordCutoff, Shard,
+    SortBudget, Sorter, Vocabulary, WordId, pack_ids, renumbering_file, unpack_ids,
 };
 
 /// Counts to merge: those of a chunk, or those of an existing index.
@@ -70,23 +70,18 @@ impl CountsSource<'_> {
 }
 
 /// Writes the vocabulary of all `chunks`, and the renumbering of their word ids, into `out`.
-pub fn merge_vocabulary(
-    chunks: &[CountsSource],
-    settings: &NgramSettings,
-    out: &Path,
-) -> Result<()> {
+pub fn merge_vocabulary(chunks: &[&Path], settings: &NgramSettings, out: &Path) -> Result<()> {
     let rare =
         RareWordCutoff { below: settings.min_word_count, stand_in: UNKNOWN, exempt: &MARKERS };
-    let words: Vec<_> = chunks.iter().map(|chunk| chunk.folder.join(WORDS_FILE)).collect();
+    let words: Vec<_> = chunks.iter().map(|chunk| chunk.join(WORDS_FILE)).collect();
     let rare = (settings.min_word_count > 1).then_some(rare);
-    Vocabulary::merge(&words, rare, &out.join(VOCABULARY_FILE), &out.join(RENUMBERING_FILE))
+    Vocabulary::merge(&words, rare, &out.join(VOCABULARY_FILE), &renumbering_file(out, WORDS_FILE))
 }
 
-/// Writes one shard of the index into the folder `out`. `vocabulary` is the folder that
-/// [`merge_vocabulary`] wrote for the same `chunks`.
+/// Writes one shard of the index into the folder `out`. `vocabulary` is that of the same `chunks`.
 pub fn build_shard(
     chunks: &[CountsSource],
-    vocabulary: &Path,
+    vocabulary: &MergedVocabulary,
     shard: Shard,
     settings: &NgramSettings,
     budget: &SortBudget,
@@ -120,20 +115,19 @@ pub fn build_shard(
 /// slots and the `alone` flag, packed in pairs, and then the count.
 fn sort_records<'a>(
     chunks: &[CountsSource],
-    vocabulary: &Path,
+    vocabulary: &MergedVocabulary,
     shard: Shard,
     settings: &NgramSettings,
     budget: &'a SortBudget,
 ) -> Result<Sorter<'a, 4>> {
-    let renumbering = Renumbering::open(&vocabulary.join(RENUMBERING_FILE))?;
-    let unknown = Vocabulary::open(&vocabulary.join(VOCABULARY_FILE))?.id(UNKNOWN);
+    let unknown = Vocabulary::open(&vocabulary.whole.join(VOCABULARY_FILE))?.id(UNKNOWN);
     // A word that became <UNK> was filed under its own bucket, which may be any.
     let takes_rare_words = settings.min_word_count > 1 && unknown.is_some_and(|id| shard.holds(id));
     let buckets: Vec<_> =
         if takes_rare_words { (0..BUCKETS).collect() } else { shard.buckets().collect() };
     let mut sorter = Sorter::new(budget);
     for (number, chunk) in chunks.iter().enumerate() {
-        let global = renumbering.of_chunk(number);
+        let global = vocabulary.ids_of_chunk(WORDS_FILE, number)?;
         let renumber =
             |slot: u32| global.get((slot as usize).wrapping_sub(1)).map_or(0, |id| id + 1);
         chunk.for_each_ngram(&buckets, settings.order, |CountKey { slots, alone }, count| {

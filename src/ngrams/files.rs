@@ -19,8 +19,6 @@ pub(super) const COUNTS_FORMAT: Format =
 
 /// From the vocabulary task: the words of the whole corpus.
 pub const VOCABULARY_FILE: &str = "vocabulary";
-/// From the vocabulary task: the map from each chunk's word ids to the vocabulary's.
-pub(super) const RENUMBERING_FILE: &str = "renumbering";
 
 /// From a shard task. Its sections are the fst, the sorted hashes of the sentences, and the
 /// settings with the [`NgramTotals`].

@@ -20,12 +20,24 @@ pub fn index_of(chunks: Vec<ChunkNgrams>, settings: &NgramSettings) -> NgramInde
     let paths: Vec<_> =
         paths.into_iter().map(|folder| CountsSource { folder, index: None }).collect();
     let (vocabulary, shards) = (new_folder(), [new_folder(), new_folder()]);
-    merge_vocabulary(&paths, settings, vocabulary.path()).unwrap();
+    merge_vocabulary(
+        &Vec::from_iter(paths.iter().map(|one| one.folder)),
+        settings,
+        vocabulary.path(),
+    )
+    .unwrap();
     let mut files = vec![vocabulary.path().join(VOCABULARY_FILE)];
     for (index, out) in shards.iter().enumerate() {
         let shard = Shard { index, count: 2 };
-        build_shard(&paths, vocabulary.path(), shard, settings, &SortBudget::tiny(), out.path())
-            .unwrap();
+        build_shard(
+            &paths,
+            &crate::store::index::MergedVocabulary::at(vocabulary.path()),
+            shard,
+            settings,
+            &SortBudget::tiny(),
+            out.path(),
+        )
+        .unwrap();
         files.push(out.path().join(SHARD_FILE));
     }
     NgramIndex::open(&files).unwrap()

@@ -37,6 +37,21 @@ fn thresholds(frame: Frame, pos: Pos) -> (f32, f32) {
     }
 }
 
+/// A word calls for a preposition that follows it in at least this share of its uses.
+const GOVERNING_SHARE: f32 = 0.3;
+/// A verb takes no preposition if it has an object in at least this share of its uses.
+const TRANSITIVE_SHARE: f32 = 0.7;
+/// A word with fewer uses does not show what it calls for.
+const MIN_GOVERNING_USES: u32 = 100;
+
+/// What becomes of the preposition after a target, for a substitute that does not take it.
+pub enum PrepositionChange {
+    /// "afraid of" is "worried about".
+    To(&'static str),
+    /// "arrive at" is "reach".
+    Dropped,
+}
+
 /// What one occurrence of a target asks of its candidates.
 pub struct FrameDemands {
     pos: Pos,
@@ -52,6 +67,8 @@ pub struct FrameDemands {
     without_listener: f32,
     /// Whether the target is a verb like "tell", and its object is the listener.
     has_listener: bool,
+    /// The frame of the next word, if that is a preposition which the target calls for.
+    governed: Option<Frame>,
 }
 
 impl FrameDemands {
@@ -77,7 +94,17 @@ impl FrameDemands {
             true => 0.4,
             false => f32::INFINITY,
         };
+        let preposition = next.filter(|next| next.upos == "ADP");
+        let preposition =
+            preposition.and_then(|next| en::preposition_number(&lookup_form(&next.form)));
+        // "Of" follows many a noun that does not call for it.
+        let is_governed = |frame: &Frame| {
+            pos != Pos::Noun
+                && frames.contains(frame)
+                && own.is_some_and(|own| own.share_in(*frame) >= GOVERNING_SHARE / 2.0)
+        };
         Self {
+            governed: preposition.map(Frame::Preposition).filter(is_governed),
             pos,
             least_shares: frames.into_iter().map(least_share).collect(),
             without_listener,
@@ -87,6 +114,27 @@ impl FrameDemands {
             is_before_pronoun,
             is_before_preposition: next.is_some_and(|next| next.upos == "ADP"),
             has_listener,
+        }
+    }
+
+    /// How the next word must change for `lemma`, if that lacks the preposition which the target
+    /// calls for, and plainly calls for something else.
+    pub fn mended_for(&self, lemma: &str) -> Option<PrepositionChange> {
+        let &(frame, least) = self.least_shares.iter().find(|own| Some(own.0) == self.governed)?;
+        let profile = WordPatterns::embedded().profile(lemma, self.pos)?;
+        if profile.count < MIN_GOVERNING_USES
+            || profile.share_in(frame) >= least
+            || lemma.contains(' ')
+        {
+            return None;
+        }
+        let shares = (0..)
+            .zip(en::PREPOSITIONS)
+            .map(|(at, word)| (profile.share_in(Frame::Preposition(at)), word));
+        match shares.max_by(|a, b| a.0.total_cmp(&b.0))? {
+            (share, word) if share >= GOVERNING_SHARE => Some(PrepositionChange::To(word)),
+            _ => (profile.share_in(Frame::Transitive) >= TRANSITIVE_SHARE)
+                .then_some(PrepositionChange::Dropped),
         }
     }
 

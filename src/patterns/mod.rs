@@ -25,6 +25,6 @@ mod train;
 pub use contrast::{PairFeatures, contrast_odds, embedded_fingerprint};
 pub use contrast_word::ContrastWord;
 pub use expression::Expression;
-pub use fit::{FrameDemands, is_form_in_use};
+pub use fit::{FrameDemands, PrepositionChange, is_form_in_use};
 pub use table::WordPatterns;
 pub use train::PatternCounter;

@@ -16,6 +16,9 @@ use crate::text::{Pos, Word};
 const FORMAT: Format = Format { tag: b"patern", name: "word patterns", version: 1 };
 pub(super) static EMBEDDED: &[u8] = include_bytes!("../../assets/patterns.bin");
 
+/// The size of the corpus behind the embedded table.
+const MILLIONS_OF_TOKENS: f32 = 74.0;
+
 /// The ways in which two words are set side by side: joined by "and" or a comma, joined by "or",
 /// and next to the same word in one sentence ("north side … south side").
 pub const PAIRINGS: usize = 3;
@@ -87,6 +90,12 @@ impl WordPatterns {
     pub fn profile(&self, lemma: &str, pos: Pos) -> Option<&WordProfile> {
         let index = self.indexes[pos as usize].get(lemma)?;
         Some(&self.words[pos as usize][*index as usize])
+    }
+
+    /// A lemma's uses in a million tokens of the Wikipedia that was counted, in any part of speech.
+    pub fn per_million(&self, lemma: &str) -> f32 {
+        let profiles = Pos::ALL.iter().filter_map(|&pos| self.profile(lemma, pos));
+        profiles.map(|profile| profile.count as f32).sum::<f32>() / MILLIONS_OF_TOKENS
     }
 
     pub(super) fn pairings(&self, lemmas: [&str; 2], pos: Pos) -> [u8; PAIRINGS] {

@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use arrow_schema::Schema;
 use async_trait::async_trait;
 use datafusion::catalog::{MemorySchemaProvider, SchemaProvider, TableProvider};
 use datafusion::datasource::file_format::parquet::ParquetFormat;
@@ -22,7 +23,7 @@ use crate::error::{Error, IoContext, Result};
 use crate::stages::resources::NGRAMS;
 use crate::store::io::{StoredFile, is_remote};
 use crate::store::publish::Manifest;
-use crate::store::tables::check_schema_version;
+use crate::store::tables::{self, check_schema_version};
 
 /// The schema of the main folder, which a query need not name.
 pub const DEFAULT_SCHEMA: &str = "public";
@@ -106,7 +107,7 @@ impl FolderSchema {
         let schema =
             schema.map_err(|cause| to_datafusion_error(Error::invalid(&file.location, cause)))?;
         check_schema_version(&schema, &file.location).map_err(to_datafusion_error)?;
-        let schema = Arc::new(arrow_schema::Schema::new(schema.fields().clone()));
+        let schema = Arc::new(with_later_columns(name, &schema));
         let config = ListingTableConfig::new_with_multi_paths(urls)
             .with_listing_options(options)
             .with_schema(schema);
@@ -155,6 +156,16 @@ impl SchemaProvider for FolderSchema {
     fn table_exist(&self, name: &str) -> bool {
         self.builtin_tables().contains(&name) || self.registered.table_exist(name)
     }
+}
+
+/// The `stored` columns of a table, and as nulls any that the release which wrote it did not have.
+fn with_later_columns(table: &str, stored: &Schema) -> Schema {
+    let known = [tables::sentences(), tables::tokens(), tables::targets()];
+    let current = known.iter().find(|known| known.name == table).map(|known| known.arrow_schema());
+    let fields = current.iter().flat_map(|schema| schema.fields());
+    let missing = fields.filter(|field| stored.column_with_name(field.name()).is_none());
+    let missing = missing.map(|field| Arc::new((**field).clone().with_nullable(true)));
+    Schema::new(Vec::from_iter(stored.fields().iter().cloned().chain(missing)))
 }
 
 /// The percent-encoded URL of `file`. DataFusion would take a plain path with `*` or `[` in it for

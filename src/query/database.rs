@@ -51,7 +51,9 @@ impl Database {
             .with_config(
                 SessionConfig::new()
                     .with_information_schema(true)
-                    .with_target_partitions(limits.threads()),
+                    .with_target_partitions(limits.threads())
+                    // A hash join fails where its table outgrows the limit, and a sort can spill.
+                    .set_bool("datafusion.optimizer.prefer_hash_join", limits.memory.is_none()),
             )
             .with_runtime_env(
                 environment.build_arc().map_err(from_datafusion_error(Error::Usage))?,

@@ -14,7 +14,14 @@ SELECT
     CASE
         WHEN s.article IS NULL THEN left(n.text, t.char_start)
         ELSE regexp_replace(left(n.text, t.char_start), '(?i)\ban?(\W*)$', s.article || '${1}')
-    END || s.form || substr(n.text, t.char_end + 1) AS rewritten
+    END || s.form || substr(n.text, t.char_end + 1) AS rewritten,
+    t.target_key,
+    t.record_id,
+    n.record,
+    t.record_char_start,
+    t.record_char_end,
+    t.record_byte_start,
+    t.record_byte_end
 FROM RUN.targets t
 JOIN RUN.sentences n USING (sentence_id)
 JOIN RUN.substitutes s USING (target_id)

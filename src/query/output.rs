@@ -3,8 +3,9 @@
 
 use std::collections::HashSet;
 use std::io::{self, Write};
+use std::sync::Arc;
 
-use arrow_array::RecordBatch;
+use arrow_array::{ArrayRef, RecordBatch, StringArray};
 use arrow_schema::{ArrowError, Schema, SchemaRef};
 use datafusion::arrow::json::writer::{LineDelimited, WriterBuilder};
 use datafusion::arrow::util::display::{ArrayFormatter, FormatOptions};
@@ -79,7 +80,7 @@ impl<W: Write + Send> ResultWriter<W> {
 
     pub fn write(&mut self, batch: RecordBatch) -> Result<()> {
         match self {
-            Self::Table { batches, .. } => batches.push(batch),
+            Self::Table { batches, .. } => batches.push(printable(&batch).map_err(write_error)?),
             Self::Json { out, schema } => WriterBuilder::new()
                 .with_explicit_nulls(true)
                 .build::<_, LineDelimited>(out)
@@ -110,6 +111,7 @@ impl<W: Write + Send> ResultWriter<W> {
     pub fn finish(self) -> Result<()> {
         let mut out = match self {
             Self::Table { mut out, schema, batches } => {
+                let schema = batches.first().map_or(schema, RecordBatch::schema);
                 writeln!(
                     out,
                     "{}",
@@ -125,6 +127,24 @@ impl<W: Write + Send> ResultWriter<W> {
         };
         out.flush().map_err(Error::Stdout)
     }
+}
+
+/// The batch as text in which each control character is spelled out, so that a corpus cannot send
+/// commands to the terminal. A line feed stays, since the table makes room for it.
+fn printable(batch: &RecordBatch) -> Result<RecordBatch, ArrowError> {
+    let spelled = |c: char| match c.is_control() && c != '\n' {
+        true => c.escape_default().to_string(),
+        false => c.into(),
+    };
+    let (options, mut columns) = (FormatOptions::default().with_display_error(true), Vec::new());
+    for (field, column) in batch.schema().fields().iter().zip(batch.columns()) {
+        let values = ArrayFormatter::try_new(column, &options)?;
+        let texts = (0..column.len())
+            .map(|row| String::from_iter(values.value(row).to_string().chars().map(spelled)));
+        let name = String::from_iter(field.name().chars().map(spelled));
+        columns.push((name, Arc::new(StringArray::from_iter_values(texts)) as ArrayRef));
+    }
+    RecordBatch::try_from_iter(columns)
 }
 
 /// Renames a second column `form` to `form_2`, and so on. A join often gives two columns one name,

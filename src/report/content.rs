@@ -4,6 +4,7 @@
 use std::path::Path;
 
 use super::rejects::RejectSummary;
+use super::senses::{ShownWord, read_senses};
 use super::sentences::ExplainedSentences;
 use super::target_sample::{Agreement, TargetSample};
 use crate::commands::statistics::{RunHistory, RunStatistics};
@@ -20,6 +21,7 @@ pub struct RunReport {
     pub rejects: RejectSummary,
     /// The sample of sentences whose substitutes are shown with the features behind their scores.
     pub explained: ExplainedSentences,
+    pub senses: Option<Vec<ShownWord>>,
 }
 
 /// The run that a report compares its own with.
@@ -79,6 +81,7 @@ impl RunReport {
             previous,
             sample,
             rejects: RejectSummary::read(&manifest)?,
+            senses: read_senses(&manifest)?,
             explained: ExplainedSentences::read(&manifest)?,
         })
     }

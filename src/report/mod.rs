@@ -10,7 +10,7 @@ mod charts;
 mod content;
 mod page;
 mod rejects;
-mod rows;
+mod senses;
 mod sentences;
 mod target_sample;
 

@@ -9,6 +9,7 @@ use maud::{Markup, PreEscaped, html};
 use super::charts::{bar, histogram, percent, shares};
 use super::content::{PreviousRun, RunReport};
 use super::rejects::{RejectSummary, ShownReject};
+use super::senses::{ShownSense, ShownWord};
 use super::sentences::{ExplainedSentences, ShownTarget};
 use super::target_sample::{ChangedSubstitute, SampledTarget, TargetSample};
 use crate::commands::statistics::RunStatistics;
@@ -31,6 +32,7 @@ pub fn render(report: &RunReport) -> Markup {
         p.note { "Written by " (report.written_by) " in " (time(report.statistics.seconds)) "." }
         .cards { @for (name, count) in counts(&report.statistics) { div { b { (HumanCount(count)) } (name) } } }
         (sentences(&report.explained))
+        (senses(report.senses.as_deref()))
         (plots(&report.sample, report.statistics.targets))
         (change(report))
         (stages(&report.statistics))
@@ -148,6 +150,27 @@ fn panel<'a>(target: &'a ShownTarget, mentioned: &mut BTreeSet<&'a str>) -> Mark
                     }
                 }
             }
+        }
+    }
+}
+
+fn senses(words: Option<&[ShownWord]>) -> Markup {
+    html! {
+        h2 { "Senses" }
+        @match words {
+            None => p.note { "Run " code { "lexsub senses" } " on this folder, and the senses of its words appear here." },
+            Some([]) => p { "No word has more than one sense in this corpus." },
+            Some(words) => table #senses {
+                @for (word, senses) in words {
+                    @for (at, ShownSense { share, substitutes, example, .. }) in senses.iter().enumerate() {
+                        tr {
+                            th { @if at == 0 { (clipped(word)) } }
+                            td.number { (format!("{:.0}%", 100.0 * share)) }
+                            td { b { (clipped(substitutes)) } br; span.note { (clipped(example)) } }
+                        }
+                    }
+                }
+            },
         }
     }
 }

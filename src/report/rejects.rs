@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::rows::for_each_row;
 use crate::error::Result;
 use crate::store::publish::Manifest;
+use crate::store::tables::for_each_row;
 
 const REJECTS_SHOWN: usize = 20;
 const SOURCES_SHOWN: usize = 10;

@@ -4,12 +4,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::rows::for_each_row;
 use crate::engine::Contribution;
 use crate::error::Result;
 use crate::stages::substitute::EXPLAINED_SENTENCES;
 use crate::store::io::StoredFile;
 use crate::store::publish::Manifest;
+use crate::store::tables::for_each_row;
 
 /// The sentences and their targets, each by its id.
 #[derive(Default)]

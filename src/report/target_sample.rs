@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::rows::for_each_row;
 use crate::error::Result;
 use crate::store::publish::Manifest;
+use crate::store::tables::for_each_row;
 use crate::text::Word;
 
 /// Whole files are read until the sample holds at least this many targets.

@@ -7,10 +7,11 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::records::{IdCount, write_ids};
 use super::rejects::RejectCounts;
 use super::split::ChunkFile;
 use crate::annotate::Annotator;
-use crate::corpus::BadRecord;
+use crate::corpus::RejectedRecord;
 use crate::error::Result;
 use crate::exec::{Partition, Runner};
 use crate::lang::en::Dialect;
@@ -21,13 +22,10 @@ use crate::store::tables::{self, Cell, TableWriter};
 use crate::store::tasks::{Stage, Task, TaskResult, TaskStore};
 use crate::text::Sentence;
 
-pub const ANNOTATE: Stage = Stage { name: "annotate", version: 4 };
+pub const ANNOTATE: Stage = Stage { name: "annotate", version: 5 };
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct AnnotationSummary {
-    /// The chunk's input file. Empty in a sum over chunks.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub source: String,
     pub sentences: u64,
     pub tokens: u64,
     pub rejected: RejectCounts,
@@ -37,11 +35,16 @@ impl AnnotationSummary {
     pub fn total<'a>(tasks: impl Iterator<Item = &'a AnnotationTask> + Clone) -> Self {
         let parts = tasks.map(|task| &task.summary);
         Self {
-            source: String::new(),
             sentences: parts.clone().map(|part| part.sentences).sum(),
             tokens: parts.clone().map(|part| part.tokens).sum(),
             rejected: RejectCounts::total(parts.map(|part| &part.rejected)),
         }
+    }
+}
+
+impl IdCount for AnnotationSummary {
+    fn ids(&self) -> u64 {
+        self.sentences
     }
 }
 
@@ -119,19 +122,17 @@ pub fn write_annotated(
     out: &Path,
     chunk: &ChunkFile,
     sentences: &[Sentence],
-    faults: &[BadRecord],
+    faults: &[RejectedRecord],
 ) -> Result<AnnotationSummary> {
-    let source = &chunk.source;
-    tables::write_annotation(out, source, sentences)?;
+    tables::write_annotation(out, sentences)?;
     let mut rejects = TableWriter::create(out, &tables::rejects())?;
-    for BadRecord { line, reason } in faults {
+    for RejectedRecord { source, line, reason } in faults {
         rejects.push([Cell::Text(source), Cell::Int(*line as i64), Cell::Text(reason)])?;
     }
     rejects.finish()?;
     let tokens = sentences.iter().map(|sentence| sentence.tokens.len() as u64).sum();
     Ok(AnnotationSummary {
-        source: source.clone(),
-        sentences: sentences.len() as u64,
+        sentences: write_ids(out, sentences.iter().map(|sentence| sentence.id).collect())?,
         tokens,
         rejected: chunk.rejected(faults),
     })

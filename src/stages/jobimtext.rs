@@ -58,11 +58,11 @@ pub fn import(
     let sorted = runner.tasks(
         IMPORT,
         &Shard::all_for(kept, PAIRS_PER_SHARD),
-        |&shard| (vocabulary.id, shard, settings),
+        |&shard| (vocabulary.whole.id, shard, settings),
         |&shard, out| {
             jobimtext::import_shard(
                 &folders(&read)?,
-                vocabulary.fetch()?,
+                &vocabulary.fetch()?,
                 shard,
                 settings,
                 &runner.budget,
@@ -77,5 +77,5 @@ pub fn import(
         pairs: kept,
         label_schemes: BTreeMap::new(),
     };
-    publish(runner, &vocabulary, &sorted, &sorted, details, publication)
+    publish(runner, &vocabulary.whole, &sorted, &sorted, details, publication)
 }

@@ -9,15 +9,17 @@
 //! | `thesaurus`, or `jobimtext` for an import | parses | the thesaurus |
 //! | `targets` | sentences | lists of the words to replace |
 //! | `substitute` | targets | ranked substitutes and their features |
+//! | `records` | chunks | the table `records`, and a check that no id repeats |
 //!
-//! `order` lists the stages for job arrays, `resources` opens the two indexes, and `rejects` counts
-//! unreadable records. The boundaries of tasks depend on the input alone, never on the threads or the
+//! `order` lists the stages for job arrays, `resources` opens the two indexes, `vocabulary` merges
+//! their words, and `rejects` counts unreadable records. The boundaries of tasks depend on the input alone, never on the threads or the
 //! memory, so the output does not depend on those either.
 
 pub mod annotate;
 pub mod jobimtext;
 pub mod ngrams;
 pub mod order;
+pub mod records;
 mod rejects;
 pub mod resources;
 pub mod spans;
@@ -25,3 +27,4 @@ pub mod split;
 pub mod substitute;
 pub mod targets;
 pub mod thesaurus;
+mod vocabulary;

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::rejects::RejectCounts;
 use super::resources::{NGRAMS, open_ngrams};
 use super::split::{ChunkFile, split_all};
+use super::vocabulary::VocabularyTasks;
 use crate::annotate::segment_paragraph;
-use crate::corpus::{InputFile, Paragraph, Record};
+use crate::corpus::{InputFile, Record};
 use crate::error::Error;
 use crate::exec::Runner;
 use crate::ngrams::{
@@ -18,12 +19,12 @@ use crate::ngrams::{
 };
 use crate::store::index::Shard;
 use crate::store::publish::{Manifest, Publication};
-use crate::store::tasks::{Stage, Task, TaskResult, fetch_each};
+use crate::store::tasks::{Stage, Task, TaskResult};
 
 pub const COUNT: Stage = Stage { name: "count n-grams", version: 2 };
 const READ_WEB1T: Stage = Stage { name: "read n-grams", version: 1 };
 const READ_INDEX: Stage = Stage { name: "read index", version: 1 };
-pub const VOCABULARY: Stage = Stage { name: "merge words", version: 1 };
+pub const VOCABULARY: Stage = Stage { name: "merge words", version: 2 };
 pub const BUILD: Stage = Stage { name: "index n-grams", version: 1 };
 const RECORDS_PER_SHARD: u64 = 1 << 20;
 
@@ -73,11 +74,14 @@ pub fn from_chunks(
         let (mut counts, mut faults) = (ChunkNgrams::new(settings), Vec::new());
         for record in chunk.read()?.records() {
             match record {
-                Record::Paragraph(Paragraph { text, .. }) if pretokenized => {
-                    counts.add_sentence(text.split_ascii_whitespace())
-                }
-                Record::Paragraph(paragraph) => segment_paragraph(&paragraph, |spans| {
-                    counts.add_sentence(spans.iter().map(|span| &paragraph.text[span.clone()]))
+                Record::Text(record) if pretokenized && !record.is_first_part() => {}
+                Record::Text(record) if pretokenized => record.paragraphs().for_each(|paragraph| {
+                    counts.add_sentence(paragraph.text.split_ascii_whitespace())
+                }),
+                Record::Text(record) => record.paragraphs().for_each(|paragraph| {
+                    segment_paragraph(&paragraph, |spans| {
+                        counts.add_sentence(spans.iter().map(|span| &paragraph.text[span.clone()]))
+                    })
                 }),
                 Record::Annotated(sentence) => {
                     counts.add_sentence(sentence.tokens.iter().map(|token| token.form.as_str()))
@@ -181,21 +185,23 @@ fn index(
     imported: bool,
     publication: &mut Publication,
 ) -> TaskResult<NgramDetails> {
-    let vocabulary = runner.task(VOCABULARY, &(counted, settings.min_word_count), |out| {
-        let folders = fetch_each(counted, |task| task.fetch_only(&[WORDS_FILE]))?;
-        ngrams::merge_vocabulary(&counts_in(&folders, indexes), settings, out)
-    })?;
+    let vocabulary = VocabularyTasks::merge(
+        runner,
+        (VOCABULARY, settings.min_word_count),
+        (counted, &[WORDS_FILE]),
+        |folders, out| ngrams::merge_vocabulary(folders, settings, out),
+    )?;
     let records = counted.iter().map(|task| task.summary.records).sum();
     let count_files = if indexes.is_empty() { &COUNT_FILES[..] } else { &[] };
     let shards = runner.tasks(
         BUILD,
         &Shard::all_for(records, RECORDS_PER_SHARD),
-        |&shard| (vocabulary.id, shard, settings),
+        |&shard| (vocabulary.whole.id, shard, settings),
         |&shard, out| {
             runner.with_shard_of(counted, (count_files, shard), |folders| {
                 ngrams::build_shard(
                     &counts_in(folders, indexes),
-                    vocabulary.fetch()?,
+                    &vocabulary.fetch()?,
                     shard,
                     settings,
                     &runner.budget,
@@ -204,7 +210,7 @@ fn index(
             })
         },
     )?;
-    publication.add_index(NGRAMS, &vocabulary, VOCABULARY_FILE)?;
+    publication.add_index(NGRAMS, &vocabulary.whole, VOCABULARY_FILE)?;
     shards.iter().try_for_each(|shard| publication.add_index(NGRAMS, shard, SHARD_FILE))?;
     let details = NgramDetails {
         settings: settings.clone(),

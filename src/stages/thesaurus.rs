@@ -11,6 +11,7 @@ use super::annotate::{Annotation, annotate_all, annotator_identity};
 use super::rejects::RejectCounts;
 use super::resources::THESAURUS;
 use super::split::{ChunkFile, split_all};
+use super::vocabulary::VocabularyTasks;
 use crate::annotate::Annotator;
 use crate::corpus::InputFile;
 use crate::error::{Error, Result};
@@ -18,7 +19,7 @@ use crate::exec::{Runner, folders};
 use crate::lexicon::Lexicon;
 use crate::store::index::Shard;
 use crate::store::publish::Publication;
-use crate::store::tasks::{Stage, Task, TaskResult, TaskStore, fetch_each};
+use crate::store::tasks::{Stage, Task, TaskResult, TaskStore};
 use crate::thesaurus::{
     self, CONTEXTS_FILE, ChunkPairs, LabelScheme, NEIGHBOURS_FILE, PAIRS_FILE, Pairs,
     RELATIONS_FILE, Thesaurus, ThesaurusSettings, WORDS_FILE,
@@ -125,14 +126,14 @@ pub fn from_counts(
     let merged = runner.tasks(
         MERGE,
         &shards,
-        |&shard| (vocabulary.id, shard),
+        |&shard| (vocabulary.whole.id, shard),
         |&shard, out| {
             runner.with_shard_of(counted, (&[PAIRS_FILE], shard), |counts| {
-                thesaurus::merge_pairs(counts, vocabulary.fetch()?, shard, &runner.budget, out)
+                thesaurus::merge_pairs(counts, &vocabulary.fetch()?, shard, &runner.budget, out)
             })
         },
     )?;
-    let pairs = || Pairs::open(vocabulary.fetch()?, &folders(&merged)?);
+    let pairs = || Pairs::open(vocabulary.whole.fetch()?, &folders(&merged)?);
     let selected = runner.tasks(
         SELECT,
         &shards,
@@ -162,14 +163,12 @@ pub fn from_counts(
         pairs: total,
         label_schemes,
     };
-    publish(runner, &vocabulary, &selected, &joined, details, publication)
+    publish(runner, &vocabulary.whole, &selected, &joined, details, publication)
 }
 
-pub fn merge_lemmas<S: Sync>(runner: &Runner, counted: &[Task<S>]) -> TaskResult<Task<()>> {
-    runner.task(VOCABULARY, &counted, |out| {
-        let folders = fetch_each(counted, |task| task.fetch_only(&[WORDS_FILE, RELATIONS_FILE]))?;
-        thesaurus::merge_vocabulary(&folders, out)
-    })
+pub fn merge_lemmas<S: Sync>(runner: &Runner, counted: &[Task<S>]) -> TaskResult<VocabularyTasks> {
+    let files = (counted, &[WORDS_FILE, RELATIONS_FILE][..]);
+    VocabularyTasks::merge(runner, (VOCABULARY, ()), files, thesaurus::merge_vocabulary)
 }
 
 fn label_schemes(

@@ -67,7 +67,7 @@ fn fuzz_corpus(name: &str, good: impl AsRef<[u8]>) {
     let annotator = Annotator::embedded(lexicon::for_tests()).unwrap();
     fuzz(&[(name, good)], |folder| {
         split_in_groups(
-            &InputFile::discover(&[folder.join(name)], &ReadOptions::default())?.0,
+            &InputFile::discover(&[folder.join(name)], &ReadOptions::default(), <_>::default())?.0,
             1,
             |chunks| {
                 for sentence in chunks.iter().flat_map(|chunk| annotator.annotate_chunk(chunk).0) {

@@ -27,6 +27,10 @@ fn schemas_are_current() {
         &MethodVariants::load("fused", &<_>::default()).unwrap().generating.features,
     ));
     let others = [
+        tables::records,
+        tables::senses,
+        tables::target_senses,
+        tables::synonyms,
         tables::sentences,
         tables::tokens,
         tables::targets,

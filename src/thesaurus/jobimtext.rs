@@ -17,13 +17,13 @@ use super::files::{
     CONTEXTS_FILE, CONTEXTS_FORMAT, NEIGHBOURS_FILE, NEIGHBOURS_FORMAT, RELATIONS_FILE, WORDS_FILE,
 };
 use super::index::{ScoredContext, ScoredNeighbour, Thesaurus};
-use super::pairs::renumberings;
+use super::pairs::ids_of_chunk;
 use super::settings::ThesaurusSettings;
 use crate::error::{IoContext, Result};
 use crate::lang::en::penn;
 use crate::store::index::{
-    ChunkCounts, ChunkCountsReader, Interner, RaggedArrayWriter, Shard, SortBudget, Sorter, WordId,
-    pack_ids, unpack_ids,
+    ChunkCounts, ChunkCountsReader, Interner, MergedVocabulary, RaggedArrayWriter, Shard,
+    SortBudget, Sorter, WordId, pack_ids, unpack_ids,
 };
 use crate::store::io::Format;
 use crate::text::{Word, lookup_form};
@@ -140,16 +140,15 @@ fn write_key(key: &str) -> Word {
 /// files. Returns the number of words that got an entry.
 pub fn import_shard(
     chunks: &[&Path],
-    vocabulary: &Path,
+    vocabulary: &MergedVocabulary,
     shard: Shard,
     settings: &ThesaurusSettings,
     budget: &SortBudget,
     out: &Path,
 ) -> Result<u64> {
-    let [words, relations] = renumberings(vocabulary)?;
     let mut sorter = Sorter::new(budget);
     for (number, chunk) in chunks.iter().enumerate() {
-        let (words, relations) = (words.of_chunk(number), relations.of_chunk(number));
+        let [words, relations] = ids_of_chunk(vocabulary, number)?;
         let lines = ChunkCountsReader::<ImportedLine>::open(&chunk.join(LINES_FILE), FORMAT)?;
         for bucket in shard.buckets() {
             for (line, _) in lines.bucket(bucket)? {

@@ -13,8 +13,8 @@ use super::dependencies::inverse;
 use super::files::{PAIRS_FILE, PAIRS_FORMAT, RELATIONS_FILE, WORDS_FILE};
 use crate::error::Result;
 use crate::store::index::{
-    ChunkCountsReader, RaggedArray, RaggedArrayWriter, Renumbering, Shard, SortBudget, Sorter,
-    Vocabulary, WordId, pack_ids, unpack_ids,
+    ChunkCountsReader, MergedVocabulary, RaggedArray, RaggedArrayWriter, Shard, SortBudget, Sorter,
+    Vocabulary, WordId, pack_ids, renumbering_file, unpack_ids,
 };
 use crate::store::io::Format;
 
@@ -48,34 +48,33 @@ pub(super) struct GroupMember {
 pub fn merge_vocabulary(chunks: &[&Path], out: &Path) -> Result<()> {
     [WORDS_FILE, RELATIONS_FILE].into_iter().try_for_each(|name| {
         let parts: Vec<_> = chunks.iter().map(|chunk| chunk.join(name)).collect();
-        Vocabulary::merge(
-            &parts,
-            None,
-            &out.join(name),
-            &out.join(name).with_extension("renumbering"),
-        )
+        Vocabulary::merge(&parts, None, &out.join(name), &renumbering_file(out, name))
     })
 }
 
-/// The renumbering of words and of relations, from the folder that [`merge_vocabulary`] wrote.
-pub(super) fn renumberings(vocabulary: &Path) -> Result<[Renumbering; 2]> {
-    let open = |name| Renumbering::open(&vocabulary.join(name).with_extension("renumbering"));
-    Ok([open(WORDS_FILE)?, open(RELATIONS_FILE)?])
+/// The global ids of a chunk's words, and of its relations.
+pub(super) fn ids_of_chunk(
+    vocabulary: &MergedVocabulary,
+    chunk: usize,
+) -> Result<[Vec<WordId>; 2]> {
+    Ok([
+        vocabulary.ids_of_chunk(WORDS_FILE, chunk)?,
+        vocabulary.ids_of_chunk(RELATIONS_FILE, chunk)?,
+    ])
 }
 
 /// Sums the pairs of a shard's words over all `chunks`, with an external sort, and writes them into
 /// the folder `out`.
 pub fn merge_pairs(
     chunks: &[&Path],
-    vocabulary: &Path,
+    vocabulary: &MergedVocabulary,
     shard: Shard,
     budget: &SortBudget,
     out: &Path,
 ) -> Result<()> {
-    let [words, relations] = renumberings(vocabulary)?;
     let mut sorter = Sorter::new(budget);
     for (number, chunk) in chunks.iter().enumerate() {
-        let (words, relations) = (words.of_chunk(number), relations.of_chunk(number));
+        let [words, relations] = ids_of_chunk(vocabulary, number)?;
         let counts = ChunkCountsReader::<PairKey>::open(&chunk.join(PAIRS_FILE), PAIRS_FORMAT)?;
         for bucket in shard.buckets() {
             for ([word, relation, other], count) in counts.bucket(bucket)? {

@@ -37,7 +37,13 @@ pub fn thesaurus_of(sentences: &[Vec<Token>], settings: &ThesaurusSettings) -> T
     let vocabulary = tasks(1, |_, out| merge_vocabulary(&paths(&chunks), out));
     let vocabulary = vocabulary[0].path();
     let merged = tasks(2, |at, out| {
-        merge_pairs(&paths(&chunks), vocabulary, shard(at), &SortBudget::tiny(), out)
+        merge_pairs(
+            &paths(&chunks),
+            &crate::store::index::MergedVocabulary::at(vocabulary),
+            shard(at),
+            &SortBudget::tiny(),
+            out,
+        )
     });
     let pairs = Pairs::open(vocabulary, &paths(&merged)).unwrap();
     let selected = tasks(2, |at, out| select_contexts(&pairs, shard(at), settings, out));

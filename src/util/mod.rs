@@ -6,4 +6,6 @@ pub mod frequent_cache;
 pub mod progress;
 pub mod registry;
 pub mod threads;
+#[cfg(any(feature = "s3", feature = "cluster"))]
+pub mod timeout;
 pub mod vector;

@@ -7,7 +7,7 @@ pub trait Progress: Sync {
     fn note(&self, message: &str);
     /// Shows a warning, even if the user asked for quiet.
     fn warn(&self, message: &str);
-    /// Starts a stage of `total` units, which ends when the meter is dropped.
+    /// Starts a stage of `total` units, or 0 if that is not known. It ends when the meter is dropped.
     fn stage(&self, name: &str, total: u64, unit: Unit) -> Box<dyn Meter>;
 }
 

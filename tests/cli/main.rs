@@ -9,5 +9,7 @@ mod common;
 mod distributed;
 #[cfg(feature = "sql")]
 mod evaluation;
+#[cfg(feature = "sql")]
+mod jobs;
 mod models;
 mod storage;

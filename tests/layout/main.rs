@@ -12,8 +12,9 @@ use imports::{Module, SourceTree};
 /// A top-level module may import only those that come after it here.
 #[rustfmt::skip]
 const LAYERS: &[&str] = &[
-    "cli", "api",
+    "python", "cli", "api",
     "cluster", "query", "report", "eval",
+    "rewrite", "synonyms", "senses",
     "commands", "stages", "engine", "exec", "config",
     "rank", "features", "candidates", "decode", "model",
     "ngrams", "thesaurus", "patterns",

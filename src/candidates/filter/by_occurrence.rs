@@ -49,6 +49,7 @@ pub struct OccurrenceFilter<'t, 'a> {
     wordnet: &'t CachedWordnet<'a>,
     contrasts: Arc<Contrasts>,
     contrast_words: &'t FrequentCache<Word, ContrastWord<'a>>,
+    mends_prepositions: bool,
     demands: OnceCell<FrameDemands>,
     expression: OnceCell<Option<Expression<'a>>>,
 }
@@ -58,12 +59,14 @@ impl<'t, 'a> OccurrenceFilter<'t, 'a> {
         target: &'t Target,
         wordnet: &'t CachedWordnet<'a>,
         cache: &'t ContrastCache<'a>,
+        mends_prepositions: bool,
     ) -> Self {
         Self {
             target,
             wordnet,
             contrasts: cache.pairs.get((target.lemma.clone(), target.pos), Contrasts::default),
             contrast_words: &cache.words[target.pos as usize],
+            mends_prepositions,
             demands: OnceCell::new(),
             expression: OnceCell::new(),
         }
@@ -85,6 +88,11 @@ impl<'t, 'a> OccurrenceFilter<'t, 'a> {
                 },
                 // The frames of a phrasal verb are not those of its verb.
                 FilterRule::Frame if self.expression().is_some_and(Expression::is_phrasal_verb) => {
+                    Penalty::NONE
+                }
+                FilterRule::Frame
+                    if self.mends_prepositions && self.demands().mended_for(lemma).is_some() =>
+                {
                     Penalty::NONE
                 }
                 FilterRule::Frame => Penalty::of_frame(self.demands().met_by(lemma)),

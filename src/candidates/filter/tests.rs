@@ -12,7 +12,7 @@ fn accepted(rules: &[FilterRule], text: &str, index: usize, lemmas: &str) -> Str
     let target = Target::at(&sentence, index, wordnet.lexicon).unwrap();
     let filter = CandidateFilter::new(&target, &wordnet);
     let contrasts = ContrastCache::default();
-    let here = OccurrenceFilter::new(&target, &wordnet, &contrasts);
+    let here = OccurrenceFilter::new(&target, &wordnet, &contrasts, false);
     let kept = lemmas.split(' ').filter(|word| {
         let lemma: Word = word.replace('_', " ").into();
         let is_fitted = rules.contains(&FilterRule::Uninflectable);

@@ -38,6 +38,9 @@ pub struct ExportCommand {
     /// How SVMlight gives a missing value; XGBoost cannot read nan
     #[arg(long, default_value = "omit", value_parser = setting_parser::<MissingValues>(&["nan", "omit"]))]
     missing: MissingValues,
+    /// Write only the Parquet, and not the SVMlight files, which are many times its size
+    #[arg(long, conflicts_with = "missing")]
+    no_svm: bool,
     #[command(flatten)]
     cache: CacheOptions,
 }
@@ -46,11 +49,17 @@ impl ExportCommand {
     pub fn execute(self, common: &CommonOptions) -> Result<()> {
         let summary =
             if self.source.is_dir() { self.export_run() } else { self.export_dataset(common) }?;
-        common.print(&summary, |ExportSummary { queries, rows, columns }| {
-            format!(
-                "Wrote {rows} candidates of {queries} targets, with {columns} features, to {}.\n",
-                self.out.display()
-            )
+        common.print(&summary, |summary @ ExportSummary { queries, rows, columns, .. }| {
+            let out = self.out.display();
+            let no_candidate = if self.given { "no candidate is given for them" } else { "no candidate was found for them" };
+            let notes = [
+                (summary.without_gold, "are left out: their labels name no substitute".into()),
+                (summary.without_candidates, format!("are left out: {no_candidate}")),
+                (summary.without_votes, "are in, but none of their candidates has a vote, so a ranking loss learns nothing from them".into()),
+            ];
+            let notes = notes.iter().filter(|(count, _)| *count > 0);
+            let notes: String = notes.map(|(count, note)| format!("{count} items {note}.\n")).collect();
+            format!("Wrote {rows} candidates of {queries} targets, with {columns} features, to {out}.\n{notes}")
         })
     }
 
@@ -68,11 +77,21 @@ impl ExportCommand {
             ));
         }
         let stored = StoredRun::open(&self.source, method.as_deref())?;
-        let mut exporter = Exporter::create(&self.out, &stored.features, self.folds, self.missing)?;
+        let mut exporter = Exporter::create(
+            &self.out,
+            &stored.features,
+            self.folds,
+            (!self.no_svm).then_some(self.missing),
+        )?;
         for part in &stored.parts {
             stored.read(part, |target| exporter.add_stored(&target))?;
         }
-        exporter.finish()
+        // A target without candidates has no row of features.
+        let summary = exporter.finish()?;
+        Ok(ExportSummary {
+            without_candidates: stored.targets.saturating_sub(summary.queries),
+            ..summary
+        })
     }
 
     fn export_dataset(&self, common: &CommonOptions) -> Result<ExportSummary> {
@@ -97,9 +116,13 @@ impl ExportCommand {
             (&variants.generating, PoolKind::Generated)
         };
         let items = context.featurize(method, &dataset, pools, &[&resources])?;
-        let mut exporter =
-            Exporter::create(&self.out, &method.feature_names(), self.folds, self.missing)?;
+        let mut exporter = Exporter::create(
+            &self.out,
+            &method.feature_names(),
+            self.folds,
+            (!self.no_svm).then_some(self.missing),
+        )?;
         items.iter().flatten().try_for_each(|item| exporter.add_item(item))?;
-        exporter.finish()
+        Ok(ExportSummary { without_gold: dataset.without_gold as u64, ..exporter.finish()? })
     }
 }

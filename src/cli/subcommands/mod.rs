@@ -1,11 +1,13 @@
 //! A file for each subcommand of `lexsub`, with its flags and the printing of its result. `ngrams`
-//! and `thesaurus` are in `resources`, and `init`, `fetch` and `doctor` are in `setup`.
+//! and `thesaurus` are in `resources`; `rewrite`, `synonyms` and `senses` in `jobs`; and
+//! `init`, `fetch` and `doctor` are in `setup`.
 
 pub mod annotate;
 #[cfg(feature = "cluster")]
 pub mod cluster;
 pub mod eval;
 pub mod export;
+pub mod jobs;
 pub mod probe;
 pub mod report;
 pub mod rerank;

@@ -16,6 +16,9 @@ pub struct RerankCommand {
     /// A file from `lexsub train ranker`, a LightGBM text model, or a built-in ranker's name
     #[arg(long, value_name = "FILE")]
     ranker: String,
+    /// A new folder for the result, which leaves DIR as it is
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
     /// Whose targets to rerank, if the run had two methods
     #[arg(long)]
     method: Option<String>,
@@ -23,9 +26,15 @@ pub struct RerankCommand {
 
 impl RerankCommand {
     pub fn execute(self, common: &CommonOptions) -> Result<()> {
-        let Self { dir, ranker, method } = self;
-        let reranked =
-            rerank(&dir, &ranker, method.as_deref(), &common.limits(), &common.progress())?;
+        let Self { dir, ranker, out, method } = self;
+        let reranked = rerank(
+            &dir,
+            out.as_deref(),
+            &ranker,
+            method.as_deref(),
+            &common.limits(),
+            &common.progress(),
+        )?;
         common.print(&reranked, |done| {
             format!("Reranked {} targets of {}.\n", done.targets, done.method)
         })

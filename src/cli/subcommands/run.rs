@@ -3,25 +3,19 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::Args;
-use indicatif::{HumanBytes, HumanCount};
 
-use crate::cli::display::without_control_characters;
 use crate::cli::input::ReadingOptions;
 use crate::cli::options::{CommonOptions, MethodOptions, setting_parser};
-use crate::commands::dry_run::{Forecast, ForecastStep, Timing, dry_run};
+use crate::cli::run_summary::{describe_forecast, print_run};
+use crate::commands::dry_run::dry_run;
 use crate::commands::job_array::{run_stage, stages_of};
-use crate::commands::run::{RunSummary, finish, run};
-use crate::config::{FeatureRows, JobConfig};
+use crate::commands::run::{finish, run};
+use crate::config::{FeatureRows, JobConfig, Share};
+use crate::corpus::BadFiles;
 use crate::error::Result;
 use crate::exec::ArrayShare;
-use crate::stages::substitute::SampleResult;
-use crate::util::progress::describe_duration;
-
-const EXAMPLE_QUERY: &str =
-    "SELECT word, substitute, probability FROM in_context WHERE rank = 1 LIMIT 20";
 
 #[derive(Args)]
 pub struct RunCommand {
@@ -51,12 +45,27 @@ pub struct RunCommand {
     /// Which candidates get a row of features [default: top]
     #[arg(long, value_parser = setting_parser::<FeatureRows>(&["top", "all", "none"]))]
     features: Option<FeatureRows>,
+    /// Store the top candidates' features unrounded, at over twice the size; those of all are never rounded
+    #[arg(long)]
+    exact_features: bool,
     /// Delete the intermediate files after success; the next run then starts afresh
     #[arg(long)]
     discard_work: bool,
     /// Leave the targets of unchanged files as they were ranked, though the resources have grown
     #[arg(long)]
     keep_rankings: bool,
+    /// Build the resources again only once this share of the corpus has changed, as in 10% [default: 0%]
+    #[arg(long, value_name = "SHARE")]
+    refresh_after: Option<Share>,
+    /// With keep, a file that cannot be read is set aside, its earlier rows stay, and the exit code is 3 [default: fail]
+    #[arg(long, value_parser = setting_parser::<BadFiles>(&["fail", "keep"]))]
+    bad_files: Option<BadFiles>,
+    /// Stop if more than this share of the last run's text is gone [default: 25%]
+    #[arg(long, value_name = "SHARE")]
+    max_drop: Option<Share>,
+    /// Fields or columns of the input to carry into the table `records`, with their types
+    #[arg(long, value_name = "NAME,NAME", value_delimiter = ',')]
+    keep_fields: Vec<String>,
     /// Show what is done, what is left, and about how long and how much disk that takes
     #[arg(long, group = "mode")]
     dry_run: bool,
@@ -94,9 +103,9 @@ impl DistributionOptions {
         #[cfg(feature = "cluster")]
         if let Some(address) = self.cluster {
             let cluster = crate::cluster::ClusterClient::connect(address)?;
-            return common.print(
+            return print_run(
                 &crate::commands::cluster_run::run_on(&cluster, job, &progress)?,
-                describe_run,
+                common,
             );
         }
         if self.list_stages {
@@ -113,7 +122,7 @@ impl DistributionOptions {
             })
         } else {
             let run = if self.finish { finish } else { run };
-            common.print(&run(job, &progress)?, describe_run)
+            print_run(&run(job, &progress)?, common)
         }
     }
 }
@@ -123,6 +132,10 @@ impl RunCommand {
         let file = self
             .method
             .override_in(self.job.as_deref().map(JobConfig::read).transpose()?.unwrap_or_default());
+        let mut reading = self.reading.override_in(file.reading);
+        if !self.keep_fields.is_empty() {
+            reading.keep_fields = self.keep_fields.iter().map(|name| name.trim().into()).collect();
+        }
         let job = JobConfig {
             input: if self.input.is_empty() { file.input } else { self.input },
             out: self.out.unwrap_or(file.out),
@@ -131,6 +144,7 @@ impl RunCommand {
             max_targets: self.max_targets.or(file.max_targets),
             substitutes: self.substitutes.unwrap_or(file.substitutes),
             features: self.features.unwrap_or(file.features),
+            exact_features: file.exact_features || self.exact_features,
             device: common.device.clone().unwrap_or(file.device),
             precision: common.precision.unwrap_or(file.precision),
             threads: common.threads.or(file.threads),
@@ -139,7 +153,10 @@ impl RunCommand {
             wordnet: common.wordnet.clone().or(file.wordnet),
             keep_work: file.keep_work && !self.discard_work,
             keep_rankings: file.keep_rankings || self.keep_rankings,
-            reading: self.reading.override_in(file.reading),
+            refresh_after: self.refresh_after.unwrap_or(file.refresh_after),
+            bad_files: self.bad_files.unwrap_or(file.bad_files),
+            max_drop: self.max_drop.unwrap_or(file.max_drop),
+            reading,
             max_rejects: common.max_rejects.unwrap_or(file.max_rejects),
             ..file
         };
@@ -148,70 +165,4 @@ impl RunCommand {
         }
         self.distribution.execute(&job, common)
     }
-}
-
-/// The output of `--dry-run`.
-fn describe_forecast(Forecast { files, files_to_read, steps }: &Forecast) -> String {
-    let cost = |seconds, bytes| {
-        format!(
-            "about {} and {}",
-            describe_duration(Duration::from_secs_f64(seconds)),
-            HumanBytes(bytes)
-        )
-    };
-    let mut text = format!("{files_to_read} of {files} files are still to be read.\n\n");
-    for &ForecastStep { ref name, unit, total, pending, seconds, bytes, timing } in steps {
-        let state = match pending {
-            0 => "done".into(),
-            _ => format!(
-                "{} of {} {unit}: {}{}",
-                HumanCount(pending),
-                HumanCount(total),
-                cost(seconds, bytes),
-                if timing == Timing::Typical { ", at a typical rate for a CPU" } else { "" }
-            ),
-        };
-        text += &format!("  {name:<24}{state}\n");
-    }
-    if steps.iter().all(|step| step.pending == 0) {
-        return text + "\nNothing is left to compute.\n";
-    }
-    let all = cost(
-        steps.iter().map(|step| step.seconds).sum(),
-        steps.iter().map(|step| step.bytes).sum(),
-    );
-    text + &format!("\nIn all, {all} of disk.\n")
-}
-
-/// The summary of a finished run: its counts, a few results, and the commands to try next.
-fn describe_run(summary @ RunSummary { figures, .. }: &RunSummary) -> String {
-    let [sentences, tokens, targets, substitutes] =
-        [figures.sentences, figures.tokens, figures.targets, figures.substitutes].map(HumanCount);
-    let (time, out) = (
-        describe_duration(Duration::from_secs_f64(figures.seconds)),
-        summary.out.display().to_string(),
-    );
-    let mut text = format!(
-        "\nRead {sentences} sentences ({tokens} tokens) and ranked {substitutes} substitutes for {targets} targets in {time}.\n"
-    );
-    if figures.rejected > 0 {
-        text +=
-            &format!("Records set aside: {}; the table `rejects` says why.\n", figures.rejected);
-    }
-    text.push('\n');
-    for SampleResult { before, form, after, substitutes } in &summary.samples {
-        let context = without_control_characters(&format!("{before}[{form}]{after}"));
-        text += &format!("  {context}\n      {}\n", substitutes.join(", "));
-    }
-    // The folder is quoted for a shell where it needs to be.
-    let is_plain = out.chars().all(|c| c.is_alphanumeric() || "/.:_-".contains(c));
-    let folder = if is_plain { out.clone() } else { format!("'{}'", out.replace('\'', r"'\''")) };
-    text += &format!("\nThe tables are in {out}. Try:\n");
-    if !crate::store::io::is_remote(&summary.out) {
-        text += &format!("  lexsub report {folder}\n");
-    }
-    if cfg!(feature = "sql") {
-        text += &format!("  lexsub sql {folder} \"{EXAMPLE_QUERY}\"\n");
-    }
-    text
 }

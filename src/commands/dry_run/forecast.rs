@@ -4,14 +4,15 @@
 use serde::Serialize;
 
 use super::sample::{TextSample, typical_seconds};
+use crate::commands::night::LastRun;
 use crate::commands::prepare::OpenJob;
 use crate::config::{FeatureRows, JobConfig, JobPlan, Method, RankingPlan, ResourcePlan};
-use crate::corpus::{InputFile, InputFormat, check_start};
+use crate::corpus::{BadFiles, InputFile, InputFormat, check_start};
 use crate::error::{Error, Result};
 use crate::exec::{Role, Runner};
 use crate::lexicon::Lexicon;
 use crate::stages::annotate::is_annotated;
-use crate::stages::split::find_chunks;
+use crate::stages::split::{ChunkFile, FileGroup, find_chunks};
 use crate::stages::substitute::TaskPlan;
 use crate::stages::targets::FIND;
 use crate::store::io::is_remote;
@@ -27,7 +28,8 @@ const CONLLU_RATIO: f64 = 8.0;
 const ANNOTATION_BYTES_PER_TOKEN: f64 = 27.0;
 const RESOURCE_BYTES_PER_TOKEN: f64 = 29.0;
 const BYTES_PER_TARGET: f64 = 200.0;
-const BYTES_PER_FEATURE: f64 = 2.0;
+/// For an exact value and for a rounded one.
+const BYTES_PER_FEATURE: [f64; 2] = [1.3, 0.5];
 
 /// The time and the disk space that one token or one target takes.
 struct Cost {
@@ -90,14 +92,28 @@ pub fn forecast(job: &mut OpenJob, runner: &Runner, timing: Timing) -> Result<Fo
     }
     let sample = TextSample::read(job)?;
     let (mut tokens, mut files_to_read) = (Amount::default(), 0);
-    for file in files {
-        let own = tokens_of(runner, file, &job.lexicon, sample.bytes_per_token)?;
-        files_to_read += usize::from(own.pending > 0.0);
+    let (last, mut chunks) = (LastRun::in_folder(&job.plan.out)?, Vec::new());
+    for group in FileGroup::all_of(files, &last.read) {
+        let found = find_chunks(runner, &group, &last.read, job.plan.bad_files)?;
+        let own = match &found {
+            Some(chunks) => tokens_in_chunks(runner, chunks, &job.lexicon, sample.bytes_per_token)?,
+            None => tokens_in_files(&group, job.plan.bad_files, sample.bytes_per_token)?,
+        };
+        chunks.extend(found.into_iter().flatten());
+        files_to_read += if own.pending > 0.0 { group.0.len() } else { 0 };
         tokens.total += own.total;
         tokens.pending += own.pending;
     }
 
-    let builds_resources = matches!(job.plan.resources, ResourcePlan::Build { .. });
+    let builds_resources = match (&job.plan.resources, &last.resources_from) {
+        (ResourcePlan::Reuse(_), _) => false,
+        (ResourcePlan::Build { refresh_after, .. }, Some(origin)) => {
+            let unread = tokens.total * sample.bytes_per_token
+                - chunks.iter().map(|chunk| chunk.facts.prose_bytes as f64).sum::<f64>();
+            origin.change_to(&chunks, unread as u64) >= refresh_after.0
+        }
+        (ResourcePlan::Build { .. }, None) => true,
+    };
     let expected = tokens.total * sample.targets_per_token;
     let (is_merged, targets) = if files_to_read > 0 {
         let keeps_old = job.plan.ranking.keep_rankings || !builds_resources;
@@ -167,28 +183,38 @@ fn count_targets(job: &mut OpenJob, runner: &Runner) -> TaskResult<Vec<Amount>> 
 fn estimate_targets(plan: &RankingPlan, expected: f64, pending_share: f64) -> Vec<Amount> {
     let limit = |most: Option<usize>, all: f64| most.map_or(all, |most| all.min(most as f64));
     let all = limit(plan.max_targets, expected);
-    let refined = if plan.methods.len() > 1 { limit(plan.max_refined, all) } else { 0.0 };
+    let refined = if plan.methods.len() > 1 {
+        limit(plan.max_refined, all * plan.refined_share.0)
+    } else {
+        0.0
+    };
     [all - refined, refined].map(|total| Amount { total, pending: total * pending_share }).into()
 }
 
-/// Estimates the tokens of a file, and how many of them are still to be annotated.
-fn tokens_of(
-    runner: &Runner,
-    file: &InputFile,
-    lexicon: &Lexicon,
-    bytes_per_token: f64,
-) -> Result<Amount> {
-    let Some(chunks) = find_chunks(runner, file)? else {
-        if !is_remote(&file.path) {
+/// Estimates the tokens of files that have not been split yet.
+fn tokens_in_files(group: &FileGroup, bad_files: BadFiles, bytes_per_token: f64) -> Result<Amount> {
+    let mut tokens = 0.0;
+    for file in &group.0 {
+        if !is_remote(&file.path) && bad_files == BadFiles::Fail {
             check_start(file)?;
         }
         let mut bytes = file.stamp.as_ref().map_or(0, |stamp| stamp.bytes).max(1) as f64;
         bytes *= if file.is_compressed() { COMPRESSION_RATIO } else { 1.0 };
         bytes /= if file.reading.format == Some(InputFormat::Conllu) { CONLLU_RATIO } else { 1.0 };
-        return Ok(Amount { total: bytes / bytes_per_token, pending: bytes / bytes_per_token });
-    };
+        tokens += bytes / bytes_per_token;
+    }
+    Ok(Amount { total: tokens, pending: tokens })
+}
+
+/// Estimates the tokens of `chunks`, and how many of them are still to be annotated.
+fn tokens_in_chunks(
+    runner: &Runner,
+    chunks: &[ChunkFile],
+    lexicon: &Lexicon,
+    bytes_per_token: f64,
+) -> Result<Amount> {
     let mut amount = Amount::default();
-    for chunk in &chunks {
+    for chunk in chunks {
         let tokens = chunk.facts.prose_bytes.max(1) as f64 / bytes_per_token;
         amount.total += tokens;
         if !is_annotated(runner, chunk, lexicon)? {
@@ -221,5 +247,7 @@ fn bytes_per_target(plan: &RankingPlan, method: &Method) -> f64 {
         FeatureRows::All => pool.map_or(40, Into::into),
         FeatureRows::None => 0,
     };
-    BYTES_PER_TARGET + (rows * method.feature_names().len()) as f64 * BYTES_PER_FEATURE
+    let is_rounded = plan.features == FeatureRows::Top && !plan.exact_features;
+    BYTES_PER_TARGET
+        + (rows * method.feature_names().len()) as f64 * BYTES_PER_FEATURE[usize::from(is_rounded)]
 }

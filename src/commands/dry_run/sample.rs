@@ -7,7 +7,7 @@ use crate::annotate::Annotator;
 use crate::candidates::Target;
 use crate::commands::prepare::{OpenJob, SAMPLE_TEXT};
 use crate::config::{Method, ModelUse, ResourcePlan};
-use crate::corpus::first_chunk;
+use crate::corpus::{BadFiles, first_chunk};
 use crate::engine::{Engine, ModelLoader};
 use crate::error::Result;
 use crate::model::ModelFiles;
@@ -50,7 +50,10 @@ impl TextSample {
     /// An object in a store is not downloaded for this, so the built-in sample may stand in.
     pub fn read(job: &OpenJob) -> Result<Self> {
         let local = job.plan.files.iter().find(|file| !is_remote(&file.path));
-        let chunk = local.map(|file| first_chunk(file, SAMPLE_BYTES)).transpose()?.flatten();
+        let chunk = match local.map(|file| first_chunk(file, SAMPLE_BYTES)).transpose() {
+            Err(_) if job.plan.bad_files == BadFiles::Keep => None,
+            chunk => chunk?.flatten(),
+        };
         let annotator = Annotator::embedded(&job.lexicon)?;
         let start = Instant::now();
         let mut sentences =

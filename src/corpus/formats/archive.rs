@@ -1,17 +1,15 @@
-//! Reads zip and tar archives. Each member is streamed through the reader of its own format, and
-//! its records join the archive's chunks, so that 100,000 small members do not make as many tasks.
-//! Nothing is unpacked to disk, and a member's name is only ever a label.
+//! Walks the members of zip and tar archives. Each is streamed: nothing is unpacked to disk, and a
+//! member's name is only ever a label.
 //!
 //! Zip is read with `rawzip`, because the `zip` crate holds the list of all members in memory.
 
 use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rawzip::{CompressionMethod, ZipArchive};
 
-use crate::corpus::chunker::Chunker;
 use crate::corpus::input_file::InputFile;
 use crate::corpus::open::{BombGuard, CountingReader, refuse_bomb};
 use crate::corpus::skipped::SkipReason;
@@ -24,15 +22,41 @@ const MAX_HEADER_BYTES: u64 = 16 << 20;
 /// The most that is taken for a member's usual headers and padding.
 const USUAL_HEADER_BYTES: u64 = 2048;
 
-/// Reads the content of a member, in whatever format it has.
-type MemberReader<'a> = &'a dyn Fn(&InputFile, &mut dyn Read, &mut Chunker) -> Result<()>;
+pub struct ArchiveMember<'a> {
+    pub name: String,
+    pub kind: MemberKind,
+    /// The error says why the member cannot be unpacked, which matters only if it is wanted.
+    pub content: Result<&'a mut dyn Read>,
+    /// In a tar, the member's header and the target of a link.
+    pub tar_header: Option<(tar::Header, Option<PathBuf>)>,
+}
 
-pub struct OpenArchive<'a> {
-    pub file: &'a InputFile,
-    /// The number of archives around this one.
-    pub depth: usize,
-    pub guard: &'a BombGuard,
-    pub read_content: MemberReader<'a>,
+#[derive(Clone, Copy, PartialEq)]
+pub enum MemberKind {
+    File,
+    /// A folder, or attributes of the whole archive.
+    Structure,
+    /// A link, a device or the like.
+    Special,
+}
+
+pub type MemberVisitor<'a> = &'a mut dyn FnMut(ArchiveMember) -> Result<()>;
+
+impl ArchiveMember<'_> {
+    /// The member as an input file. If a folder on disk would not be read with it, the error has
+    /// its name, or that of a folder above it, and the reason.
+    pub fn as_input(&self, archive: &InputFile) -> Result<InputFile, (String, SkipReason)> {
+        let parts: Vec<_> = self.name.split('/').collect();
+        let by_name =
+            |(at, part): (usize, &&str)| Some((parts[..=at].join("/"), SkipReason::of_name(part)?));
+        parts.iter().enumerate().find_map(by_name).map_or(Ok(()), Err)?;
+        if self.kind != MemberKind::File {
+            return Err((self.name.clone(), SkipReason::NotAFile));
+        }
+        // No pattern can leave out a member, so one that is not text must not fail the run.
+        InputFile::new(self.name.clone(), archive.path.clone(), &archive.reading)
+            .map_err(|_| (self.name.clone(), SkipReason::NotText))
+    }
 }
 
 pub fn is_zip(start: &[u8]) -> bool {
@@ -45,8 +69,7 @@ pub fn is_tar(start: &[u8]) -> bool {
         .is_some_and(|magic| magic == b"ustar\0" || magic == b"ustar " && start.contains(&0))
 }
 
-pub fn read_zip(archive: &OpenArchive, out: &mut Chunker) -> Result<()> {
-    let path = &archive.file.path;
+pub fn walk_zip(path: &Path, guard: &BombGuard, visit: MemberVisitor) -> Result<()> {
     let Some(file) = File::open(path).ok().filter(|_| path.is_file()) else {
         return Err(Error::invalid(path, "a zip is read from its end, so it must be a file here"));
     };
@@ -63,42 +86,46 @@ pub fn read_zip(archive: &OpenArchive, out: &mut Chunker) -> Result<()> {
     let (mut entries, mut stored) = (zip.entries(&mut buffer), 0u64);
     while let Some(entry) = entries.next_entry().map_err(damaged)? {
         let name = String::from_utf8_lossy(entry.file_path().as_bytes()).replace('\\', "/");
-        if entry.is_dir() || skips(&name, !entry.mode().is_symlink(), out) {
-            continue;
-        }
+        let kind = match (entry.is_dir(), entry.mode().is_symlink()) {
+            (true, _) => MemberKind::Structure,
+            (_, true) => MemberKind::Special,
+            _ => MemberKind::File,
+        };
         let refuse = |why| Error::invalid(path, format!("{name:?} is {why}; unpack the zip first"));
         // Members can share their bytes, so their sum may be more than the file's size.
         stored = stored.saturating_add(entry.compressed_size_hint()).min(size);
-        archive.guard.count_stored(stored);
+        guard.count_stored(stored);
         let member = zip.get_entry(entry.wayfinder()).map_err(damaged)?;
-        let content: Box<dyn Read> = match entry.compression_method() {
-            _ if entry.flags().is_encrypted() => return Err(refuse("encrypted".into())),
-            CompressionMethod::STORE => Box::new(member.reader()),
+        let decoder: Result<Box<dyn Read>> = match entry.compression_method() {
+            _ if entry.flags().is_encrypted() => Err(refuse("encrypted".into())),
+            CompressionMethod::STORE => Ok(Box::new(member.reader())),
             CompressionMethod::DEFLATE => {
-                Box::new(flate2::read::DeflateDecoder::new(member.reader()))
+                Ok(Box::new(flate2::read::DeflateDecoder::new(member.reader())))
             }
-            CompressionMethod::BZIP2 => Box::new(bzip2::read::BzDecoder::new(member.reader())),
-            CompressionMethod::ZSTD => Box::new(zstd::Decoder::new(member.reader()).at(path)?),
+            CompressionMethod::BZIP2 => Ok(Box::new(bzip2::read::BzDecoder::new(member.reader()))),
+            CompressionMethod::ZSTD => Ok(Box::new(zstd::Decoder::new(member.reader()).at(path)?)),
             method => {
-                return Err(refuse(format!(
-                    "packed with {}",
-                    method.name().unwrap_or("an unknown method")
-                )));
+                Err(refuse(format!("packed with {}", method.name().unwrap_or("an unknown method"))))
             }
         };
-        read_member(
-            archive,
-            name,
-            &mut archive.guard.unpacked(member.verifying_reader(content)),
-            out,
-        )?;
+        let mut unpacked = None;
+        let content = decoder.map(|decoder| {
+            unpacked.insert(guard.unpacked(member.verifying_reader(decoder))) as &mut dyn Read
+        });
+        visit(ArchiveMember { name, kind, content, tar_header: None })?;
     }
     Ok(())
 }
 
-pub fn read_tar(archive: &OpenArchive, content: impl Read, out: &mut Chunker) -> Result<()> {
-    let path = &archive.file.path;
-    if archive.depth == MAX_DEPTH {
+/// `depth` is the number of archives around this one.
+pub fn walk_tar(
+    path: &Path,
+    content: impl Read,
+    depth: usize,
+    guard: &BombGuard,
+    visit: MemberVisitor,
+) -> Result<()> {
+    if depth == MAX_DEPTH {
         return Err(Error::invalid(path, format!("archives are nested over {MAX_DEPTH} deep")));
     }
     // `None` while a member's content is being read.
@@ -118,16 +145,20 @@ pub fn read_tar(archive: &OpenArchive, content: impl Read, out: &mut Chunker) ->
     for entry in tar.entries().at(path)? {
         let mut entry = entry.map_err(|cause| damaged_tar(path, cause))?;
         let usual_bytes = if entry.size() > 0 { USUAL_HEADER_BYTES } else { 0 };
-        archive.guard.discount(header_bytes.take().unwrap_or(0).min(usual_bytes));
+        guard.discount(header_bytes.take().unwrap_or(0).min(usual_bytes));
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
         let kind = entry.header().entry_type();
         if kind.is_gnu_sparse() {
             return Err(Error::invalid(path, format!("{name:?} is sparse; unpack the tar first")));
         }
-        if !kind.is_dir() && !kind.is_pax_global_extensions() && !skips(&name, kind.is_file(), out)
-        {
-            read_member(archive, name, &mut entry, out)?;
-        }
+        let kind = match kind {
+            _ if kind.is_dir() || kind.is_pax_global_extensions() => MemberKind::Structure,
+            _ if kind.is_file() => MemberKind::File,
+            _ => MemberKind::Special,
+        };
+        let link = entry.link_name().ok().flatten().map(|link| link.into_owned());
+        let tar_header = Some((entry.header().clone(), link));
+        visit(ArchiveMember { name, kind, content: Ok(&mut entry), tar_header })?;
         io::copy(&mut entry, &mut io::sink()).or_invalid(path)?;
         header_bytes.set(Some(0));
     }
@@ -139,31 +170,10 @@ fn damaged_tar(path: &Path, cause: io::Error) -> Error {
     Error::invalid(path, format!("cannot read the tar: {}", cause.escape_debug()))
 }
 
-/// Skips the member, or a folder above it, if a folder on disk would not be read with it either.
-fn skips(name: &str, is_file: bool, out: &mut Chunker) -> bool {
-    let parts: Vec<_> = name.split('/').collect();
-    let by_name =
-        |(at, part): (usize, &&str)| Some((parts[..=at].join("/"), SkipReason::of_name(part)?));
-    let skipped = parts.iter().enumerate().find_map(by_name);
-    let skipped = skipped.or_else(|| (!is_file).then(|| (name.into(), SkipReason::NotAFile)));
-    skipped.map(|(name, reason)| out.skip(&name, reason)).is_some()
-}
-
-fn read_member(
-    archive: &OpenArchive,
-    name: String,
-    content: &mut dyn Read,
-    out: &mut Chunker,
-) -> Result<()> {
-    let path = &archive.file.path;
-    // No pattern can leave out a member, so one that is not text must not fail the run.
-    let Ok(file) = InputFile::new(name.clone(), path.clone(), &archive.file.reading) else {
-        out.skip(&name, SkipReason::NotText);
-        return Ok(());
-    };
+/// Makes an error about the archive at `path` name the member in which it arose.
+pub fn naming_member(error: Error, path: &Path, name: &str) -> Error {
     let prefixed = |reason: &dyn std::fmt::Display| format!("in {name:?}: {reason}");
-    let read = out.within_member(&name, |out| (archive.read_content)(&file, content, out));
-    read.map_err(|error| match error {
+    match error {
         Error::Input { path: at, line, reason } if at == *path => {
             Error::invalid(path, format!("in {name:?}, line {line}: {reason}"))
         }
@@ -173,5 +183,5 @@ fn read_member(
         Error::Io { path: at, source } if at == *path => Error::invalid(path, prefixed(&source)),
         Error::Usage(reason) => Error::Usage(format!("{reason} (in {name:?})")),
         error => error,
-    })
+    }
 }

@@ -3,9 +3,9 @@
 
 use super::csv_row::CsvDialect;
 use super::fields::{self, ChosenFields, may_be_text};
-use crate::corpus::chunker::Chunker;
 use crate::corpus::lines::{LineReader, NumberedLine};
 use crate::corpus::options::ReadOptions;
+use crate::corpus::records::{FieldValue, FoundRecord, RecordSink, TextPlace};
 use crate::error::{Error, Result};
 
 const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
@@ -14,7 +14,7 @@ const MAX_HEADER_LINE: usize = 10;
 /// The number of lines from which the columns of a table are judged.
 const SAMPLE_ROWS: usize = 20;
 
-pub fn read(lines: &mut LineReader, options: &ReadOptions, out: &mut Chunker) -> Result<()> {
+pub fn read(lines: &mut LineReader, options: &ReadOptions, out: &mut dyn RecordSink) -> Result<()> {
     let has_header = options.header != Some(false);
     let table = if has_header { read_header(lines, options)? } else { number_columns(lines)? };
     let Some((names, dialect)) = table else { return Ok(()) };
@@ -29,7 +29,9 @@ pub fn read(lines: &mut LineReader, options: &ReadOptions, out: &mut Chunker) ->
     // An unnamed column right after the text may hold the rest of the text, cut at a comma, so a
     // row that fills one is rejected.
     let max_filled_columns = if text + 1 == named_columns { named_columns } else { names.len() };
-    while let Some(NumberedLine { number: line, text: content }) = lines.read()? {
+    let kept = fields::kept_indexes(&names, options);
+    let place = TextPlace::Csv { column: text, delimiter: dialect.delimiter, names: &names };
+    while let Some(NumberedLine { number: line, text: content, start, .. }) = lines.read()? {
         let mut row = match content {
             Ok(content) => dialect.row(content, Some(lines))?,
             Err(reason) => Err(reason),
@@ -48,7 +50,14 @@ pub fn read(lines: &mut LineReader, options: &ReadOptions, out: &mut Chunker) ->
             row = Err(format!("has {} fields, and the {model} has {named_columns}", fields.len()));
         }
         match row {
-            Ok(row) => fields::push(line, id.map(|at| row[at].as_str()), &row[text], options, out)?,
+            Ok(row) => {
+                let cell = |at: &Option<usize>| Some(FieldValue::Cell(row.get((*at)?)?.clone()));
+                let kept = kept.iter().map(|at| cell(at).unwrap_or(FieldValue::Missing)).collect();
+                let shape = fields::shape_of(&row[text], options);
+                let plain = FoundRecord::new(line, start..lines.position(), &row[text], shape);
+                let id = id.map(|at| row[at].as_str());
+                fields::push(FoundRecord { kept, place, ..plain }, id, out)?
+            }
             Err(reason) => out.reject(line, &reason)?,
         }
     }
@@ -62,7 +71,7 @@ type TableShape = Option<(Vec<String>, CsvDialect)>;
 fn read_header(lines: &mut LineReader, options: &ReadOptions) -> Result<TableShape> {
     let Some((header_line, dialect)) = find_header(lines, options)? else { return Ok(None) };
     let mut header = String::new();
-    while let Some(NumberedLine { number: line, text: content }) = lines.read()? {
+    while let Some(NumberedLine { number: line, text: content, .. }) = lines.read()? {
         if line == header_line {
             header = content.unwrap_or_default();
             break;
@@ -162,7 +171,7 @@ fn find_header(lines: &mut LineReader, options: &ReadOptions) -> Result<Option<(
     // A note may happen to name the text column too, but then a blank row separates it from the
     // table.
     let (mut may_start_table, mut was_row) = (true, false);
-    for NumberedLine { number: line, text: content } in lines.peek(MAX_HEADER_LINE)? {
+    for NumberedLine { number: line, text: content, .. } in lines.peek(MAX_HEADER_LINE)? {
         let content = match content {
             Err(reason) if first.is_none() => return Err(Error::input(lines.path, line, reason)),
             content => content.unwrap_or_default(),

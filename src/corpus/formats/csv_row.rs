@@ -3,11 +3,15 @@
 //! The `csv` crate is not used: it silently takes all the rows after an unclosed quote for one
 //! field. Here a quote that does not close at the end of a field is an ordinary character.
 
+use std::ops::Range;
+
 use crate::corpus::lines::{LineReader, MAX_RECORD_BYTES, NumberedLine};
 use crate::error::Result;
 
 /// The most lines that one quoted field may span.
 const MAX_FIELD_LINES: usize = 1 << 18;
+
+type PlacedCell = (String, Range<usize>);
 
 #[derive(Clone, Copy)]
 pub struct CsvDialect {
@@ -21,23 +25,32 @@ impl CsvDialect {
     /// `more`. The inner error is the reason for rejecting the row.
     pub fn row(
         self,
+        content: String,
+        more: Option<&mut LineReader>,
+    ) -> Result<Result<Vec<String>, String>> {
+        Ok(self.cells(content, more)?.map(|cells| cells.into_iter().map(|cell| cell.0).collect()))
+    }
+
+    /// Like [`Self::row`], and gives with each field the bytes of the row that hold it.
+    pub fn cells(
+        self,
         mut content: String,
         mut more: Option<&mut LineReader>,
-    ) -> Result<Result<Vec<String>, String>> {
+    ) -> Result<Result<Vec<PlacedCell>, String>> {
         let (mut fields, mut start) = (Vec::new(), 0);
         loop {
             let mut bad_line = None;
             let end =
                 match self.quoted_field(&mut content, start, more.as_deref_mut(), &mut bad_line)? {
                     Some((field, end)) => {
-                        fields.push(field);
+                        fields.push((field, start..end));
                         end
                     }
                     None => {
                         let length =
                             self.delimiter.and_then(|delimiter| content[start..].find(delimiter));
                         let end = length.map_or(content.len(), |length| start + length);
-                        fields.push(content[start..end].into());
+                        fields.push((content[start..end].into(), start..end));
                         end
                     }
                 };
@@ -99,7 +112,7 @@ impl CsvDialect {
                 && text.split('\t').count() == self.columns
                 && !text.contains("\"\t");
             at = content.len();
-            content.extend(["\n", text]);
+            content.extend([line.break_before, text]);
             taken.push(line);
             if is_row || content.len() > MAX_RECORD_BYTES || taken.len() > MAX_FIELD_LINES {
                 break;

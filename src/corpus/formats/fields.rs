@@ -1,15 +1,14 @@
 //! What the CSV, JSON Lines and Parquet readers share: choosing the fields that hold the text and
-//! the id, and turning a record's text into paragraphs.
+//! the id, and the limits on a record.
 
 use std::path::Path;
 
 use super::text::detect_layout;
-use crate::corpus::chunk::Paragraph;
-use crate::corpus::chunker::Chunker;
 use crate::corpus::lines::{MAX_RECORD_BYTES, too_long};
-use crate::corpus::options::{LineLayout, ReadOptions};
+use crate::corpus::options::ReadOptions;
+use crate::corpus::records::{FoundRecord, RecordName, RecordSink, TextShape};
 use crate::error::{Error, Result};
-use crate::text::{is_listed, stable_id};
+use crate::text::is_listed;
 
 /// The usual names of the text field. Without `--text-field`, a file must have exactly one of them.
 const TEXT_NAMES: &str = "text content contents body sentence paragraph document article review comment message abstract";
@@ -72,44 +71,29 @@ pub fn choose(names: &[&str], options: &ReadOptions, path: &Path) -> Result<Chos
     }
 }
 
-/// The document of the record that starts on `line`. Records of one file that share an id are the
-/// same document.
-pub fn document_of(line: u64, id: Option<&str>, out: &Chunker) -> i64 {
-    match id {
-        Some(id) => stable_id(id.as_bytes(), [out.document_id(0) as u64, 0]),
-        None => out.document_id(line),
-    }
+/// The index among `names` of each field that is to be kept.
+pub fn kept_indexes(names: &[&str], options: &ReadOptions) -> Vec<Option<usize>> {
+    let find = |wanted: &String| {
+        let exact = names.iter().position(|name| name == wanted);
+        exact.or_else(|| names.iter().position(|name| is_same_name(name, wanted)))
+    };
+    options.keep_fields.iter().map(find).collect()
 }
 
-/// Adds a record's text to the chunk as a document of paragraphs.
-pub fn push(
-    line: u64,
-    id: Option<&str>,
-    text: &str,
-    options: &ReadOptions,
-    out: &mut Chunker,
-) -> Result<()> {
-    let record = id.map(str::trim).filter(|id| !id.is_empty());
-    if text.len() > MAX_RECORD_BYTES {
-        return out.reject(line, &too_long("the text"));
-    } else if record.is_some_and(|id| id.len() > MAX_ID_BYTES) {
-        return out.reject(line, &format!("the id is longer than {MAX_ID_BYTES} bytes"));
+/// The shape of a field's text: the user's layout, or else the one that its lines show.
+pub fn shape_of(text: &str, options: &ReadOptions) -> TextShape {
+    // Many a wrapped field has only two lines.
+    TextShape::Field(options.layout.unwrap_or_else(|| detect_layout(text.lines(), 1)))
+}
+
+/// Passes on a record under its `id`, unless that or its text is too long.
+pub fn push(record: FoundRecord, id: Option<&str>, out: &mut dyn RecordSink) -> Result<()> {
+    let id = id.map(str::trim).filter(|id| !id.is_empty());
+    if record.text.len() > MAX_RECORD_BYTES {
+        out.reject(record.line, &too_long("the text"))
+    } else if id.is_some_and(|id| id.len() > MAX_ID_BYTES) {
+        out.reject(record.line, &format!("the id is longer than {MAX_ID_BYTES} bytes"))
+    } else {
+        out.push(FoundRecord { name: id.map(RecordName::Id), ..record })
     }
-    let document_id = document_of(line, record, out);
-    let text = text.replace("\r\n", "\n");
-    let layout = options.layout.unwrap_or_else(|| detect_layout(text.lines()));
-    let lines: Vec<_> = text.split('\n').collect();
-    let continues_paragraph = |a: &&str, b: &&str| {
-        layout == LineLayout::Wrapped && !a.trim().is_empty() && !b.trim().is_empty()
-    };
-    let mut offset = 0;
-    for paragraph in lines.chunk_by(continues_paragraph).map(|lines| lines.join(" ")) {
-        if !paragraph.trim().is_empty() {
-            let plain = Paragraph::new(line, document_id, &paragraph);
-            let is_one_sentence = layout == LineLayout::Sentences;
-            out.push_paragraph(Paragraph { offset, record, is_one_sentence, ..plain })?;
-        }
-        offset += paragraph.len() + 1;
-    }
-    Ok(())
 }

@@ -4,9 +4,9 @@
 use serde_json::{Map, Value};
 
 use super::fields::{self, ChosenFields, is_same_name, may_be_text};
-use crate::corpus::chunker::Chunker;
 use crate::corpus::lines::{LineReader, NumberedLine};
 use crate::corpus::options::ReadOptions;
+use crate::corpus::records::{FieldValue, FoundRecord, RecordSink, TextPlace};
 use crate::error::{Error, Result};
 
 type JsonObject = Map<String, Value>;
@@ -14,9 +14,15 @@ type JsonObject = Map<String, Value>;
 /// The number of records at the start of a file from which its field names are learnt.
 const SAMPLE_RECORDS: usize = 100;
 
-pub fn read(lines: &mut LineReader, options: &ReadOptions, out: &mut Chunker) -> Result<()> {
+/// `is_in_array` says that the lines are the elements of a JSON array.
+pub fn read(
+    lines: &mut LineReader,
+    is_in_array: bool,
+    options: &ReadOptions,
+    out: &mut dyn RecordSink,
+) -> Result<()> {
     let (text_name, id_name) = field_names(lines, options)?;
-    while let Some(NumberedLine { number: line, text: content }) = lines.read()? {
+    while let Some(NumberedLine { number: line, text: content, start, .. }) = lines.read()? {
         if content.as_ref().is_ok_and(|content| content.trim().is_empty()) {
             continue;
         }
@@ -30,8 +36,17 @@ pub fn read(lines: &mut LineReader, options: &ReadOptions, out: &mut Chunker) ->
         let id = id_name.as_ref().and_then(|name| field(&object, name)).filter(|id| !id.is_null());
         let id = id.map(|id| id.as_str().map_or_else(|| id.to_string(), String::from));
         match field(&object, &text_name) {
-            Some(Value::String(text)) => fields::push(line, id.as_deref(), text, options, out)?,
-            Some(Value::Null) => {}
+            Some(text @ (Value::String(_) | Value::Null)) => {
+                let text = text.as_str().unwrap_or_default();
+                let value =
+                    |name: &String| Some(FieldValue::Json(field(&object, name)?.to_string()));
+                let kept = options.keep_fields.iter();
+                let kept = kept.map(|name| value(name).unwrap_or(FieldValue::Missing)).collect();
+                let place = TextPlace::Json { field: &text_name, is_in_array };
+                let shape = fields::shape_of(text, options);
+                let plain = FoundRecord::new(line, start..lines.position(), text, shape);
+                fields::push(FoundRecord { kept, place, ..plain }, id.as_deref(), out)?
+            }
             Some(_) => out.reject(line, &format!("the field {text_name:?} is not a string"))?,
             None => out.reject(line, &format!("has no field {text_name:?}"))?,
         }

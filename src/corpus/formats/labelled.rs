@@ -2,17 +2,20 @@
 //! tab, or fastText's `__label__` words. The label becomes the record's name.
 
 use super::fields::MAX_ID_BYTES;
-use crate::corpus::chunk::Paragraph;
-use crate::corpus::chunker::Chunker;
 use crate::corpus::lines::{LineReader, NumberedLine};
 use crate::corpus::options::LineLayout;
+use crate::corpus::records::{FoundRecord, RecordName, RecordSink, TextPlace, TextShape};
 use crate::error::Result;
 
-const FASTTEXT_PREFIX: &str = "__label__";
+pub const FASTTEXT_PREFIX: &str = "__label__";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum LineLabel {
+    Number,
+    Fasttext,
+}
 
 /// Splits a line into its label and its text, or gives the reason for rejecting it.
-type LabelSplitter = fn(&str) -> Result<(String, String), &'static str>;
-
 pub fn split_number(line: &str) -> Result<(String, String), &'static str> {
     let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     let parts = line.split_once('\t').filter(|(number, _)| is_number(number.trim()));
@@ -22,7 +25,7 @@ pub fn split_number(line: &str) -> Result<(String, String), &'static str> {
 }
 
 /// fastText takes any word with the prefix for a label, wherever it stands in the line.
-pub fn split_fasttext(line: &str) -> Result<(String, String), &'static str> {
+fn split_fasttext(line: &str) -> Result<(String, String), &'static str> {
     let words = || line.split_inclusive(char::is_whitespace);
     let labels: Vec<_> =
         words().filter_map(|word| word.trim().strip_prefix(FASTTEXT_PREFIX)).collect();
@@ -37,24 +40,28 @@ pub fn has_fasttext_label(line: &str) -> bool {
 
 pub fn read(
     lines: &mut LineReader,
-    split: LabelSplitter,
+    kind: LineLabel,
     layout: Option<LineLayout>,
-    out: &mut Chunker,
+    out: &mut dyn RecordSink,
 ) -> Result<()> {
-    while let Some(NumberedLine { number: line, text }) = lines.read()? {
+    let split = if kind == LineLabel::Number { split_number } else { split_fasttext };
+    while let Some(NumberedLine { number: line, text, start, .. }) = lines.read()? {
         if text.as_ref().is_ok_and(|text| text.trim().is_empty()) {
             continue;
         }
         match text.and_then(|text| Ok(split(&text)?)) {
             Err(reason) => out.reject(line, &reason)?,
             Ok((_, text)) if text.trim().is_empty() => {}
-            // Many lines share a class label, so a label does not make them one document.
-            Ok((label, text)) => out.push_paragraph(Paragraph {
-                record: Some(label.as_str())
-                    .filter(|label| (1..=MAX_ID_BYTES).contains(&label.len())),
-                is_one_sentence: layout == Some(LineLayout::Sentences),
-                ..Paragraph::new(line, out.document_id(line), text.trim())
-            })?,
+            Ok((label, text)) => {
+                let (name, place) = match kind {
+                    LineLabel::Number => (RecordName::Number(&label), TextPlace::Plain),
+                    LineLabel::Fasttext => (RecordName::Label(&label), TextPlace::AmongLabels),
+                };
+                let name = (1..=MAX_ID_BYTES).contains(&label.len()).then_some(name);
+                let shape = TextShape::Field(layout.unwrap_or(LineLayout::Paragraphs));
+                let plain = FoundRecord::new(line, start..lines.position(), text.trim(), shape);
+                out.push(FoundRecord { name, place, ..plain })?
+            }
         }
     }
     Ok(())

@@ -1,28 +1,32 @@
-//! A reader for each input format, and the choice among them. [`split`] opens a file, settles its
-//! format, and has that format's `read` push each record into a `Chunker`. `fields` is what the
-//! formats with named fields share. `archive` sends each member through the same steps.
+//! A reader for each input format, and the choice among them. [`InputStream::identify`] undoes
+//! any compression and tells archives, Parquet and text apart. [`read_text`] settles a text's format
+//! and has that format's `read` push each record into a sink. `fields` is what the formats with
+//! named fields share. [`split`] does all that for a run, and for each member of an archive.
 
-mod archive;
+pub(super) mod archive;
 mod csv;
-mod csv_row;
-mod fields;
+pub(super) mod csv_row;
+pub(super) mod fields;
 mod json_array;
 mod jsonl;
-mod labelled;
-mod parquet;
+pub(super) mod labelled;
+pub(super) mod parquet;
 mod text;
 mod treebank;
 mod wet;
-mod wikiextractor;
+pub(super) mod wikiextractor;
 
 use std::io::{BufRead, BufReader, Read};
 
-use super::chunk::Chunk;
-use super::chunker::Chunker;
+use archive::{ArchiveMember, MemberKind};
+use encoding_rs::Encoding;
+use labelled::LineLabel;
+
 use super::input_file::InputFile;
 use super::lines::LineReader;
 use super::open::{BombGuard, decode_stream, open_raw, peek};
 use super::options::{InputFormat, ReadOptions};
+use super::records::{Chunk, Chunker, RecordSink};
 use super::skipped::SkipReason;
 use crate::error::{Error, IoContext, Result};
 
@@ -43,93 +47,143 @@ pub(super) fn split(
 }
 
 /// A file or a member of an archive, while it is being read.
-struct InputStream<'a> {
+#[derive(Clone, Copy)]
+pub(super) struct InputStream<'a> {
     /// For a member, the name is its own and the path is the archive's.
-    file: &'a InputFile,
+    pub file: &'a InputFile,
     /// The number of archives around it.
-    depth: usize,
-    guard: &'a BombGuard,
+    pub depth: usize,
+    pub guard: &'a BombGuard,
+}
+
+/// What a file holds once it is decompressed.
+pub(super) enum FileContent<'a> {
+    Tar(Box<dyn BufRead + 'a>),
+    /// Zip and Parquet are read from the file itself.
+    Zip,
+    Parquet,
+    /// A member of an archive, such as an image.
+    NotText,
+    Text(TextStream<'a>),
+}
+
+pub(super) struct TextStream<'a> {
+    /// The text as UTF-8, or in an encoding that is tried line by line.
+    pub text: Box<dyn BufRead + 'a>,
+    /// A copy of its first bytes.
+    pub start: Vec<u8>,
+    /// The encoding from which it was converted, if any.
+    pub encoding: Option<&'static Encoding>,
+    pub has_bom: bool,
 }
 
 impl InputStream<'_> {
-    fn read(&self, content: Box<dyn Read + '_>, out: &mut Chunker) -> Result<()> {
+    pub fn identify<'c>(self, content: Box<dyn Read + 'c>) -> Result<FileContent<'c>> {
         let InputFile { path, reading: options, .. } = self.file;
+        let refuse = |reason: &str| Err(Error::invalid(path, reason));
         let (start, content) = peek(self.guard.decompress(content).at(path)?, 1 << 10).at(path)?;
-        let Self { file, depth, guard } = *self;
-        let read_content = &|file: &InputFile, content: &mut dyn Read, out: &mut Chunker| {
-            InputStream { file, depth: depth + 1, guard }.read(Box::new(content), out)
-        };
-        let as_archive = archive::OpenArchive { file, depth, guard, read_content };
         if start.starts_with(b"version https://git-lfs.github.com/spec/") {
-            return Err(Error::invalid(path, "this only points to a file; run `git lfs pull`"));
+            return refuse("this only points to a file; run `git lfs pull`");
         } else if archive::is_tar(&start) {
-            return archive::read_tar(&as_archive, BufReader::new(content), out);
+            return Ok(FileContent::Tar(Box::new(BufReader::new(content))));
         }
         let is_parquet =
             options.format == Some(InputFormat::Parquet) || start.starts_with(b"PAR1\x15");
         if is_parquet || archive::is_zip(&start) {
             return match (self.depth, is_parquet) {
-                (0, _) if archive::is_zip(&start) => archive::read_zip(&as_archive, out),
-                (0, _) => parquet::read(self.file, out),
-                (_, true) => Err(Error::invalid(
-                    path,
-                    "Parquet cannot be streamed; unpack the archive first",
-                )),
-                (_, false) => Err(Error::invalid(
-                    path,
-                    "a zip cannot be streamed; unpack the outer archive first",
-                )),
+                (0, _) if archive::is_zip(&start) => Ok(FileContent::Zip),
+                (0, _) => Ok(FileContent::Parquet),
+                (_, true) => refuse("Parquet cannot be streamed; unpack the archive first"),
+                (_, false) => refuse("a zip cannot be streamed; unpack the outer archive first"),
             };
         }
         // UTF-16 must be decoded before lines can be found; other encodings are tried line by line.
         let whole_file = options.encoding()?.filter(|encoding| !encoding.is_ascii_compatible());
+        let marked = Encoding::for_bom(&start).map(|(encoding, _)| encoding);
         let (start, text) = peek(decode_stream(content, whole_file), 1 << 16).at(path)?;
         let unsupported = UNSUPPORTED_MAGIC.iter().find(|(magic, _)| start.starts_with(magic));
         let is_binary =
             options.format.is_none() && start.iter().take(1 << 10).any(|&byte| byte == 0);
         if self.depth > 0 && (unsupported.is_some() || is_binary) {
-            out.skip_member(SkipReason::NotText);
-            return Ok(());
+            return Ok(FileContent::NotText);
         } else if let Some((_, what)) = unsupported {
-            return Err(Error::invalid(path, format!("this is {what}; give its text instead")));
+            return refuse(&format!("this is {what}; give its text instead"));
         }
-        self.read_text(&start, text, out)
+        let (encoding, has_bom) = (marked.or(whole_file), marked.is_some());
+        Ok(FileContent::Text(TextStream { text: Box::new(text), start, encoding, has_bom }))
     }
 
-    fn read_text(&self, start: &[u8], text: impl BufRead, out: &mut Chunker) -> Result<()> {
-        let InputFile { path, reading: options, .. } = self.file;
-        let fallback = options.encoding()?.filter(|encoding| encoding.is_ascii_compatible());
-        let is_array = match options.format {
-            Some(format) => {
-                format == InputFormat::Jsonl && start.trim_ascii_start().starts_with(b"[")
+    /// The members' records join the archive's chunks, so that 100,000 small members do not make
+    /// as many tasks.
+    fn read(self, content: Box<dyn Read + '_>, out: &mut Chunker) -> Result<()> {
+        let Self { file, depth, guard } = self;
+        match self.identify(content)? {
+            FileContent::Tar(content) => {
+                let visit = &mut |member: ArchiveMember| self.read_member(member, out);
+                archive::walk_tar(&file.path, content, depth, guard, visit)
             }
-            None => json_array::holds_objects(start),
-        };
-        if is_array {
-            let elements = BufReader::new(json_array::ElementLines::new(text));
-            return jsonl::read(
-                &mut LineReader::new(path, elements, b'\n', fallback),
-                options,
-                out,
-            );
-        } else if options.format.is_none() && wet::is_warc(start) {
-            return wet::read(self.file, text, out);
-        }
-        let terminator =
-            if start.contains(&b'\r') && !start.contains(&b'\n') { b'\r' } else { b'\n' };
-        let mut lines = LineReader::new(path, text, terminator, fallback);
-        let layout = options.layout;
-        match options.format.map_or_else(|| detect_format(&mut lines, options), Ok)? {
-            InputFormat::Conllu => treebank::read(&mut lines, out),
-            InputFormat::Jsonl => jsonl::read(&mut lines, options, out),
-            InputFormat::Csv => csv::read(&mut lines, options, out),
-            InputFormat::Leipzig => labelled::read(&mut lines, labelled::split_number, layout, out),
-            InputFormat::Fasttext => {
-                labelled::read(&mut lines, labelled::split_fasttext, layout, out)
+            FileContent::Zip => {
+                archive::walk_zip(&file.path, guard, &mut |member| self.read_member(member, out))
             }
-            InputFormat::Wikiextractor => wikiextractor::read(&mut lines, layout, out),
-            InputFormat::Text | InputFormat::Parquet => text::read(&mut lines, layout, out),
+            FileContent::Parquet => parquet::read(file, out),
+            FileContent::NotText => {
+                out.skip_member(SkipReason::NotText);
+                Ok(())
+            }
+            FileContent::Text(TextStream { text, start, .. }) => read_text(file, &start, text, out),
         }
+    }
+
+    fn read_member(self, member: ArchiveMember, out: &mut Chunker) -> Result<()> {
+        match member.as_input(self.file) {
+            _ if member.kind == MemberKind::Structure => {}
+            Err((name, reason)) => out.skip(&name, reason),
+            Ok(file) => {
+                let (inner, content) =
+                    (InputStream { file: &file, depth: self.depth + 1, ..self }, member.content?);
+                out.within_member(&file.name, |out| inner.read(Box::new(content), out))
+                    .map_err(|error| archive::naming_member(error, &file.path, &file.name))?
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Reads the records of `text`, of which `start` is the first bytes.
+pub(super) fn read_text(
+    file: &InputFile,
+    start: &[u8],
+    text: impl BufRead,
+    out: &mut dyn RecordSink,
+) -> Result<()> {
+    let InputFile { path, reading: options, .. } = file;
+    let fallback = options.encoding()?.filter(|encoding| encoding.is_ascii_compatible());
+    let is_array = match options.format {
+        Some(format) => format == InputFormat::Jsonl && start.trim_ascii_start().starts_with(b"["),
+        None => json_array::holds_objects(start),
+    };
+    if is_array {
+        let elements = BufReader::new(json_array::ElementLines::new(text));
+        return jsonl::read(
+            &mut LineReader::new(path, elements, b'\n', fallback),
+            true,
+            options,
+            out,
+        );
+    } else if options.format.is_none() && wet::is_warc(start) {
+        return wet::read(file, text, out);
+    }
+    let terminator = if start.contains(&b'\r') && !start.contains(&b'\n') { b'\r' } else { b'\n' };
+    let mut lines = LineReader::new(path, text, terminator, fallback);
+    let layout = options.layout;
+    match options.format.map_or_else(|| detect_format(&mut lines, options), Ok)? {
+        InputFormat::Conllu => treebank::read(&mut lines, out),
+        InputFormat::Jsonl => jsonl::read(&mut lines, false, options, out),
+        InputFormat::Csv => csv::read(&mut lines, options, out),
+        InputFormat::Leipzig => labelled::read(&mut lines, LineLabel::Number, layout, out),
+        InputFormat::Fasttext => labelled::read(&mut lines, LineLabel::Fasttext, layout, out),
+        InputFormat::Wikiextractor => wikiextractor::read(&mut lines, layout, out),
+        InputFormat::Text | InputFormat::Parquet => text::read(&mut lines, layout, out),
     }
 }
 

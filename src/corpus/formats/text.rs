@@ -1,10 +1,11 @@
 //! Reads plain text in any `LineLayout`, and detects text that was wrapped at a fixed width, whose
 //! lines must be joined into paragraphs.
 
-use crate::corpus::chunk::Paragraph;
-use crate::corpus::chunker::Chunker;
+use std::ops::Range;
+
 use crate::corpus::lines::{LineReader, NumberedLine};
 use crate::corpus::options::LineLayout;
+use crate::corpus::records::{FoundRecord, RecordSink, TextShape};
 use crate::error::Result;
 
 /// The number of lines at the start of a text from which its layout is detected.
@@ -15,31 +16,34 @@ const WRAPPED_WIDTH: std::ops::RangeInclusive<usize> = 45..=110;
 /// stop, and at any line past twice this size.
 const LONG_PARAGRAPH_BYTES: usize = 1 << 18;
 
-pub fn read(lines: &mut LineReader, layout: Option<LineLayout>, out: &mut Chunker) -> Result<()> {
+pub fn read(
+    lines: &mut LineReader,
+    layout: Option<LineLayout>,
+    out: &mut dyn RecordSink,
+) -> Result<()> {
     let layout = match layout {
         Some(layout) => layout,
         None => detect_layout(
             lines.peek(SAMPLE_LINES)?.iter().filter_map(|line| line.text.as_deref().ok()),
+            2,
         ),
     };
     let (mut document_line, mut wrapped) = (1, WrappedParagraph::default());
-    while let Some(NumberedLine { number: line, text }) = lines.read()? {
+    while let Some(NumberedLine { number: line, text, start, break_before }) = lines.read()? {
+        let bytes = start..lines.position();
         match text {
             Err(reason) => wrapped.flush(out).and_then(|()| out.reject(line, &reason))?,
             Ok(text) if text.trim().is_empty() => {
                 document_line = line + 1;
                 wrapped.flush(out)?;
             }
-            Ok(text) if layout == LineLayout::Wrapped => wrapped.add(line, text.trim(), out)?,
-            Ok(text) => {
-                let first_line = if layout == LineLayout::Documents { line } else { document_line };
-                let document_id = out.document_id(first_line);
-                let is_one_sentence = layout == LineLayout::Sentences;
-                out.push_paragraph(Paragraph {
-                    is_one_sentence,
-                    ..Paragraph::new(line, document_id, &text)
-                })?;
+            Ok(text) if layout == LineLayout::Wrapped => {
+                wrapped.add(line, bytes, [break_before, &text], out)?
             }
+            Ok(text) => out.push(FoundRecord {
+                document_line: if layout == LineLayout::Documents { line } else { document_line },
+                ..FoundRecord::new(line, bytes, &text, TextShape::Field(layout))
+            })?,
         }
     }
     wrapped.flush(out)
@@ -47,8 +51,8 @@ pub fn read(lines: &mut LineReader, layout: Option<LineLayout>, out: &mut Chunke
 
 /// Tells wrapped text from a paragraph on each line. Text is wrapped if hardly any line is wide,
 /// and a third of its line breaks fall between a full line that ends no sentence and a lowercase
-/// word.
-pub fn detect_layout<'a>(lines: impl Iterator<Item = &'a str>) -> LineLayout {
+/// word. It takes `least_breaks` of those.
+pub fn detect_layout<'a>(lines: impl Iterator<Item = &'a str>, least_breaks: usize) -> LineLayout {
     struct SampledLine<'a> {
         text: &'a str,
         width: usize,
@@ -73,43 +77,48 @@ pub fn detect_layout<'a>(lines: impl Iterator<Item = &'a str>) -> LineLayout {
 
     let is_wrapped = has_sentences
         && 20 * wide <= lines.len()
-        && mid_sentence_breaks >= 2
+        && mid_sentence_breaks >= least_breaks
         && 3 * mid_sentence_breaks >= line_pairs().count();
     if is_wrapped { LineLayout::Wrapped } else { LineLayout::Paragraphs }
 }
 
-/// The paragraph that is being joined from wrapped lines. The fields are those of [`Paragraph`].
+/// The lines of a wrapped paragraph so far. The fields are those of [`FoundRecord`].
 #[derive(Default)]
 struct WrappedParagraph {
     line: u64,
     text: String,
-    breaks: Vec<usize>,
+    bytes: Range<u64>,
 }
 
 impl WrappedParagraph {
-    fn add(&mut self, line: u64, text: &str, out: &mut Chunker) -> Result<()> {
+    fn add(
+        &mut self,
+        line: u64,
+        bytes: Range<u64>,
+        [break_before, text]: [&str; 2],
+        out: &mut dyn RecordSink,
+    ) -> Result<()> {
         if self.text.is_empty() {
-            self.line = line;
+            (self.line, self.bytes.start) = (line, bytes.start);
         } else {
-            // After a hyphen, the same word goes on. The hyphen stays, since "well-known" needs it.
-            let ends_in_hyphen =
-                self.text.strip_suffix('-').is_some_and(|rest| rest.ends_with(char::is_alphabetic));
-            self.text.extend((!ends_in_hyphen).then_some(' '));
-            self.breaks.push(self.text.len());
+            // Only a line feed ends a line within a record.
+            self.text += if break_before == "\r" { "\n" } else { break_before };
         }
-        self.text.push_str(text);
-        let longest =
-            if text.ends_with('.') { LONG_PARAGRAPH_BYTES } else { 2 * LONG_PARAGRAPH_BYTES };
+        self.text += text;
+        self.bytes.end = bytes.end;
+        let ends_sentence = text.trim_end().ends_with('.');
+        let longest = if ends_sentence { LONG_PARAGRAPH_BYTES } else { 2 * LONG_PARAGRAPH_BYTES };
         if self.text.len() > longest { self.flush(out) } else { Ok(()) }
     }
 
     /// Ends the paragraph. In wrapped text, blank lines separate paragraphs rather than
     /// documents, so the whole file is one document.
-    fn flush(&mut self, out: &mut Chunker) -> Result<()> {
-        let Self { line, text, breaks } = std::mem::take(self);
+    fn flush(&mut self, out: &mut dyn RecordSink) -> Result<()> {
+        let Self { line, text, bytes } = std::mem::take(self);
         if text.is_empty() {
             return Ok(());
         }
-        out.push_paragraph(Paragraph { breaks, ..Paragraph::new(line, out.document_id(1), &text) })
+        let plain = FoundRecord::new(line, bytes, &text, TextShape::WrappedLines);
+        out.push(FoundRecord { document_line: 1, ..plain })
     }
 }

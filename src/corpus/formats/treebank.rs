@@ -1,25 +1,26 @@
 //! Reads a CoNLL-U file by cutting it into blocks, one for each sentence. The blocks are parsed
 //! later, by `conllu.rs`, when their chunk is read.
 
-use crate::corpus::chunker::Chunker;
 use crate::corpus::conllu::starts_document;
 use crate::corpus::lines::{LineReader, MAX_RECORD_BYTES, NumberedLine, too_long};
+use crate::corpus::records::{FoundRecord, RecordSink, TextShape};
 use crate::error::Result;
 
 /// The most line breaks that one token of white space may hold.
 const MAX_LINES_OF_TOKEN: usize = 1 << 10;
 
-pub fn read(lines: &mut LineReader, out: &mut Chunker) -> Result<()> {
+pub fn read(lines: &mut LineReader, out: &mut dyn RecordSink) -> Result<()> {
     let (mut first_line, mut document_line) = (1, 1);
     // The first problem in a block rejects the whole block.
     let (mut block, mut problem) = (String::new(), None);
-    let mut is_in_text = false;
+    let (mut is_in_text, mut start) = (false, 0);
     loop {
+        let position = lines.position();
         match lines.read()? {
-            Some(NumberedLine { number, text: Err(reason) }) => {
+            Some(NumberedLine { number, text: Err(reason), .. }) => {
                 problem = problem.or(Some((number, reason)))
             }
-            Some(NumberedLine { number, text: Ok(_) }) if block.len() > MAX_RECORD_BYTES => {
+            Some(NumberedLine { number, text: Ok(_), .. }) if block.len() > MAX_RECORD_BYTES => {
                 problem = problem.or(Some((number, too_long("the sentence"))));
                 block.clear();
             }
@@ -40,10 +41,12 @@ pub fn read(lines: &mut LineReader, out: &mut Chunker) -> Result<()> {
                 if let Some((line, reason)) = problem.take() {
                     out.reject(line, &reason)?;
                 } else if !block.is_empty() {
-                    out.push_conllu(first_line, document_line, &block)?;
+                    let plain =
+                        FoundRecord::new(first_line, start..position, &block, TextShape::Conllu);
+                    out.push(FoundRecord { document_line, ..plain })?;
                 }
                 let Some(blank) = end else { return Ok(()) };
-                first_line = blank.number + 1;
+                (first_line, start) = (blank.number + 1, lines.position());
                 block.clear();
             }
         }

@@ -7,9 +7,9 @@
 use std::io::{self, BufRead, Read};
 
 use super::fields;
-use crate::corpus::chunker::Chunker;
 use crate::corpus::input_file::InputFile;
 use crate::corpus::lines::{MAX_RECORD_BYTES, decode, too_long};
+use crate::corpus::records::{FoundRecord, RecordSink, TextPlace};
 use crate::error::{Error, Result};
 
 const MAX_HEADER_BYTES: u64 = 1 << 20;
@@ -20,6 +20,8 @@ struct WarcHeader {
     uri: Option<String>,
     /// The size of the block that follows, in bytes.
     length: u64,
+    /// The size of the header, with the blank lines before and after it.
+    bytes: u64,
 }
 
 pub fn is_warc(start: &[u8]) -> bool {
@@ -29,14 +31,18 @@ pub fn is_warc(start: &[u8]) -> bool {
 pub fn read(
     InputFile { path, reading: options, .. }: &InputFile,
     mut file: impl BufRead,
-    out: &mut Chunker,
+    out: &mut dyn RecordSink,
 ) -> Result<()> {
+    let mut position = 0;
     for number in 1.. {
         let fail = |cause| Error::input(path, number, cause);
-        let Some(WarcHeader { kind, uri, length }) = read_header(&mut file).map_err(fail)? else {
+        let Some(WarcHeader { kind, uri, length, bytes }) = read_header(&mut file).map_err(fail)?
+        else {
             break;
         };
         let block = read_block(&mut file, length).map_err(fail)?;
+        let (start, place) = (position, TextPlace::Warc);
+        position += bytes + length;
         match kind.as_str() {
             "conversion" => {
                 let fallback = options.encoding()?;
@@ -44,7 +50,11 @@ pub fn read(
                     .ok_or_else(|| too_long("the record"))
                     .and_then(|block| decode(block, fallback))
                 {
-                    Ok(text) => fields::push(number, uri.as_deref(), &text, options, out)?,
+                    Ok(text) => {
+                        let shape = fields::shape_of(&text, options);
+                        let plain = FoundRecord::new(number, start..position, &text, shape);
+                        fields::push(FoundRecord { place, ..plain }, uri.as_deref(), out)?
+                    }
                     Err(reason) => out.reject(number, &reason)?,
                 }
             }
@@ -92,6 +102,7 @@ fn read_header(file: &mut impl BufRead) -> io::Result<Option<WarcHeader>> {
         uri: field("WARC-Target-URI")
             .map(|uri| uri.trim_matches(['<', '>']).into())
             .filter(|uri: &String| uri.len() <= fields::MAX_ID_BYTES),
+        bytes: MAX_HEADER_BYTES - file.limit(),
         length: length.ok_or_else(|| io::Error::other("the WARC header has no Content-Length"))?,
     }))
 }

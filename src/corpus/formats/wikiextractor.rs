@@ -1,13 +1,17 @@
 //! Reads the output of WikiExtractor: articles between `<doc id="…" url="…" title="…">` and
 //! `</doc>`, with a paragraph on each line. It is not XML, since attributes are not escaped.
 
-use super::fields::{MAX_ID_BYTES, document_of};
-use crate::corpus::chunk::Paragraph;
-use crate::corpus::chunker::Chunker;
+use super::fields::MAX_ID_BYTES;
 use crate::corpus::lines::{LineReader, NumberedLine};
 use crate::corpus::options::LineLayout;
+use crate::corpus::records::{FoundRecord, RecordName, RecordSink, TextPlace, TextShape};
 use crate::error::{Error, Result};
 
+/// How the tags start that WikiExtractor leaves in: those of styles, and with `--links` of links.
+pub const TAGS: [&str; 3] = ["a href=", "/a>", "templatestyles "];
+/// What Python's `html.escape` writes for each character.
+pub const ENTITIES: [(&str, &str); 4] =
+    [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&amp;", "&")];
 const START: &str = "<doc id=\"";
 
 struct OpenArticle {
@@ -21,11 +25,15 @@ pub fn starts_article(line: &str) -> bool {
     line.starts_with(START) && line.ends_with('>')
 }
 
-pub fn read(lines: &mut LineReader, layout: Option<LineLayout>, out: &mut Chunker) -> Result<()> {
+pub fn read(
+    lines: &mut LineReader,
+    layout: Option<LineLayout>,
+    out: &mut dyn RecordSink,
+) -> Result<()> {
     let (path, mut open) = (lines.path, None::<OpenArticle>);
     let unclosed =
         |article: OpenArticle| Error::input(path, article.line, "this <doc> has no </doc>");
-    while let Some(NumberedLine { number: line, text }) = lines.read()? {
+    while let Some(NumberedLine { number: line, text, start, .. }) = lines.read()? {
         match (text.as_deref().map(str::trim), &mut open) {
             (Err(reason), _) => out.reject(line, reason)?,
             (Ok(""), _) => {}
@@ -46,10 +54,13 @@ pub fn read(lines: &mut LineReader, layout: Option<LineLayout>, out: &mut Chunke
                 let text = without_markup(&unescape(text));
                 // WikiExtractor repeats the title as the first line.
                 if !text.is_empty() && article.title.take().is_none_or(|title| title != text) {
-                    let record = Some(article.id.as_str()).filter(|id| !id.is_empty());
-                    let plain = Paragraph::new(line, document_of(article.line, record, out), &text);
-                    let is_one_sentence = layout == Some(LineLayout::Sentences);
-                    out.push_paragraph(Paragraph { record, is_one_sentence, ..plain })?;
+                    let shape = TextShape::Field(layout.unwrap_or(LineLayout::Paragraphs));
+                    out.push(FoundRecord {
+                        document_line: article.line,
+                        name: (!article.id.is_empty()).then_some(RecordName::Article(&article.id)),
+                        place: TextPlace::InMarkup,
+                        ..FoundRecord::new(line, start..lines.position(), &text, shape)
+                    })?;
                 }
             }
         }
@@ -57,13 +68,12 @@ pub fn read(lines: &mut LineReader, layout: Option<LineLayout>, out: &mut Chunke
     open.map_or(Ok(()), |article| Err(unclosed(article)))
 }
 
-/// Removes what WikiExtractor leaves of a page's markup: its marks of sections, the tags of styles,
-/// and with `--links` those of links.
+/// Removes what WikiExtractor leaves of a page's markup: its marks of sections, and [`TAGS`].
 fn without_markup(text: &str) -> String {
     let mut parts = text.strip_prefix("Section::::").unwrap_or(text).split('<');
     let mut plain = parts.next().unwrap_or_default().to_owned();
     for part in parts {
-        let is_tag = ["a href=", "/a>", "templatestyles "].iter().any(|tag| part.starts_with(tag));
+        let is_tag = TAGS.iter().any(|tag| part.starts_with(tag));
         match part.split_once('>').filter(|_| is_tag) {
             Some((_, rest)) => plain += rest,
             None => plain.extend(["<", part]),
@@ -72,7 +82,6 @@ fn without_markup(text: &str) -> String {
     plain
 }
 
-/// Undoes Python's `html.escape`.
 fn unescape(text: &str) -> String {
-    text.replace("&lt;", "<").replace("&gt;", ">").replace("&quot;", "\"").replace("&amp;", "&")
+    ENTITIES.iter().fold(text.to_owned(), |text, (entity, plain)| text.replace(entity, plain))
 }

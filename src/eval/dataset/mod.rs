@@ -51,6 +51,8 @@ pub struct Dataset {
     /// The items that have gold, in the file's order.
     pub items: Vec<Item>,
     pub is_swords: bool,
+    /// The items of the file that have no gold, and so are not among `items`.
+    pub without_gold: usize,
 }
 
 impl Dataset {
@@ -91,13 +93,20 @@ impl Dataset {
                 )));
             }
         };
+        let listed = items.len();
         items.retain(|item| !item.gold.is_empty() || !item.judged.is_empty());
         if items.is_empty() {
             return Err(Error::invalid(files.gold.as_deref().unwrap_or(path), "no item has gold"));
         }
         fill_pools(&mut items, files.candidates.as_deref())?;
         let name = files.gold.as_deref().unwrap_or(path).file_name().unwrap_or_default();
-        Ok(Self { name: name.to_string_lossy().into(), items, is_swords: extension == "json" })
+        let without_gold = listed - items.len();
+        Ok(Self {
+            name: name.to_string_lossy().into(),
+            items,
+            without_gold,
+            is_swords: extension == "json",
+        })
     }
 
     /// Keeps the `max_items` items whose ids have the smallest hashes, in the file's order. The

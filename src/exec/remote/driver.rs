@@ -1,8 +1,10 @@
 //! The driver's side of a run on a cluster. It sends each batch to the executors, watches the
 //! output folder for finished tasks, and retries the rest. It reads receipts, never data.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::request::{BatchRequest, Cluster, RunSpec, VERSION, spec_path};
 use crate::config::JobConfig;
@@ -13,6 +15,7 @@ use crate::exec::runner::Runner;
 use crate::store::io::{Fingerprint, remove_on_shutdown, storage};
 use crate::store::tasks::Workspace;
 use crate::util::progress::Progress;
+use crate::util::timeout::network_timeout;
 
 /// The driver gives up after this many attempts in a row that finish no task.
 const MAX_ATTEMPTS: u32 = 4;
@@ -60,20 +63,27 @@ impl<'a> Driver<'a> {
         storage::replace(&scratch.join("draft"), &spec_path(&self.job.out, &self.run), &json)
     }
 
-    /// Returns the partitions that are left, and what the cluster made of the order.
+    /// Returns the partitions that are left, and what the cluster made of the order. The attempt ends
+    /// when no task has finished for the time of `patience`, whatever the scheduler says or fails to say.
     fn attempt(
         &self,
         batch_request: &BatchRequest,
         mut partitions: Vec<usize>,
+        patience: Duration,
         collect: Collect,
     ) -> Result<(Vec<usize>, Result<()>)> {
         let (given, (done, ended)) = (partitions.clone(), mpsc::channel::<()>());
+        let (is_abandoned, mut last_progress) = (&AtomicBool::new(false), Instant::now());
         let outcome = std::thread::scope(|scope| {
             let dispatch = scope.spawn(move || {
-                (self.cluster.dispatch(batch_request, &given, self.progress), drop(done)).0
+                (
+                    self.cluster.dispatch(batch_request, &given, is_abandoned, self.progress),
+                    drop(done),
+                )
+                    .0
             });
             while ended.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                let mut polled = 0;
+                let (mut polled, before) = (0, partitions.len());
                 // Keep polling while tasks are found done. An error here will recur in the last
                 // poll below.
                 while let Some(next) = partitions[polled..].chunks(POLLED_PARTITIONS).next() {
@@ -83,6 +93,12 @@ impl<'a> Driver<'a> {
                     if partitions.splice(next, left.iter().copied()).count() == left.len() {
                         break;
                     }
+                }
+                if partitions.len() < before {
+                    last_progress = Instant::now();
+                }
+                if partitions.is_empty() || last_progress.elapsed() > patience {
+                    is_abandoned.store(true, Relaxed);
                 }
             }
             dispatch.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
@@ -108,8 +124,9 @@ impl Dispatcher for Driver<'_> {
         for mut partitions in partitions.chunks(MAX_PARTITIONS).map(Vec::from) {
             let mut attempts = 0;
             loop {
-                let (before, outcome) =
-                    (partitions.len(), self.attempt(&batch_request, partitions, collect)?);
+                // One task may take longer than the timeout, so each attempt waits twice as long.
+                let (before, patience) = (partitions.len(), network_timeout()? * (2 << attempts));
+                let outcome = self.attempt(&batch_request, partitions, patience, collect)?;
                 partitions = outcome.0;
                 attempts = if partitions.len() < before { 1 } else { attempts + 1 };
                 let reason = match outcome.1 {

@@ -1,6 +1,7 @@
 //! What the driver of a run tells its executors.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 
 use serde::{Deserialize, Serialize};
 
@@ -16,11 +17,13 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// The transport that carries requests from the driver to the executors.
 pub trait Cluster: Sync {
     /// Has some executor call `Workers::perform` for each of `partitions`, at least once.
-    /// `Error::Cluster` means that another attempt may succeed.
+    /// `Error::Cluster` means that another attempt may succeed. It stops waiting once `is_abandoned`
+    /// says so.
     fn dispatch(
         &self,
         batch_request: &BatchRequest,
         partitions: &[usize],
+        is_abandoned: &AtomicBool,
         progress: &dyn Progress,
     ) -> Result<()>;
 }

@@ -28,9 +28,9 @@ pub use article::changed_article;
 pub use dialect::{Dialect, british_spellings, is_also_american, is_also_british, with_british_l};
 pub use exceptions::ExceptionLists;
 pub use function_words::{
-    CONJUNCTIONS, frequency, is_article_or_preposition, is_function_word, is_minor_word,
-    is_negation_stem, is_number, is_one_letter_word, is_particle, is_place_or_number,
-    preposition_number, works_like_function_word,
+    CONJUNCTIONS, PREPOSITIONS, frequency, is_article_or_preposition, is_function_word,
+    is_minor_word, is_negation_stem, is_number, is_one_letter_word, is_particle,
+    is_place_or_number, preposition_number, works_like_function_word,
 };
 pub use inflect::{can_inflect, inflect, inflection_of, split_phrasal_verb};
 pub use inflection::Inflection;

@@ -9,6 +9,7 @@ mod explanations;
 mod local;
 mod output;
 mod plan;
+mod rounding;
 mod selector;
 mod tasks;
 

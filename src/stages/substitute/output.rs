@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::rounding::{rounded, step_for};
 use crate::candidates::{Candidate, Target};
 use crate::config::FeatureRows;
 use crate::engine::{FeaturizedPool, RankedPool};
@@ -18,6 +19,9 @@ pub struct OutputLayout {
     /// The most substitutes for each target.
     pub substitutes: usize,
     pub features: FeatureRows,
+    /// Whether the values in `features` are rounded.
+    #[serde(default)]
+    pub is_rounded: bool,
     /// The numeric features of all the run's methods.
     #[serde(skip_deserializing)]
     pub columns: Vec<FeatureDefinition>,
@@ -71,7 +75,10 @@ impl<'a> RankingWriter<'a> {
         Ok(Self {
             targets: TableWriter::create(folder, &tables::targets())?,
             substitutes: TableWriter::create(folder, &tables::substitutes())?,
-            features: TableWriter::create(folder, &tables::features(layout.columns.clone()))?,
+            features: TableWriter::create(
+                folder,
+                &tables::features(layout.columns.clone()).rounded(layout.is_rounded),
+            )?,
             layout,
             method,
             feature_indexes: layout.columns.iter().map(place).collect(),
@@ -87,7 +94,12 @@ impl<'a> RankingWriter<'a> {
         let word =
             [Text(&token.form), Text(&target.lemma), Text(target.pos.letter()), Text(self.method)];
         self.targets.push(
-            [Int(id), Int(sentence.id)].into_iter().chain(place.map(Cell::index)).chain(word),
+            [Int(id), Int(sentence.id)]
+                .into_iter()
+                .chain(place.map(Cell::index))
+                .chain(word)
+                .chain([Int(target.key()), Int(sentence.record_id)])
+                .chain(Cell::of_span(token.in_record)),
         )?;
 
         let (FeaturizedPool { pool, features }, kept) =
@@ -104,15 +116,22 @@ impl<'a> RankingWriter<'a> {
             FeatureRows::All => (0..pool.len()).collect(),
             FeatureRows::None => Vec::new(),
         };
+        let step =
+            |column: usize| step_for(described.iter().filter_map(|&at| features.rows[at][column]));
+        let steps = self
+            .feature_indexes
+            .iter()
+            .map(|place| place.filter(|_| self.layout.is_rounded).map(step));
+        let steps: Vec<_> = steps.collect();
         described.into_iter().try_for_each(|at| {
             let categories = features.categories.iter().chain(features.own_categories_of(at));
             let categories: Vec<_> = categories.map(|name| name.as_str()).collect();
             let (categories, row) = (List(&categories), &features.rows[at]);
             with_row(target, &pool[at], |candidate| {
-                let values = self
-                    .feature_indexes
-                    .iter()
-                    .map(|place| Float(place.and_then(|column| row[column])));
+                let values = self.feature_indexes.iter().zip(&steps).map(|(place, step)| {
+                    let value = place.and_then(|column| row[column]);
+                    Float(value.map(|value| step.map_or(value, |step| rounded(value, step))))
+                });
                 self.features.push(
                     [Int(id)]
                         .into_iter()

@@ -10,7 +10,7 @@ use crate::store::io::Fingerprint;
 use crate::store::tasks::{Stage, TaskResult, TaskStore};
 use crate::util::threads::{IO_THREADS, map_on_threads};
 
-pub const SUBSTITUTE: Stage = Stage { name: "substitute", version: 5 };
+pub const SUBSTITUTE: Stage = Stage { name: "substitute", version: 6 };
 const DIVIDE: Stage = Stage { name: "divide targets", version: 1 };
 /// The targets in one task. With a model that runs for each of them they take a few minutes on a
 /// CPU, which is the most that a kill can lose.

@@ -12,7 +12,7 @@ use super::local::rank_here;
 use super::output::OutputLayout;
 use super::plan::{RankingInputs, TargetSubset, TaskPlan};
 use super::tasks::{RankingTasks, SubstitutionTask, write_nothing};
-use crate::config::{Limits, Method, MethodVariants, ModelUse, RankingPlan};
+use crate::config::{FeatureRows, Limits, Method, MethodVariants, ModelUse, RankingPlan, Share};
 use crate::engine::{ModelIdentity, ModelLoader};
 use crate::error::Result;
 use crate::exec::{Role, Runner};
@@ -42,6 +42,7 @@ struct SelectedMethod {
 pub struct MethodSelector {
     max_targets: Option<usize>,
     max_refined: Option<usize>,
+    refined_share: Share,
     methods: Vec<SelectedMethod>,
     pub layout: OutputLayout,
     loader: ModelLoader,
@@ -77,6 +78,8 @@ impl MethodSelector {
         let layout = OutputLayout {
             substitutes: plan.substitutes,
             features: plan.features,
+            // All the candidates are kept in order to rank them again, which must give the same order.
+            is_rounded: plan.features == FeatureRows::Top && !plan.exact_features,
             columns: columns.into_iter().collect(),
         };
         let all = methods.iter().map(|selected| &selected.method);
@@ -92,6 +95,7 @@ impl MethodSelector {
         Ok(Self {
             max_targets: plan.max_targets,
             max_refined: plan.max_refined,
+            refined_share: plan.refined_share,
             methods,
             layout,
             loader,
@@ -143,7 +147,8 @@ impl MethodSelector {
     ) -> TaskResult<Vec<TaskPlan<'t>>> {
         let max_ids = [
             greatest_id(runner, targets, self.max_targets, false)?,
-            greatest_id(runner, targets, self.max_refined, true)?,
+            greatest_id(runner, targets, self.max_refined, true)?
+                .min((self.refined_share.0 * i64::MAX as f64) as i64),
         ];
         let chunks: Vec<_> = annotations.iter().zip(targets).collect();
         let plan = |selected @ &SelectedMethod { is_refine, is_given, .. }| {
@@ -189,7 +194,7 @@ impl MethodSelector {
                 }
                 ranked => {
                     let (ranked, inputs): (Vec<_>, Vec<_>) = ranked?.into_iter().unzip();
-                    details.push(self.describe(&self.methods[at], plan, &inputs)?);
+                    details.push(self.describe(&self.methods[at], plan, &ranked, &inputs)?);
                     tasks.extend(ranked);
                 }
             }
@@ -202,17 +207,20 @@ impl MethodSelector {
         Ok((tasks, details))
     }
 
-    /// The manifest's description of a method. `inputs` has those of each task of the plan.
+    /// The manifest's description of a method. `inputs` has those of each of the plan's `tasks`.
     fn describe(
         &self,
         selected: &SelectedMethod,
         plan: &TaskPlan,
+        tasks: &[SubstitutionTask],
         inputs: &[RankingInputs],
     ) -> Result<MethodDetails> {
         let mut sources: IndexMap<Fingerprint, BTreeMap<String, u64>> = IndexMap::new();
-        for (planned, inputs) in plan.planned_tasks.iter().zip(inputs) {
+        for (task, inputs) in tasks.iter().zip(inputs) {
             let own = sources.entry(inputs.resources).or_default();
-            *own.entry(planned.annotation.summary.source.clone()).or_default() += planned.targets;
+            for (source, targets) in &task.summary.targets {
+                *own.entry(source.to_string()).or_default() += targets;
+            }
         }
         let is_used = |method_hash| inputs.iter().any(|inputs| inputs.method_hash == method_hash);
         let used = self

@@ -1,6 +1,7 @@
 //! Runs the ranking tasks of one method. A task passes its targets through an engine, and writes
 //! the results into the four tables.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -20,6 +21,7 @@ use crate::stages::annotate::Annotation;
 use crate::stages::targets::ListedTarget;
 use crate::store::tables::{self, TableWriter};
 use crate::store::tasks::{Task, TaskMode, TaskResult};
+use crate::text::Word;
 use crate::util::progress::{Meter, Unit};
 use crate::util::threads::lock;
 
@@ -27,7 +29,8 @@ const SAMPLES_PER_TASK: usize = 10;
 
 #[derive(Serialize, Deserialize)]
 pub struct SubstitutionSummary {
-    pub targets: u64,
+    /// The number of targets in each input file.
+    pub targets: BTreeMap<Word, u64>,
     pub substitutes: u64,
     pub samples: Vec<SampleResult>,
 }
@@ -111,11 +114,8 @@ impl RankingTasks<'_> {
         let mut output = RankingWriter::create(out, self.layout, &self.method.name, &names)?;
         let mut explanations = ExplanationWriter::create(out, self.ranker, &names)?;
         let last = last_explained(targets.iter().map(|target| target.sentence.id));
-        let mut facts = SubstitutionSummary {
-            targets: targets.len() as u64,
-            substitutes: 0,
-            samples: Vec::new(),
-        };
+        let mut facts =
+            SubstitutionSummary { targets: BTreeMap::new(), substitutes: 0, samples: Vec::new() };
         let mut is_sampled = (0..).map(|at| at % targets.len().div_ceil(SAMPLES_PER_TASK) == 0);
         for batch in engine.rank(self.ranker, targets) {
             let batch = batch?;
@@ -130,6 +130,7 @@ impl RankingTasks<'_> {
                         best,
                     )?;
                 }
+                *facts.targets.entry(target.sentence.source.clone()).or_default() += 1;
                 facts.substitutes += best.len() as u64;
                 if is_sampled.next() == Some(true) && !ranked.order.is_empty() {
                     facts.samples.push(sample(target, ranked));
@@ -147,7 +148,7 @@ pub fn write_nothing(runner: &Runner, layout: &OutputLayout) -> TaskResult<Subst
     runner.local_tasks().run(SUBSTITUTE, layout, |out| {
         RankingWriter::create(out, layout, "", &[])?.finish()?;
         TableWriter::create(out, &tables::explanations())?.finish()?;
-        Ok(SubstitutionSummary { targets: 0, substitutes: 0, samples: Vec::new() })
+        Ok(SubstitutionSummary { targets: BTreeMap::new(), substitutes: 0, samples: Vec::new() })
     })
 }
 

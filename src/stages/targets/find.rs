@@ -9,11 +9,12 @@ use crate::exec::Runner;
 use crate::lexicon::Lexicon;
 use crate::patterns;
 use crate::stages::annotate::{Annotation, AnnotationTask};
+use crate::stages::records::write_ids;
 use crate::stages::resources::ListedResources;
 use crate::store::io::Fingerprint;
 use crate::store::tasks::{Stage, TaskResult};
 
-pub const FIND: Stage = Stage { name: "find targets", version: 5 };
+pub const FIND: Stage = Stage { name: "find targets", version: 6 };
 
 /// Writes a list of targets for each annotated chunk.
 pub fn find_targets(
@@ -48,6 +49,7 @@ pub fn find_targets(
                     target.is_for_refine = filter.accepts(&target.lemma, target.pos, ngrams);
                 }
             }
+            write_ids(out, targets.iter().map(|target| target.id).collect())?;
             write_targets(out, &targets)
         })
     })

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::candidates::Target;
 use crate::error::Result;
 use crate::lexicon::Lexicon;
+use crate::stages::records::IdCount;
 use crate::store::index::{Container, ContainerWriter};
 use crate::store::io::Format;
 use crate::store::tasks::Task;
@@ -63,6 +64,12 @@ pub struct TargetCounts {
     pub all: u64,
     /// The targets that pass the filter of the `refine` method.
     pub wanted: u64,
+}
+
+impl IdCount for TargetCounts {
+    fn ids(&self) -> u64 {
+        self.all
+    }
 }
 
 pub type TargetsTask = Task<TargetCounts>;

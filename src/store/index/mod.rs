@@ -23,4 +23,7 @@ pub use local_copy::IndexFiles;
 pub use local_copy::copy_all_indexes_to;
 pub use ragged_array::{RaggedArray, RaggedArrayWriter};
 pub use sort::{Sorter, pack_ids, pack_wide, unpack_ids};
-pub use vocabulary::{BUCKETS, Interner, RareWordCutoff, Renumbering, Shard, Vocabulary, WordId};
+pub use vocabulary::{
+    BUCKETS, Interner, MERGE_FAN_IN, MergedVocabulary, RareWordCutoff, Shard, Vocabulary, WordId,
+    merge_group, renumbering_file,
+};

@@ -80,11 +80,13 @@ pub struct StoredFile {
     /// Whether the local file is known to match `digest`. Clones share it, so a file is hashed
     /// once.
     is_verified: Arc<AtomicBool>,
+    /// Whether it is a task's file, which a run can make again.
+    pub is_remakeable: bool,
 }
 
 impl StoredFile {
     pub fn new(location: PathBuf, copy: Option<PathBuf>, digest: FileDigest) -> Self {
-        Self { location, copy, digest, is_verified: Arc::default() }
+        Self { location, copy, digest, is_verified: Arc::default(), is_remakeable: false }
     }
 
     /// Makes [`Self::fetch`] skip the checksum of a local file.
@@ -96,20 +98,37 @@ impl StoredFile {
     /// against its checksum, since readers use its ids and offsets without checking each.
     pub fn fetch(&self) -> Result<&Path> {
         if let Some(copy) = &self.copy {
-            return self.copy_to(copy).map(|()| copy.as_path());
+            return self
+                .copy_to(copy)
+                .map(|()| copy.as_path())
+                .map_err(|error| self.discard_if_damaged(error));
         }
         if !self.is_verified.load(Relaxed) {
             self.digest.check(&self.location, ChecksumPolicy::All).map_err(
                 |error| match error {
-                    Error::Invalid { path, reason, .. } => {
+                    Error::Invalid { path, reason, .. } if !self.is_remakeable => {
                         Error::invalid(&path, format!("{reason}; delete it and run the job again"))
                     }
-                    error => error,
+                    error => self.discard_if_damaged(error),
                 },
             )?;
             self.trust();
         }
         Ok(&self.location)
+    }
+
+    /// Removes a task's file that failed its check, so that the task counts as not done.
+    fn discard_if_damaged(&self, error: Error) -> Error {
+        let remove = || match remote::storage_for(&self.location)? {
+            Some(remote) => remote.remove(std::slice::from_ref(&self.location)),
+            None => fs::remove_file(&self.location).at(&self.location),
+        };
+        match error {
+            Error::Invalid { .. } if self.is_remakeable && remove().is_ok() => {
+                Error::DamagedTask(self.location.clone())
+            }
+            error => error,
+        }
     }
 
     /// Copies the file to `path` and verifies the copy, unless a file of the right size is already

@@ -1,8 +1,7 @@
 //! Reads an output folder's `manifest.json`, which lists the files of every table and index.
 //!
 //! The manifest is replaced atomically, so queries, reports and later runs that open files through
-//! it see one complete run. This file also recognises lexsub's own output, which the search for
-//! input files must skip.
+//! it see one complete run.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -111,6 +110,21 @@ impl Manifest {
 
     pub fn entries(&self) -> impl Iterator<Item = &ManifestEntry> {
         self.tables.values().chain(self.indexes.values()).flatten()
+    }
+
+    /// Makes the new local folder `out` an output folder with the same files, but no tasks. They are
+    /// hard links where that is possible.
+    pub fn copy_to(&self, out: &Path) -> Result<()> {
+        storage::require_local(out)?;
+        if !storage::names_in(out)?.is_empty() {
+            return Err(Error::Usage(format!("{} is not empty; name a new folder", out.display())));
+        }
+        for name in self.entries().map(|entry| entry.path.as_str()) {
+            let (from, to) = (self.root.join(name), out.join(name));
+            fs::create_dir_all(to.with_file_name("")).at(out)?;
+            fs::hard_link(&from, &to).or_else(|_| fs::copy(&from, &to).map(drop)).at(&from)?;
+        }
+        fs::copy(self.root.join(MANIFEST_FILE), out.join(MANIFEST_FILE)).at(out).map(drop)
     }
 
     pub fn root(&self) -> &Path {

@@ -6,6 +6,7 @@
 mod manifest;
 mod own_output;
 mod publication;
+mod strays;
 mod verify;
 
 pub use manifest::Manifest;

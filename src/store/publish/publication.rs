@@ -20,6 +20,7 @@ use super::manifest::{
     FORMAT_NAME, FilesByFolder, MANIFEST_FILE, Manifest, ManifestEntry, ManifestPart, VERSION,
     is_inside_folder,
 };
+use super::strays::stray_files;
 use crate::error::{Error, IoContext, Result};
 use crate::store::index::IndexFiles;
 use crate::store::io::{
@@ -54,7 +55,7 @@ impl Publication {
         Ok(())
     }
 
-    /// Removes from the manifest a part that this publication makes obsolete.
+    /// Removes from the manifest a part or a table that this publication makes obsolete.
     pub fn retract(&mut self, part: &'static str) {
         self.retracted.push(part);
     }
@@ -111,6 +112,7 @@ impl Publication {
         manifest.version = VERSION;
         manifest.written_by = concat!("lexsub ", env!("CARGO_PKG_VERSION")).into();
         manifest.statistics = workspace.statistics();
+        manifest.tables.retain(|name, _| !self.retracted.contains(&name.as_str()));
         manifest.tables.extend(self.tables);
         manifest.indexes.extend(self.indexes);
         let tasks = if keep_tasks { workspace.used() } else { BTreeSet::new() };
@@ -144,6 +146,16 @@ impl Publication {
             })
             .and_then(|()| if workspace.remote.is_some() { Ok(()) } else { sync_folder(root) });
         published.and(recover(root))?;
+        // These are left where the journal or an earlier manifest was lost.
+        let (ours, others): (Vec<_>, Vec<_>) =
+            stray_files(root, &manifest)?.into_iter().partition(|stray| stray.is_ours);
+        storage::remove_if_present(&Vec::from_iter(ours.into_iter().map(|stray| stray.path)))?;
+        for stray in others {
+            progress.warn(&format!(
+                "{} is no part of its table, but a glob reads it; move it elsewhere",
+                stray.path.display()
+            ));
+        }
         drop(guards);
         workspace.remove_tasks_except(|task| {
             manifest.parts.values().any(|part| part.tasks.contains(task))
@@ -204,6 +216,9 @@ fn link_all(sources: &BTreeMap<String, StoredFile>, workspace: &Workspace) -> Re
 /// Gives a task's file its published name: as a hard link, or as a copy where links are not
 /// possible.
 fn link(source: &Path, destination: &Path, workspace: &Workspace) -> Result<()> {
+    if is_same_file(source, destination) {
+        return Ok(());
+    }
     let draft = workspace.scratch().join("publishing");
     if fs::hard_link(source, &draft).is_err() {
         fs::copy(source, &draft).at(&draft)?;
@@ -212,6 +227,18 @@ fn link(source: &Path, destination: &Path, workspace: &Workspace) -> Result<()> 
     fs::rename(&draft, destination).at(destination)?;
     // Renaming onto another link to the same file does nothing, and leaves the draft.
     if draft.exists() { fs::remove_file(&draft).at(&draft) } else { Ok(()) }
+}
+
+#[cfg(unix)]
+fn is_same_file(a: &Path, b: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    let [a, b] = [a, b].map(|path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino())));
+    a.is_some() && a == b
+}
+
+#[cfg(not(unix))]
+fn is_same_file(_: &Path, _: &Path) -> bool {
+    false
 }
 
 /// Finishes or undoes the last publication, so that the folders hold what the manifest lists.
@@ -229,8 +256,8 @@ fn recover(root: &Path) -> Result<()> {
 /// Opens the workspace of an output folder. An owner first repairs an interrupted publication.
 pub fn open_workspace(root: &Path, mode: AccessMode, temp_dir: Option<&Path>) -> Result<Workspace> {
     // Another program's manifest.json is refused before anything is written beside it.
-    Manifest::read_if_present(root)?;
-    let workspace = Workspace::open(root, mode, temp_dir)?;
+    let is_published = Manifest::read_if_present(root)?.is_some();
+    let workspace = Workspace::open(root, is_published, mode, temp_dir)?;
     if mode == AccessMode::Owner {
         recover(root)?;
     }

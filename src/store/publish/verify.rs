@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::manifest::{MANIFEST_FILE, Manifest};
+use super::strays::stray_files;
 use crate::error::{Error, Result};
 use crate::store::io::{
     ChecksumPolicy, FileDigest, Scratch, StoredFile, checksummed_json, is_remote, storage,
@@ -19,7 +20,7 @@ use crate::util::progress::{Progress, Unit};
 pub struct Verified {
     pub files: usize,
     pub bytes: u64,
-    /// A message for each damaged or missing file.
+    /// A message for each damaged, missing or stray file.
     pub faults: Vec<String>,
 }
 
@@ -31,6 +32,9 @@ pub fn verify(root: &Path, progress: &dyn Progress) -> Result<Verified> {
     if !checksummed_json::is_intact(&storage::read_if_present(&path)?.unwrap_or_default()) {
         faults.push(Error::invalid(&path, "damaged or edited: it does not match its checksum"));
     }
+    faults.extend(stray_files(root, &manifest)?.iter().map(|stray| {
+        Error::invalid(&stray.path, "not in the manifest, but a glob over its folder would read it")
+    }));
     let mut files: Vec<_> =
         manifest.entries().map(|entry| (root.join(&entry.path), entry.digest)).collect();
     let tasks = tasks_folder(root);

@@ -7,12 +7,14 @@
 
 mod annotation;
 mod reader;
+mod rows;
 mod schema;
 mod writer;
 
 pub use annotation::{read_annotation, read_annotation_files, write_annotation};
 #[cfg(feature = "sql")]
 pub use reader::check_schema_version;
-pub use reader::{for_each_batch, for_each_batch_of};
+pub use reader::for_each_batch;
+pub use rows::for_each_row;
 pub use schema::*;
 pub use writer::{Cell, TableWriter};

@@ -45,7 +45,7 @@ pub fn for_each_batch_of(
 }
 
 /// Reads all columns. Fails unless the file starts with the columns of `table`, so `visit` can rely
-/// on their positions and types.
+/// on their positions and types. Those that the first release lacked may be missing.
 pub fn for_each_batch(
     path: &Path,
     table: &Table,
@@ -59,7 +59,7 @@ pub fn for_each_batch(
         let batch = batch.or_invalid(path)?;
         // The first release gave the child of a list another name, which `equals_datatype` ignores.
         let is_same = |(at, ours): (usize, &arrow_schema::FieldRef)| {
-            batch.schema().fields().get(at).is_some_and(|stored| {
+            batch.schema().fields().get(at).map_or(table.columns[at].is_later, |stored| {
                 (stored.name(), stored.is_nullable()) == (ours.name(), ours.is_nullable())
                     && stored.data_type().equals_datatype(ours.data_type())
             })

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use serde::Serialize;
 
-use ColumnType::{Float32, Int32, Int64, String as Text, StringList};
+use ColumnType::{Boolean, Float32, Int32, Int64, String as Text, StringList};
 
 /// The metadata key under which every Parquet file stores [`VERSION`].
 pub const VERSION_KEY: &str = "lexsub.version";
@@ -16,6 +16,7 @@ pub const VERSION: u32 = 1;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ColumnType {
+    Boolean,
     Int32,
     Int64,
     Float32,
@@ -30,6 +31,12 @@ pub struct Column {
     pub kind: ColumnType,
     pub nullable: bool,
     pub description: String,
+    /// Whether the files of the first release lack it.
+    #[serde(skip)]
+    pub is_later: bool,
+    /// Whether its floats have few distinct values, which a dictionary stores best.
+    #[serde(skip)]
+    pub is_rounded: bool,
 }
 
 /// The schema of a table.
@@ -51,8 +58,17 @@ impl Table {
             kind,
             nullable: false,
             description: description.into(),
+            is_later: false,
+            is_rounded: false,
         };
         Self { name, version: VERSION, one_row_per, columns: columns.iter().map(column).collect() }
+    }
+
+    /// Appends columns that the first release did not write.
+    fn with_later(mut self, columns: &[ColumnSpec]) -> Self {
+        let later = Self::new(self.name, self.one_row_per, columns).columns.into_iter();
+        self.columns.extend(later.map(|column| Column { is_later: true, ..column }));
+        self
     }
 
     fn with_nulls_in(mut self, names: &[&str]) -> Self {
@@ -64,9 +80,21 @@ impl Table {
 
     /// Appends a nullable float column for each name and description.
     fn with_features(mut self, numeric: impl IntoIterator<Item = (String, String)>) -> Self {
-        let column =
-            |(name, description)| Column { name, kind: Float32, nullable: true, description };
+        let column = |(name, description)| Column {
+            name,
+            kind: Float32,
+            nullable: true,
+            description,
+            is_later: false,
+            is_rounded: false,
+        };
         self.columns.extend(numeric.into_iter().map(column));
+        self
+    }
+
+    /// Marks all floats as rounded.
+    pub fn rounded(mut self, is_rounded: bool) -> Self {
+        self.columns.iter_mut().for_each(|column| column.is_rounded = is_rounded);
         self
     }
 
@@ -77,6 +105,7 @@ impl Table {
     pub fn arrow_schema(&self) -> SchemaRef {
         let field = |column: &Column| {
             let data_type = match column.kind {
+                ColumnType::Boolean => DataType::Boolean,
                 ColumnType::Int32 => DataType::Int32,
                 ColumnType::Int64 => DataType::Int64,
                 ColumnType::Float32 => DataType::Float32,
@@ -106,6 +135,31 @@ const BYTE_START: ColumnSpec =
     ("byte_start", Int32, "Start in the sentence's text, in UTF-8 bytes from 0");
 const BYTE_END: ColumnSpec = ("byte_end", Int32, "End in UTF-8 bytes, exclusive");
 
+const RECORD_ID: ColumnSpec = ("record_id", Int64, "The row of `records`");
+const RECORD: ColumnSpec = ("record", Text, "The record's own id field, if it has one");
+pub const IN_RECORD: [ColumnSpec; 4] = [
+    (
+        "record_byte_start",
+        Int32,
+        "Start in the record's text as it was given, in UTF-8 bytes from 0",
+    ),
+    ("record_byte_end", Int32, "End there in UTF-8 bytes, exclusive"),
+    ("record_char_start", Int32, "Start there in code points from 0"),
+    ("record_char_end", Int32, "End there in code points, exclusive"),
+];
+
+/// The columns that `records` starts with. Those of `--keep-fields` follow.
+pub fn records() -> Table {
+    let columns = [
+        ("record_id", Int64, "A hash of the source and the line"),
+        ("record_source", Text, SOURCE.2),
+        ("record_line", Int64, "The line on which it starts, from 1; in Parquet, the row"),
+        RECORD,
+        ("record_text", Text, "As it was given"),
+    ];
+    Table::new("records", "record of the input", &columns).with_nulls_in(&["record"])
+}
+
 pub fn sentences() -> Table {
     Table::new(
         "sentences",
@@ -123,6 +177,10 @@ pub fn sentences() -> Table {
             ("record", Text, "The id field of the record that the sentence is from, if it has one"),
         ],
     ).with_nulls_in(&["record"])
+    .with_later(&[
+        RECORD_ID,
+        ("sentence_key", Int64, "A hash of the record's own id and the text, which follows the record if it moves"),
+    ])
 }
 
 pub fn tokens() -> Table {
@@ -142,6 +200,7 @@ pub fn tokens() -> Table {
             ("deprel", Text, "The dependency relation to the head"),
         ],
     )
+    .with_later(&IN_RECORD)
 }
 
 pub fn targets() -> Table {
@@ -162,6 +221,11 @@ pub fn targets() -> Table {
             ("method", Text, "The method that ranked its substitutes"),
         ],
     )
+    .with_later(&[
+        ("target_key", Int64, "A hash of the sentence's key and the offset in it"),
+        RECORD_ID,
+    ])
+    .with_later(&IN_RECORD)
 }
 
 #[rustfmt::skip]
@@ -281,4 +345,44 @@ pub fn rejects() -> Table {
             ("reason", Text, "What is wrong with it"),
         ],
     )
+}
+
+/// The tables that `lexsub senses` adds. The first also names their part of the manifest.
+pub const SENSE_TABLES: [&str; 2] = ["senses", "target_senses"];
+
+pub fn senses() -> Table {
+    let columns = [
+        WORD,
+        POS,
+        SENSE,
+        ("occurrences", Int64, "The targets that have it"),
+        ("share", Float32, "Their share of the word's targets that have substitutes"),
+        ("substitutes", StringList, "The lemmas that mark it most, the best first"),
+        ("examples", StringList, "Its most typical sentences, with the word in square brackets"),
+    ];
+    Table::new("senses", "sense of a word", &columns)
+}
+
+const SENSE: ColumnSpec = ("sense", Int32, "From 1, the word's commonest first");
+
+pub fn target_senses() -> Table {
+    Table::new("target_senses", "target that has substitutes", &[TARGET, SENSE])
+}
+
+/// The table that `lexsub synonyms` writes.
+pub fn synonyms() -> Table {
+    #[rustfmt::skip]
+    let columns = [
+        ("term", Text, "A lemma or a phrase"),
+        ("synonym", Text, "What can stand in its place"),
+        POS,
+        ("mutual", Boolean, "Whether the term can stand for the synonym too"),
+        ("evidence", Text, "substitutes, definition, abbreviation or wordnet"),
+        ("support", Int64, "The occurrences that bear the pair out"),
+        ("occurrences", Int64, "The occurrences of the term"),
+        ("forward", Float32, "The synonym's mean probability in the term's place"),
+        ("backward", Float32, "The term's mean probability in the synonym's place"),
+        ("score", Float32, "What the rows are ordered by, the greatest first"),
+    ];
+    Table::new("synonyms", "pair of synonyms", &columns).with_nulls_in(&["forward", "backward"])
 }

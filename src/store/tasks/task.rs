@@ -54,7 +54,8 @@ impl<S> Task<S> {
     ) -> Self {
         let files = receipt.files.into_iter().map(|(name, digest)| {
             let copy = is_remote(&location).then(|| folder.join(&name));
-            let file = StoredFile::new(location_of(&location, &name, digest), copy, digest);
+            let mut file = StoredFile::new(location_of(&location, &name, digest), copy, digest);
+            file.is_remakeable = true;
             // This run has just hashed the files that it wrote.
             if !reused {
                 file.trust();

@@ -41,7 +41,11 @@ pub struct TaskStore<'a> {
 
 fn id_and_folder_name(stage: Stage, inputs: &impl Serialize) -> Result<(Fingerprint, String)> {
     let id = Fingerprint::of_value(&(stage, inputs))?;
-    Ok((id, format!("{}-{id}", stage.slug())))
+    Ok((id, folder_name(stage, id)))
+}
+
+fn folder_name(stage: Stage, id: Fingerprint) -> String {
+    format!("{}-{id}", stage.slug())
 }
 
 impl TaskStore<'_> {
@@ -62,12 +66,34 @@ impl TaskStore<'_> {
     ) -> TaskResult<Task<S>> {
         let Self { workspace, mode } = self;
         let (id, name) = id_and_folder_name(stage, inputs)?;
-        let (location, folder) = (workspace.location_of(&name), workspace.folder_of(&name));
-        let (receipt, reused) = match Receipt::read_if_intact(&location)? {
+        let (receipt, reused) = match Receipt::read_if_intact(&workspace.location_of(&name))? {
             Some(receipt) => (receipt, mode != TaskMode::Collect),
             None if mode == TaskMode::Run => (workspace.commit(&name, body)?, false),
             None => return Err(EarlyExit::Pending(stage.name)),
         };
+        Ok(self.mark_used(stage, id, receipt, reused))
+    }
+
+    /// The task with this `id`, which an earlier run noted, if it is still there.
+    pub fn find<S: Serialize + DeserializeOwned>(
+        self,
+        stage: Stage,
+        id: Fingerprint,
+    ) -> Result<Option<Task<S>>> {
+        let receipt =
+            Receipt::read_if_intact(&self.workspace.location_of(&folder_name(stage, id)))?;
+        Ok(receipt.map(|receipt| self.mark_used(stage, id, receipt, true)))
+    }
+
+    fn mark_used<S>(
+        self,
+        stage: Stage,
+        id: Fingerprint,
+        receipt: Receipt<S>,
+        reused: bool,
+    ) -> Task<S> {
+        let (workspace, name) = (self.workspace, folder_name(stage, id));
+        let (location, folder) = (workspace.location_of(&name), workspace.folder_of(&name));
         let UsedTasks { names, stages } = &mut *lock(&workspace.used_tasks);
         if names.insert(name) {
             let statistics = stages.entry(stage.name.into()).or_default();
@@ -76,7 +102,7 @@ impl TaskStore<'_> {
             statistics.seconds += if reused { 0.0 } else { receipt.seconds };
             statistics.bytes += receipt.files.values().map(|file| file.bytes).sum::<u64>();
         }
-        Ok(Task::new(id, receipt, reused, location, folder))
+        Task::new(id, receipt, reused, location, folder)
     }
 
     /// Runs a task that has a summary but no files. The task must be quick, because a dry run
@@ -109,7 +135,7 @@ mod tests {
     #[test]
     fn a_task_runs_until_it_has_committed_and_is_intact() {
         let root = tempfile::tempdir().unwrap();
-        let workspace = Workspace::open(root.path(), AccessMode::Owner, None).unwrap();
+        let workspace = Workspace::open(root.path(), false, AccessMode::Owner, None).unwrap();
         let tasks = TaskStore { workspace: &workspace, mode: TaskMode::Run };
         let run = |input: u8, outcome: Result<u8>| {
             tasks.run(STAGE, &input, |folder| {
@@ -137,7 +163,7 @@ mod tests {
     fn of_a_task_that_runs_twice_at_once_the_first_commit_stands() {
         let root = tempfile::tempdir().unwrap();
         let [slow, quick] =
-            [0, 1].map(|_| Workspace::open(root.path(), AccessMode::Member, None).unwrap());
+            [0, 1].map(|_| Workspace::open(root.path(), false, AccessMode::Member, None).unwrap());
         let write = |folder: &Path, text: &str| {
             fs::write(folder.join("a"), text).at(folder).map(|()| text.len())
         };

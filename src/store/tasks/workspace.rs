@@ -24,14 +24,15 @@ use crate::util::threads::lock;
 
 pub const WORK: &str = "_work";
 pub const LOCK: &str = "lexsub.lock";
+/// On object storage, the folder with a lock for each member of a job array.
+const MEMBERS: &str = "members";
 
 /// What a process may do in an output folder.
 #[derive(Clone, Copy, PartialEq)]
 pub enum AccessMode {
     /// The only process that may publish. It also cleans up after a killed process.
     Owner,
-    /// A member of a job array. It cannot start while there is an owner, and in a file system it
-    /// also locks an owner out.
+    /// A member of a job array. It cannot start while there is an owner, and it locks an owner out.
     Member,
     /// A cluster executor, which commits tasks for the owner and takes no lock.
     Executor,
@@ -47,7 +48,7 @@ pub struct Workspace {
     pub used_tasks: Mutex<UsedTasks>,
     /// Declared before the locks, so that it is removed before they are released.
     scratch: Option<Scratch>,
-    /// The owner's lock on object storage.
+    /// This process's lock on object storage.
     pub lease: Option<Lease>,
     _lock: Option<File>,
 }
@@ -58,33 +59,62 @@ pub fn tasks_folder(root: &Path) -> PathBuf {
     root.join(WORK).join(if is_remote(root) { "objects" } else { "tasks" })
 }
 
+fn is_task_name(name: &str) -> bool {
+    name.rsplit('-').next().is_some_and(Fingerprint::is_hex_name)
+}
+
 fn shared_scratch(root: &Path) -> PathBuf {
     root.join(WORK).join("scratch")
 }
 
 impl Workspace {
     /// Takes the lock that `mode` needs. Commands call `publish::open_workspace`, which also checks
-    /// the manifest. On object storage, files are written and read in a folder under `temp_dir`.
-    pub fn open(root: &Path, mode: AccessMode, temp_dir: Option<&Path>) -> Result<Self> {
+    /// the manifest, and says whether there is one. On object storage, files are written and read in a folder under `temp_dir`.
+    pub fn open(
+        root: &Path,
+        is_published: bool,
+        mode: AccessMode,
+        temp_dir: Option<&Path>,
+    ) -> Result<Self> {
         let (work, remote) = (root.join(WORK), remote::storage_for(root)?);
         let lock_path = work.join(LOCK);
         // The lock file is checked twice, because a member that starts at the same moment may
         // create it, and then other files, between the first check and the listing.
         let has_lock_file = || storage::exists(&lock_path);
-        if !has_lock_file()? && !storage::names_in(&work)?.is_empty() && !has_lock_file()? {
+        let has_tasks =
+            || Ok(storage::names_in(&tasks_folder(root))?.iter().any(|name| is_task_name(name)));
+        if !has_lock_file()?
+            && !storage::names_in(&work)?.is_empty()
+            && !has_lock_file()?
+            && !is_published
+            && !has_tasks()?
+        {
             return Err(Error::invalid(&work, "not made by lexsub; choose another folder"));
         }
         let busy = || Error::invalid(root, "another lexsub is writing to this folder");
         let (mut lease, mut lock) = (None, None);
         match (mode, remote) {
             (AccessMode::Owner, Some(remote)) => {
-                lease = Some(Lease::take(remote, &lock_path)?.ok_or_else(busy)?)
+                lease = Some(Lease::take(remote, &lock_path)?.ok_or_else(busy)?);
+                // Each side takes its own lock before it looks at the other's, so two that start
+                // together cannot both go on.
+                let members = Vec::from_iter(
+                    remote.list(&work.join(MEMBERS))?.into_iter().map(|one| one.path),
+                );
+                if Lease::is_any_held(remote, &members)? {
+                    return Err(busy());
+                }
+                remote.remove(&members)?;
             }
-            (AccessMode::Member, Some(remote)) if !has_lock_file()? => {
-                _ = remote.swap(&lock_path, Vec::new(), None)?
-            }
-            (AccessMode::Member, Some(remote)) if Lease::is_held(remote, &lock_path)? => {
-                return Err(busy());
+            (AccessMode::Member, Some(remote)) => {
+                if !has_lock_file()? {
+                    remote.swap(&lock_path, Vec::new(), None)?;
+                }
+                let own = work.join(MEMBERS).join(format!("{:032x}", fastrand::u128(..)));
+                lease = Some(Lease::take(remote, &own)?.ok_or_else(busy)?);
+                if Lease::is_any_held(remote, std::slice::from_ref(&lock_path))? {
+                    return Err(busy());
+                }
             }
             (AccessMode::Owner | AccessMode::Member, None) => {
                 fs::create_dir_all(&work).at(root)?;
@@ -204,9 +234,7 @@ impl Workspace {
     /// Deletes every task whose name `keep` rejects. Entries that are not named like a task stay.
     pub fn remove_tasks_except(&self, keep: impl Fn(&str) -> bool) -> Result<()> {
         let tasks = tasks_folder(&self.root);
-        let is_unwanted_task = |name: &str| {
-            name.rsplit('-').next().is_some_and(Fingerprint::is_hex_name) && !keep(name)
-        };
+        let is_unwanted_task = |name: &str| is_task_name(name) && !keep(name);
         let Some(remote) = self.remote else {
             let names = storage::names_in(&tasks)?;
             return names
@@ -242,7 +270,7 @@ mod tests {
     #[test]
     fn an_owner_is_alone_and_members_share() {
         let root = tempfile::tempdir().unwrap();
-        let open = |mode| Workspace::open(root.path(), mode, None);
+        let open = |mode| Workspace::open(root.path(), false, mode, None);
         for (first, second) in [
             (AccessMode::Owner, AccessMode::Owner),
             (AccessMode::Owner, AccessMode::Member),

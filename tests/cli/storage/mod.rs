@@ -6,6 +6,10 @@
 mod damage;
 #[cfg(target_os = "linux")]
 mod faults;
+#[cfg(all(unix, feature = "sql"))]
+mod healing;
+#[cfg(all(unix, feature = "sql"))]
+mod nights;
 mod resume;
 #[cfg(feature = "sql")]
 mod versions;

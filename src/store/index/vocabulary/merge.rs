@@ -35,7 +35,7 @@ struct MergeHead<'a> {
 }
 
 impl Vocabulary {
-    /// Writes the merged vocabulary of `chunks` to `path`, and their [`super::Renumbering`] to
+    /// Writes the merged vocabulary of `chunks` to `path`, and their renumbering to
     /// `renumbering`.
     pub fn merge(
         chunks: &[PathBuf],

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use super::objects::ObjectStorage;
 use crate::error::{Error, Result};
-use crate::util::threads::lock;
+use crate::util::threads::{IO_THREADS, lock, map_on_threads};
 
 const RENEWAL_INTERVAL: Duration = Duration::from_secs(3);
 /// How long a lock object must stay unchanged for its holder to count as dead.
@@ -60,33 +60,38 @@ impl LeaseHolder {
     }
 }
 
-/// Watches the lock object for up to [`EXPIRY`], and returns whether it changes from `found`. An
-/// absent or empty object is a free lock, and needs no wait.
-fn is_being_renewed(
-    remote: &dyn ObjectStorage,
-    path: &Path,
-    found: &Option<(Vec<u8>, String)>,
-) -> Result<bool> {
-    let start = Instant::now();
-    while found.as_ref().is_some_and(|(held, _)| !held.is_empty()) && start.elapsed() < EXPIRY {
+/// The content and the version of a lock object, if there is one.
+type LockState = Option<(Vec<u8>, String)>;
+
+/// Watches lock objects for up to [`EXPIRY`], and returns whether any changes from how it was
+/// found. An absent or empty object is a free lock, and needs no wait.
+fn is_any_renewed(remote: &dyn ObjectStorage, found: &[(&Path, &LockState)]) -> Result<bool> {
+    let is_taken =
+        |(_, state): &&(_, &LockState)| state.as_ref().is_some_and(|(held, _)| !held.is_empty());
+    let (taken, start) = (Vec::from_iter(found.iter().filter(is_taken)), Instant::now());
+    while !taken.is_empty() && start.elapsed() < EXPIRY {
         std::thread::sleep(RENEWAL_INTERVAL / 3);
-        if remote.read(path)? != *found {
-            return Ok(true);
+        for &&(path, state) in &taken {
+            if remote.read(path)? != *state {
+                return Ok(true);
+            }
         }
     }
     Ok(false)
 }
 
 impl Lease {
-    /// Whether a live process holds the lock. Finding that a holder is dead takes [`EXPIRY`].
-    pub fn is_held(remote: &dyn ObjectStorage, path: &Path) -> Result<bool> {
-        is_being_renewed(remote, path, &remote.read(path)?)
+    /// Whether a live process holds any of the locks. Finding that the holders are dead takes
+    /// [`EXPIRY`].
+    pub fn is_any_held(remote: &dyn ObjectStorage, paths: &[PathBuf]) -> Result<bool> {
+        let states = map_on_threads(IO_THREADS, paths, |path| remote.read(path))?;
+        is_any_renewed(remote, &Vec::from_iter(paths.iter().map(PathBuf::as_path).zip(&states)))
     }
 
     /// Takes the lock, or returns `None` if a live process holds it.
     pub fn take(remote: &'static dyn ObjectStorage, path: &Path) -> Result<Option<Self>> {
         let found = remote.read(path)?;
-        if is_being_renewed(remote, path, &found)? {
+        if is_any_renewed(remote, &[(path, &found)])? {
             return Ok(None);
         }
         let token = format!("{:032x}", fastrand::u128(..));

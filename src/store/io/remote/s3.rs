@@ -7,13 +7,12 @@ use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex};
-use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt};
 use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::path::Path as Key;
 use object_store::{
-    Error as StoreError, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode,
+    Error as StoreError, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, RetryConfig,
     UpdateVersion, WriteMultipart,
 };
 
@@ -22,14 +21,15 @@ use super::objects::{ObjectInfo, ObjectStorage, SCHEME};
 use super::secrets::redact_secrets;
 use crate::error::{Error, IoContext, Result};
 use crate::util::threads::lock;
+use crate::util::timeout::network_timeout;
 
 /// The bytes per request: few enough that a slow link does not time out, and a retry is cheap.
 const PART_BYTES: u64 = 8 << 20;
 /// S3's limit on the parts of one upload.
 const MAX_PARTS: u64 = 10_000;
 const CONCURRENT_PARTS: usize = 4;
-/// The request timeout. It is long because the server copies a large object within one request.
-const TIMEOUT: Duration = Duration::from_secs(300);
+/// A request that fails or times out is repeated until this many timeouts have passed.
+const RETRIED_TIMEOUTS: u32 = 3;
 
 type BucketClient = Arc<AmazonS3>;
 
@@ -63,8 +63,11 @@ pub fn client(bucket: &str) -> Result<BucketClient> {
             }
         }
     }
-    let timeout = AmazonS3ConfigKey::Client(object_store::ClientConfigKey::Timeout);
-    let client = builder.with_config(timeout, format!("{}s", TIMEOUT.as_secs())).build();
+    let (key, timeout) =
+        (AmazonS3ConfigKey::Client(object_store::ClientConfigKey::Timeout), network_timeout()?);
+    let retry = RetryConfig { retry_timeout: RETRIED_TIMEOUTS * timeout, ..RetryConfig::default() };
+    let client =
+        builder.with_config(key, format!("{}s", timeout.as_secs())).with_retry(retry).build();
     let client = client.map_err(|cause| Error::Usage(redact_secrets(&cause.to_string())))?;
     Ok(clients.entry(bucket.into()).or_insert(Arc::new(client)).clone())
 }

@@ -3,17 +3,21 @@
 
 use std::path::Path;
 
-use super::chunk::{CHUNK_BYTES, Chunk, Paragraph, StoredRecord, in_member};
-use super::skipped::{SkipReason, SkippedFiles};
+use super::chunk::{CHUNK_BYTES, Chunk, StoredRecord, in_member};
+use super::paragraph::TextShape;
+use super::record::document_id_at;
+use super::sink::{FoundRecord, RecordName, RecordSink};
+use crate::corpus::skipped::{SkipReason, SkippedFiles};
 use crate::error::{Error, Result};
+use crate::text::stable_id;
 
-/// About how many times as large CoNLL-U is as the text that it describes.
-const CONLLU_BYTES_PER_TEXT_BYTE: usize = 8;
+/// A record with more text is stored once for each part of this size, and a chunk holds two parts.
+const PART_BYTES: usize = CHUNK_BYTES / 2;
 /// A member's name is stored with each of its sentences, so a longer one is cut.
 const MAX_NAME_CHARS: usize = 1 << 10;
 
 /// Collects the records that a format's reader finds, and passes on each chunk when it is full.
-pub(super) struct Chunker<'a> {
+pub struct Chunker<'a> {
     /// The chunk that is being filled.
     chunk: Chunk,
     /// The amount of text at which a chunk is full.
@@ -44,11 +48,6 @@ impl<'a> Chunker<'a> {
         }
     }
 
-    /// The id of the document that starts on `line`.
-    pub fn document_id(&self, line: u64) -> i64 {
-        self.chunk.document_id(self.members, line)
-    }
-
     /// Marks the records that `read` pushes as those of an archive's next member.
     pub fn within_member(
         &mut self,
@@ -76,39 +75,15 @@ impl<'a> Chunker<'a> {
         self.skipped.add(format!("{}/{name}", self.chunk.source), reason);
     }
 
-    pub fn push_paragraph(&mut self, paragraph: Paragraph) -> Result<()> {
-        let name = self.member_name.clone();
-        let (member, record) = (self.members, paragraph.record.or(name.as_deref()));
-        self.push(&StoredRecord::Paragraph(Paragraph { member, record, ..paragraph }))
-    }
-
-    pub fn push_conllu(&mut self, line: u64, document_line: u64, block: &str) -> Result<()> {
-        let (name, document_id) = (self.member_name.clone(), self.document_id(document_line));
-        let (member, name) = (self.members, name.as_deref());
-        self.push(&StoredRecord::Conllu { member, name, line, document_id, block })
-    }
-
-    pub fn reject(&mut self, line: u64, reason: &str) -> Result<()> {
-        let reason = &in_member(self.member_name.as_deref(), reason);
-        self.push(&StoredRecord::Rejected { line, reason })
-    }
-
-    fn push(&mut self, record: &StoredRecord) -> Result<()> {
+    fn store(&mut self, record: &StoredRecord) -> Result<()> {
         if self.is_full {
             self.flush()?;
         }
-        let Chunk { bytes, info, .. } = &mut self.chunk;
-        *bytes = postcard::to_extend(record, std::mem::take(bytes)).map_err(Error::internal)?;
-        info.records += 1;
-        info.is_annotated |= matches!(record, StoredRecord::Conllu { .. });
-        info.prose_bytes += match record {
-            StoredRecord::Paragraph(paragraph) => paragraph.text.len() + 1,
-            StoredRecord::Conllu { block, .. } => block.len() / CONLLU_BYTES_PER_TEXT_BYTE,
-            StoredRecord::Rejected { .. } => 0,
-        } as u64;
-        self.is_full = info.prose_bytes as usize >= self.target_bytes
-            // Rejected records add no prose, so the stored size has a limit of its own.
-            || bytes.len() >= CONLLU_BYTES_PER_TEXT_BYTE * CHUNK_BYTES;
+        if self.chunk.bytes.is_empty() {
+            self.chunk.store(&StoredRecord::File(&self.chunk.source.clone()))?;
+        }
+        self.chunk.store(record)?;
+        self.is_full = self.chunk.is_full(self.target_bytes);
         Ok(())
     }
 
@@ -129,5 +104,43 @@ impl<'a> Chunker<'a> {
         }
         self.chunk.skipped = std::mem::take(&mut self.skipped);
         self.flush()
+    }
+}
+
+impl RecordSink for Chunker<'_> {
+    fn push(&mut self, record: FoundRecord) -> Result<()> {
+        let FoundRecord { line, document_line, name, text, shape, kept, .. } = record;
+        let (member, member_name) = (self.members, self.member_name.clone());
+        let starting_on = |line| document_id_at(&self.chunk.source, member, line);
+        let document_id = match name {
+            // Records of one file that share an id are one document.
+            Some(RecordName::Id(id) | RecordName::Article(id)) => {
+                stable_id(id.as_bytes(), [starting_on(0) as u64, 0])
+            }
+            _ => starting_on(document_line),
+        };
+        let is_id = matches!(name, Some(RecordName::Id(_) | RecordName::Number(_)));
+        let name = name.map(RecordName::text).or(member_name.as_deref());
+        let part_bytes = if shape == TextShape::Conllu { usize::MAX } else { PART_BYTES };
+        for start in (0..text.len().max(1)).step_by(part_bytes) {
+            let part = [start, text.len().min(start.saturating_add(part_bytes))];
+            self.store(&StoredRecord::Text {
+                member,
+                line,
+                document_id,
+                name,
+                is_id,
+                text,
+                shape,
+                part,
+            })?;
+            self.chunk.kept.push(&kept)?;
+        }
+        Ok(())
+    }
+
+    fn reject(&mut self, line: u64, reason: &str) -> Result<()> {
+        let reason = &in_member(self.member_name.as_deref(), reason);
+        self.store(&StoredRecord::Rejected { line, reason })
     }
 }

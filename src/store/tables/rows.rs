@@ -1,12 +1,12 @@
-//! Reads a few columns of a Parquet file row by row, for the parts of the report.
+//! Reads a few columns of a Parquet file row by row, for the commands that read a run.
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float32Type, Int32Type, Int64Type};
 use arrow_array::{Array, ArrayRef};
 
+use super::reader::for_each_batch_of;
 use crate::error::Result;
 use crate::store::io::StoredFile;
-use crate::store::tables::for_each_batch_of;
 
 /// The value of one column in one row. Read as a type that it does not have, it is zero, empty or
 /// `None`.
