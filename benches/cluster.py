@@ -6,27 +6,19 @@ Run it under scripts/with-s3.
 
 import contextlib
 import json
-import os
 import subprocess
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from support.evaluation import header, parser, row
-from support.operations import Jobs, verdict
+from support.operations import Jobs, curl, verdict
 
 PORT = 28050
 ON_CLUSTER = f"--cluster=df://127.0.0.1:{PORT}"
 SCHEDULER = ["scheduler", f"--port={PORT}", "--executor-timeout=7"]
 EXECUTOR = ["executor", f"--scheduler=df://127.0.0.1:{PORT}", "--port=0", "--threads=1"]
 Process = subprocess.Popen[bytes]
-
-
-def curl(address: str, *arguments: str | Path) -> bytes:
-    user = "{AWS_ACCESS_KEY_ID}:{AWS_SECRET_ACCESS_KEY}".format_map(os.environ)
-    signed = ["--aws-sigv4", "aws:amz:us-east-1:s3", "-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]
-    url = address.replace("s3:/", os.environ["AWS_ENDPOINT_URL"])
-    return subprocess.check_output(["curl", "-sS", "--fail", *signed, "-u", user, url, *arguments])
 
 
 class Cluster(Jobs):

@@ -74,9 +74,13 @@ def main() -> None:
     names, matrix, table = read_export(options.export)
     labels, queries = table["label"].to_numpy(), table["query_id"].to_numpy()
     is_held_out = table["fold"].to_numpy() == 0
-    train, held_out = (Rows(matrix[at], labels[at], queries[at]) for at in [~is_held_out, is_held_out])
+    train, held_out = (
+        Rows(matrix[at], labels[at], queries[at]) for at in [~is_held_out, is_held_out]
+    )
     if not train.labels.any():
-        sys.exit("no candidate outside fold 0 has a label; export labelled data, in 2 folds or more")
+        sys.exit(
+            "no candidate outside fold 0 has a label; export labelled data, in 2 folds or more"
+        )
     scores = TRAINERS[options.library](train, held_out, names, options.model)
     if is_held_out.any():
         precision = precision_at_1(scores, held_out.labels, held_out.queries)

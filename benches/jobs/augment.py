@@ -46,6 +46,10 @@ def wordnet(sentences: list[str]) -> Result:
 
 def contextual(model: str, sentences: list[str]) -> Result:
     """With the batch size that is quickest on a few of the sentences."""
+    # nlpaug calls two private methods that transformers has since dropped.
+    tokenizer = transformers.BertTokenizer
+    tokenizer._convert_token_to_id = tokenizer.convert_tokens_to_ids
+    tokenizer._convert_id_to_token = tokenizer.convert_ids_to_tokens
     augmenter = augmenters.ContextualWordEmbsAug(model_path=model, aug_p=0.1, model_type="bert")
 
     def seconds_with(size: int) -> float:
@@ -75,7 +79,9 @@ def main() -> None:
     folder = Path(os.environ["NLTK_DATA"]) / "corpora/sentence_polarity"
     files = sorted(folder.glob("rt-polarity.*"))
     lines = [" ".join(line.split()) for file in files for line in file.read_text().split("\n")]
-    sentences = random.Random(0).sample([line for line in lines if line.isascii() and line], SENTENCES)
+    sentences = random.Random(0).sample(
+        [line for line in lines if line.isascii() and line], SENTENCES
+    )
     saved = bench.work / "augmented.json"
     if not saved.exists():
         results = {f"lexsub, `{one}`": ours(bench, one, sentences) for one in ["one-pass", "fast"]}
@@ -101,7 +107,9 @@ def main() -> None:
         new = sum(len(set(words(texts[at])) - set(words(sentences[at]))) for at in own) / len(own)
         flips = [classes[name][at] != classes["original"][at] for at in own]
         row(name, SENTENCES / seconds, len(own), new, share(flips))
-    labels = require_labels([item for own in items.values() for item in own], bench.work / "augment.todo")
+    labels = require_labels(
+        [item for own in items.values() for item in own], bench.work / "augment.todo"
+    )
     header("", "grammatical, and mean the same")
     for name, shown in items.items():
         row(name, share([labels[item] for item in shown]))

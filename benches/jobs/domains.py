@@ -19,14 +19,15 @@ def articles(data: Path) -> Iterator[str]:
             yield from stream.read().decode().split("\n\n")
 
 
-def write_corpus(data: Path, domain: str, path: Path) -> None:
-    """Writes the densest articles of at least 300 words, up to about half a million words."""
+def write_corpus(data: Path, domain: str, path: Path, part: int) -> None:
+    """Ranks the articles of at least 300 words by density, and writes half a million words of them:
+    the first such `part`, from 0, or a later one."""
     pattern = re.compile(rf" (?:{KEY_WORDS[domain].replace(' ', '|')})s?\b")
     sized = ((text, text.count(" ")) for text in articles(data))
     dense = [(len(pattern.findall(text)) / size, size, text) for text, size in sized if size >= 300]
     with path.open("w") as file:
-        written = 0
+        passed = 0
         for _, size, text in sorted(dense, reverse=True):
-            if written < CORPUS_WORDS:
+            if passed // CORPUS_WORDS == part:
                 file.write(text + "\n\n")
-                written += size
+            passed += size

@@ -21,7 +21,9 @@ def twsi(data: Path) -> list[Span]:
             text = row["context"].encode()
             start, end = (len(text[: int(at)].decode()) for at in row["target_position"].split(","))
             place = {"text": row["context"], "char_start": start, "char_end": end}
-            spans.append(place | {"lemma": row["target"], "pos": "n", "sense": row["gold_sense_ids"]})
+            spans.append(
+                place | {"lemma": row["target"], "pos": "n", "sense": row["gold_sense_ids"]}
+            )
     return spans
 
 

@@ -1,5 +1,5 @@
-"""Measures `lexsub rewrite --simpler` on 1,000 paragraphs of the last shard, which no embedded table
-has counted. Rare words are those in lowercase that the package wordfreq has under 10 times in a
+"""Measures `lexsub rewrite --simpler` on 1,000 paragraphs of the last shard, which no embedded
+table has counted. Rare words are those in lowercase that the package wordfreq has under 10 times in a
 million. `--dev` takes another shard, on which the rules were chosen.
 """
 
@@ -29,7 +29,7 @@ def main() -> None:
     lines = random.Random(0).sample([line for line in lines if len(line) > 200], PARAGRAPHS)
     text, out = bench.work / "wikipedia.txt", bench.work / "simpler.txt"
     text.write_text("\n".join(lines))
-    before, items = rare_share(text.read_text()), {}
+    before, items = rare_share(text.read_text()), dict[str, list[str]]()
     header("least probability", "words replaced", "rare words before", "after", "fewer by")
     for name, flags in {"the default": [], "0": ["--min-probability=0"]}.items():
         bench.lexsub("rewrite", text, "--simpler", "--out", out, *flags)
@@ -40,10 +40,18 @@ def main() -> None:
         row(name, len(words), f"{before:.1%}", f"{after:.1%}", f"{1 - after / before:.1%}")
         items[name] = []
         for change in random.Random(0).sample(words, LABELLED):
-            line, start, end = simpler[change["line"] - 1], change["new_char_start"], change["new_char_end"]
+            line, start, end = (
+                simpler[change["line"] - 1],
+                change["new_char_start"],
+                change["new_char_end"],
+            )
             marked = f"[{change['old']} → {change['new']}]"
-            items[name].append(line[max(0, start - CONTEXT) : start] + marked + line[end : end + CONTEXT])
-    labels = require_labels([item for own in items.values() for item in own], bench.work / "simpler.todo")
+            items[name].append(
+                line[max(0, start - CONTEXT) : start] + marked + line[end : end + CONTEXT]
+            )
+    labels = require_labels(
+        [item for own in items.values() for item in own], bench.work / "simpler.todo"
+    )
     for name, own in items.items():
         row(name, "right", share([labels[item] for item in own]))
 

@@ -1,4 +1,4 @@
-"""Times `rewrite`, `synonyms` and `senses` on some rows and on ten times as many, with their memory.
+"""Measures `rewrite`, `synonyms` and `senses` on some rows, and on ten times as many.
 
 `--shard` is the output of a run on a whole shard. The smaller folder is a tenth of its files.
 """
@@ -45,7 +45,9 @@ def main() -> None:
     }
     header("", "times the input", "seconds", "times as long", "MiB")
     for name, (inputs, sizes, flags) in jobs.items():
-        small, large = (measure(bench.options.lexsub, name, one, "--quiet", *flags) for one in inputs)
+        small, large = (
+            measure(bench.options.lexsub, name, one, "--quiet", *flags) for one in inputs
+        )
         seconds = f"{small.seconds:.1f} and {large.seconds:.1f}"
         memory = f"{small.peak_bytes >> 20} and {large.peak_bytes >> 20}"
         row(f"`{name}`", sizes[1] / sizes[0], seconds, large.seconds / small.seconds, memory)

@@ -1,5 +1,5 @@
-"""Measures the first 100 pairs of `lexsub synonyms` on medical articles. Its settings were chosen on
-the legal ones."""
+"""Measures the first 100 pairs of `lexsub synonyms` on the second part of the medical articles. Its
+rules were chosen on the first, and on the legal ones."""
 
 import json
 from collections import defaultdict
@@ -14,11 +14,14 @@ def main() -> None:
     bench = Bench(parser(__doc__, []).parse_args())
     corpus, out = bench.work / "medical.txt", bench.work / "medical"
     if not (out / "manifest.json").exists():
-        write_corpus(bench.data, "medical", corpus)
+        write_corpus(bench.data, "medical", corpus, part=1)
         bench.lexsub("run", "--input", corpus, "--out", out, "--method=one-pass", "--features=none")
     pairs = [json.loads(line) for line in bench.lexsub("synonyms", out, "--json").splitlines()]
     items = [
-        (pair["evidence"], f"medical: {pair['term']} {'<=>' if pair['mutual'] else '=>'} {pair['synonym']}")
+        (
+            pair["evidence"],
+            f"medical: {pair['term']} {'<=>' if pair['mutual'] else '=>'} {pair['synonym']}",
+        )
         for pair in pairs[:100]
     ]
     terms = [f"term: {pair['term']}" for pair in pairs[:100]]

@@ -1,7 +1,9 @@
-"""Runs a whole job, and compares two outputs."""
+"""Runs a whole job, compares two outputs, and reads from S3."""
 
 import json
+import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -42,3 +44,10 @@ class Jobs(Bench):
 
 def verdict(ours: object, expected: object) -> str:
     return "the same bytes" if ours == expected else "DIFFERENT"
+
+
+def curl(address: str, *arguments: str | Path) -> bytes:
+    user = "{AWS_ACCESS_KEY_ID}:{AWS_SECRET_ACCESS_KEY}".format_map(os.environ)
+    signed = ["--aws-sigv4", "aws:amz:us-east-1:s3", "-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]
+    url = address.replace("s3:/", os.environ["AWS_ENDPOINT_URL"])
+    return subprocess.check_output(["curl", "-sS", "--fail", *signed, "-u", user, url, *arguments])

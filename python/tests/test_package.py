@@ -14,7 +14,11 @@ import pytest
 
 import lexsub
 
-TEXTS = ["😀  The children\twere happy.\r\nThey bought a big house.", "", "She [sic] replied quickly."]
+TEXTS = [
+    "😀  The children\twere happy.\r\nThey bought a big house.",
+    "",
+    "She [sic] replied quickly.",
+]
 LONG = [f"The {number} children quickly bought a big house." for number in range(400_000)]
 
 
@@ -44,7 +48,10 @@ def test_labels_follow_their_text():
     assert table["copy"].to_pylist() == [1, 2, 3]
     for row in table.to_pylist():
         assert row["text"] != text
-        assert [row["text"][one["start"] : one["end"]] for one in row["spans"]] == ["Ann Lee", "house"]
+        assert [row["text"][one["start"] : one["end"]] for one in row["spans"]] == [
+            "Ann Lee",
+            "house",
+        ]
         for change in row["changes"]:
             assert text[change["char_start"] : change["char_end"]] == change["old"]
             assert row["text"][change["new_char_start"] : change["new_char_end"]] == change["new"]
@@ -54,7 +61,9 @@ def test_a_run_keeps_fields_and_warns(tmp_path):
     lines = [json.dumps({"id": 7, "text": text, "stars": 4}) for text in TEXTS]
     (tmp_path / "in.jsonl").write_text("\n".join(lines))
     with pytest.warns(lexsub.LexsubWarning, match="have the id of another"):
-        done = lexsub.run(tmp_path / "in.jsonl", tmp_path / "out", method="fast", keep_fields=["stars"])
+        done = lexsub.run(
+            tmp_path / "in.jsonl", tmp_path / "out", method="fast", keep_fields=["stars"]
+        )
     assert done.table("records", ["record_text", "stars"]).to_pydict() == {
         "record_text": TEXTS,
         "stars": [4, 4, 4],

@@ -2,7 +2,8 @@
 """Runs the commands of the README, the manual and every --help as they are written.
 
 Each block gets a folder with small files under the names that it uses, and the tiny models of the
-tests stand in the cache for the real ones. Run it under scripts/with-s3.
+tests stand in the cache for the real ones. Run it under scripts/with-s3, with a Python that has the
+package lexsub.
 """
 
 import argparse
@@ -34,6 +35,8 @@ FOLDERS = {"paraphraser": "tiny-bart", "bartscore": "tiny-bart", "bleurt": "tiny
 SKIPPED = {
     "cargo ": "scripts/check-install and .ci/run",
     "scripts/check-install": "itself",
+    "pip install .": "scripts/checks/check-wheel",
+    "PYTHONPATH=benches ": "itself, on the benchmark data",
     "curl ": "nothing: the checks use no network, and have their own corpus",
     "benches/": "itself, on the benchmark data",
     "scripts/running_text/": "itself, on the benchmark data",
@@ -46,6 +49,11 @@ SKIPPED = {
     "lexsub train similar": "scripts/train-assets",
     "lexsub train patterns": "scripts/train-assets",
 }
+# These guides are also run where `results` was made with another folder's resources.
+REUSING_GUIDES = ("senses.md", "synonyms.md", "your-own-data.md")
+REUSING = """rm -r results
+lexsub run --input corpus.txt --method fast --resources last-week --out results
+"""
 WORDS = {"bright": "smart", "big": "large", "quick": "fast", "happy": "glad", "odd": "strange"}
 WORDS |= {"cold": "chilly", "sad": "unhappy", "rich": "wealthy", "thin": "slim", "old": "aged"}
 PREPARATION = """
@@ -69,6 +77,7 @@ def user_files() -> dict[str, str]:
         {"text": text, "char_start": 4, "char_end": 4 + len(word), "substitutes": [substitute]}
         for text, (word, substitute) in zip(sentences, WORDS.items(), strict=True)
     ]
+    reviews = [{"id": id, "label": id % 2, "text": text} for id, text in enumerate(sentences)]
     items = list(enumerate(WORDS.items(), 1))
     instances = "".join(
         f'<lexelt item="{word}.a"><instance id="{id}"><context>The <head>{word}</head> dog .'
@@ -83,6 +92,7 @@ def user_files() -> dict[str, str]:
         **dict.fromkeys(["corpus.txt", "corpus/a.txt", "new.txt"], corpus),
         **dict.fromkeys(["labels.jsonl", "spans.jsonl"], "\n".join(map(json.dumps, labels))),
         **dict.fromkeys(["lst_all.gold", "lst_trial.gold", "lst_test.gold"], answers("::", " 2;")),
+        "reviews.jsonl": "\n".join(map(json.dumps, reviews)),
         "lst_all.xml": f"<corpus>{instances}</corpus>",
         "theirs.best": answers("::"),
         "theirs.oot": answers(":::"),
@@ -153,6 +163,8 @@ def blocks() -> Iterator[tuple[str, str, str]]:
         found = re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.M | re.S)
         for number, (language, code) in enumerate(found, 1):
             yield f"{page.name}, block {number}", language, code
+            if page.name in REUSING_GUIDES and "--out results" not in code:
+                yield f"{page.name}, block {number}, with --resources", language, REUSING + code
     # Some examples use the output of others, so they run in the order of the source file.
     source = (ROOT / "src/cli/examples.rs").read_text()
     lines = sorted(set(help_examples()), key=lambda line: source.index("\n" + line[7:] + "\n"))
@@ -165,7 +177,7 @@ def blocks() -> Iterator[tuple[str, str, str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lexsub", type=Path, required=True)
-    parser.add_argument("--only", default="", help="the start of a page's name")
+    parser.add_argument("--only", nargs="+", default=[""], help="the starts of pages' names")
     options = parser.parse_args()
     blocks_run = shell_lines = faults = 0
     with tempfile.TemporaryDirectory() as scratch:
@@ -173,7 +185,7 @@ def main() -> None:
         for place, language, code in blocks():
             lines = code.replace("\\\n", " ").splitlines()
             kept = [line for line in lines if not line.startswith(tuple(SKIPPED))]
-            if not kept or not place.startswith(options.only):
+            if not kept or not place.startswith(tuple(options.only)):
                 continue
             shutil.rmtree(copy, ignore_errors=True)
             shutil.copytree(start, copy, symlinks=True)

@@ -27,14 +27,17 @@ def main() -> None:
         print(f"{name}: {rows} rows")
 
     query = """SELECT text, form, byte_start, byte_end, char_start, char_end
-        FROM targets LEFT JOIN sentences USING (sentence_id)"""
+        FROM targets LEFT JOIN sentences USING (sentence_id)
+        UNION ALL SELECT
+        record_text, form, record_byte_start, record_byte_end, record_char_start, record_char_end
+        FROM targets LEFT JOIN records USING (record_id)"""
     targets = database.sql(query).fetchall()
     if not targets:
         sys.exit("the run has no target to check")
     for text, form, byte_start, byte_end, char_start, char_end in targets:
         if text.encode()[byte_start:byte_end] != form.encode() or text[char_start:char_end] != form:
             sys.exit(f"the offsets of {form!r} are wrong in {text!r}")
-    print(f"The offsets of all {len(targets)} targets give their forms.")
+    print(f"All {len(targets)} offsets into sentences and records give their targets' forms.")
 
 
 if __name__ == "__main__":

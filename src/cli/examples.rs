@@ -7,7 +7,7 @@ run --input corpus/ --out results --method fast --features all
 run --input corpus.txt.zst --out sample --max-targets 500
 suggest "He was a [bright] boy."
 suggest --method fast --resources results --explain < sentences.txt
-rewrite labels.jsonl --out augmented.jsonl --copies 3 --share 10% --protect not,never
+rewrite reviews.jsonl --out augmented.jsonl --copies 3 --share 10% --protect not,never
 rewrite corpus.txt --simpler
 synonyms results --out synonyms.txt
 senses results dog

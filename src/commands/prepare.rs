@@ -16,7 +16,7 @@ use crate::stages::annotate::{AnnotationTask, annotate_all, annotator_identity};
 use crate::stages::records::{
     RecordCounts, RecordSource, SharedIds, find_repeats, kept_schema, write_records,
 };
-use crate::stages::resources::ListedResources;
+use crate::stages::resources::{ListedResources, NGRAMS, THESAURUS};
 use crate::stages::spans::read_spans;
 use crate::stages::split::{ChunkFile, InputChanges, InputHistory, SplitInput, split_corpus};
 use crate::stages::substitute::{MethodSelector, RunDetails, SUBSTITUTION, TaskPlan};
@@ -220,6 +220,7 @@ fn own_resources(
             "The corpus has changed by {:.1}% since the resources were built, so they stay.",
             100.0 * origin.change_to(chunks, 0)
         ));
+        [NGRAMS, THESAURUS].into_iter().for_each(|part| publication.carry(part));
         return Ok((annotate_only(runner, chunks, lexicon)?, resources, Some(origin)));
     }
     let (annotations, pairs) = annotate_all(runner, chunks, lexicon, thesaurus::count_pairs)?;

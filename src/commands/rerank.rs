@@ -19,7 +19,7 @@ use crate::store::tasks::{EarlyExit, Stage};
 use crate::util::progress::Progress;
 use crate::util::threads::map_on_threads;
 
-const RERANK: Stage = Stage { name: "rerank", version: 1 };
+const RERANK: Stage = Stage { name: "rerank", version: 2 };
 
 /// The result of a reranking, which is printed and recorded in the manifest.
 #[derive(Serialize)]

@@ -147,9 +147,15 @@ fn run_and_publish(
     let replaced =
         Manifest::read_if_present(&job.out)?.and_then(|old| RunHistory::of(&old).ok()?.figures);
     let reused_folder = match &job.resources {
-        ResourcePlan::Reuse(folder) => Some(folder.to_string_lossy()),
+        ResourcePlan::Reuse(folder) => Some(folder),
         ResourcePlan::Build { .. } => None,
     };
+    let resources = json!({
+        "folder": reused_folder.map(|folder| folder.to_string_lossy()),
+        // For queries from another directory. An address on S3 has no such form, and needs none.
+        "location": reused_folder.and_then(|folder| Some(folder.canonicalize().ok()?.to_string_lossy().into_owned())),
+        "content": usable_resources[0],
+    });
     let details = json!({
         "figures": figures,
         "previous": replaced,
@@ -163,7 +169,7 @@ fn run_and_publish(
         "skipped": job.skipped.names,
         "corpus": read,
         "methods": methods,
-        "resources": { "folder": reused_folder, "content": usable_resources[0] },
+        "resources": resources,
         "substitutes": selector.layout.substitutes,
         "features": selector.layout.features,
         "is_rounded": selector.layout.is_rounded,

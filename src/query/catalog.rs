@@ -67,7 +67,7 @@ impl FolderSchema {
         if names.contains(&"substitutes") {
             names.push(IN_CONTEXT);
         }
-        names.extend(self.indexes.manifest.has_index(NGRAMS).then_some(NGRAMS));
+        names.extend(self.indexes.has_ngrams().then_some(NGRAMS));
         names
     }
 

@@ -51,8 +51,11 @@ impl Database {
             .with_config(
                 SessionConfig::new()
                     .with_information_schema(true)
-                    .with_target_partitions(limits.threads())
-                    // A hash join fails where its table outgrows the limit, and a sort can spill.
+                    // A hash join fails where its table outgrows the limit, and a merge join can spill.
+                    // DataFusion plans the latter only for two partitions or more.
+                    .with_target_partitions(
+                        limits.threads().max(1 + usize::from(limits.memory.is_some())),
+                    )
                     .set_bool("datafusion.optimizer.prefer_hash_join", limits.memory.is_none()),
             )
             .with_runtime_env(

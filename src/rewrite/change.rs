@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::proposal::{ChangeKind, Proposal};
+use super::proposal::{ChangeKind, EditProposal};
 use crate::corpus::Replacement;
 use crate::text::CharOffsets;
 
@@ -24,7 +24,7 @@ pub struct Change {
 
 impl Change {
     /// The changes that the `proposals` of one copy make to `text`, and the same as replacements.
-    pub fn all_of(text: &str, proposals: &[Proposal]) -> (Vec<Self>, Vec<Replacement>) {
+    pub fn all_of(text: &str, proposals: &[EditProposal]) -> (Vec<Self>, Vec<Replacement>) {
         let (mut offsets, mut added, mut removed) = (CharOffsets::new(text), 0, 0);
         let edits =
             proposals.iter().flat_map(|one| one.edits.iter().map(|edit| (edit, one.probability)));

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::proposal::Proposal;
+use super::proposal::EditProposal;
 use super::settings::RewriteSettings;
 use crate::text::{Word, stable_id};
 
@@ -19,7 +19,7 @@ pub struct Replaceable {
     /// The index of its sentence in the record, and of its token in the sentence.
     pub place: (usize, usize),
     pub lemma: Word,
-    pub proposals: Vec<Proposal>,
+    pub proposals: Vec<EditProposal>,
 }
 
 /// For each copy of `text`, which has so many `words`, its proposals in the order of the text.
@@ -28,7 +28,7 @@ pub fn choose(
     words: usize,
     targets: &[Replaceable],
     settings: &RewriteSettings,
-) -> Vec<Vec<Proposal>> {
+) -> Vec<Vec<EditProposal>> {
     let mut random =
         fastrand::Rng::with_seed(stable_id(text.as_bytes(), [settings.seed, 0]) as u64);
     // As in EDA and nlpaug, even a short text gets one change.

@@ -10,7 +10,8 @@ use super::change::Change;
 use super::proposal::ChangeKind;
 use super::rewriter::Rewriter;
 use crate::corpus::{
-    EditableText, InputFile, LocalFile, RejectBudget, Replacement, TextEditor, edit_file,
+    EditableText, InputFile, InputFormat, LocalFile, RejectBudget, Replacement, TextEditor,
+    edit_file,
 };
 use crate::error::{Error, IoContext, Result};
 use crate::store::io::{Scratch, require_local};
@@ -54,7 +55,8 @@ impl RewriteOutput {
             };
         };
         require_local(out)?;
-        let is_folder = is_folder || out.is_dir();
+        let is_folder =
+            is_folder || out.is_dir() || out.to_string_lossy().ends_with(std::path::is_separator);
         let files: Vec<_> = inputs
             .iter()
             .map(|file| if is_folder { out.join(&file.name) } else { out.into() })
@@ -77,22 +79,37 @@ impl RewriteOutput {
         } else if files.contains(&changes) {
             return refuse("the records and the list of changes need a file each".into());
         }
-        if let [input] = inputs {
-            let named =
-                InputFile::new(files[0].to_string_lossy().into(), out.into(), &Default::default())?;
-            let own = InputFile::new(input.name.clone(), input.path.clone(), &Default::default());
-            if named.reading.format.is_some_and(|format| {
-                own.is_ok_and(|own| own.reading.format.is_some_and(|own| own != format))
-            }) {
-                return refuse(format!(
-                    "{} would be in the format of {}; give it that extension",
-                    out.display(),
-                    input.name
-                ));
-            }
+        if let [input] = inputs
+            && !is_named_for(&files[0], input)?
+        {
+            return refuse(format!(
+                "{} would be in the format of {}; give it that extension",
+                out.display(),
+                input.name
+            ));
         }
         Ok(Self { files: files.into_iter().map(Some).collect(), changes: Some(changes) })
     }
+}
+
+/// Whether a reader would take a file at `path` for what `input` is.
+fn is_named_for(path: &Path, input: &InputFile) -> Result<bool> {
+    let named = InputFile::new(path.to_string_lossy().into(), path.into(), &Default::default())?;
+    let archive = |file: &InputFile| {
+        let name = file.name.to_lowercase().replace(".tgz", ".tar");
+        [name.ends_with(".zip"), name.split('.').skip(1).any(|extension| extension == "tar")]
+    };
+    let is_parquet = named.reading.format == Some(InputFormat::Parquet);
+    let is_packed = is_parquet
+        && !path
+            .extension()
+            .is_some_and(|last| last.eq_ignore_ascii_case("parquet") || last == "pq");
+    // The format of a stream, or of a file with no extension, shows only in its content.
+    let is_unknown =
+        input.reading.format.is_none() && (input.is_stream() || input.path.extension().is_none());
+    let is_same = archive(&named) == archive(input)
+        && named.reading.format.is_none_or(|format| input.reading.format == Some(format));
+    Ok(!is_packed && (is_unknown || is_same))
 }
 
 /// A file that takes its name only when it is complete.
@@ -133,6 +150,7 @@ pub fn rewrite_files(
         changes: output.changes.as_deref().map(Draft::create).transpose()?,
         summary: RewriteSummary::default(),
         has_labels: false,
+        has_stale_field: false,
         meter: progress.stage("rewrite", 0, Unit::Items("records")),
         progress,
     };
@@ -180,6 +198,7 @@ struct FileEditor<'a> {
     changes: Option<Draft>,
     summary: RewriteSummary,
     has_labels: bool,
+    has_stale_field: bool,
     meter: Box<dyn Meter>,
     progress: &'a dyn Progress,
 }
@@ -206,6 +225,13 @@ impl TextEditor for FileEditor<'_> {
         for (text, copies) in texts.iter().zip(self.rewriter.rewrite(texts, &*self.meter)?) {
             self.summary.records += 1;
             self.has_labels |= !text.labelled.is_empty();
+            if let Some(field) = text.stale_field.as_ref().filter(|_| !self.has_stale_field) {
+                self.has_stale_field = true;
+                self.progress.warn(&format!(
+                    "{}:{}: the field `{field}` is copied as it is, and will not match the new text; if it holds span labels, name it in --span-field",
+                    text.source, text.line
+                ));
+            }
             let mut own = Vec::new();
             for (copy, proposals) in (first..).zip(copies) {
                 let (changes, replacements) = Change::all_of(&text.text, &proposals);

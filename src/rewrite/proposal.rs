@@ -21,14 +21,14 @@ pub enum ChangeKind {
 
 /// One substitute for one target.
 #[derive(Clone)]
-pub struct Proposal {
+pub struct EditProposal {
     pub lemma: Word,
     pub probability: f32,
     /// In the order of the text.
     pub edits: Vec<(ChangeKind, Replacement)>,
 }
 
-impl Proposal {
+impl EditProposal {
     /// `text` is that of the target's record. `None` if the substitute cannot be pasted in.
     pub fn new(
         target: &Target,

@@ -1,5 +1,6 @@
 //! The words, phrases and patterns that the user wants left as they are.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use regex::Regex;
@@ -7,17 +8,19 @@ use rustc_hash::FxHashSet;
 
 use super::settings::RewriteSettings;
 use crate::error::{Error, Result};
-use crate::text::{Word, is_between_words, lookup_form};
+use crate::lang::en::Inflection;
+use crate::lexicon::Lexicon;
+use crate::text::{Pos, Word, is_between_words, lookup_form};
 
 pub struct Protection {
     words: FxHashSet<Word>,
-    /// The phrases, each as a pattern that ignores case and the kind of white space.
+    /// The phrases, each as a pattern that ignores case, inflection and the kind of white space.
     phrases: Option<Regex>,
     patterns: Vec<Regex>,
 }
 
 impl Protection {
-    pub fn new(settings: &RewriteSettings) -> Result<Self> {
+    pub fn new(settings: &RewriteSettings, lexicon: &Lexicon) -> Result<Self> {
         let compile = |pattern: &str| {
             let regex = regex::RegexBuilder::new(pattern).size_limit(1 << 28).build();
             regex.map_err(|cause| {
@@ -30,12 +33,15 @@ impl Protection {
             entries.clone().filter(|entry| !entry.chars().all(char::is_alphabetic)).collect();
         // Of two that start alike, the first in the pattern wins.
         phrases.sort_by_key(|phrase| std::cmp::Reverse(phrase.len()));
-        let spaced = |phrase: &&str| {
-            Vec::from_iter(phrase.split_whitespace().map(regex::escape)).join(r"\s+")
+        let any_form = |word: &str| {
+            let forms = [word.into()].into_iter().chain(forms_of(word, lexicon));
+            format!("(?:{})", Vec::from_iter(forms.map(|form| regex::escape(&form))).join("|"))
         };
+        let spaced =
+            |phrase: &&str| Vec::from_iter(phrase.split_whitespace().map(any_form)).join(r"\s+");
         let any = Vec::from_iter(phrases.iter().map(spaced)).join("|");
         Ok(Self {
-            words: entries.map(lookup_form).collect(),
+            words: entries.flat_map(|entry| forms_of(entry, lexicon)).collect(),
             phrases: (!any.is_empty()).then(|| compile(&format!("(?i){any}"))).transpose()?,
             patterns: settings
                 .protect_patterns
@@ -67,4 +73,16 @@ impl Protection {
         );
         spans
     }
+}
+
+/// `word`, and every inflection of each lemma that it may be a form of.
+fn forms_of(word: &str, lexicon: &Lexicon) -> BTreeSet<Word> {
+    let word = lookup_form(word);
+    let of_pos = |&pos: &Pos| {
+        let entries = lexicon.entry(&word, pos).into_iter().chain(lexicon.bases(&word, pos));
+        entries.flat_map(move |entry| {
+            Inflection::all(pos).iter().map(move |&one| lexicon.inflect(&entry.lemma, pos, one))
+        })
+    };
+    Pos::ALL.iter().flat_map(of_pos).chain([word.clone()]).collect()
 }

@@ -1,7 +1,7 @@
 //! Ranks the targets of a batch of texts, and chooses the substitutes of each copy.
 
 use super::choice::{Replaceable, choose};
-use super::proposal::Proposal;
+use super::proposal::EditProposal;
 use super::protection::Protection;
 use super::settings::RewriteSettings;
 use super::simpler::{SimplerWords, is_rare};
@@ -20,13 +20,17 @@ pub struct Rewriter<'a> {
 }
 
 /// For each copy of a text, its proposals in the order of the text.
-pub type Copies = Vec<Vec<Proposal>>;
+pub type Copies = Vec<Vec<EditProposal>>;
 
 impl<'a> Rewriter<'a> {
     /// The suggester's method should have `mends_prepositions` set.
     pub fn new(suggester: &'a TextSuggester, settings: RewriteSettings) -> Result<Self> {
         settings.validate()?;
-        Ok(Self { suggester, protection: Protection::new(&settings)?, settings })
+        Ok(Self {
+            suggester,
+            protection: Protection::new(&settings, suggester.lexicon())?,
+            settings,
+        })
     }
 
     /// `meter` counts the texts.
@@ -109,7 +113,7 @@ impl<'a> Rewriter<'a> {
         target: &Target,
         ranked: &RankedPool,
         text: &EditableText,
-    ) -> Result<Vec<Proposal>> {
+    ) -> Result<Vec<EditProposal>> {
         let (mut proposals, lexicon) = (Vec::new(), self.suggester.lexicon());
         let simpler =
             self.settings.rare_below().map(|limit| SimplerWords::new(target, limit, lexicon));
@@ -121,12 +125,12 @@ impl<'a> Rewriter<'a> {
             } else if self.admits(target, candidate)
                 && simpler.as_ref().is_none_or(|words| words.admit(candidate))
             {
-                proposals.extend(Proposal::new(target, candidate, probability, &text.text));
+                proposals.extend(EditProposal::new(target, candidate, probability, &text.text));
             }
         }
         // A row of CoNLL-U holds one token.
         if self.settings.single_words || text.annotation.is_some() {
-            proposals.retain(Proposal::keeps_tokens);
+            proposals.retain(EditProposal::keeps_tokens);
         }
         Ok(proposals)
     }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use proptest::prelude::*;
 
 use super::change::Change;
-use super::proposal::{ChangeKind, Proposal};
+use super::proposal::{ChangeKind, EditProposal};
 use super::*;
 use crate::candidates::{Candidate, Target};
 use crate::config::{MethodVariants, Share};
@@ -77,7 +77,7 @@ fn articles_and_prepositions_are_mended() {
             sources: <_>::default(),
             penalty: 0.0,
         };
-        let proposal = Proposal::new(&target, &candidate, 1.0, text).unwrap();
+        let proposal = EditProposal::new(&target, &candidate, 1.0, text).unwrap();
         assert_eq!(Replacement::apply_all(text, &Change::all_of(text, &[proposal]).1), expected);
     }
 }

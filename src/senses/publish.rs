@@ -19,7 +19,7 @@ use crate::util::progress::Progress;
 const SENSES: Stage = Stage { name: "find senses", version: 1 };
 
 #[derive(Serialize, Deserialize)]
-pub struct SenseCounts {
+pub struct SenseTotals {
     pub words: u64,
     pub senses: u64,
     pub targets: u64,
@@ -29,7 +29,7 @@ pub fn publish_senses(
     folder: &Path,
     limits: &Limits,
     progress: &dyn Progress,
-) -> Result<SenseCounts> {
+) -> Result<SenseTotals> {
     // Opening the runner would create the folder, so first check that it is an output folder.
     Manifest::read(folder)?;
     let runner = Runner::open(folder, limits, progress)?;
@@ -46,7 +46,7 @@ pub fn publish_senses(
         rows.finish()?;
         write_senses(&senses, out)?;
         let words = senses.iter().filter(|sense| sense.sense == 1).count() as u64;
-        Ok(SenseCounts { words, senses: senses.len() as u64, targets })
+        Ok(SenseTotals { words, senses: senses.len() as u64, targets })
     });
     let (task, mut publication) = (task.map_err(EarlyExit::into_error)?, Publication::default());
     SENSE_TABLES.iter().try_for_each(|table| publication.add_table(table, &task))?;

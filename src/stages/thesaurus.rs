@@ -31,7 +31,7 @@ pub const MERGE: Stage = Stage { name: "merge pairs", version: 1 };
 pub const SELECT: Stage = Stage { name: "prune contexts", version: 1 };
 pub const INVERT: Stage = Stage { name: "invert contexts", version: 1 };
 pub const JOIN: Stage = Stage { name: "find neighbours", version: 1 };
-pub const TABLES: Stage = Stage { name: "write thesaurus", version: 1 };
+pub const TABLES: Stage = Stage { name: "write thesaurus", version: 2 };
 pub const PAIRS_PER_SHARD: u64 = 1 << 20;
 
 /// The manifest's description of the thesaurus.

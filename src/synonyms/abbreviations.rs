@@ -17,14 +17,18 @@ pub fn abbreviated_terms(sentence: &Sentence) -> impl Iterator<Item = [Word; 2]>
         let is_short =
             open.form == "(" && close.form == ")" && capitals >= 2 && short.len() <= capitals + 2;
         let letters = short.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "");
-        let mut starts = (end.saturating_sub(MAX_TOKENS)..end).rev().filter(|_| is_short);
-        let start = starts.find(|&start| {
+        let starts = (end.saturating_sub(MAX_TOKENS)..end).rev().filter(|_| is_short);
+        let starts = starts.filter(|&start| {
             let words = &sentence.tokens[start..end];
             // A long form does not start in the middle of "non-small".
             !sentence.text[..words[0].span.start].ends_with('-')
                 && !is_minor(&words[0])
                 && spells(&letters, words)
-        })?;
+                // Each letter of "D.D." is a word's first.
+                && (!short.contains('.') || words.len() >= letters.len())
+        });
+        // The longest takes most letters from initials: "dissociative disorder (DD)".
+        let start = starts.min()?;
         Some([term_of(sentence, start..end), short.into()])
     })
 }
@@ -69,6 +73,8 @@ mod tests {
                 "food and drug administration=FDA",
             ),
             ("It needs red blood cells (RBCs).", "red blood cell=RBC"),
+            ("They treat a dissociative disorder (DD).", "dissociative disorder=DD"),
+            ("It was found by David (D.D.) there.", ""),
             ("It is sold in most of the country (USA).", ""),
             ("It was made by a company (Bayer).", ""),
         ] {

@@ -81,7 +81,7 @@ impl PhraseReader<'_> {
         _ = is_quoted && self.skip(QUOTES);
         let last = self.tokens[phrase.clone()].last()?;
         let is_generic = is_listed(
-            "this these other latter former such",
+            "this these other latter former such many several various numerous",
             &lookup_form(&self.tokens[start].form),
         );
         let is_noun = matches!(&*last.upos, "NOUN" | "PROPN") || last.xpos == "VBG";
@@ -107,6 +107,10 @@ mod tests {
             (
                 "Kidney stones, commonly referred to as renal stones, are painful.",
                 "kidney stone=renal stone",
+            ),
+            (
+                "Methadone (also known as Dolophine and many other names) is a drug.",
+                "methadone=dolophine",
             ),
             ("The hormone, called insulin, is made there.", ""),
             ("The disease, also known as acne in adults, is common.", ""),

@@ -30,7 +30,7 @@ pub struct PairThresholds {
 
 /// One direction of a pair.
 #[derive(Clone, Copy, Default)]
-struct Direction {
+struct PairDirection {
     occurrences: u64,
     support: u64,
     mean: f32,
@@ -72,7 +72,7 @@ pub fn pairs_of_substitutes(
         let directions = [0, 1].map(|at| {
             let occurrences = counts.get(ids[at]).copied().unwrap_or(0);
             let sum = (sums[at] % (1 << SUM_BITS)) as f32 * STEP;
-            Direction {
+            PairDirection {
                 occurrences,
                 support: sums[at] >> SUM_BITS,
                 mean: sum / occurrences.max(1) as f32,
@@ -92,7 +92,7 @@ pub fn pairs_of_substitutes(
 /// `directions` has the direction from each of the `words`.
 fn judge(
     words: [&(Word, Pos); 2],
-    directions: [Direction; 2],
+    directions: [PairDirection; 2],
     settings: PairThresholds,
 ) -> Option<SynonymPair> {
     let PairThresholds { min_probability, min_support } = settings;

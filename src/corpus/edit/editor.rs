@@ -23,13 +23,15 @@ pub struct EditableText {
     pub labelled: Vec<Range<usize>>,
     /// The bytes of the text before which the file has markup. No change may reach across one.
     pub markup: Vec<usize>,
+    /// A field that seems to hold offsets or tokens, and that a change will not update.
+    pub stale_field: Option<String>,
 }
 
 impl EditableText {
     pub fn new(source: &str, line: u64, text: &str, shape: TextShape) -> Self {
-        let (name, annotation, labelled, markup) = Default::default();
+        let (name, annotation, labelled, markup, stale_field) = Default::default();
         let (source, text) = (source.into(), text.into());
-        Self { source, line, name, text, shape, annotation, labelled, markup }
+        Self { source, line, name, text, shape, annotation, labelled, markup, stale_field }
     }
 
     /// Whether the bytes `span` of the text may be replaced.

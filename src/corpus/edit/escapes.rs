@@ -90,7 +90,10 @@ pub fn fasttext_label(text: &str) -> Option<(usize, Option<char>)> {
 pub fn wikiextractor(text: &str) -> Option<(usize, Option<char>)> {
     let tag = [("<", ">"), ("&lt;", "&gt;")].into_iter().find_map(|(open, close)| {
         let inside = text.strip_prefix(open)?;
-        let end = TAGS.iter().any(|tag| inside.starts_with(tag)).then(|| inside.find(close))??;
+        let end = TAGS
+            .iter()
+            .any(|tag| inside.starts_with(&tag.replace('>', close)))
+            .then(|| inside.find(close))??;
         Some((open.len() + end + close.len(), None))
     });
     let entity = ENTITIES.iter().find(|(entity, _)| text.starts_with(entity));

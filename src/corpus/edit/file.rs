@@ -91,8 +91,8 @@ fn edit_content(
                 let Some((mut header, link)) = tar_header else { return Ok(()) };
                 let (content, size) = edit_member((input, source), member, editor, path)?;
                 header.set_size(size);
-                // The builder refuses an absolute name, from which `tar` would take the slash too.
-                let name = name.trim_start_matches('/');
+                // The builder refuses a name that leads out of the archive, which `tar` would cut too.
+                let name = name.trim_start_matches('/').trim_start_matches("../");
                 match link {
                     Some(link) => tar.append_link(&mut header, name, link).at(path),
                     None => tar.append_data(&mut header, name, content).at(path),

@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::escapes::{self, Unescaped};
 
 /// One step from an object or a list into one of its values.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub enum JsonStep {
     Key(String),
     Index(usize),

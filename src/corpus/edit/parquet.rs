@@ -83,7 +83,7 @@ fn edit_batch(
             .find(|ids| ids.is_valid(row))
             .map(|ids| ids.as_string::<i32>().value(row).into());
         let mut find = |column: &LabelColumn| {
-            let found = SpanLabels::find(&column.values[row], |path| Some(path))?;
+            let found = SpanLabels::find(&column.values[row], &|path| Some(path))?;
             one.labelled.extend(found.spans_in(text)?);
             Ok(found)
         };

@@ -6,8 +6,8 @@ use encoding_rs::{Encoding, UTF_8};
 
 use super::editor::{EditableText, Replacement, spliced};
 use super::escapes::{self, Escape, Unescaped};
-use super::json_scan::{below_field, for_each_scalar};
-use super::span_labels::SpanLabels;
+use super::json_scan::{JsonStep, below_field, for_each_scalar};
+use super::span_labels::{SpanLabels, side_of};
 use crate::corpus::formats::csv_row::CsvDialect;
 use crate::corpus::formats::fields::is_same_name;
 use crate::corpus::records::{FoundRecord, TextPlace, TextShape};
@@ -51,7 +51,8 @@ impl StoredText {
             editable.text = editable.annotation.iter().map(|one| one.text.as_str()).collect();
             return Ok(stored);
         }
-        let (within, escapes) = stored.find_fields(found, span_fields)?;
+        let (within, escapes) =
+            stored.find_fields(found, span_fields, &mut editable.stale_field)?;
         let holding_text = |&escape: &Escape| {
             let unescaped = Unescaped::new(&stored.record, within.clone(), escape);
             unescaped.text.find(found.text).map(|start| (unescaped, start))
@@ -62,12 +63,13 @@ impl StoredText {
         Ok(Self { text: Some((unescaped, start)), ..stored })
     }
 
-    /// Finds the labels. Returns the bytes that hold the text, and the ways in which it may be
+    /// Finds the labels, and any `stale_field`. Returns the bytes that hold the text, and the ways in which it may be
     /// escaped there.
     fn find_fields(
         &mut self,
         found: &FoundRecord,
         span_fields: &[&str],
+        stale_field: &mut Option<String>,
     ) -> Result<(Range<usize>, &'static [Escape]), String> {
         let (record, whole) = (&self.record, 0..self.record.len());
         Ok(match found.place {
@@ -83,6 +85,14 @@ impl StoredText {
             TextPlace::Json { field, .. } => {
                 let mut within = 0..0;
                 for_each_scalar(record, |path, bytes| {
+                    let is_start = |step: &JsonStep| matches!(step, JsonStep::Key(key) if key == "tokens" || side_of(key) == Some(0));
+                    if let [JsonStep::Key(name), ..] = path
+                        && stale_field.is_none()
+                        && path.iter().any(is_start)
+                        && span_fields.iter().all(|field| below_field(path, field).is_none())
+                    {
+                        *stale_field = Some(name.clone());
+                    }
                     let is_string = record[bytes.clone()].starts_with('"');
                     if is_string && below_field(path, field).is_some_and(<[_]>::is_empty) {
                         let inside = bytes.start + 1..bytes.end - 1;
@@ -93,7 +103,7 @@ impl StoredText {
                         }
                     }
                 });
-                self.labels = SpanLabels::find(record, |path| {
+                self.labels = SpanLabels::find(record, &|path| {
                     span_fields.iter().find_map(|name| below_field(path, name))
                 })?;
                 (within, &[escapes::json])
@@ -103,8 +113,7 @@ impl StoredText {
                 let cells = cells.map_err(|cause| cause.to_string())??;
                 for (name, (value, bytes)) in names.iter().zip(&cells) {
                     if span_fields.iter().any(|field| is_same_name(field, name)) {
-                        let labels = labels_in_cell(record, value, bytes.clone())?;
-                        self.labels.0.extend(labels.0);
+                        self.labels.add_those_in(&unescaped_cell(record, value, bytes.clone())?)?;
                     }
                 }
                 let (_, bytes) = cells.get(column).ok_or(NOT_FOUND)?;
@@ -141,15 +150,11 @@ fn inside_quotes(record: &str, cell: Range<usize>, value: &str) -> Range<usize> 
     open.map_or(cell.clone(), |open| cell.start + open + 1..cell.end - 1)
 }
 
-fn labels_in_cell(record: &str, value: &str, cell: Range<usize>) -> Result<SpanLabels, String> {
-    let mut labels = SpanLabels::find(value, |path| Some(path))?;
+/// The `value` of a cell, with where each of its bytes is written.
+fn unescaped_cell(record: &str, value: &str, cell: Range<usize>) -> Result<Unescaped, String> {
     let within = inside_quotes(record, cell, value);
     let mut readings = CSV_ESCAPES.iter().map(|&one| Unescaped::new(record, within.clone(), one));
-    let unescaped = readings.find(|reading| reading.text == value).ok_or(NOT_FOUND)?;
-    for offset in labels.0.iter_mut().flatten() {
-        offset.digits = unescaped.in_record(offset.digits.clone());
-    }
-    Ok(labels)
+    readings.find(|reading| reading.text == value).ok_or(NOT_FOUND.into())
 }
 
 /// The header for a changed block. Its digests are optional and would be wrong, so they are dropped.

@@ -133,6 +133,15 @@ fn span_labels_move_with_their_text() {
             r#"{"text":"\u00e9 X Ann big","label":[[A, B, "PER"],["x",C,D]],"labels":[6,9]}"#,
         ),
         ("a.jsonl", r#"{"text":"é X Ann big","annotations":[{"value":{"start":A,"end":D}}]}"#),
+        (
+            "a.jsonl",
+            r#"{"text":"é X Ann big","entities":{"start":[A,C],"end":[B,D],"type":[1,2]}}"#,
+        ),
+        ("a.jsonl", r#"{"text":"é X Ann big","spans":"[[A,B,\"x\"],[C,D,\"y\"]]"}"#),
+        ("a.jsonl", r#"{"text":"é X Ann big","spans":[{"start":"A","end":"D"}]}"#),
+        ("a.jsonl", r#"{"text":"é X Ann big","spans":[{"start\u004fffset":A,"end_offset":D}]}"#),
+        ("a.jsonl", r#"{"text":"é X Ann big","label":[A,D,"x"],"labels":["x",6,9]}"#),
+        ("a.jsonl", r#"{"text":"é X Ann big","answers":{"text":["Ann big"],"answer_start":[A]}}"#),
         ("a.csv", "spans,text\n\"[(A, B, 'it''s'), (C, D, 'x')]\",é X Ann big"),
         ("a.csv", "text,ents\né X Ann big,\"[{\"\"start\"\": A, \"\"end\"\": D}]\""),
     ] {

@@ -170,6 +170,12 @@ impl Chunk {
         self.numbered_records().map(|(_, record)| record)
     }
 
+    /// The number of records that the file's reader refused.
+    pub fn rejects(&self) -> u64 {
+        self.stored().filter(|record| matches!(record, StoredRecord::Rejected { .. })).count()
+            as u64
+    }
+
     /// The records, each with the index of its values in `kept`.
     pub fn numbered_records<'a>(&'a self) -> impl Iterator<Item = (usize, Record<'a>)> {
         let (mut source, mut numbers) = ("", 0..);

@@ -204,7 +204,7 @@ impl GroupReader<'_> {
                     &Ok(content) => {
                         let bytes = local(at).and_then(|local| match files.len() {
                             1 => self.write_file(local, &mut summary, out),
-                            _ => pack_file(local, &mut packed, &mut summary, out),
+                            _ => self.pack_file(local, &mut packed, &mut summary, out),
                         });
                         let name = file.name.clone();
                         self.tolerate(file, bytes)?.map(|bytes| ReadFile { name, content, bytes })
@@ -223,7 +223,7 @@ impl GroupReader<'_> {
             summary.add(&packed, out).map(|()| summary)
         };
         let read_as = files.iter().map(|file| (&file.name, &file.reading));
-        let inputs: Vec<_> = read_as.zip(&contents).collect();
+        let inputs = (Vec::from_iter(read_as.zip(&contents)), self.bad_files);
         let task = self.tasks.run(SPLIT, &inputs, split)?;
         match task.summary.changed_under {
             // The fault lay in the moment and not in the content, which may be the same again.
@@ -234,21 +234,64 @@ impl GroupReader<'_> {
 
     /// Writes the chunks of a file that has a task to itself, and returns the size of its text.
     fn write_file(&self, file: &LocalFile, summary: &mut SplitSummary, out: &Path) -> Result<u64> {
-        let (mut chunks, mut bytes) = (Vec::new(), 0);
+        let (mut chunks, mut counts) = (Vec::new(), FileCounts::default());
         let read = file.read(|local| {
             corpus::split_in_groups(std::slice::from_ref(local), self.threads, |group| {
-                bytes += group.iter().map(|chunk| chunk.info.prose_bytes).sum::<u64>();
+                counts.add(&group);
                 let write = |(number, chunk)| WrittenChunk::write(chunk, number, out);
                 chunks.extend(map_on_threads(self.threads, (chunks.len()..).zip(&group), write)?);
                 Ok(())
             })
         });
+        let read = read.and_then(|()| self.text_bytes(file, counts));
         if read.is_ok() {
             summary.chunks = chunks;
         } else {
             std::fs::remove_dir_all(out).and_then(|()| std::fs::create_dir(out)).at(out)?;
         }
-        read.map(|()| bytes)
+        read
+    }
+
+    /// Adds a small file to the chunk `packed`, which is written whenever it is full. Returns the size of
+    /// the file's text. A file that fails adds nothing.
+    fn pack_file(
+        &self,
+        file: &LocalFile,
+        packed: &mut Chunk,
+        summary: &mut SplitSummary,
+        out: &Path,
+    ) -> Result<u64> {
+        let mut chunks = Vec::new();
+        file.read(|local| {
+            corpus::split_in_groups(std::slice::from_ref(local), usize::MAX, |all| {
+                chunks = all;
+                Ok(())
+            })
+        })?;
+        let mut counts = FileCounts::default();
+        counts.add(&chunks);
+        let bytes = self.text_bytes(file, counts)?;
+        for chunk in chunks {
+            if !packed.has_room_for(&chunk) {
+                summary.add(&std::mem::take(packed), out)?;
+            }
+            packed.append(chunk);
+        }
+        Ok(bytes)
+    }
+
+    /// The size of a file's text. Where bad files are set aside, one that has nothing to read, or
+    /// little, is among them: that is what a failed export leaves.
+    fn text_bytes(&self, file: &LocalFile, counts: FileCounts) -> Result<u64> {
+        let FileCounts { text_bytes, records, rejects } = counts;
+        let reason = match self.bad_files {
+            BadFiles::Keep if records == 0 => "holds no record".into(),
+            BadFiles::Keep if 2 * rejects > records => {
+                format!("{rejects} of its {records} records cannot be read")
+            }
+            _ => return Ok(text_bytes),
+        };
+        file.read(|local| Err(Error::invalid(&local.path, &reason)))
     }
 
     /// A task with the chunks that the last run had of the file `name`, if they are still there.
@@ -278,29 +321,22 @@ impl GroupReader<'_> {
     }
 }
 
-/// Adds a small file to the chunk `packed`, which is written whenever it is full. Returns the size of
-/// the file's text. A file that fails adds nothing.
-fn pack_file(
-    file: &LocalFile,
-    packed: &mut Chunk,
-    summary: &mut SplitSummary,
-    out: &Path,
-) -> Result<u64> {
-    let mut chunks = Vec::new();
-    file.read(|local| {
-        corpus::split_in_groups(std::slice::from_ref(local), usize::MAX, |all| {
-            chunks = all;
-            Ok(())
-        })
-    })?;
-    let bytes = chunks.iter().map(|chunk| chunk.info.prose_bytes).sum();
-    for chunk in chunks {
-        if !packed.has_room_for(&chunk) {
-            summary.add(&std::mem::take(packed), out)?;
+/// What the chunks of one file hold.
+#[derive(Default)]
+struct FileCounts {
+    text_bytes: u64,
+    records: u64,
+    rejects: u64,
+}
+
+impl FileCounts {
+    fn add(&mut self, chunks: &[Chunk]) {
+        for chunk in chunks {
+            self.text_bytes += chunk.info.prose_bytes;
+            self.records += chunk.info.records;
+            self.rejects += chunk.rejects();
         }
-        packed.append(chunk);
     }
-    Ok(bytes)
 }
 
 impl SplitSummary {

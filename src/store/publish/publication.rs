@@ -42,6 +42,7 @@ const READER_TIMEOUT: Duration = Duration::from_secs(600);
 pub struct Publication {
     parts: BTreeMap<String, serde_json::Value>,
     retracted: Vec<&'static str>,
+    carried: Vec<&'static str>,
     tables: FilesByFolder,
     indexes: FilesByFolder,
     /// The task's file for each published path.
@@ -58,6 +59,11 @@ impl Publication {
     /// Removes from the manifest a part or a table that this publication makes obsolete.
     pub fn retract(&mut self, part: &'static str) {
         self.retracted.push(part);
+    }
+
+    /// Takes on a part that stays as it is: its tasks are kept or deleted with this command's own.
+    pub fn carry(&mut self, part: &'static str) {
+        self.carried.push(part);
     }
 
     /// Adds the file `<table>.parquet` of a task to that table.
@@ -117,6 +123,11 @@ impl Publication {
         manifest.indexes.extend(self.indexes);
         let tasks = if keep_tasks { workspace.used() } else { BTreeSet::new() };
         manifest.parts.retain(|name, _| !self.retracted.contains(&name.as_str()));
+        for (_, part) in
+            manifest.parts.iter_mut().filter(|(name, _)| self.carried.contains(&name.as_str()))
+        {
+            part.tasks.retain(|task| keep_tasks && !workspace.is_incomplete(task));
+        }
         for (name, details) in self.parts {
             manifest.parts.insert(name, ManifestPart { details, tasks: tasks.clone() });
         }

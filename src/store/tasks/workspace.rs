@@ -231,6 +231,18 @@ impl Workspace {
         lock(&self.used_tasks).stages.clone()
     }
 
+    /// Whether the task `name` lacks its receipt or a file. On object storage, that would take too
+    /// many requests to find out.
+    pub fn is_incomplete(&self, name: &str) -> bool {
+        let folder = tasks_folder(&self.root).join(name);
+        self.remote.is_none()
+            && !Receipt::<serde_json::Value>::read(&folder).is_ok_and(|receipt| {
+                receipt.is_some_and(|receipt| {
+                    receipt.files.keys().all(|file| folder.join(file).exists())
+                })
+            })
+    }
+
     /// Deletes every task whose name `keep` rejects. Entries that are not named like a task stay.
     pub fn remove_tasks_except(&self, keep: impl Fn(&str) -> bool) -> Result<()> {
         let tasks = tasks_folder(&self.root);

@@ -64,7 +64,7 @@ fn conllu_keeps_its_own_annotation_and_bad_records_are_set_aside() {
         ["a.conllu,1,expected 10", "b.txt,1,byte 4 (0xE"]
     );
     sandbox.says(
-        "run --input in/b.txt --method fast --out out",
+        "run --input in/b.txt --method fast --out other",
         1,
         "nothing in the input could be read: b.txt:1: ",
     );

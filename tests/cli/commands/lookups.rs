@@ -26,7 +26,7 @@ fn run(method: &str, word: &str, text: &str, candidates: Option<&[&str]>) -> San
     });
     sandbox.write("spans.jsonl", span.to_string());
     sandbox.write("own.toml", format!("name = 'own'\n{method}"));
-    sandbox.run("run --spans spans.jsonl --method own.toml --resources resources --out out");
+    sandbox.run("run --spans spans.jsonl --method own.toml --resources resources --out out --exact-features");
     sandbox
 }
 

@@ -21,7 +21,7 @@ fn the_sample_fills_every_table_and_the_suggested_query_works() {
         listing.lines().skip(1).map(|line| line.split(',').next().unwrap()).collect();
     assert_eq!(
         names.join(" "),
-        "contexts explanations features in_context neighbours ngrams rejects sentences substitutes targets tokens"
+        "contexts explanations features in_context neighbours ngrams records rejects sentences substitutes targets tokens"
     );
     assert!(listing.contains(&format!("sentences,{}\n", SAMPLE.matches('.').count())));
     let sql = |query: &str| sandbox.sql("lexsub-out", query);

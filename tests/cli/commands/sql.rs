@@ -126,12 +126,29 @@ fn every_query_of_the_cookbook_gives_rows() {
     sandbox.write("corpus/broken.jsonl", "{\"text\": \"A bright boy.\"}\n{\"text\n");
     sandbox.run("run --input corpus --method fast --out results");
     sandbox.run("run --input corpus --method ngram --out old");
+    sandbox.run("run --input corpus --method fast --resources results --out more");
     let blocks = include_str!("../../../docs/sql.md").split("```sql\n").skip(1);
     let queries: Vec<_> = blocks.filter_map(|block| block.split("```").next()).collect();
     assert!(queries.len() >= 10);
     for query in queries {
         sandbox.write("query.sql", query);
-        let rows = sandbox.run("sql results --attach old=old --file query.sql --json");
-        assert!(rows.starts_with('{'), "{query}");
+        for folder in ["results", "more"] {
+            let rows =
+                sandbox.run(&format!("sql {folder} --attach old=old --file query.sql --json"));
+            assert!(rows.starts_with('{'), "{folder}: {query}");
+        }
     }
+}
+
+#[test]
+fn a_join_that_outgrows_the_memory_limit_spills() {
+    let sandbox = Sandbox::with_sample_files();
+    sandbox.run("run --input corpus --method fast --out results");
+    // Each side is 400 MB.
+    let side = "(SELECT value, repeat(CAST(value % 10 AS TEXT), 1000) AS wide FROM range(400000))";
+    let query =
+        format!("SELECT count(*) FROM {side} a JOIN {side} b USING (value) WHERE a.wide = b.wide");
+    let answer = sandbox
+        .run(&format!("sql results `{query}` --memory-limit 320MiB --threads 1 --format csv"));
+    assert_eq!(answer.lines().last(), Some("400000"));
 }

@@ -1,7 +1,7 @@
 //! Tests `--cluster`, with a scheduler and two executors as separate processes on loopback.
 
 use std::io::{BufRead, BufReader};
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use crate::common::{Outcome, Sandbox};
@@ -99,6 +99,11 @@ fn a_cluster_gives_the_bytes_and_the_answers_of_one_machine() {
         assert_eq!(sandbox.run(&format!("{line} {on_cluster}")), local);
     }
 
+    // A shuffle is as wide as the executors' two threads, and not as the client's seven.
+    let query = "EXPLAIN SELECT lemma, count(*) FROM targets GROUP BY lemma";
+    let plan = sandbox.run(&format!("sql out `{query}` --format csv --threads 7 {on_cluster}"));
+    assert!(plan.contains("Hash([lemma@0], 2)") && !plan.contains("], 7)"), "{plan}");
+
     // The executors work in another folder, from which they must still find the adapter.
     let one_pass = format!("run --input corpus {}", sandbox.tiny_one_pass());
     sandbox.run(&format!("{one_pass} --out local"));
@@ -144,4 +149,26 @@ fn a_run_outlives_an_executor_and_resumes_after_the_scheduler() {
     assert_eq!(outcome.code, Some(0), "{}", outcome.stderr);
     assert!(sandbox.published("out") == sandbox.published("local"));
     assert!(sandbox.manifest("out")["statistics"]["annotate"]["reused"].as_u64() > Some(0));
+}
+
+#[test]
+fn a_run_does_not_wait_for_ever_on_executors_that_hang() {
+    let sandbox = Sandbox::with_sample_files();
+    let cluster = Cluster::start(&sandbox);
+    let line = format!("run --input corpus --method fast --out out --cluster {}", cluster.url);
+    let signal = |name: &str| {
+        let ids = cluster.executors.iter().map(|server| server.0.id().to_string());
+        let script = format!("kill -{name} {}", Vec::from_iter(ids).join(" "));
+        assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
+    };
+    signal("STOP");
+    let outcome: Outcome =
+        sandbox.command(&line).env("LEXSUB_NETWORK_TIMEOUT", "1").output().unwrap().into();
+    assert!(
+        outcome.code == Some(1) && outcome.stderr.contains("no task has finished"),
+        "{}",
+        outcome.stderr
+    );
+    signal("CONT");
+    sandbox.run(&line);
 }

@@ -140,6 +140,8 @@ fn a_live_run_keeps_another_out_and_a_killed_one_does_not() {
         assert!(first.try_wait().unwrap().is_none());
     }
     sandbox.says(&format!("run --input corpus {out}"), 1, "another lexsub is writing");
+    let member = format!("run --input corpus {out} --stage split --shard 0/2");
+    sandbox.says(&member, 1, "another lexsub is writing");
     first.kill().and_then(|()| first.wait()).unwrap();
     sandbox.run(&format!("run --input corpus {out}"));
 }

@@ -21,8 +21,8 @@ fn rows(sandbox: &Sandbox, query: &str) -> Vec<Value> {
 
 #[test]
 fn offsets_are_those_of_the_text_as_it_was_given() {
-    let span = json!({ "id": "r", "text": UNTIDY, "char_start": 61, "char_end": 64 });
-    assert_eq!(String::from_iter(UNTIDY.chars().skip(61).take(3)), "big");
+    let span = json!({ "id": "r", "text": UNTIDY, "char_start": 60, "char_end": 63 });
+    assert_eq!(String::from_iter(UNTIDY.chars().skip(60).take(3)), "big");
     for (flag, name, content) in [
         ("--input", "a.jsonl", json!({ "id": "r", "text": UNTIDY }).to_string()),
         ("--input", "a.csv", format!("id,text\r\nr,\"{UNTIDY}\"\r\n")),
@@ -52,7 +52,7 @@ fn offsets_are_those_of_the_text_as_it_was_given() {
 fn a_long_record_is_read_whole_across_chunks() {
     let sandbox = Sandbox::new();
     let filler = format!("{}. ", "x".repeat(5000)).repeat(500);
-    sandbox.write("a.txt", format!("A big dog came. {filler}A big cat left."));
+    sandbox.write("a.txt", format!("A big dog came. {filler}A big dog left."));
     assert_eq!(
         sandbox.json("run --input a.txt --method fast --out out")["stages"]["annotate"]["tasks"],
         2

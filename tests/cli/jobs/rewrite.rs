@@ -68,6 +68,7 @@ fn what_cannot_work_is_refused_and_writes_nothing() {
         ("--out b.jsonl", "would be in the format of a.csv"),
         ("--out b.csv --share 30", "not a share"),
         ("--out b.csv --simpler --copies 2", "makes one copy"),
+        ("--out b.zip", "give it that extension"),
         ("--out b.csv --protect-pattern (", "pattern to protect"),
         ("--out b.csv --span-field ents", "holds no span label"),
     ] {
@@ -75,4 +76,22 @@ fn what_cannot_work_is_refused_and_writes_nothing() {
     }
     sandbox.says("rewrite a.csv --method ngram --out b.csv", 2, "chooses by probability");
     assert_eq!(fs::read_dir(sandbox.path("")).unwrap().count(), 1);
+}
+
+#[test]
+fn a_protected_word_may_be_listed_in_any_inflection() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.txt", "The child bought a big car.\n");
+    let rewrite = "rewrite a.txt --method fast --share 100% --min-probability 0.2 --copies 4";
+    let protected = sandbox.run(&format!("{rewrite} --protect `children,buying,bigger cars`"));
+    assert_eq!(protected, "The child bought a big car.\n".repeat(4));
+    assert!(!sandbox.run(rewrite).contains("The child bought a big car."));
+}
+
+#[test]
+fn offsets_that_will_not_move_get_a_warning() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.jsonl", r#"{"text": "A big car.", "words": [{"start": 6, "end": 9}]}"#);
+    sandbox.says("rewrite a.jsonl --method fast --out new/", 0, "a.jsonl:1: the field `words`");
+    assert!(sandbox.path("new/a.jsonl").is_file());
 }

@@ -235,7 +235,9 @@ fn no_resumed_run_panics_on_a_damaged_work_file() {
         let must_be_repaired =
             file.ends_with("task.json") || matches!(damage, Damage::Truncate { .. });
         // Most tables are only published by a run, and not read.
-        let must_be_noticed = damage == Damage::InvertEnd && !file.ends_with(".parquet");
+        // Nor are the ids of records that have none.
+        let is_read = !file.ends_with(".parquet") && !file.contains("write-records");
+        let must_be_noticed = damage == Damage::InvertEnd && is_read;
         let failure = match outcome {
             Err(panic) => panic,
             Ok(has_succeeded) if must_be_repaired && !(has_succeeded && is_repaired()) => {

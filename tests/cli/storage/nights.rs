@@ -135,6 +135,32 @@ fn a_bad_file_is_set_aside_and_keeps_its_rows() {
 }
 
 #[test]
+fn a_file_with_little_or_nothing_to_read_is_a_bad_file() {
+    let (sandbox, run) = (Sandbox::with_sample_files(), format!("{RUN} --bad-files keep"));
+    sandbox.write("corpus/a.jsonl", "{\"text\": \"A zebra grazed quietly.\"}\n");
+    sandbox.run(&run);
+    let before = targets_by_file(&sandbox);
+    sandbox.write("corpus/a.jsonl", "");
+    sandbox.write("corpus/latin.txt", b"A caf\xe9 opened.\n".repeat(150));
+    sandbox.says(&run, 3, "a.jsonl is set aside, and its earlier rows stay");
+    sandbox.says(&run, 3, "150 of its 150 records cannot be read");
+    assert_eq!(targets_by_file(&sandbox), before);
+}
+
+#[test]
+fn a_night_without_a_refresh_still_tidies_the_work_of_the_resources() {
+    let (sandbox, run) = (Sandbox::with_sample_files(), format!("{RUN} --refresh-after 50%"));
+    sandbox.run(&run);
+    let pattern = sandbox.path("out/_work/tasks/count-pairs-*/pairs");
+    fs::remove_file(glob::glob(pattern.to_str().unwrap()).unwrap().next().unwrap().unwrap())
+        .unwrap();
+    sandbox.run(&run);
+    sandbox.run("verify out");
+    sandbox.run(&format!("{run} --discard-work"));
+    assert_eq!(fs::read_dir(sandbox.path("out/_work/tasks")).map_or(0, Iterator::count), 0);
+}
+
+#[test]
 fn a_file_that_is_still_being_written_is_set_aside() {
     let (sandbox, run) = (Sandbox::with_sample_files(), format!("{RUN} --bad-files keep"));
     sandbox.write("corpus/log.txt", "A zebra grazed quietly.\n");
@@ -158,7 +184,7 @@ fn small_files_share_tasks_and_keep_their_own_rows() {
     write_small_files(&sandbox, 100..400);
     assert_eq!(done_now(&sandbox.json(&run), "annotate"), 1);
     let before = targets_by_file(&sandbox);
-    assert!(before.len() == 300 && before[0] == "00100.txt,4", "{before:?}");
+    assert!(before.len() == 300 && before[0] == "00100.txt,5", "{before:?}");
     // New files, wherever their names sort, have no old one ranked again.
     write_small_files(&sandbox, 0..20);
     write_small_files(&sandbox, 500..520);

@@ -66,7 +66,7 @@ fn a_changed_corpus_gives_the_tables_of_a_fresh_run_and_spares_other_files() {
     fs::remove_file(sandbox.path("corpus/0.txt")).unwrap();
     sandbox.write("corpus/1.txt", "A wholly different story begins.");
     sandbox.write(&format!("old/{USER_FILE}"), "mine");
-    sandbox.run(&format!("{RUN} --out old"));
+    sandbox.run(&format!("{RUN} --out old --max-drop 100%"));
     sandbox.run(&format!("{RUN} --out fresh --discard-work"));
 
     let mut updated = sandbox.published("old");
@@ -149,7 +149,7 @@ fn a_query_under_way_keeps_its_tables() {
     rows.next();
 
     sandbox.write("a.txt", "Dogs bark.");
-    let run = "run --input a.txt --method fast --out out";
+    let run = "run --input a.txt --method fast --out out --max-drop 100%";
     let mut writer =
         sandbox.command(run).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     let mut notes = BufReader::new(writer.stderr.take().unwrap()).lines();

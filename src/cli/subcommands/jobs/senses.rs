@@ -50,21 +50,10 @@ impl SensesCommand {
         };
         let (pos, lexicon) = (self.pos.as_deref().map(Pos::parse).transpose()?, common.lexicon()?);
         let form = lookup_form(word.trim());
-        let mut lemmas = vec![form.clone()];
-        // "Banks" is looked up as "bank", but "saw" only as itself.
-        if Pos::ALL
-            .iter()
-            .all(|&pos| lexicon.entry(&form, pos).is_none_or(|entry| !entry.is_common()))
-        {
-            lemmas.extend(
-                Pos::ALL
-                    .iter()
-                    .flat_map(|&pos| lexicon.bases(&form, pos))
-                    .map(|entry| entry.lemma.clone()),
-            );
-        }
+        let bases = Pos::ALL.iter().flat_map(|&pos| lexicon.bases(&form, pos));
+        let lemmas = Vec::from_iter(bases.map(|entry| &entry.lemma).chain([&form]));
         let scratch = common.temp_dir.clone().unwrap_or_else(std::env::temp_dir);
-        let wanted = |lemma: &str| lemmas.iter().any(|own| own == lemma);
+        let wanted = |lemma: &str| lemmas.iter().any(|own| *own == lemma);
         let mut senses = senses_of(
             &Manifest::read_with_lock(&dir)?,
             &wanted,
@@ -73,6 +62,10 @@ impl SensesCommand {
             &progress,
         )?;
         senses.retain(|sense| pos.is_none_or(|pos| pos.letter() == sense.pos));
+        // "Paid" finds "pay", unless the run has it as a word of its own.
+        if senses.iter().any(|sense| sense.lemma == form) {
+            senses.retain(|sense| sense.lemma == form);
+        }
         if senses.is_empty() {
             return Err(Error::Failed(format!(
                 "{} has no substitutes for {word:?}",

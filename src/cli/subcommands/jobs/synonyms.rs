@@ -33,7 +33,10 @@ impl SynonymsCommand {
     pub fn execute(self, common: &CommonOptions) -> Result<()> {
         let extension =
             self.out.as_deref().and_then(|out| out.extension()?.to_str()).map(str::to_lowercase);
-        if let Some(other @ ("csv" | "tsv" | "json" | "xlsx")) = extension.as_deref() {
+        if let Some(
+            other @ ("csv" | "tsv" | "json" | "xlsx" | "gz" | "zst" | "bz2" | "xz" | "zip"),
+        ) = extension.as_deref()
+        {
             return Err(Error::Usage(format!(
                 "a table of synonyms is written as .parquet or .jsonl, not as .{other}"
             )));
@@ -43,10 +46,10 @@ impl SynonymsCommand {
         let thresholds = PairThresholds { min_probability, min_support: self.min_support };
         let mut pairs =
             find_synonyms(&self.dir, thresholds, &common.lexicon()?, &common.limits(), &progress)?;
-        pairs.truncate(self.top.unwrap_or(usize::MAX));
         if pairs.is_empty() {
             progress.warn("no pair has enough support; rank more text, or lower --min-support and --min-probability");
         }
+        pairs.truncate(self.top.unwrap_or(usize::MAX));
         let json_lines = || {
             let lines =
                 pairs.iter().map(|pair| serde_json::to_string(pair).map(|line| line + "\n"));

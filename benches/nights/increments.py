@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Measures incremental runs, hostile input and the time to a first answer. Linux only."""
 
 import gzip
