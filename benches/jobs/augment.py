@@ -1,7 +1,8 @@
 """Sets `lexsub rewrite` beside nlpaug's augmenters on 1,000 sentences of film reviews.
 
 Each replaces a tenth of the words, and at least one. No time includes loading a model. It needs
-nlpaug, PyTorch and transformers, and NLTK_DATA with wordnet, its tagger and sentence_polarity.
+nlpaug, PyTorch, transformers and NLTK 3.8, and NLTK_DATA with wordnet, omw-1.4,
+averaged_perceptron_tagger and sentence_polarity.
 """
 
 import json

@@ -1,6 +1,6 @@
 """Measures `lexsub rewrite --simpler` on 1,000 paragraphs of the last shard, which no embedded
-table has counted. Rare words are those in lowercase that the package wordfreq has under 10 times in a
-million. `--dev` takes another shard, on which the rules were chosen.
+table has counted. Rare words are those in lowercase that the package wordfreq has under 10 times
+in a million. `--dev` takes another shard, on which the rules were chosen.
 """
 
 import json

@@ -1,5 +1,5 @@
-"""Measures the first 100 pairs of `lexsub synonyms` on the second part of the medical articles. Its
-rules were chosen on the first, and on the legal ones."""
+"""Measures the first 100 pairs of `lexsub synonyms` on the third part of the medical articles. Its
+rules were chosen on the first two, and on the legal ones."""
 
 import json
 from collections import defaultdict
@@ -14,7 +14,7 @@ def main() -> None:
     bench = Bench(parser(__doc__, []).parse_args())
     corpus, out = bench.work / "medical.txt", bench.work / "medical"
     if not (out / "manifest.json").exists():
-        write_corpus(bench.data, "medical", corpus, part=1)
+        write_corpus(bench.data, "medical", corpus, part=2)
         bench.lexsub("run", "--input", corpus, "--out", out, "--method=one-pass", "--features=none")
     pairs = [json.loads(line) for line in bench.lexsub("synonyms", out, "--json").splitlines()]
     items = [

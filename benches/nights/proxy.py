@@ -54,9 +54,10 @@ class Proxy:
             except OSError:
                 client.close()
                 continue
+            for end in connection.ends:
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             self.connections.append(connection)
             for ends in [connection.ends, connection.ends[::-1]]:
-                ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 threading.Thread(target=self.relay, args=(connection, *ends), daemon=True).start()
 
     def relay(self, connection: Connection, source: socket.socket, sink: socket.socket) -> None:

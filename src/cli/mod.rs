@@ -147,7 +147,7 @@ pub fn main_with(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 fn execute(command: Command, common: &CommonOptions) -> Result<()> {
     // `run` starts its threads later, since its job file may set their number.
     if !matches!(command, Command::Run(_)) {
-        common.limits().start_threads();
+        common.limits().apply_to_process();
     }
     match command {
         Command::Run(command) => command.execute(common),

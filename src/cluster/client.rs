@@ -28,8 +28,12 @@ const ABANDON_CHECK: Duration = Duration::from_millis(200);
 
 impl SchedulerAddress {
     /// Asks the scheduler's readiness endpoint whether it has an executor. Without one, Ballista
-    /// would wait for ever and print nothing.
+    /// would wait for ever and print nothing. A connection that fails gets a second try.
     fn has_executors(&self) -> std::io::Result<bool> {
+        self.ask_if_ready().or_else(|_| self.ask_if_ready())
+    }
+
+    fn ask_if_ready(&self) -> std::io::Result<bool> {
         let mut stream = Err(std::io::ErrorKind::NotFound.into());
         for address in format!("{}:{}", self.host, self.port).to_socket_addrs()? {
             stream = stream.or_else(|_| TcpStream::connect_timeout(&address, TIMEOUT));
@@ -48,6 +52,11 @@ impl SchedulerAddress {
     }
 
     fn unreachable(&self, cause: std::io::Error) -> Error {
+        let cause = match cause.kind() {
+            // This is how a read ends at its deadline.
+            std::io::ErrorKind::WouldBlock => format!("no answer in {} s", TIMEOUT.as_secs()),
+            _ => cause.to_string(),
+        };
         Error::Cluster(format!("no scheduler at {self}: {cause}"))
     }
 

@@ -123,7 +123,7 @@ pub fn run_executor(
     let shuffles = scratch.path().join("shuffles");
     std::fs::create_dir(&shuffles).at(&shuffles)?;
     copy_all_indexes_to(scratch.path().join("indexes"));
-    limits.start_threads();
+    limits.apply_to_process();
     machine
         .progress
         .note(&format!("The executor listens at {address}, and takes tasks from {scheduler}"));

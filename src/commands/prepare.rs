@@ -66,7 +66,7 @@ pub struct CheckedRecords {
 
 impl OpenJob {
     pub fn new(plan: JobPlan) -> Result<Self> {
-        plan.limits.start_threads();
+        plan.limits.apply_to_process();
         let reused_resources = match &plan.resources {
             ResourcePlan::Reuse(folder) => Some(ListedResources::of(folder)?),
             ResourcePlan::Build { .. } => None,

@@ -7,11 +7,14 @@ use super::size::ByteSize;
 use crate::corpus::RejectBudget;
 use crate::error::{Error, IoContext, Result};
 use crate::store::index::SortBudget;
+use crate::util::cache::keep_caches_small;
 
 /// The memory that any process holds: the lexicon, the annotator, and buffers.
 const FIXED_BYTES: u64 = 128 << 20;
 /// The least memory for one task: a chunk's annotation, its counts and a Parquet row group.
 const LEAST_TASK_BYTES: u64 = 192 << 20;
+/// The least limit that has room for the caches of ranking at their usual size.
+const LEAST_BYTES_FOR_CACHES: u64 = 1 << 30;
 const DEFAULT_TASK_BYTES: u64 = 1 << 30;
 
 #[derive(Clone, Default)]
@@ -29,8 +32,10 @@ impl Limits {
             .map_or(1, NonZeroUsize::get)
     }
 
-    /// Sizes the pool that models and features run on. Only the first call in a process counts.
-    pub fn start_threads(&self) {
+    /// Sizes the caches, and the pool that models and features run on. For the pool, only the first
+    /// call in a process counts.
+    pub fn apply_to_process(&self) {
+        keep_caches_small(self.memory.is_some_and(|limit| limit.0 < LEAST_BYTES_FOR_CACHES));
         _ = rayon::ThreadPoolBuilder::new().num_threads(self.threads()).build_global();
     }
 

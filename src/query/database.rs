@@ -14,6 +14,7 @@ use futures::TryStreamExt;
 
 use super::catalog::{DEFAULT_SCHEMA, FolderSchema};
 use super::error::from_datafusion_error;
+use super::execution::{self, Rows};
 use super::output::{OutputFormat, ResultWriter, write_preamble};
 use super::permission::refuse_changes_to_output;
 use super::runtime::build_runtime;
@@ -47,17 +48,14 @@ impl Database {
         if let Some(folder) = &limits.temp_dir {
             environment = environment.with_temp_file_path(folder);
         }
+        let mut config = SessionConfig::new()
+            .with_information_schema(true)
+            .with_target_partitions(limits.threads());
+        if limits.memory.is_some() && to_cluster_session.is_none() {
+            config = execution::for_limited_memory(config);
+        }
         let state = SessionStateBuilder::new_with_default_features()
-            .with_config(
-                SessionConfig::new()
-                    .with_information_schema(true)
-                    // A hash join fails where its table outgrows the limit, and a merge join can spill.
-                    // DataFusion plans the latter only for two partitions or more.
-                    .with_target_partitions(
-                        limits.threads().max(1 + usize::from(limits.memory.is_some())),
-                    )
-                    .set_bool("datafusion.optimizer.prefer_hash_join", limits.memory.is_none()),
-            )
+            .with_config(config)
             .with_runtime_env(
                 environment.build_arc().map_err(from_datafusion_error(Error::Usage))?,
             );
@@ -160,17 +158,7 @@ impl Database {
             .await
             .map_err(from_datafusion_error(Error::Usage))?;
         refuse_changes_to_output(&plan, &self.folders, self.is_on_cluster)?;
-        let frame = self
-            .context
-            .execute_logical_plan(plan)
-            .await
-            .map_err(from_datafusion_error(Error::Usage))?;
-        let planned = frame.schema().inner().clone();
-        let mut batches =
-            frame.execute_stream().await.map_err(from_datafusion_error(Error::Failed))?;
-        // A cluster gives no columns for a result that is empty from the start.
-        let schema =
-            Some(batches.schema()).filter(|schema| !schema.fields().is_empty()).unwrap_or(planned);
+        let Rows { schema, mut batches } = execution::start(&self.context, plan).await?;
         if schema.fields().is_empty() {
             return Ok(());
         }

@@ -14,6 +14,7 @@
 mod catalog;
 mod database;
 mod error;
+mod execution;
 mod functions;
 mod generated;
 mod indexes;

@@ -6,7 +6,7 @@
 
 use super::phrase::{MAX_TOKENS, term_of};
 use crate::lang::en;
-use crate::text::{Sentence, Token, Word, lookup_form};
+use crate::text::{Sentence, Token, Word, is_capitalized, lookup_form};
 
 /// Pairs of a long form and its abbreviation, which keeps its case.
 pub fn abbreviated_terms(sentence: &Sentence) -> impl Iterator<Item = [Word; 2]> {
@@ -26,11 +26,19 @@ pub fn abbreviated_terms(sentence: &Sentence) -> impl Iterator<Item = [Word; 2]>
                 && spells(&letters, words)
                 // Each letter of "D.D." is a word's first.
                 && (!short.contains('.') || words.len() >= letters.len())
+                // The "D" of "Doctor of Medicine (MD)" is not the one in "Medicine".
+                && (words.len() >= letters.len() || !continues_name(&sentence.tokens, start))
         });
         // The longest takes most letters from initials: "dissociative disorder (DD)".
         let start = starts.min()?;
         Some([term_of(sentence, start..end), short.into()])
     })
+}
+
+/// Whether the word at `start` has a capital, and follows "of" and another word with one.
+fn continues_name(tokens: &[Token], start: usize) -> bool {
+    matches!(&tokens[..=start], [.., head, of, word]
+        if of.form == "of" && is_capitalized(&head.form) && is_capitalized(&word.form))
 }
 
 fn is_minor(token: &Token) -> bool {
@@ -75,6 +83,9 @@ mod tests {
             ("It needs red blood cells (RBCs).", "red blood cell=RBC"),
             ("They treat a dissociative disorder (DD).", "dissociative disorder=DD"),
             ("It was found by David (D.D.) there.", ""),
+            ("She is a Doctor of Medicine (MD).", ""),
+            ("He is a Master of Business (MBS) there.", "master of business=MBS"),
+            ("Rates of tuberculosis (TB) fell.", "tuberculosis=TB"),
             ("It is sold in most of the country (USA).", ""),
             ("It was made by a company (Bayer).", ""),
         ] {

@@ -18,9 +18,11 @@ use crate::store::tables::read_annotation_files;
 use crate::text::{Pos, Sentence, Word, is_capitalized, lookup_form};
 use crate::util::progress::Meter;
 
-/// How sure each kind of pair is, on the scale of a substitute's probability. They were chosen on the
-/// legal articles of `benches/jobs/synonyms.py`.
+/// How sure each kind of pair is, on the scale of a substitute's probability. They were chosen on
+/// other articles than those that `benches/jobs/synonyms.py` reports on.
 const ABBREVIATION_SCORE: f32 = 0.68;
+/// Two letters often stand for something else too, which the corpus need not have defined.
+const TWO_LETTER_SCORE: f32 = 0.56;
 const DEFINITION_SCORE: f32 = 0.64;
 const WORDNET_SCORE: f32 = 0.64;
 /// The share of a word's uses that its WordNet sense must have, for a pair to hold in any sentence.
@@ -70,7 +72,11 @@ pub fn pairs_of_terms(
     let mut pairs = wordnet_pairs(lexicon);
     for ((evidence, [term, other]), &count) in &defined {
         let is_abbreviation = *evidence == Evidence::Abbreviation;
-        let score = if is_abbreviation { ABBREVIATION_SCORE } else { DEFINITION_SCORE };
+        let score = match is_abbreviation {
+            true if other.len() == 2 => TWO_LETTER_SCORE,
+            true => ABBREVIATION_SCORE,
+            false => DEFINITION_SCORE,
+        };
         let pair = SynonymPair::of_terms([term, other], *evidence, score);
         let lower = lookup_form(other);
         // A search engine ignores case, and so would take "WHO" and "SAD" for ordinary words.

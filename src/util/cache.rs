@@ -3,12 +3,26 @@
 
 use std::convert::Infallible;
 use std::hash::{BuildHasher, Hash};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 /// The number of separately locked parts: enough that threads seldom wait for the same lock.
 const STRIPES: usize = 16;
+
+/// This is one setting for the process, as the memory limit is. No result depends on it.
+static KEEP_SMALL: AtomicBool = AtomicBool::new(false);
+
+/// Whether the caches that are made from now on hold only an eighth of their usual entries.
+pub fn keep_caches_small(is_small: bool) {
+    KEEP_SMALL.store(is_small, Relaxed);
+}
+
+/// The entries that a new cache may hold, of the `usual` number.
+pub(super) fn allowed_entries(usual: usize) -> usize {
+    if KEEP_SMALL.load(Relaxed) { usual.div_ceil(8) } else { usual }
+}
 
 struct Generations<K, V> {
     young: FxHashMap<K, Arc<V>>,
@@ -32,7 +46,8 @@ pub struct Cache<K, V> {
 
 impl<K: Hash + Eq, V> Cache<K, V> {
     pub fn new(capacity: usize) -> Self {
-        Self { generation_size: capacity / (2 * STRIPES), stripes: Default::default() }
+        let generation_size = allowed_entries(capacity) / (2 * STRIPES);
+        Self { generation_size, stripes: Default::default() }
     }
 
     fn lock(&self, key: &K) -> MutexGuard<'_, Generations<K, V>> {

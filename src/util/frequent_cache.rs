@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxBuildHasher;
 
-use super::cache::Cache;
+use super::cache::{Cache, allowed_entries};
 
 /// The slots that are tried for a key.
 const PROBES: usize = 4;
@@ -26,7 +26,8 @@ pub struct FrequentCache<K, V> {
 impl<K: Hash + Eq, V: Clone> FrequentCache<K, V> {
     /// Keeps up to `capacity` entries for good, and a quarter as many more for a while.
     pub fn new(capacity: usize) -> Self {
-        let buckets = (0..capacity.div_ceil(PROBES)).map(|_| Bucket::default()).collect();
+        let buckets = allowed_entries(capacity).div_ceil(PROBES);
+        let buckets = (0..buckets).map(|_| Bucket::default()).collect();
         Self { buckets, overflow: Cache::new(capacity / 4) }
     }
 
