@@ -36,7 +36,7 @@ def cookbook() -> list[tuple[str, str]]:
 
 
 def duckdb_seconds(query: str, shard: Path, ngrams: Path) -> float:
-    view = (ROOT / "src/query/in_context.sql").read_text().replace("RUN.", "")
+    view = (ROOT / "benches/peers/in_context.sql").read_text()
     settings = {"threads": str(os.cpu_count()), "memory_limit": "1GiB"}
     with duckdb.connect(config={**settings, "temp_directory": str(ngrams.parent)}) as database:
         for table in ["targets", "sentences", "substitutes", "explanations", "rejects"]:

@@ -29,6 +29,10 @@ use crate::query::{self, with_object_stores};
 use crate::store::index::copy_all_indexes_to;
 use crate::store::io::Scratch;
 use crate::util::progress::Progress;
+use crate::util::timeout::network_timeout;
+
+/// The most time between an executor's pings of its scheduler, and then for the answer.
+const LONGEST_PING_WAIT: Duration = Duration::from_secs(20);
 
 pub const EXECUTOR_PORT: u16 = 50051;
 
@@ -134,7 +138,12 @@ pub fn run_executor(
         with_object_stores(RuntimeEnvBuilder::new()).with_temp_file_path(&spills).build_arc()
     };
     let functions = default_session_builder(Default::default()).map_err(Error::internal)?;
+    // With Ballista's ping every five minutes, a stalled connection would idle the executor that long.
+    let ping = network_timeout()?.min(LONGEST_PING_WAIT);
     let config = ExecutorProcessConfig {
+        override_create_grpc_client_endpoint: Some(Arc::new(move |endpoint| {
+            Ok(endpoint.http2_keep_alive_interval(ping).keep_alive_timeout(ping))
+        })),
         // Without an external host, the scheduler uses the address that the executor's calls come
         // from.
         external_host: (!address.ip().is_unspecified()).then(|| host.clone()),

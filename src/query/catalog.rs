@@ -2,7 +2,7 @@
 //! `in_context`, and the table `ngrams`. Each table is opened when a query first names it.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_schema::Schema;
@@ -17,6 +17,7 @@ use datafusion::execution::SessionState;
 use datafusion::prelude::SessionContext;
 
 use super::error::to_datafusion_error;
+use super::in_context::{self, JoinedTables};
 use super::indexes::Indexes;
 use super::ngrams::NgramTable;
 use crate::error::{Error, IoContext, Result};
@@ -29,8 +30,6 @@ use crate::store::tables::{self, check_schema_version};
 pub const DEFAULT_SCHEMA: &str = "public";
 
 const IN_CONTEXT: &str = "in_context";
-/// The definition of the view, in which `RUN.` stands for the folder's schema.
-const IN_CONTEXT_SQL: &str = include_str!("in_context.sql");
 
 /// Gives the session's current state. The session owns its catalog, so this reference back to it is
 /// weak.
@@ -42,6 +41,7 @@ pub struct FolderSchema {
     /// The built-in tables that have been opened, and the tables and views that the user created.
     registered: MemorySchemaProvider,
     session: WeakSession,
+    is_on_cluster: bool,
 }
 
 impl fmt::Debug for FolderSchema {
@@ -51,9 +51,20 @@ impl fmt::Debug for FolderSchema {
 }
 
 impl FolderSchema {
-    pub fn open(name: &str, folder: &Path, session: WeakSession) -> Result<Self> {
+    pub fn open(
+        name: &str,
+        folder: &Path,
+        session: WeakSession,
+        is_on_cluster: bool,
+    ) -> Result<Self> {
         let indexes = Indexes::new(Manifest::read_with_lock(folder)?);
-        Ok(Self { name: name.into(), indexes, registered: MemorySchemaProvider::new(), session })
+        Ok(Self {
+            name: name.into(),
+            indexes,
+            registered: MemorySchemaProvider::new(),
+            session,
+            is_on_cluster,
+        })
     }
 
     /// The name by which a query refers to this folder's `table`.
@@ -79,6 +90,22 @@ impl FolderSchema {
                 self.indexes.ngram_rows()?.to_string()
             }
             _ => format!("(SELECT count(*) FROM {}.\"{counted}\")", self.name),
+        })
+    }
+
+    async fn open_in_context(&self, state: SessionState) -> SqlResult<Arc<dyn TableProvider>> {
+        let manifest = &self.indexes.manifest;
+        let (mut schemas, mut files) = (Vec::new(), <[Vec<PathBuf>; 3]>::default());
+        for (name, paths) in in_context::TABLES.into_iter().zip(&mut files) {
+            schemas.push(self.open_parquet(name, &state).await?.schema());
+            let stored = manifest.table(name).map_err(to_datafusion_error)?;
+            paths.extend(stored.iter().map(|file| file.location.clone()));
+        }
+        let context = SessionContext::new_with_state(state);
+        let is_local = !self.is_on_cluster && !is_remote(manifest.root());
+        in_context::view_over(match is_local && files[0].len() == files[1].len() {
+            true => context.read_table(Arc::new(JoinedTables::new(&schemas, files)?))?,
+            false => in_context::general_join(&context, &self.name).await?,
         })
     }
 
@@ -132,10 +159,7 @@ impl SchemaProvider for FolderSchema {
         };
         let table = match name {
             NGRAMS => Arc::new(NgramTable(self.indexes.clone())),
-            IN_CONTEXT => {
-                let sql = IN_CONTEXT_SQL.replace("RUN.", &format!("{}.", self.name));
-                SessionContext::new_with_state(state).sql(&sql).await?.into_view()
-            }
+            IN_CONTEXT => self.open_in_context(state).await?,
             _ => self.open_parquet(name, &state).await?,
         };
         self.registered.register_table(name.into(), table.clone()).map(|_| Some(table))

@@ -15,6 +15,7 @@ use futures::TryStreamExt;
 use super::catalog::{DEFAULT_SCHEMA, FolderSchema};
 use super::error::from_datafusion_error;
 use super::execution::{self, Rows};
+use super::memory::limited_pool;
 use super::output::{OutputFormat, ResultWriter, write_preamble};
 use super::permission::refuse_changes_to_output;
 use super::runtime::build_runtime;
@@ -39,11 +40,11 @@ impl Database {
         limits: &Limits,
         to_cluster_session: Option<&dyn Fn(SessionState) -> Result<SessionState>>,
     ) -> Result<Self> {
+        let is_on_cluster = to_cluster_session.is_some();
         let mut environment = stores::with_object_stores(RuntimeEnvBuilder::new());
         if let Some(ByteSize(bytes)) = limits.memory {
-            // DataFusion tracks only its large buffers, so a fifth is left for the rest.
-            environment =
-                environment.with_memory_limit(bytes.try_into().unwrap_or(usize::MAX), 0.8);
+            let bytes = bytes.try_into().unwrap_or(usize::MAX);
+            environment = environment.with_memory_pool(limited_pool(bytes, limits.threads()));
         }
         if let Some(folder) = &limits.temp_dir {
             environment = environment.with_temp_file_path(folder);
@@ -51,12 +52,11 @@ impl Database {
         let mut config = SessionConfig::new()
             .with_information_schema(true)
             .with_target_partitions(limits.threads());
-        if limits.memory.is_some() && to_cluster_session.is_none() {
+        if limits.memory.is_some() && !is_on_cluster {
             config = execution::for_limited_memory(config);
         }
-        let state = SessionStateBuilder::new_with_default_features()
-            .with_config(config)
-            .with_runtime_env(
+        let state =
+            SessionStateBuilder::new_with_default_features().with_config(config).with_runtime_env(
                 environment.build_arc().map_err(from_datafusion_error(Error::Usage))?,
             );
         let context = SessionContext::new_with_state(match to_cluster_session {
@@ -75,13 +75,13 @@ impl Database {
             // The session owns the schema, so a strong reference back would be a cycle.
             let session = context.state_weak_ref();
             let session = Box::new(move || Some(session.upgrade()?.read().clone()));
-            let schema = Arc::new(FolderSchema::open(name, folder, session)?);
+            let schema = Arc::new(FolderSchema::open(name, folder, session, is_on_cluster)?);
             catalog.register_schema(name, schema.clone()).map_err(Error::internal)?;
             folders.push(schema);
         }
         functions::register(&context, &folders[0].indexes);
         let runtime = build_runtime(limits.threads())?;
-        Ok(Self { runtime, context, folders, is_on_cluster: to_cluster_session.is_some() })
+        Ok(Self { runtime, context, folders, is_on_cluster })
     }
 
     /// The names of all tables, as a query would write them.

@@ -1,5 +1,5 @@
 //! A DataFusion scan whose rows come from lexsub's own code, one numbered part at a time. The table
-//! `ngrams` and a cluster's batches of tasks are scanned this way.
+//! `ngrams`, the view `in_context` and a cluster's batches of tasks are scanned this way.
 //!
 //! The part numbers come from an in-memory table, with one number in each partition. Ballista knows
 //! how to divide such a table among its tasks, which it could not do for a custom leaf node.
@@ -133,12 +133,11 @@ impl ExecutionPlan for GeneratedExec {
                     let parts = batch.column(0).as_primitive::<UInt64Type>().values();
                     parts.iter().try_for_each(|&part| generator.generate(part as usize, &emit))
                 };
-                // `fst` can panic on a damaged index.
+                // `fst` and `parquet` can panic on a damaged file.
+                let hint = "a file may be damaged; `lexsub verify DIR` checks an output folder";
                 tokio::task::spawn_blocking(generate).await.map_err(|cause| {
-to_datafusion_error(Error::Failed(format!(
-"a file may be damaged; `lexsub verify DIR` checks an output folder: {cause}"
-)))
-})??;
+                    to_datafusion_error(Error::Failed(format!("{hint}: {cause}")))
+                })??;
             }
             Ok(())
         });

@@ -152,3 +152,46 @@ fn a_join_that_outgrows_the_memory_limit_spills() {
         .run(&format!("sql results `{query}` --memory-limit 320MiB --threads 1 --format csv"));
     assert_eq!(answer.lines().last(), Some("400000"));
 }
+
+#[test]
+fn in_context_has_the_rows_of_a_join_of_its_three_tables() {
+    let sandbox = Sandbox::with_sample_files();
+    // With a second file of sentences before those that a filter wants, the search must move on.
+    sandbox.write("corpus/0.txt", "The old ship sank quickly.\n");
+    sandbox.write("corpus/z.txt", "We had an idea, and a big plan.\n");
+    sandbox.run("run --input corpus --method fast --out out");
+    let join = "(SELECT target_id, source, t.form AS word, t.lemma, pos, rank, s.form AS substitute, \
+        probability, text FROM targets t JOIN sentences USING (sentence_id) \
+        JOIN substitutes s USING (target_id))";
+    for (columns, filter) in [
+        ("target_id, source, word, lemma, pos, rank, substitute, probability, text", "true"),
+        ("count(*)", "true"),
+        ("substitute", "rank = 2 AND pos = 'a'"),
+        ("text, substitute", "lemma = 'plan' AND probability > 0"),
+        ("word, rank", "source LIKE '%0.txt'"),
+        ("word, source", "length(word) > length(substitute) OR text LIKE 'We %'"),
+    ] {
+        let rows = |from: &str| {
+            let query = format!("SELECT {columns} FROM {from} WHERE {filter}");
+            let mut rows = sandbox.sql("out", &query);
+            rows.sort();
+            rows
+        };
+        assert!(!rows(join).is_empty(), "{filter}");
+        assert_eq!(rows("in_context"), rows(join), "{filter}");
+    }
+}
+
+#[test]
+fn several_sorts_share_the_memory_limit() {
+    let sandbox = with_run();
+    // Each sort has 150 MB, so the first to finish could keep most of the memory.
+    let side = "(SELECT value, repeat(CAST(value % 10 AS TEXT), 1000) AS wide FROM range(150000))";
+    let query = format!(
+        "SELECT count(*) FROM {side} a JOIN {side} b USING (value) JOIN {side} c USING (value) \
+        WHERE a.wide = b.wide AND a.wide = c.wide"
+    );
+    let answer =
+        sandbox.run(&format!("sql out `{query}` --memory-limit 320MiB --threads 2 --format csv"));
+    assert_eq!(answer.lines().last(), Some("150000"));
+}

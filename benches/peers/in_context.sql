@@ -1,4 +1,4 @@
--- Each substitute in its sentence. A change of article takes the place of the "a" or "an" before it.
+-- The view `in_context`, as DuckDB is given it.
 SELECT
     t.target_id,
     t.sentence_id,
@@ -13,7 +13,7 @@ SELECT
     n.text,
     CASE
         WHEN s.article IS NULL THEN left(n.text, t.char_start)
-        ELSE regexp_replace(left(n.text, t.char_start), '(?i)\ban?(\W*)$', s.article || '${1}')
+        ELSE regexp_replace(left(n.text, t.char_start), '(?i)\ban?(\W*)$', s.article || '\1')
     END || s.form || substr(n.text, t.char_end + 1) AS rewritten,
     t.target_key,
     t.record_id,
@@ -22,6 +22,6 @@ SELECT
     t.record_char_end,
     t.record_byte_start,
     t.record_byte_end
-FROM RUN.targets t
-JOIN RUN.sentences n USING (sentence_id)
-JOIN RUN.substitutes s USING (target_id)
+FROM targets t
+JOIN sentences n USING (sentence_id)
+JOIN substitutes s USING (target_id)
