@@ -15,11 +15,10 @@ use futures::TryStreamExt;
 use super::catalog::{DEFAULT_SCHEMA, FolderSchema};
 use super::error::from_datafusion_error;
 use super::execution::{self, Rows};
-use super::memory::limited_pool;
 use super::output::{OutputFormat, ResultWriter, write_preamble};
 use super::permission::refuse_changes_to_output;
 use super::runtime::build_runtime;
-use super::{functions, stores};
+use super::{functions, memory, stores};
 use crate::config::{ByteSize, Limits};
 use crate::error::{Error, Result};
 
@@ -44,7 +43,7 @@ impl Database {
         let mut environment = stores::with_object_stores(RuntimeEnvBuilder::new());
         if let Some(ByteSize(bytes)) = limits.memory {
             let bytes = bytes.try_into().unwrap_or(usize::MAX);
-            environment = environment.with_memory_pool(limited_pool(bytes, limits.threads()));
+            environment = memory::with_limit(environment, bytes, limits.threads());
         }
         if let Some(folder) = &limits.temp_dir {
             environment = environment.with_temp_file_path(folder);

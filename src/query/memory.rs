@@ -1,25 +1,34 @@
 //! The pool that holds a query to `--memory-limit`.
 //!
-//! With DataFusion's own pool, the first sorts of a plan take all the memory, and a later one fails
-//! because it gets none and has nothing to spill. This pool always grants a small share.
+//! With DataFusion's own pool, the first sorts of a plan take all the memory. A later sort then fails
+//! because it has nothing to spill, and so does the merge that a spill needs. This pool leaves room
+//! for both.
 
 use std::fmt;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use datafusion::common::resources_err;
 use datafusion::error::Result as SqlResult;
 use datafusion::execution::memory_pool::{
     GreedyMemoryPool, MemoryLimit, MemoryPool, MemoryReservation, TrackConsumersPool,
 };
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 
 /// How many of the largest consumers an error names.
 const NAMED_CONSUMERS: NonZeroUsize = NonZeroUsize::new(3).unwrap();
+/// The most spill files that are merged at once, which bounds the memory of a merge.
+const MERGED_FILES: usize = 16;
+/// The name that DataFusion gives the memory of a sort's merge, which cannot spill.
+const SORT_MERGE: &str = "ExternalSorterMerge";
 
-pub fn limited_pool(limit: usize, threads: usize) -> Arc<dyn MemoryPool> {
-    // DataFusion tracks only its large buffers, so a fifth is left for the rest and for the shares.
+pub fn with_limit(builder: RuntimeEnvBuilder, limit: usize, threads: usize) -> RuntimeEnvBuilder {
+    // DataFusion tracks only its large buffers, so a fifth is left for the rest.
     let greedy = GreedyMemoryPool::new(limit / 5 * 4);
-    let pool = PoolWithShares { greedy, share: limit / 32 / threads.max(2) };
-    Arc::new(TrackConsumersPool::new(pool, NAMED_CONSUMERS))
+    let pool = PoolWithShares { greedy, share: limit / 32 / threads.max(2), spill_at: limit / 2 };
+    builder
+        .with_memory_pool(Arc::new(TrackConsumersPool::new(pool, NAMED_CONSUMERS)))
+        .with_max_spill_merge_fan_in(MERGED_FILES)
 }
 
 #[derive(Debug)]
@@ -27,6 +36,8 @@ struct PoolWithShares {
     greedy: GreedyMemoryPool,
     /// An operator that holds less than this is never refused.
     share: usize,
+    /// Once all operators hold this much, those that can spill must.
+    spill_at: usize,
 }
 
 impl fmt::Display for PoolWithShares {
@@ -41,11 +52,15 @@ impl MemoryPool for PoolWithShares {
     }
 
     fn try_grow(&self, reservation: &MemoryReservation, additional: usize) -> SqlResult<()> {
-        if reservation.size() >= self.share {
-            return self.greedy.try_grow(reservation, additional);
+        let consumer = reservation.consumer();
+        if reservation.size() < self.share || consumer.name().starts_with(SORT_MERGE) {
+            self.greedy.grow(reservation, additional);
+            return Ok(());
         }
-        self.greedy.grow(reservation, additional);
-        Ok(())
+        if consumer.can_spill() && self.reserved() + additional > self.spill_at {
+            return resources_err!("{} needs more memory than is left", consumer.name());
+        }
+        self.greedy.try_grow(reservation, additional)
     }
 
     fn grow(&self, reservation: &MemoryReservation, additional: usize) {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::manifest::Manifest;
 use crate::error::Result;
 use crate::store::io::{Fingerprint, storage};
+use crate::store::tables::is_own_table;
 
 /// The folders that lexsub publishes into, whether or not a manifest names them.
 const FOLDERS: &str = "records sentences tokens rejects targets substitutes features explanations \
@@ -14,7 +15,8 @@ const FOLDERS: &str = "records sentences tokens rejects targets substitutes feat
 
 pub struct StrayFile {
     pub path: PathBuf,
-    /// Whether it is named as lexsub names its files. Any other is the user's, and is never removed.
+    /// Whether lexsub wrote it, to judge by its name and a table's footer. Any other is the user's,
+    /// and is never removed.
     pub is_ours: bool,
 }
 
@@ -24,15 +26,17 @@ pub fn stray_files(root: &Path, manifest: &Manifest) -> Result<Vec<StrayFile>> {
     for folder in FOLDERS.split_whitespace() {
         for name in storage::names_in(&root.join(folder))? {
             let path = root.join(folder).join(&name);
+            if listed.contains(&path) {
+                continue;
+            }
             let is_ours =
-                name.split_once('.').is_some_and(|(stem, _)| Fingerprint::is_hex_name(stem));
+                name.split_once('.').is_some_and(|(stem, _)| Fingerprint::is_hex_name(stem))
+                    && (!name.ends_with(".parquet")
+                        || storage::read_if_present(&path)?.is_some_and(is_own_table));
             // Arrow and Spark pass over what starts with a dot or an underscore, and a glob does not.
             let is_read = manifest.tables.contains_key(folder)
                 && (name.ends_with(".parquet") || !name.starts_with(['.', '_']));
-            strays.extend(
-                ((is_ours || is_read) && !listed.contains(&path))
-                    .then_some(StrayFile { path, is_ours }),
-            );
+            strays.extend((is_ours || is_read).then_some(StrayFile { path, is_ours }));
         }
     }
     Ok(strays)

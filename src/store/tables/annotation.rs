@@ -91,6 +91,10 @@ pub fn read_annotation_files(sentence_file: &Path, token_file: &Path) -> Result<
             // Both tables are in the same order, so position 1 starts the next sentence.
             if position.value(row) == 1 {
                 current = remaining.next();
+                // A list that grew by doubling would take half as much memory again.
+                let length =
+                    1 + position.values()[row + 1..].iter().take_while(|&&at| at > 1).count();
+                current.iter_mut().for_each(|sentence| sentence.tokens.reserve_exact(length));
             }
             let Some(sentence) = &mut current else { return };
             let [form, lemma, upos, xpos, deprel] = strings.map(|column| column.value(row).into());

@@ -14,7 +14,7 @@ mod writer;
 pub use annotation::{read_annotation, read_annotation_files, write_annotation};
 #[cfg(feature = "sql")]
 pub use reader::check_schema_version;
-pub use reader::for_each_batch;
+pub use reader::{for_each_batch, is_own_table};
 pub use rows::for_each_row;
 pub use schema::*;
 pub use writer::{Cell, TableWriter};

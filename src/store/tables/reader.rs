@@ -21,6 +21,12 @@ pub fn check_schema_version(schema: &arrow_schema::Schema, path: &Path) -> Resul
     })
 }
 
+/// Whether `content` is that of a table's file from any release of lexsub.
+pub fn is_own_table(content: Vec<u8>) -> bool {
+    ParquetRecordBatchReaderBuilder::try_new(bytes::Bytes::from(content))
+        .is_ok_and(|file| file.schema().metadata().contains_key(VERSION_KEY))
+}
+
 /// Reads only the columns `names`. They keep the file's order, so `visit` must look them up by
 /// name.
 pub fn for_each_batch_of(

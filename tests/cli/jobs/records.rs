@@ -59,7 +59,7 @@ fn a_long_record_is_read_whole_across_chunks() {
     );
     let query = "SELECT record_byte_start FROM targets WHERE form = 'big' ORDER BY 1";
     assert_eq!(sandbox.sql("out", query), ["2".into(), (18 + filler.len()).to_string()]);
-    let counts = "SELECT (SELECT count(*) FROM records), count(*), ngram_count('big') FROM tokens WHERE length(form) >= 5000";
+    let counts = "SELECT (SELECT count(*) FROM records) AS records, count(*), ngram_count('big') FROM tokens WHERE length(form) >= 5000";
     assert_eq!(sandbox.sql("out", counts), ["1,500,2"]);
 }
 

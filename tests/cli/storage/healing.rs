@@ -19,7 +19,8 @@ fn files_that_a_glob_would_wrongly_read_are_found_and_removed() {
     // A kill while publishing leaves files such as the first. The second is the user's.
     let strays =
         [format!("out/targets/{}.parquet", "a".repeat(32)), "out/tokens/mine.parquet".into()];
-    strays.iter().for_each(|path| sandbox.write(path, ""));
+    let table = fs::read(&files_under(&sandbox.path("out/targets"))[0]).unwrap();
+    strays.iter().for_each(|path| sandbox.write(path, &table));
     let outcome = sandbox.attempt("verify out");
     assert!(
         outcome.code == Some(1) && strays.iter().all(|path| outcome.stdout.contains(path)),
