@@ -24,7 +24,8 @@ FOR_DUCKDB = {
         JOIN ngrams s ON s.ngram = lower(substitute) JOIN ngrams w ON w.ngram = lower(word)
         WHERE rank <= 3 AND w.n = 1 AND s.n <= 3 AND s.count > 2 * w.count LIMIT 20""",
     "neighbours_of(": """
-        SELECT neighbour, score, count FROM neighbours LEFT JOIN ngrams ON ngram = neighbour AND n = 1
+        SELECT neighbour, score, count FROM neighbours
+        LEFT JOIN ngrams ON ngram = neighbour AND n = 1
         WHERE word = 'big' AND pos = 'a' ORDER BY rank LIMIT 10""",
 }
 
