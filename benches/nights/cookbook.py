@@ -26,7 +26,7 @@ FOR_DUCKDB = {
     "neighbours_of(": """
         SELECT neighbour, score, count FROM neighbours
         LEFT JOIN ngrams ON ngram = neighbour AND n = 1
-        WHERE word = 'big' AND pos = 'a' ORDER BY rank LIMIT 10""",
+        WHERE lemma = 'big' AND pos = 'a' ORDER BY rank LIMIT 10""",
 }
 
 
