@@ -141,7 +141,7 @@ proptest! {
     fn only_the_listed_changes_are_made(text in untidy_text(), shape in 0..3usize, label: [prop::sample::Index; 2]) {
         let edges = Vec::from_iter(text.char_indices().map(|(at, _)| at));
         let [a, b] = label.map(|index| *index.get(&edges));
-        let labelled = vec![a.min(b)..a.max(b)];
+        let labelled = Vec::from_iter(std::iter::once(a.min(b)..a.max(b)));
         let editable = EditableText { labelled, ..EditableText::new("", 1, &text, SHAPES[shape]) };
         let settings = RewriteSettings {
             share: Some(Share(1.0)),

@@ -128,6 +128,7 @@ fn average_linkage(mut cosines: Vec<Vec<f32>>) -> Vec<Vec<usize>> {
         let share = members.len() as f32 / (members.len() + clusters[kept].len()) as f32;
         clusters[kept].extend(members);
         closest[merged] = None;
+        #[expect(clippy::needless_range_loop, reason = "`other` is a row and a column")]
         for other in 0..clusters.len() {
             let mean = (1.0 - share) * cosines[kept][other] + share * cosines[merged][other];
             (cosines[kept][other], cosines[other][kept]) = (mean, mean);

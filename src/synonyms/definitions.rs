@@ -27,8 +27,7 @@ pub fn defined_terms(sentence: &Sentence) -> Vec<[Word; 2]> {
         // Without a hedge, "a protein called insulin" names one thing of a kind.
         (reader.at > start && NAMING.iter().any(|words| reader.skip_all(words))).then_some(())?;
         let mut names = Vec::new();
-        loop {
-            let Some(name) = reader.noun_phrase() else { break };
+        while let Some(name) = reader.noun_phrase() {
             // Anything else, as in "called acne in adults", limits the name or goes on with it.
             if !reader.is_at(", ) or and ; (") {
                 break;

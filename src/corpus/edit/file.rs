@@ -44,7 +44,7 @@ fn compressed(
     write: impl FnOnce(EditedOutput) -> Result<()>,
 ) -> Result<()> {
     fn through<W: Write + Send, T>(
-        (encoder, finish): (io::Result<W>, fn(W) -> io::Result<T>),
+        (encoder, finish): (io::Result<W>, impl FnOnce(W) -> io::Result<T>),
         path: &Path,
         write: impl FnOnce(EditedOutput) -> Result<()>,
     ) -> Result<()> {

@@ -67,7 +67,7 @@ fn edit_batch(
     editor: &mut dyn TextEditor,
 ) -> Result<RecordBatch> {
     let path = &file.path;
-    let as_text = |values: Option<&ArrayRef>| Some(cast(values?, &DataType::Utf8).ok()?);
+    let as_text = |values: Option<&ArrayRef>| cast(values?, &DataType::Utf8).ok();
     let stored = columns.text.values_in(batch);
     let texts = as_text(stored).ok_or_else(|| Error::invalid(path, "its text cannot be read"))?;
     let ids = as_text(columns.id.as_ref().and_then(|id| id.values_in(batch)));

@@ -174,7 +174,8 @@ fn values_of(
         return Ok(vec![FieldValue::Missing; batch.num_rows()]);
     };
     let converter = RowConverter::new(vec![SortField::new(values.data_type().clone())])?;
-    let (rows, kind) = (converter.convert_columns(&[values.clone()])?, values.data_type());
+    let (rows, kind) =
+        (converter.convert_columns(std::slice::from_ref(values))?, values.data_type());
     let kind = kind.to_string();
     Ok(rows
         .iter()
