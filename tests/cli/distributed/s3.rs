@@ -81,7 +81,9 @@ fn a_run_from_and_to_s3_gives_the_same_bytes_night_after_night() {
 
     sandbox.write("corpus/1.txt", "A wholly different story begins.");
     put(&format!("{folder}/corpus/1.txt"), b"A wholly different story begins.");
-    sandbox.run(local);
+    // The short text takes the place of over a quarter of the corpus.
+    sandbox.run(&format!("{local} --max-drop 50%"));
+    let run = format!("{run} --max-drop 50%");
     assert_eq!(sandbox.json(&format!("{run} --dry-run"))["files_to_read"], 1);
     assert_eq!(sandbox.json(&run)["stages"]["annotate"]["reused"], 3);
     assert_same(&sandbox, "local", &out);
