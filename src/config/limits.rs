@@ -35,7 +35,12 @@ impl Limits {
     /// Sizes the caches, and the pool that models and features run on. For the pool, only the first
     /// call in a process counts.
     pub fn apply_to_process(&self) {
-        keep_caches_small(self.memory.is_some_and(|limit| limit.0 < LEAST_BYTES_FOR_CACHES));
+        let is_tight = self.memory.is_some_and(|limit| limit.0 < LEAST_BYTES_FOR_CACHES);
+        keep_caches_small(is_tight);
+        if is_tight {
+            // The allocator keeps freed pages for a while, which would add a fifth to the peak.
+            mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
+        }
         _ = rayon::ThreadPoolBuilder::new().num_threads(self.threads()).build_global();
     }
 
