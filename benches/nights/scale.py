@@ -39,7 +39,7 @@ def write_copy(text: bytes, copy: int, path: Path) -> None:
 
 def main() -> None:
     arguments = parser(__doc__, [])
-    arguments.add_argument("--shards", type=int, nargs="+", default=[8, 64])
+    arguments.add_argument("--shards", type=int, nargs="+", default=[2, 64])
     bench = Jobs(arguments.parse_args())
     parsed = bench.work / "marked.conllu"
     if not parsed.exists():
