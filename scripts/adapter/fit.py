@@ -1,6 +1,7 @@
 """Fits an adapter to examples, and measures it."""
 
 import random
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 import torch
@@ -11,16 +12,21 @@ from examples import Example
 from network import Adapter
 
 BATCH = 64
-# Examples are shuffled, then sorted by length in runs of this many, so that batches pad little.
-RUN = 16 * BATCH
+# Sentences are shuffled, then sorted by length in runs of this many, so that batches pad little.
+RUN = 256
 
 Read = tuple[Example, tuple[Tensor, Tensor]]
 
 
 def batches(read: list[Read], rng: random.Random) -> Iterator[list[Read]]:
-    shuffled = rng.sample(read, len(read))
+    """A sentence's examples stay together, so that a batch has few keys and values to copy."""
+    by_text = defaultdict[str, list[Read]](list)
+    for one in read:
+        by_text[one[0].text].append(one)
+    shuffled = rng.sample(list(by_text.values()), len(by_text))
     for first in range(0, len(shuffled), RUN):
-        run = sorted(shuffled[first : first + RUN], key=lambda one: len(one[1][1]))
+        sentences = sorted(shuffled[first : first + RUN], key=lambda same: len(same[0][1][1]))
+        run = [one for same in sentences for one in same]
         parts = [run[at : at + BATCH] for at in range(0, len(run), BATCH)]
         yield from rng.sample(parts, len(parts))
 

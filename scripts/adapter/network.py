@@ -5,6 +5,7 @@ attends to the sentence's keys and values and ends as a vector that scores lemma
 """
 
 import json
+from itertools import groupby
 from pathlib import Path
 
 import torch
@@ -14,6 +15,7 @@ from torch.nn import functional
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 from examples import Example
+from quantized import quantize
 from vocabulary import Vocabulary
 
 FORMAT_VERSION = 1
@@ -27,13 +29,17 @@ SAMPLE = Path(__file__).resolve().parents[2] / "pipelines/sample.txt"
 class Encoder:
     """The pretrained model, which training does not change."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, int8: bool = False) -> None:
         self.name = name
         self.tokenizer = AutoTokenizer.from_pretrained(name)
         self.model = AutoModelForMaskedLM.from_pretrained(name).eval().requires_grad_(False)
         table = self.model.roberta.embeddings.word_embeddings.weight
         self.centred, self.token_bias = table - table.mean(0), self.model.lm_head.bias.clone()
         self.layers = self.model.roberta.encoder.layer
+        self.norm_means = self.measure_norms()
+        self.cache_type = torch.float16 if int8 else torch.float32
+        if int8:
+            quantize(self.layers, self.norm_means)
 
     def tokens_of(self, word: str) -> list[int]:
         return list(self.tokenizer.encode(f" {word}", add_special_tokens=False))
@@ -42,7 +48,7 @@ class Encoder:
         return functional.normalize(self.centred[tokens].sum(0), dim=0)
 
     @torch.no_grad()
-    def norm_means(self) -> Tensor:
+    def measure_norms(self) -> Tensor:
         """The mean output of each norm but the last. lexsub subtracts it, to round less in int8."""
         means = []
         norms = [one for one in self.model.roberta.modules() if isinstance(one, nn.LayerNorm)]
@@ -64,7 +70,7 @@ class Encoder:
         for layer in self.layers:
             own = layer.attention.self
             keys, values = own.key(rows), own.value(rows)
-            found.append(torch.stack([keys, values], 2))
+            found.append(torch.stack([keys, values], 2).to(self.cache_type))
             if layer is not self.layers[-1]:
                 parts = own.query(rows), keys, values
                 by_head = (part.unflatten(2, (heads, -1)).transpose(1, 2) for part in parts)
@@ -97,6 +103,28 @@ class Encoder:
         return rows
 
 
+class Sentences:
+    """The keys and values of a batch. Neighbouring targets of one sentence share a copy."""
+
+    def __init__(self, caches: list[Tensor]) -> None:
+        groups = [list(group) for _, group in groupby(caches, id)]
+        places = [(at, slot) for at, group in enumerate(groups) for slot in range(len(group))]
+        self.places = tuple(torch.tensor(places).T)
+        self.shape = len(groups), max(map(len, groups))
+        self.caches = nn.utils.rnn.pad_sequence([group[0] for group in groups], batch_first=True)
+        lengths = torch.tensor([len(group[0]) for group in groups])
+        self.hidden = (torch.arange(self.caches.shape[1]) >= lengths[:, None])[:, None, None]
+
+    def attend(self, layer: int, queries: Tensor) -> Tensor:
+        """`queries` are by target and head."""
+        cache = self.caches[:, :, layer].unflatten(3, queries.shape[1:]).permute(2, 0, 3, 1, 4)
+        keys, values = cache.to(torch.float32, memory_format=torch.contiguous_format, copy=True)
+        padded = queries.new_zeros(*self.shape, *queries.shape[1:]).index_put(self.places, queries)
+        scores = padded.transpose(1, 2) @ keys.mT / queries.shape[-1] ** 0.5
+        attended = scores.masked_fill(self.hidden, -torch.inf).softmax(-1) @ values
+        return attended.transpose(1, 2)[self.places].flatten(1)
+
+
 class LowRankUpdate(nn.Module):
     def __init__(self, layer: nn.Linear, rank: int) -> None:
         super().__init__()
@@ -110,9 +138,11 @@ class LowRankUpdate(nn.Module):
 
 
 class Adapter(nn.Module):
-    def __init__(self, encoder: Encoder, vocabularies: dict[str, Vocabulary]) -> None:
+    def __init__(
+        self, encoder: Encoder, vocabularies: dict[str, Vocabulary], rank: int = RANK
+    ) -> None:
         super().__init__()
-        self.encoder, self.vocabularies = encoder, vocabularies
+        self.encoder, self.vocabularies, self.rank = encoder, vocabularies, rank
         parts = ["attention.self.query", "attention.output.dense", "intermediate.dense"]
         names = [
             f"roberta.encoder.layer.{index}.{part}"
@@ -122,7 +152,7 @@ class Adapter(nn.Module):
         self.layers = {
             name: encoder.model.get_submodule(name) for name in [*names, "lm_head.dense"]
         }
-        self.updates = {name: LowRankUpdate(layer, RANK) for name, layer in self.layers.items()}
+        self.updates = {name: LowRankUpdate(layer, rank) for name, layer in self.layers.items()}
         self.trained = nn.ModuleList(self.updates.values())
         self.update_of = {self.layers[name]: update for name, update in self.updates.items()}
         self.rows, self.vectors, self.bias_terms = {}, {}, {}
@@ -158,16 +188,11 @@ class Adapter(nn.Module):
 
     def states(self, inputs: list[tuple[Tensor, Tensor]]) -> Tensor:
         rows = torch.stack([row for row, _ in inputs])
-        lengths = torch.tensor([len(keys_values) for _, keys_values in inputs])
-        visible = (torch.arange(int(lengths.max())) < lengths[:, None])[:, None, None]
-        caches = nn.utils.rnn.pad_sequence([cache for _, cache in inputs], batch_first=True)
+        sentences = Sentences([cache for _, cache in inputs])
         heads = self.encoder.model.config.num_attention_heads
-        for layer, cache in zip(self.encoder.layers, caches.unbind(2), strict=True):
-            keys, values = cache.unflatten(3, (heads, -1)).permute(2, 0, 3, 1, 4)
-            queries = self.linear(layer.attention.self.query, rows).unflatten(1, (heads, 1, -1))
-            scores = queries @ keys.mT / queries.shape[-1] ** 0.5
-            weights = scores.masked_fill(~visible, -torch.inf).softmax(-1)
-            attended = (weights @ values).flatten(1)
+        for index, layer in enumerate(self.encoder.layers):
+            queries = self.linear(layer.attention.self.query, rows)
+            attended = sentences.attend(index, queries.unflatten(1, (heads, -1)))
             output = layer.attention.output
             rows = output.LayerNorm(rows + self.linear(output.dense, attended))
             inner = functional.gelu(self.linear(layer.intermediate.dense, rows))
@@ -194,7 +219,7 @@ class Adapter(nn.Module):
     def save(self, path: Path, labelled_lemmas: set[str]) -> None:
         """Writes the format that docs/training.md describes."""
         tensors = {f"vocabulary.{pos}.bias": self.bias(pos) for pos in self.vocabularies}
-        tensors["norm_means"] = self.encoder.norm_means()
+        tensors["norm_means"] = self.encoder.norm_means
         for name, update in self.updates.items():
             tensors[f"{name}.down"] = update.down
             tensors[f"{name}.up"] = update.up * UPDATE_SCALE
@@ -204,7 +229,7 @@ class Adapter(nn.Module):
             "version": FORMAT_VERSION,
             "model": self.encoder.name,
             "layers": len(self.encoder.layers),
-            "rank": RANK,
+            "rank": self.rank,
             "context_weight": context_weight,
             "similarity_weight": similarity_weight,
             "labelled_lemmas": sorted(labelled_lemmas),

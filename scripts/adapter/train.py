@@ -17,14 +17,12 @@ from safetensors.torch import load_file, save_file
 import vocabulary
 from examples import Example, read_gold_lemmas, read_labels, read_senses, without_swords
 from fit import Read, batches, fit, measure
-from network import Adapter, Encoder
+from network import RANK, Adapter, Encoder
 from wordnet import WordNet
 
 SENSE_EXAMPLES = 40_000
-SENSE_RATE = 3e-3
 LABEL_EPOCHS = 3
-LABEL_RATE = 1.5e-3
-# A token's keys and values take 37 kB, so SemCor is encoded this many examples at a time.
+# A token's keys and values take up to 200 kB, so SemCor is encoded this many examples at a time.
 EXAMPLES_AT_ONCE = 4096
 
 
@@ -32,23 +30,23 @@ def read(encoder: Encoder, examples: list[Example]) -> list[Read]:
     return list(zip(examples, encoder.read(examples), strict=True))
 
 
-def pretrain(adapter: Adapter, senses: list[Example]) -> None:
+def pretrain(adapter: Adapter, senses: list[Example], rate: float) -> None:
     def all_batches() -> Iterator[list[Read]]:
         for first in range(0, len(senses), EXAMPLES_AT_ONCE):
             print(f"senses: {first} of {len(senses)}", flush=True)
             part = read(adapter.encoder, senses[first : first + EXAMPLES_AT_ONCE])
             yield from batches(part, random.Random(first))
 
-    fit(adapter, all_batches(), len(senses), SENSE_RATE)
+    fit(adapter, all_batches(), len(senses), rate)
 
 
-def tune(adapter: Adapter, start: Path, labels: list[Read], out: Path) -> None:
+def tune(adapter: Adapter, start: Path, labels: list[Read], rate: float, out: Path) -> None:
     adapter.load_state_dict(load_file(start))
     torch.manual_seed(0)
     epochs = (
         batch for seed in range(LABEL_EPOCHS) for batch in batches(labels, random.Random(seed))
     )
-    fit(adapter, epochs, LABEL_EPOCHS * len(labels), LABEL_RATE)
+    fit(adapter, epochs, LABEL_EPOCHS * len(labels), rate)
     adapter.save(out, {one.lemma for one, _ in labels})
 
 
@@ -62,6 +60,10 @@ def arguments() -> argparse.Namespace:
     add("--pretrained", type=Path, required=True, help="keeps the first step; reused if it exists")
     add("--exclude-lemmas", type=Path, help="a SemEval gold file whose targets to leave out")
     add("--exclude-sentences", type=Path, help="a SWORDS file whose sentences to leave out")
+    add("--sense-examples", type=int, default=SENSE_EXAMPLES)
+    add("--rank", type=int, default=RANK)
+    add("--rate", type=float, default=1.5e-3, help="on the labels; that on the senses is twice it")
+    add("--int8", action="store_true", help="run the frozen layers in 8 bits, which is quicker")
     add("--folds", type=int, default=0)
     add("--out", type=Path, required=True, help="the .safetensors file to write")
     return parser.parse_args()
@@ -70,7 +72,7 @@ def arguments() -> argparse.Namespace:
 def main() -> None:
     options = arguments()
     excluded = read_gold_lemmas(options.exclude_lemmas) if options.exclude_lemmas else set()
-    wordnet, encoder = WordNet(options.wordnet), Encoder(options.model)
+    wordnet, encoder = WordNet(options.wordnet), Encoder(options.model, options.int8)
     senses = [one for one in read_senses(options.senses, wordnet) if one.lemma not in excluded]
     examples = [one for path in options.labels for one in read_labels(path)]
     examples = [one for one in examples if one.lemma not in excluded]
@@ -78,9 +80,9 @@ def main() -> None:
         examples = without_swords(examples, options.exclude_sentences)
 
     torch.manual_seed(0)
-    adapter = Adapter(encoder, vocabulary.build(encoder.tokenizer, wordnet, senses))
+    adapter = Adapter(encoder, vocabulary.build(encoder.tokenizer, wordnet, senses), options.rank)
     if not options.pretrained.exists():
-        pretrain(adapter, senses[:SENSE_EXAMPLES])
+        pretrain(adapter, senses[: options.sense_examples], 2 * options.rate)
         save_file(adapter.state_dict(), options.pretrained)
 
     labels = read(encoder, examples)
@@ -88,9 +90,10 @@ def main() -> None:
     for fold in range(1, options.folds + 1):
         seen = [one for one, own in zip(labels, folds, strict=True) if own != fold]
         held_out = [one for one, own in zip(labels, folds, strict=True) if own == fold]
-        tune(adapter, options.pretrained, seen, options.out.with_stem(f"{options.out.stem}-{fold}"))
+        out = options.out.with_stem(f"{options.out.stem}-{fold}")
+        tune(adapter, options.pretrained, seen, options.rate, out)
         print(f"fold {fold}, on its held-out lemmas: {measure(adapter, held_out)}", flush=True)
-    tune(adapter, options.pretrained, labels, options.out)
+    tune(adapter, options.pretrained, labels, options.rate, options.out)
     print(f"wrote {options.out}, from {len(labels)} items")
 
 
