@@ -3,27 +3,28 @@
 //! An adapter is nearly always right about the items that it was trained on, so a ranker that
 //! learned from those features would trust it too much on new text.
 
-use super::dataset::Dataset;
+use super::dataset::{Dataset, Item};
 use super::featurize::{EvalContext, FeaturizedItem, PoolKind};
 use crate::config::Method;
 use crate::error::{Error, Result};
 use crate::features::CorpusResources;
 use crate::model::Adapter;
 
-/// Like [`EvalContext::featurize`], but each item is read with the first of `adapters` that was not
-/// trained on its lemma. With no adapters, the method's own is used.
+/// Like [`EvalContext::featurize_items`], but each item is read with the first of `adapters` that
+/// was not trained on its lemma. With no adapters, the method's own is used.
 pub fn featurize_held_out<'d>(
     context: &mut EvalContext,
     adapters: &[String],
     method: &Method,
     dataset: &'d Dataset,
+    items: &[&'d Item],
     pools: PoolKind,
     resources: &[&CorpusResources],
 ) -> Result<Vec<Vec<FeaturizedItem<'d>>>> {
     if adapters.is_empty() {
-        return context.featurize(method, dataset, pools, resources);
+        return context.featurize_items(method, dataset, items, pools, resources);
     }
-    let mut left: Vec<_> = dataset.items.iter().enumerate().collect();
+    let mut left: Vec<_> = items.iter().copied().enumerate().collect();
     let mut by_resources = vec![Vec::new(); resources.len()];
     for adapter in adapters {
         let seen = Adapter::read(adapter)?.description()?.labelled_lemmas;
@@ -45,9 +46,11 @@ pub fn featurize_held_out<'d>(
             "{dataset}: every --fold-adapter was trained on {lemma:?}"
         )));
     }
-    let in_order = |mut items: Vec<(usize, FeaturizedItem<'d>)>| {
-        items.sort_by_key(|&(at, _)| at);
-        items.into_iter().map(|(_, item)| item).collect()
-    };
     Ok(by_resources.into_iter().map(in_order).collect())
+}
+
+/// Sorts `items` by their indexes, and drops those.
+pub fn in_order<T>(mut items: Vec<(usize, T)>) -> Vec<T> {
+    items.sort_by_key(|&(at, _)| at);
+    items.into_iter().map(|(_, item)| item).collect()
 }

@@ -100,6 +100,27 @@ pub(super) fn cross_validate(
     count: u8,
     progress: &dyn Progress,
 ) -> Result<Vec<Vec<Scored>>> {
+    let mut orders = vec![Vec::new(); items.len()];
+    for Fold { ranker, held_out } in train_folds(method, items, count, progress)? {
+        let ranker = Ranker::MaxEnt(ranker);
+        held_out.into_iter().for_each(|at| orders[at] = items[at].order(&ranker));
+    }
+    Ok(orders)
+}
+
+/// A ranker, and the indexes of the items whose lemmas it was not trained on.
+pub(super) struct Fold {
+    pub ranker: MaxEnt,
+    pub held_out: Vec<usize>,
+}
+
+/// Splits the lemmas of `items` into `count` folds, and trains a ranker without each.
+pub(super) fn train_folds(
+    method: &Method,
+    items: &[&FeaturizedItem],
+    count: u8,
+    progress: &dyn Progress,
+) -> Result<Vec<Fold>> {
     let folds = assign_folds(items.iter().map(|labelled| labelled.item), count);
     if folds.len() < count.into() {
         return Err(Error::Usage(format!(
@@ -108,21 +129,14 @@ pub(super) fn cross_validate(
         )));
     }
     let meter = progress.stage("cross-validate", count.into(), Unit::Items("folds"));
-    let mut orders = vec![Vec::new(); items.len()];
-    for fold in 0..count {
-        let is_held_out = |labelled: &FeaturizedItem| folds[&labelled.item.lemma] == fold;
-        let ranker = Ranker::MaxEnt(train(
-            method,
-            items.iter().copied().filter(|labelled| !is_held_out(labelled)),
-        )?);
-        for (labelled, order) in
-            items.iter().zip(&mut orders).filter(|(labelled, _)| is_held_out(labelled))
-        {
-            *order = labelled.order(&ranker);
-        }
+    let train_without = |fold| {
+        let (held_out, seen): (Vec<_>, Vec<_>) =
+            (0..items.len()).partition(|&at| folds[&items[at].item.lemma] == fold);
+        let ranker = train(method, seen.into_iter().map(|at| items[at]))?;
         meter.advance(1);
-    }
-    Ok(orders)
+        Ok(Fold { ranker, held_out })
+    };
+    (0..count).map(train_without).collect()
 }
 
 /// Returns the ranker trained on all items, and the cross-validated scores if `spec` has folds.
@@ -151,6 +165,7 @@ pub fn train_ranker(
             &spec.fold_adapters,
             method,
             dataset,
+            &Vec::from_iter(&dataset.items),
             *pools,
             &resources.iter().map(Arc::as_ref).collect::<Vec<_>>(),
         )?;

@@ -67,9 +67,13 @@ pub struct EvalCommand {
     /// Generate substitutes, rank the given pools, or both [default: both; for SWORDS, generate]
     #[arg(long, value_parser = setting_parser::<EvalTask>(&["generate", "rank", "both"]))]
     task: Option<EvalTask>,
-    /// Train a new ranker for each of N folds of the lemmas, in place of a method's trained one
+    /// Train new rankers for each of N folds of the lemmas, in place of a method's trained ones
     #[arg(long, value_name = "N", conflicts_with = "ranker", value_parser = value_parser!(u8).range(2..))]
     folds: Option<u8>,
+    /// An adapter that left some lemmas out. The method reads each item with the first that never
+    /// saw its lemma; may be repeated
+    #[arg(long, value_name = "FILE", conflicts_with = "answers")]
+    fold_adapter: Vec<String>,
     /// Add a paired test against another method, or against saved answers; may be repeated
     #[arg(long, value_name = "METHOD|FILE")]
     against: Vec<String>,
@@ -121,8 +125,13 @@ impl EvalCommand {
         } else {
             EvalTask::Both
         });
-        let experiment =
-            Experiment { dataset: &dataset, resources: &resources, task, folds: self.folds };
+        let experiment = Experiment {
+            dataset: &dataset,
+            resources: &resources,
+            task,
+            folds: self.folds,
+            fold_adapters: &self.fold_adapter,
+        };
 
         let (answers, ablated) = match &method {
             Some(method) => experiment.run(&mut context, method, self.ablate)?,
@@ -134,7 +143,12 @@ impl EvalCommand {
         }
         for (name, baseline) in self.against.iter().zip(&baselines) {
             let answers = match baseline {
-                Some(baseline) => experiment.run(&mut context, baseline, false)?.0,
+                // The adapters are for the method's encoder, which a baseline may not have.
+                Some(baseline) => {
+                    Experiment { fold_adapters: &[], ..experiment }
+                        .run(&mut context, baseline, false)?
+                        .0
+                }
                 None => saved.next().unwrap_or_default(),
             };
             report.compare(name.clone(), &dataset, &answers, &context);
