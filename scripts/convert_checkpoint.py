@@ -1,89 +1,110 @@
 #!/usr/bin/env python3
-"""Turns a pickled checkpoint into a folder that lexsub loads.
+"""Turns a model, as it was published, into a folder that lexsub loads.
 
-It takes a fairseq BART (model.pt), a transformers state dict (pytorch_model.bin), or one that was
-saved bare, such as BARTScore's bart_score.pth. None of the pickle's own code is run.
+It takes a folder or a hub id of transformers, whatever the files of its weights and tokenizer; a
+checkpoint of fairseq; or a bare state dict, such as BARTScore's bart_score.pth. None of a pickle's
+own code is run. It needs torch, transformers, sentencepiece and protobuf.
 """
 
 import argparse
 import json
-import pickle
 import shutil
 import sys
 from pathlib import Path
-from typing import Any
 
-import torch
+from huggingface_hub import list_repo_files, snapshot_download
 from safetensors.torch import save_file
+from tokenizers import Tokenizer
 
-Tensors = dict[str, torch.Tensor]
-FAIRSEQ_ONLY = ("version", "_float_tensor")
+from conversion import fairseq, subwords
+from conversion.checkpoint import Json, Tensors, read_file, read_folder
 
-
-def read(path: Path) -> tuple[Tensors, bool]:
-    """Returns the checkpoint's tensors, and whether fairseq saved them."""
-    # fairseq keeps its options in a Namespace, which is plain data.
-    with torch.serialization.safe_globals([argparse.Namespace]):
-        try:
-            saved: Any = torch.load(path, map_location="cpu", weights_only=True)
-        except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError, OSError) as error:
-            sys.exit(f"{path}: not a checkpoint of tensors and plain data alone: {error}")
-    for wrapper in ("model", "state_dict"):
-        if isinstance(saved, dict) and isinstance(saved.get(wrapper), dict):
-            saved = saved[wrapper]
-    if not isinstance(saved, dict) or not any(map(torch.is_tensor, saved.values())):
-        sys.exit(f"{path}: holds no named tensors")
-    tensors = {k.removeprefix("module."): v for k, v in saved.items() if torch.is_tensor(v)}
-    return tensors, "decoder.version" in tensors
+Model = tuple[Json, Tensors, Tokenizer]
 
 
-def from_fairseq(tensors: Tensors, vocabulary: int) -> Tensors:
-    """Converts fairseq's tensors to transformers', which differ only in embeddings and output."""
-    kept = {f"model.{k}": v for k, v in tensors.items() if not k.endswith(FAIRSEQ_ONLY)}
-    table = kept.pop("model.encoder.embed_tokens.weight")
-    if not torch.equal(table, kept.pop("model.decoder.embed_tokens.weight")):
-        sys.exit("the encoder and the decoder have different embeddings, unlike BART")
-    output = kept.pop("model.decoder.output_projection.weight", table)
-    # fairseq pads its vocabulary, or leaves out the mask; the words keep their ids either way.
-    padding = (0, 0, 0, vocabulary - len(table))
-    kept["model.shared.weight"] = torch.nn.functional.pad(table, padding)
-    kept["lm_head.weight"] = torch.nn.functional.pad(output, padding)
-    kept["final_logits_bias"] = torch.zeros(1, vocabulary)
-    kept["final_logits_bias"][0, len(table) :] = -1e4
-    return kept
+def local(name: str) -> Path:
+    """The file or folder of that name, or else a download of that model of the hub."""
+    if Path(name).exists():
+        return Path(name)
+    model, _, revision = name.partition("@")
+    try:
+        files = list_repo_files(model, revision=revision or None)
+    except (OSError, ValueError) as error:
+        sys.exit(f"{name} is no file or folder, and the hub says: {error}")
+    has_safetensors = any(file.startswith("model") and "safetensors" in file for file in files)
+    weights = "model*.safetensors" if has_safetensors else "pytorch_model*.bin"
+    wanted = [weights, "*.json", "*.txt", "*.model", "*.spm"]
+    return Path(snapshot_download(model, revision=revision or None, allow_patterns=wanted))
 
 
-def convert(checkpoint: Path, like: Path, out: Path) -> None:
-    for name in ("config.json", "tokenizer.json"):
-        if not (like / name).is_file():
-            sys.exit(f"{like} has no {name}")
-    if out.exists() and any(out.iterdir()):
-        sys.exit(f"{out} is not empty")
-    tensors, is_fairseq = read(checkpoint)
-    if is_fairseq:
-        tensors = from_fairseq(
-            tensors, json.loads((like / "config.json").read_text())["vocab_size"]
+def described_by(folder: Path, tensors: Tensors) -> Model:
+    """The model with these tensors, and the configuration and the tokenizer in `folder`."""
+    config = json.loads((folder / "config.json").read_bytes())
+    if "decoder.version" in tensors:
+        is_bart = config["model_type"] == "bart"
+        tensors = (
+            fairseq.bart_tensors(tensors, config["vocab_size"])
+            if is_bart
+            else fairseq.transformer_tensors(tensors)
         )
+    if (folder / "tokenizer.json").exists():
+        return config, tensors, Tokenizer.from_file(str(folder / "tokenizer.json"))
+    if config["model_type"] == "fsmt":
+        options = folder / "tokenizer_config.json"
+        lowercase = options.exists() and json.loads(options.read_bytes()).get("do_lower_case")
+        vocabularies = fairseq.fsmt_vocabularies(folder)
+        return fairseq.with_joint_vocabulary(config, tensors, vocabularies, bool(lowercase))
+    if config["model_type"] == "marian":
+        if (folder / "target_vocab.json").exists():
+            sys.exit(f"{folder}: a Marian model with two vocabularies is not supported")
+        return config, tensors, subwords.marian(folder)
+    # With none of these, transformers would make a tokenizer that knows no word.
+    if not [*folder.glob("*.model"), *folder.glob("vocab.*")]:
+        sys.exit(f"{folder} has no tokenizer.json, SentencePiece model or vocabulary")
+    from transformers import AutoTokenizer
+
+    return config, tensors, AutoTokenizer.from_pretrained(folder).backend_tokenizer
+
+
+def read(source: Path, like: Path | None, codes: Path | None) -> Model:
+    if source.is_dir():
+        return described_by(like or source, read_folder(source))
+    tensors, options = read_file(source)
+    if like or "decoder.version" not in tensors:
+        return described_by(like or source.parent, tensors)
+    tensors = fairseq.transformer_tensors(tensors)
+    config = fairseq.transformer_config(tensors, options)
+    vocabularies = fairseq.fairseq_vocabularies(source.parent, options, codes)
+    return fairseq.with_joint_vocabulary(config, tensors, vocabularies)
+
+
+def write(model: Model, out: Path) -> None:
+    config, tensors, tokenizer = model
     out.mkdir(parents=True, exist_ok=True)
     # safetensors refuses tensors that share their memory, as tied ones do.
     own = {name: tensor.contiguous().clone() for name, tensor in tensors.items()}
     save_file(own, out / "model.safetensors", metadata={"format": "pt"})
-    for name in ("config.json", "tokenizer.json"):
-        shutil.copyfile(like / name, out / name)
+    (out / "config.json").write_text(json.dumps(config, indent=2) + "\n")
+    tokenizer.save(str(out / "tokenizer.json"), pretty=False)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("checkpoint", type=Path)
-    parser.add_argument(
-        "--like",
-        type=Path,
-        required=True,
-        help="has the base model's config.json and tokenizer.json",
-    )
-    parser.add_argument("--out", type=Path, required=True, help="a new folder")
+    add = parser.add_argument
+    add("checkpoint", help="a folder, a hub id or a file")
+    add("--like", help="the folder or hub id with the config.json and tokenizer of the base model")
+    add("--codes", type=Path, help="a fairseq Transformer's BPE codes [default: *codes* beside it]")
+    add("--out", type=Path, required=True, help="a new folder")
     options = parser.parse_args()
-    convert(options.checkpoint, options.like, options.out)
+    if options.out.exists() and any(options.out.iterdir()):
+        sys.exit(f"{options.out} is not empty")
+    source, like = local(options.checkpoint), local(options.like) if options.like else None
+    try:
+        write(read(source, like, options.codes), options.out)
+    except FileNotFoundError as error:
+        sys.exit(f"{error.filename} is missing; --like names a model that has it")
+    if (pooling := (like or source) / "1_Pooling").is_dir():
+        shutil.copytree(pooling, options.out / pooling.name)
 
 
 if __name__ == "__main__":
