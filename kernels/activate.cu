@@ -5,11 +5,12 @@
 #include "common.cuh"
 
 // The values must match `ActivationFunction` in the Rust backend.
-enum Function { RELU = 0, GELU = 1, GELU_TANH = 2 };
+enum Function { RELU = 0, GELU = 1, GELU_TANH = 2, SILU = 3 };
 
 __device__ inline float apply(int function, float x) {
     if (function == RELU) return fmaxf(x, 0.f);
     if (function == GELU) return 0.5f * x * (1.f + erff(x * 0.70710678f));
+    if (function == SILU) return x / (1.f + expf(-x));
     return 0.5f * x * (1.f + tanhf(0.79788456f * (x + 0.044715f * x * x * x)));
 }
 

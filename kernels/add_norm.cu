@@ -1,5 +1,5 @@
 // Residual addition fused with layer norm, or with RMS norm when there is no bias, for
-// `Backend::add_norm`. The residual is always f32.
+// `Backend::add_norm`. Without a weight it only adds, for `Backend::add`. The residual is always f32.
 //
 // A block handles one row, in three passes: the sum, the variance and the output. A thread rereads
 // only the columns that it wrote, so only the reductions need barriers.
@@ -19,8 +19,10 @@ __device__ inline void add_norm(T* output, float* residual, const T* change, con
             for (int at = 0; at < N; ++at) values.at[at] += more.at[at];
             store<N>(sum + column, values);
         }
+        if (!weight) store<N>(output + start + column, values);
         for (int at = 0; at < N; ++at) total += values.at[at];
     }
+    if (!weight) return;
     const float mean = bias ? block_reduce(total, Sum()) / columns : 0.f;
 
     float squares = 0;

@@ -1,5 +1,5 @@
 // Multi-head attention without tensor cores, for `Backend::attend` in f32, and for the widths of
-// head that attend_tiles.cu lacks.
+// head and the relative keys that attend_tiles.cu lacks.
 //
 // A warp handles one head of one query. Keys are taken 32 at a time, one per lane, under an online
 // softmax, so any length fits. For the values the lanes switch to a pair of columns each, which
@@ -38,6 +38,11 @@ __device__ inline void attend(T* output, const T* queries, const T* kv_cache, co
             for (int column = 0; column < on.head_width; column += N) {
                 const Pack<float, N> a = load<N>(query + column), b = load<N>(own_key + column);
                 for (int at = 0; at < N; ++at) score += a.at[at] * b.at[at];
+            }
+            if (on.relative_keys) {
+                const size_t distance = on.distance_index(visible, key);
+                const float* added = on.relative_keys + distance * width + head * on.head_width;
+                for (int column = 0; column < on.head_width; ++column) score += query[column] * added[column];
             }
             score = on.score(score, head, visible, key);
         }

@@ -16,6 +16,8 @@ struct Attention {
     const VisibleKeys* visible;
     const unsigned* scattered;
     const float* position_bias;
+    // Only attend.cu reads these.
+    const float* relative_keys;
     int max_distance, query_count, heads, head_width;
     float scale;
 
@@ -26,10 +28,14 @@ struct Attention {
         return beyond < keys.scattered ? scattered[keys.first_scattered + beyond] : NO_ROW;
     }
 
+    // Where the tables of distances have a query's key at `position`.
+    __device__ int distance_index(const VisibleKeys& keys, int position) const {
+        return max_distance + min(max(position - (int)keys.position, -max_distance), max_distance);
+    }
+
     __device__ float score(float dot, int head, const VisibleKeys& keys, int position) const {
         if (!position_bias) return dot * scale;
-        const int distance = min(max(position - (int)keys.position, -max_distance), max_distance);
-        return dot * scale + position_bias[head * (2 * max_distance + 1) + max_distance + distance];
+        return dot * scale + position_bias[head * (2 * max_distance + 1) + distance_index(keys, position)];
     }
 };
 
@@ -37,7 +43,8 @@ struct Attention {
 #define ATTENTION_PARAMETERS(T)                                                                 \
     T *__restrict__ output, const T *__restrict__ queries, const T *__restrict__ kv_cache,      \
         const VisibleKeys *__restrict__ visible, const unsigned *__restrict__ scattered,        \
-        const float *__restrict__ position_bias, int max_distance, int query_count, int heads,  \
-        int head_width, float scale
-#define ATTENTION \
-    Attention { visible, scattered, position_bias, max_distance, query_count, heads, head_width, scale }
+        const float *__restrict__ position_bias, const float *__restrict__ relative_keys,       \
+        int max_distance, int query_count, int heads, int head_width, float scale
+#define ATTENTION                                                                          \
+    Attention { visible, scattered, position_bias, relative_keys, max_distance, query_count, \
+                heads, head_width, scale }

@@ -19,7 +19,10 @@ def attend(case: Json, matrix: Callable[[str], Any]) -> Any:
         mask = None
         if bias is not None:
             reach = bias.shape[1] // 2
-            mask = bias[:, None, (torch.arange(len(seen)) - position).clamp(-reach, reach) + reach]
+            distances = (torch.arange(len(seen)) - position).clamp(-reach, reach) + reach
+            mask = bias[:, None, distances]
+            if (added := matrix("relative_keys")) is not None:
+                keys = keys + added[distances].view(len(seen), heads, -1).transpose(0, 1)
         rows.append(
             functional.scaled_dot_product_attention(
                 query.view(heads, 1, -1), keys, values, mask, scale=case["scale"]
@@ -47,6 +50,8 @@ def in_pytorch(case: Json) -> Any:
             return matrix("table")[case["rows"]] * case["scale"]
         case "linear":
             return functional.linear(matrix("input"), matrix("weights"), matrix("bias"))
+        case "add":
+            return (matrix("residual") + matrices.get("change", 0)).repeat(2, 1)
         case "add_norm":
             total, weight = matrix("residual") + matrices.get("change", 0), matrix("weight")[0]
             if "bias" in matrices:
@@ -62,6 +67,7 @@ def in_pytorch(case: Json) -> Any:
                 "relu": functional.relu,
                 "gelu": functional.gelu,
                 "gelu_tanh": tanh,
+                "silu": functional.silu,
             }
             inputs, factors = (
                 matrix("input").chunk(2, 1) if case["activation"]["gated"] else (matrix("input"), 1)

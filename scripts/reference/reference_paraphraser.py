@@ -43,7 +43,7 @@ class Reference:
         config = model.config
         self.is_t5 = config.model_type == "t5"
         self.prompt = T5_PROMPT if self.is_t5 else ""
-        self.bos = [] if self.is_t5 else [config.bos_token_id]
+        self.bos = [config.bos_token_id] if config.model_type == "bart" else []
         self.start = [config.decoder_start_token_id, *self.bos]
         self.eos = config.eos_token_id
 
@@ -59,11 +59,14 @@ class Reference:
         """
 
         def hide(_module: Any, args: Any, kwargs: Json) -> tuple[Any, Json]:
-            kwargs["key_value_states"] = kwargs["key_value_states"][:, :visible]
-            masks = kwargs.keys() & {"mask", "attention_mask", "position_bias"}
+            if "key" in kwargs:  # FSMT, whose first axis is that of the tokens.
+                kwargs["key"] = kwargs["key"][:visible]
+            else:
+                kwargs["key_value_states"] = kwargs["key_value_states"][:, :visible]
+            masks = kwargs.keys() & {"mask", "attention_mask", "position_bias", "key_padding_mask"}
             return args, kwargs | dict.fromkeys(masks)
 
-        decoder = self.model.get_decoder()
+        decoder = self.model.base_model.decoder
         last = (
             decoder.block[-1].layer[1].EncDecAttention
             if self.is_t5
@@ -115,6 +118,9 @@ class Reference:
         def spaced(token: int) -> bool:
             return (self.tokenizer.convert_ids_to_tokens(token) or " ")[0] in "▁Ġ"
 
+        def ends_word(token: int) -> bool:
+            return (self.tokenizer.convert_ids_to_tokens(token) or "").endswith("</w>")
+
         def is_letters(token: int) -> bool:
             text = self.tokenizer.decode([token]).lstrip(" ").replace("\ufffd", "x")
             return bool(text.isalpha() or (not text and spaced(token)))
@@ -127,7 +133,7 @@ class Reference:
             tokens = [first]
             while spaced(first) == spaced(own[0]) and is_letters(first) and len(tokens) <= 5:
                 step, token = self.log_probs(source, prefix + tokens, None)[-1].max(-1)
-                if spaced(int(token)) or not is_letters(int(token)):
+                if ends_word(tokens[-1]) or spaced(int(token)) or not is_letters(int(token)):
                     word = self.tokenizer.decode(tokens).strip()
                     proposals += [
                         {"word": word, "log_prob": log_prob, "tokens": tokens}
@@ -153,10 +159,13 @@ def seed_model(folder: Path, kind: Any = AutoModelForSeq2SeqLM) -> Any:
     torch.manual_seed(0)
     config = AutoConfig.from_pretrained(folder)
     model = kind.from_config(config)
-    if json.loads((folder / "config.json").read_text()).get("tie_word_embeddings") is False:
+    is_tied = json.loads((folder / "config.json").read_text()).get("tie_word_embeddings", True)
+    if config.model_type == "t5" and not is_tied:
         model.lm_head.weight = torch.nn.Parameter(torch.empty_like(model.lm_head.weight))
     # The library's initial values leave every norm at 1 and every bias at 0, which hides faults.
     for name, tensor in model.state_dict().items():
+        if "embed_positions" in name and config.model_type != "bart":
+            continue
         if "relative_attention_bias" in name or name == "final_logits_bias":
             tensor.normal_()
         elif tensor.dim() == 1:
@@ -169,5 +178,8 @@ def seed_model(folder: Path, kind: Any = AutoModelForSeq2SeqLM) -> Any:
     distinct = {
         tensor.data_ptr(): (name, tensor) for name, tensor in reversed(model.state_dict().items())
     }
-    save_file(dict(distinct.values()), folder / "model.safetensors")
+    # As in published files, sinusoids are left out, except by Pegasus.
+    is_stored = config.model_type not in ("marian", "fsmt")
+    saved = {k: v for k, v in distinct.values() if is_stored or "embed_positions" not in k}
+    save_file(saved, folder / "model.safetensors")
     return model

@@ -28,8 +28,10 @@ def bartscore(reference: Reference, slots: Sequence[Json], direction: str) -> li
             torch.tensor([[*reference.bos, *reference.encode(text)[0], reference.eos]])
             for text in (reference.prompt + source, output)
         )
+        start = torch.tensor([reference.start[:1]])
+        written = {"decoder_input_ids": torch.cat([start, labels[:, :-1]], 1), "use_cache": False}
         with torch.no_grad():
-            return -float(reference.model(input_ids=inputs, labels=labels).loss)
+            return -float(reference.model(input_ids=inputs, labels=labels, **written).loss)
 
     def score(asked: Json, word: str) -> float:
         texts = sentence(asked, asked["target"]), sentence(asked, word)
@@ -46,11 +48,11 @@ class EncoderReference:
         self.model = model.eval()
         self.tokenizer = PreTrainedTokenizerFast(tokenizer_file=str(tokenizer_file))
 
-    def run(self, encoded: Json) -> Any:
+    def run(self, encoded: Json, **more: Any) -> Any:
         names = ["input_ids"] + ["token_type_ids"] * (self.model.config.model_type == "bert")
         inputs = {name: torch.tensor([encoded[name]], device=self.model.device) for name in names}
         with torch.no_grad():
-            return self.model(**inputs, output_hidden_states=True)
+            return self.model(**inputs, **more, output_hidden_states=True)
 
     def encode(self, *texts: str) -> Any:
         return self.tokenizer(*texts, return_token_type_ids=True)
@@ -78,12 +80,19 @@ class EncoderReference:
         text = before + asked["target"] + asked["after"]
         encoded = self.encode(*[text] * copies)
         own = self.tokens_of(encoded, len(before), len(before + asked["target"]))
+        if self.model.config.model_type == "xlnet":
+            length = len(encoded["input_ids"])
+            asked_for = torch.eye(length)[None, [own.start]]
+            logits = self.run(
+                encoded, target_mapping=asked_for, perm_mask=torch.zeros(1, length, length)
+            ).logits
+            return logits[0, 0].log_softmax(-1)
         if hidden:
             encoded["input_ids"][own], encoded["token_type_ids"][own] = [mask], [0]
         return self.run(encoded).logits[0, own.start].log_softmax(-1)
 
     def masked(self, slots: Sequence[Json], tokens: int) -> list[list[Json]]:
-        """For each slot, its hidden, shown and blank views as `lexsub probe score` prints them."""
+        """For each slot, the views that the model reads, as `lexsub probe score` prints them."""
 
         def view(asked: Json, hidden: bool, copies: int) -> Json:
             log_probs = self.masked_log_probs(asked, hidden, copies)
@@ -91,6 +100,8 @@ class EncoderReference:
             top = list(zip(best.indices.tolist(), best.values.tolist(), strict=True))
             return {"top": top, "token_9": float(log_probs[9])}
 
+        if self.model.config.model_type == "xlnet":
+            return [[view(asked, False, 1)] for asked in slots]
         return [
             [view(asked, True, 2), view(asked, False, 1), view(asked, True, 1)] for asked in slots
         ]

@@ -8,7 +8,7 @@ use super::method::Method;
 use super::toml_file::{is_toml, parse_toml, read_toml};
 use crate::error::{Error, Result};
 
-const METHODS: [(&str, &str); 7] = [
+const METHODS: [(&str, &str); 8] = [
     ("fused", include_str!("../../pipelines/fused.toml")),
     ("one-pass", include_str!("../../pipelines/one-pass.toml")),
     ("fast", include_str!("../../pipelines/fast.toml")),
@@ -16,6 +16,7 @@ const METHODS: [(&str, &str); 7] = [
     ("delex", include_str!("../../pipelines/delex.toml")),
     ("parals", include_str!("../../pipelines/parals.toml")),
     ("parals-star", include_str!("../../pipelines/parals-star.toml")),
+    ("xlnet", include_str!("../../pipelines/xlnet.toml")),
 ];
 
 /// The changes that flags or a job file make to a method.

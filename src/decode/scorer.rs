@@ -22,6 +22,10 @@ pub trait ScorerSettings {
     fn model_kind(&self) -> ModelKind {
         ModelKind::Encoder
     }
+    /// Whether it asks an encoder-decoder with the default prompt of its architecture.
+    fn uses_default_prompt(&self) -> bool {
+        false
+    }
     /// The name or the path of the adapter that goes with the checkpoint.
     fn adapter(&self) -> Option<&String> {
         None

@@ -81,11 +81,16 @@ impl ModelLoader {
         choose: &dyn Fn() -> Result<Vec<Placement>>,
         progress: &dyn Progress,
     ) -> Result<Self> {
-        let (mut placements, mut files, mut unnamed) =
-            (Vec::new(), BTreeMap::new(), BTreeSet::new());
+        let (mut placements, mut files, mut warnings) =
+            (Vec::new(), BTreeMap::<String, ModelFiles>::new(), BTreeSet::new());
         for scorer in methods.into_iter().flat_map(Method::needed_scorers) {
+            let table = scorer.name();
             let Some(name) = scorer.model() else {
-                unnamed.insert(scorer.name());
+                warnings.insert(format!(
+                    "no {} checkpoint is named, so the method runs without that term; \
+                     --set {table}.model=FOLDER adds it",
+                    table.to_uppercase()
+                ));
                 continue;
             };
             if placements.is_empty() {
@@ -96,14 +101,19 @@ impl ModelLoader {
             if !files.contains_key(name) || kind == ModelKind::SentenceEncoder {
                 files.insert(name.clone(), ModelFiles::resolve(name, kind, progress)?);
             }
+            // Nothing in a T5's files says which prompt it was tuned with.
+            if scorer.uses_default_prompt() && !name.to_lowercase().contains("flan") {
+                let prompt = files[name].default_prompt()?;
+                warnings.extend((!prompt.is_empty()).then(|| {
+                    format!(
+                        "{name} gets FLAN-T5's prompt, {prompt:?}, but is not named as one; give \
+                         the prompt that it was tuned with, as in \
+                         --set '{table}.prompt=\"paraphrase: \"'"
+                    )
+                }));
+            }
         }
-        for scorer in unnamed {
-            progress.warn(&format!(
-                "no {} checkpoint is named, so the method runs without that term; \
-                 --set {scorer}.model=FOLDER adds it",
-                scorer.to_uppercase()
-            ));
-        }
+        warnings.iter().for_each(|warning| progress.warn(warning));
         let (cache, decoders, encoders, adapted) = Default::default();
         Ok(Self { placements, files, cache, decoders, encoders, adapted })
     }

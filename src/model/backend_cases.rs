@@ -33,6 +33,10 @@ pub enum OperationCase {
         weights: HostMatrix,
         bias: Option<HostMatrix>,
     },
+    Add {
+        residual: HostMatrix,
+        change: Option<HostMatrix>,
+    },
     AddNorm {
         residual: HostMatrix,
         /// The sublayer's output, which is added to the residual.
@@ -60,6 +64,7 @@ pub enum OperationCase {
         visible_rows: Vec<Vec<u32>>,
         positions: Vec<u32>,
         position_bias: Option<HostMatrix>,
+        relative_keys: Option<HostMatrix>,
     },
     #[serde(rename = "read_out")]
     LogSoftmax {
@@ -136,6 +141,7 @@ fn tiled_attention(heads: usize, nodes: u32) -> Vec<OperationCase> {
             visible_rows: visible_rows.clone(),
             positions: positions.collect(),
             position_bias: with_bias.then(|| random(heads, 17, 2.0)),
+            relative_keys: None,
         }
     };
     let mut cases = Vec::from(shapes.map(case));
@@ -175,6 +181,12 @@ fn cases_of_size(CaseSize { rows, heads, head_width, vocabulary }: CaseSize) -> 
                 replaces_residual: with_bias == with_change,
             });
         }
+        cases.push(OperationCase::Add {
+            residual: random(rows, 3 * width, 4.0),
+            change: with_bias.then(|| random(rows, 3 * width, 1.0)),
+        });
+    }
+    for (with_bias, with_keys) in [(false, false), (true, false), (true, true)] {
         // As in decoding: a run of cache rows, and up to three scattered ones, all below row 128.
         let range_and_branch = |query: u32| {
             (query..query + 1 + query * 23 % 70).chain((0..query % 4).map(|step| 120 + 2 * step))
@@ -187,11 +199,11 @@ fn cases_of_size(CaseSize { rows, heads, head_width, vocabulary }: CaseSize) -> 
             visible_rows: (0..rows as u32).map(|query| range_and_branch(query).collect()).collect(),
             positions: (0..rows as u32).map(|query| query * 11 % 40).collect(),
             position_bias: with_bias.then(|| random(heads, 17, 2.0)),
+            relative_keys: with_keys.then(|| random(17, width, 1.0)),
         });
     }
-    for function in
-        [ActivationFunction::Relu, ActivationFunction::Gelu, ActivationFunction::GeluTanh]
-    {
+    use ActivationFunction::{Gelu, GeluTanh, Relu, Silu};
+    for function in [Relu, Gelu, GeluTanh, Silu] {
         for gated in [false, true] {
             cases.push(OperationCase::Activate {
                 input: random(rows, 2 * width, 6.0),
@@ -254,6 +266,11 @@ impl OperationCase {
                     &backend.prepare_linear(&weights.values, weights.columns, bias)?,
                 )?
             }
+            Self::Add { residual, change } => {
+                let mut residual = upload(residual)?;
+                let sum = backend.add(&mut residual, optional(change)?.as_ref())?;
+                return Ok(backend.download_all(&[&sum, &residual])?.concat());
+            }
             &Self::AddNorm {
                 ref residual,
                 ref change,
@@ -285,7 +302,9 @@ impl OperationCase {
                 visible_rows,
                 positions,
                 position_bias,
+                relative_keys,
             } => {
+                let relative_keys = optional(relative_keys)?;
                 let (mask, bias) =
                     (attention_mask(backend, visible_rows, positions)?, optional(position_bias)?);
                 let attention = Attention {
@@ -293,6 +312,7 @@ impl OperationCase {
                     scale: *scale,
                     mask: &mask,
                     position_bias: bias.as_ref(),
+                    relative_keys: relative_keys.as_ref(),
                 };
                 backend.attend(&upload(queries)?, &upload(kv_cache)?, &attention)?
             }

@@ -1,13 +1,12 @@
-//! [`Encoder`], a loaded BERT or RoBERTa model. The scorers in `decode` ask it for pooled
-//! embeddings, masked-word predictions or a regression score (as BLEURT gives), at one forward pass
-//! per call.
+//! [`Encoder`], a loaded BERT, RoBERTa or XLNet model. The scorers in `decode` ask it for
+//! pooled embeddings, masked-word predictions or a regression score (as BLEURT gives), at one
+//! forward pass per call.
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::architecture::{
-    BertConfig, EncoderHead, EncoderOnly, HeadKind, LoadedEncoder, ModelCheckpoint, OutputRows,
-    read_config,
+    EncoderConfig, EncoderHead, EncoderOnly, HeadKind, LoadedEncoder, ModelCheckpoint, OutputRows,
 };
 use super::backend::{Backend, PooledRows};
 use super::device::Device;
@@ -75,13 +74,16 @@ impl<B: Backend> EncoderNetwork for EncoderOnly<B> {
         rows: &[u32],
         k: usize,
     ) -> Result<Vec<MaskedPrediction>> {
-        let EncoderHead::Masked { transform, output } = &self.head else {
-            return Err(Error::internal("the model was loaded without its masked-word head"));
-        };
         let (base, backend) = (&self.base, &self.base.backend);
-        let states =
-            backend.gather(&base.encode(sequences)?.0, &backend.upload_indices(rows)?, 1.0)?;
-        let states = transform.apply(base, &states)?;
+        let (states, output) = match &self.head {
+            EncoderHead::Masked { transform, output } => {
+                let states = base.encode(sequences)?.0;
+                let states = backend.gather(&states, &backend.upload_indices(rows)?, 1.0)?;
+                (transform.apply(base, &states)?, output)
+            }
+            EncoderHead::QueryStream { output } => (base.query_stream(sequences, rows)?, output),
+            _ => return Err(Error::internal("the model was loaded without its masked-word head")),
+        };
         let all_rows: Vec<_> = (0..rows.len() as u32).collect();
         let k = k.clamp(1, base.vocabulary);
         let top = project_to_vocabulary(base, output, &states, &all_rows, k, &[])?.top;
@@ -116,6 +118,8 @@ pub struct Encoder {
     pub embeddings: Embeddings,
     /// The hidden size, which is the length of a token vector.
     pub width: usize,
+    /// Whether it was pretrained to predict a mask token, as all but XLNet were.
+    pub knows_masks: bool,
     pooling: Pooling,
     neighbours: Neighbours,
     network: Box<dyn EncoderNetwork>,
@@ -124,7 +128,7 @@ pub struct Encoder {
 
 impl Encoder {
     pub fn load(files: &ModelFiles, device: Device, head: HeadKind) -> Result<Self> {
-        let config: BertConfig = read_config(&files.folder.join(hub::CONFIG))?;
+        let config = EncoderConfig::read(&files.folder.join(hub::CONFIG))?;
         let neighbours = Neighbours::new(device.in_f32());
         match device {
             Device::Cpu(cpu) => Self::load_on(cpu, files, &config, head, neighbours),
@@ -135,7 +139,7 @@ impl Encoder {
     fn load_on<B: Backend>(
         backend: B,
         files: &ModelFiles,
-        config: &BertConfig,
+        config: &EncoderConfig,
         head: HeadKind,
         neighbours: Neighbours,
     ) -> Result<Self> {
@@ -151,6 +155,7 @@ impl Encoder {
             tokenizer,
             embeddings,
             width,
+            knows_masks: !matches!(config, EncoderConfig::Xlnet(_)),
             pooling: files.pooling,
             neighbours,
             network: Box::new(network),

@@ -3,8 +3,8 @@
 //!
 //! - [`ModelFiles`] finds a model in a folder or downloads it from a hub.
 //! - [`Placement`] resolves the device and precision settings, and opens a [`Device`].
-//! - From those two, [`Encoder`] loads BERT or RoBERTa, and [`Seq2SeqModel`] loads T5 or BART. The
-//!   latter starts a [`Decoder`] for each batch.
+//! - From those two, [`Encoder`] loads BERT, RoBERTa or XLNet, and [`Seq2SeqModel`] loads T5, BART,
+//!   Marian, FSMT or Pegasus. The latter starts a [`Decoder`] for each batch.
 //! - [`AdaptedEncoder`] loads RoBERTa with an [`Adapter`], and predicts lemmas.
 //! - All kinds of model have a tokenizer, and static word vectors as [`Embeddings`].
 //!

@@ -1,11 +1,9 @@
-//! [`Seq2SeqModel`], a loaded T5 or BART encoder-decoder with its tokenizer. The paraphraser and
-//! BARTScore in `decode` start a [`Decoder`] from it for each batch.
+//! [`Seq2SeqModel`], a loaded encoder-decoder with its tokenizer. The paraphraser and BARTScore
+//! in `decode` start a [`Decoder`] from it for each batch.
 
 use std::sync::Arc;
 
-use super::architecture::{
-    LoadedSeq2Seq, ModelCheckpoint, Seq2SeqConfig, SpecialTokens, read_config,
-};
+use super::architecture::{LoadedSeq2Seq, ModelCheckpoint, Seq2SeqConfig, SpecialTokens};
 use super::backend::Backend;
 use super::decoder::{Decoder, Seq2SeqNetwork};
 use super::device::Device;
@@ -25,7 +23,7 @@ pub struct Seq2SeqModel {
 
 impl Seq2SeqModel {
     pub fn load(files: &ModelFiles, device: Device) -> Result<Self> {
-        let config: Seq2SeqConfig = read_config(&files.folder.join(hub::CONFIG))?;
+        let config = Seq2SeqConfig::read(&files.folder.join(hub::CONFIG))?;
         match device {
             Device::Cpu(cpu) => Self::load_on(cpu, files, &config),
             Device::Cuda(cuda) => Self::load_on(cuda, files, &config),

@@ -1,10 +1,10 @@
-//! The forward pass of a transformer, written once for T5, BART and BERT and for any backend.
+//! The forward pass of a transformer, written once for every architecture and backend.
 //! `architecture` fills these structs from a checkpoint; the encoder and the decoder run them.
 //!
-//! Every sublayer is followed by a norm (post-norm). T5 has a norm before each sublayer instead
-//! (pre-norm), which is the same chain shifted by one step: its first norm follows the embedding,
-//! and its final norm follows the last sublayer. The two then differ only in whether a norm's
-//! output replaces the residual.
+//! Every sublayer is followed by a norm (post-norm). T5 and Pegasus have a norm before each
+//! sublayer instead (pre-norm), which is the same chain shifted by one step: the first norm follows
+//! the embedding, and the final norm follows the last sublayer. The two then differ only in whether
+//! a norm's output replaces the residual.
 
 use std::ops::Range;
 
@@ -32,22 +32,32 @@ pub struct LayerStack<B: Backend> {
     pub attention_width: usize,
     pub attention_scale: f32,
     pub activation: Activation,
-    /// Position embeddings, which are added to the token embeddings (BART and BERT).
+    /// The token embeddings of a decoder that does not share the encoder's.
+    pub own_embeddings: Option<B::Matrix>,
+    /// Position embeddings, which are added to the token embeddings.
     pub positions: Option<B::Matrix>,
     /// The relative position bias, which is added to the self-attention scores (T5).
     pub position_bias: Option<B::Matrix>,
-    pub input_norm: Norm<B>,
+    pub input_norm: Option<Norm<B>>,
     pub layers: Vec<TransformerLayer<B>>,
 }
 
 pub struct TransformerLayer<B: Backend> {
     pub self_attention: AttentionBlock<B>,
+    pub relative_positions: Option<RelativePositions<B>>,
     /// Attention over the source. Only decoder layers have it.
     pub cross_attention: Option<AttentionBlock<B>>,
     /// The first linear layer of the feed-forward sublayer; `contract` is the second.
     pub expand: B::Linear,
     pub contract: B::Linear,
     pub norm: Norm<B>,
+}
+
+/// What one layer's self-attention makes of the distance from a query to a key (XLNet). See
+/// [`Attention`] for the layouts.
+pub struct RelativePositions<B: Backend> {
+    pub bias: B::Matrix,
+    pub keys: B::Matrix,
 }
 
 pub struct AttentionBlock<B: Backend> {
@@ -236,17 +246,37 @@ impl<B: Backend> Transformer<B> {
         Ok(hidden.states)
     }
 
+    /// XLNet's query stream: for each of `rows`, which index the tokens of all `sequences`
+    /// concatenated, the final state of a row that has only that token's position.
+    pub fn query_stream(&self, sequences: &[&Sequence], rows: &[u32]) -> Result<B::Matrix> {
+        let encoded = self.encode_keys(sequences)?;
+        let keys = |&row: &u32| {
+            let text = &encoded.rows[encoded.rows.partition_point(|text| text.end <= row)];
+            let (first_row, rows) = (text.start, text.len() as u32);
+            VisibleKeys { first_row, rows, position: row - first_row, ..VisibleKeys::default() }
+        };
+        let mask =
+            AttentionMask::upload(&self.backend, &Vec::from_iter(rows.iter().map(keys)), &[])?;
+        let tokens = vec![self.vocabulary as u32; rows.len()];
+        let pass = ForwardPass { tokens: &tokens, positions: &[], mask, source: None };
+        self.query(&self.encoder, &pass, &encoded.kv_caches)
+    }
+
     fn embed(&self, stack: &LayerStack<B>, pass: &ForwardPass<B>) -> Result<HiddenStates<B>> {
         let backend = &self.backend;
         let look_up =
             |table, rows, scale| backend.gather(table, &backend.upload_indices(rows)?, scale);
-        let mut residual = look_up(&self.embeddings, pass.tokens, self.embedding_scale)?;
+        let embeddings = stack.own_embeddings.as_ref().unwrap_or(&self.embeddings);
+        let mut residual = look_up(embeddings, pass.tokens, self.embedding_scale)?;
         let positions = stack
             .positions
             .as_ref()
             .map(|table| look_up(table, pass.positions, 1.0))
             .transpose()?;
-        let states = backend.add_norm(&mut residual, positions.as_ref(), &stack.input_norm)?;
+        let states = match &stack.input_norm {
+            Some(norm) => backend.add_norm(&mut residual, positions.as_ref(), norm)?,
+            None => backend.add(&mut residual, positions.as_ref())?,
+        };
         Ok(HiddenStates { residual, states })
     }
 
@@ -264,9 +294,9 @@ impl<B: Backend> Transformer<B> {
                           states: &B::Matrix,
                           kv_cache,
                           mask,
-                          position_bias| {
-            let attention =
-                Attention { heads: stack.heads, scale: stack.attention_scale, mask, position_bias };
+                          (position_bias, relative_keys)| {
+            let (heads, scale) = (stack.heads, stack.attention_scale);
+            let attention = Attention { heads, scale, mask, position_bias, relative_keys };
             let attended =
                 backend.attend(&backend.linear(states, &block.query)?, kv_cache, &attention)?;
             backend.add_norm(
@@ -275,12 +305,15 @@ impl<B: Backend> Transformer<B> {
                 &block.norm,
             )
         };
-        let position_bias = stack.position_bias.as_ref();
-        *states = attend(&layer.self_attention, states, kv_cache, mask, position_bias)?;
+        let by_distance = match &layer.relative_positions {
+            Some(RelativePositions { bias, keys }) => (Some(bias), Some(keys)),
+            None => (stack.position_bias.as_ref(), None),
+        };
+        *states = attend(&layer.self_attention, states, kv_cache, mask, by_distance)?;
         if let (Some(block), Some(source)) = (&layer.cross_attention, source) {
             let is_last = index + 1 == stack.layers.len();
             let mask = source.last_layer_mask.as_ref().filter(|_| is_last).unwrap_or(&source.mask);
-            *states = attend(block, states, &source.kv_caches[index], mask, None)?;
+            *states = attend(block, states, &source.kv_caches[index], mask, (None, None))?;
         }
         let inner = backend.activate(backend.linear(states, &layer.expand)?, stack.activation)?;
         let change = backend.linear(&inner, &layer.contract)?;

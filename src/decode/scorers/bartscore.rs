@@ -24,10 +24,10 @@ use crate::model::{ModelKind, Seq2SeqModel};
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct BartScoreSettings {
-    /// The Hugging Face id or the folder of a T5 or BART model.
+    /// The Hugging Face id or the folder of a T5, BART, Marian, FSMT or Pegasus model.
     pub model: String,
-    /// The text put before the source sentence. By default an instruction for T5, and nothing for
-    /// BART.
+    /// The text put before the source sentence. By default FLAN's instruction for any T5, and
+    /// otherwise nothing.
     pub prompt: Option<String>,
     pub direction: Direction,
 }
@@ -64,6 +64,10 @@ impl ScorerSettings for BartScoreSettings {
 
     fn model_kind(&self) -> ModelKind {
         ModelKind::Seq2Seq
+    }
+
+    fn uses_default_prompt(&self) -> bool {
+        self.prompt.is_none()
     }
 
     fn load(&self, checkpoint: &mut dyn Checkpoint) -> Result<AnyScorer> {

@@ -23,19 +23,32 @@ use crate::model::{Encoder, HeadKind, MaskedPrediction, Sequence};
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct MaskedSettings {
-    /// The Hugging Face id or the folder of a RoBERTa or BERT model with its masked language
-    /// modelling head.
+    /// The Hugging Face id or the folder of a RoBERTa, BERT or XLNet model with its language
+    /// modelling head. XLNet reads only the view `shown`.
     pub model: String,
     /// How many of the likeliest tokens of each view are proposed.
     pub tokens: u8,
     /// How many words are kept on either side of a masked target. Each masked target takes its own
     /// forward pass.
     pub context_words: u8,
+    /// The views of the sentence that the model reads. The features of any other view are null.
+    // Unless it is set, it stays out of the ids of tasks, which older releases made without it.
+    #[serde(skip_serializing_if = "is_every_view")]
+    pub views: Vec<TargetView>,
+}
+
+fn is_every_view(views: &[TargetView]) -> bool {
+    views == TargetView::ALL
 }
 
 impl Default for MaskedSettings {
     fn default() -> Self {
-        Self { model: "FacebookAI/roberta-base".into(), tokens: 150, context_words: 14 }
+        Self {
+            model: "FacebookAI/roberta-base".into(),
+            tokens: 150,
+            context_words: 14,
+            views: TargetView::ALL.into(),
+        }
     }
 }
 
@@ -53,10 +66,14 @@ impl ScorerSettings for MaskedSettings {
     }
 
     fn load(&self, checkpoint: &mut dyn Checkpoint) -> Result<AnyScorer> {
-        Ok(Box::new(MaskedLm {
-            model: checkpoint.as_encoder(HeadKind::Masked)?,
-            settings: self.clone(),
-        }))
+        let model = checkpoint.as_encoder(HeadKind::Masked)?;
+        if !model.knows_masks && self.views.iter().any(|&view| view != TargetView::Shown) {
+            return Err(Error::Usage(format!(
+                "{} is an XLNet, which reads no mask; set masked.views = [\"shown\"]",
+                self.model
+            )));
+        }
+        Ok(Box::new(MaskedLm { model, settings: self.clone() }))
     }
 }
 
@@ -65,14 +82,20 @@ pub struct MaskedLm {
     pub settings: MaskedSettings,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum TargetView {
+/// What the model sees of the target.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum TargetView {
     /// The target is masked, and the original text is the second segment of the input.
     Hidden,
     /// The target is visible.
     Shown,
     /// The target is masked, and there is no second segment.
     Blank,
+}
+
+impl TargetView {
+    const ALL: [Self; 3] = [Self::Hidden, Self::Shown, Self::Blank];
 }
 
 /// One view of a slot, tokenised. Its hash is part of the model cache key.
@@ -84,13 +107,13 @@ struct MaskedInput {
 }
 
 /// The predictions for the hidden, shown and blank views of a slot, in that order. A prediction is
-/// `None` if the target lies beyond the model's maximum input length.
+/// `None` if its view is not read, or if the target lies beyond the model's maximum input length.
 pub type MaskedViews = [Option<MaskedPrediction>; 3];
 
 impl MaskedLm {
     pub const NAME: &str = "masked";
 
-    /// Predicts all three views of each slot.
+    /// Predicts the views of each slot.
     pub fn read(&self, slots: &[Slot]) -> Result<Vec<MaskedViews>> {
         let read = |view| self.predict(slots.iter().map(|&slot| self.input(slot, view)));
         let all = read(TargetView::Hidden)?
@@ -100,8 +123,12 @@ impl MaskedLm {
         Ok(all.map(|((hidden, shown), blank)| [hidden, shown, blank]).collect())
     }
 
-    /// Tokenises one view of `slot`. Returns `None` if truncation cuts the target off.
+    /// Tokenises one view of `slot`. Returns `None` if the settings leave the view out, or if
+    /// truncation cuts the target off.
     fn input(&self, slot: Slot, view: TargetView) -> Result<Option<MaskedInput>> {
+        if !self.settings.views.contains(&view) {
+            return Ok(None);
+        }
         let (tokenizer, hidden) = (&self.model.tokenizer, view != TargetView::Shown);
         let slot = if hidden { slot.narrowed(self.settings.context_words) } else { slot };
         // Far more words are a single token after a space than without one, so a missing space is

@@ -2,7 +2,7 @@
 //! source and a feature group both use the readings.
 //!
 //! The cost is a row for each token of the sentence and one for each target, whatever the number of
-//! candidates. That is too little to be worth keeping in the cache of model answers.
+//! candidates.
 
 use std::sync::Arc;
 
@@ -23,7 +23,7 @@ use crate::text::{Pos, Word};
 pub struct OnePassSettings {
     /// The Hugging Face id or the folder of the RoBERTa model that the adapter was trained for.
     pub model: String,
-    /// `one-pass` for the built-in adapter, or a file from `scripts/adapter/train.py`.
+    /// `one-pass` or `fused` for a built-in adapter, or a file from `scripts/adapter/train.py`.
     pub adapter: String,
     /// How many of the likeliest lemmas are proposed.
     pub lemmas: u8,
@@ -86,6 +86,24 @@ impl OnePass {
     /// Reads each slot, given its target's lemma. A reading is `None` if the target lies beyond the
     /// model's maximum input length.
     pub fn read(
+        &self,
+        slots: &[Slot],
+        lemmas: &[(Word, Pos)],
+    ) -> Result<Vec<Option<TargetReading>>> {
+        // A run has no cache, and so need not hash each target's text.
+        if !self.model.cache.is_enabled() {
+            return self.compute(slots, lemmas);
+        }
+        let key = self.model.key.and(("reading", self.model.adapter, self.lemmas));
+        let keys = slots.iter().zip(lemmas).map(|target| key.and(target));
+        self.model.cache.get_or_compute(keys, |missing| {
+            let (slots, lemmas): (Vec<_>, Vec<_>) =
+                missing.iter().map(|&at| (slots[at], lemmas[at].clone())).unzip();
+            self.compute(&slots, &lemmas)
+        })
+    }
+
+    fn compute(
         &self,
         slots: &[Slot],
         lemmas: &[(Word, Pos)],

@@ -105,6 +105,9 @@ impl<'a> ParaphraserBatch<'a> {
             finished = std::mem::take(&mut partials);
         }
         for _ in 0..MAX_WORD_TOKENS {
+            finished.extend(partials.extract_if(.., |partial| {
+                partial.tokens.last().is_some_and(|&last| tokenizer.ends_word(last))
+            }));
             // Most words end at this token, and are then followed by the same token as the target.
             // Requesting that token now saves work when they are scored.
             let first_lookahead_token = |PreparedSlot { original, .. }: &PreparedSlot| {

@@ -4,6 +4,8 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::adapter::Adapter;
 use super::lemma_table::LemmaTable;
 use super::network::{AdaptedNetwork, HeadStates, LemmaNetwork, TargetToken};
@@ -16,6 +18,7 @@ use crate::model::hub::{self, ModelFiles};
 use crate::model::projection::require_finite;
 use crate::model::tokenizer::Tokenizer;
 use crate::model::transformer::Sequence;
+use crate::store::io::Fingerprint;
 use crate::text::Pos;
 use crate::util::vector::dot;
 
@@ -25,6 +28,8 @@ pub struct AdaptedEncoder {
     pub width: usize,
     /// The weight of a lemma's cosine with the target in its logit.
     pub similarity_weight: f32,
+    /// The hash of the adapter's file.
+    pub adapter: Fingerprint,
     context_weight: f32,
     embeddings: Embeddings,
     tables: Vec<LemmaTable>,
@@ -36,6 +41,7 @@ pub struct AdaptedEncoder {
 ///
 /// A lemma's logit is the dot product of its vector with `context`, plus `similarity_weight` times
 /// its cosine with the target's lemma, plus its bias.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct TargetReading {
     pub context: Vec<f32>,
     /// The likeliest rows of the lemma table other than the target's own, best first, each with its
@@ -81,6 +87,7 @@ impl AdaptedEncoder {
             tokenizer,
             width,
             similarity_weight: description.similarity_weight,
+            adapter: adapter.fingerprint(),
             context_weight: description.context_weight,
             embeddings,
             tables,

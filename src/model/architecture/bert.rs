@@ -139,6 +139,7 @@ impl BertConfig {
             let norm = loader.norm(&name("attention.output.LayerNorm"), 1.0)?;
             Ok(TransformerLayer {
                 self_attention: loader.attention(names, width, norm)?,
+                relative_positions: None,
                 cross_attention: None,
                 expand: loader.linear(&[name("intermediate.dense")], width, ffn_width)?,
                 contract: loader.linear(&[name("output.dense")], ffn_width, width)?,
@@ -154,9 +155,10 @@ impl BertConfig {
                 function: activation_function(&self.hidden_act)?,
                 gated: false,
             },
+            own_embeddings: None,
             positions: Some(self.positions(loader, prefix)?),
             position_bias: None,
-            input_norm: loader.norm(&format!("{prefix}embeddings.LayerNorm"), 1.0)?,
+            input_norm: Some(loader.norm(&format!("{prefix}embeddings.LayerNorm"), 1.0)?),
             layers: layers.collect::<Result<_>>()?,
         })
     }

@@ -1,4 +1,4 @@
-//! What the T5, BART and BERT loaders share: reading and checking `config.json`, and building
+//! What the loaders of all architectures share: reading and checking `config.json`, and building
 //! linear, norm and attention layers on a device from named tensors.
 
 use std::path::Path;
@@ -20,8 +20,7 @@ pub struct LayerLoader<'a, B> {
     pub weights: &'a ModelCheckpoint<'a>,
     pub width: usize,
     pub epsilon: f32,
-    /// True for BART and BERT, whose layers have biases and are post-norm. T5's have no biases and
-    /// are pre-norm.
+    /// Whether the layers have biases and are post-norm. T5's have none and are pre-norm.
     pub biased: bool,
 }
 
@@ -80,6 +79,7 @@ pub fn activation_function(name: &str) -> Result<ActivationFunction> {
         "relu" => Ok(ActivationFunction::Relu),
         "gelu" => Ok(ActivationFunction::Gelu),
         "gelu_new" | "gelu_pytorch_tanh" => Ok(ActivationFunction::GeluTanh),
+        "silu" | "swish" => Ok(ActivationFunction::Silu),
         _ => Err(unsupported(format!("the activation {name:?}"))),
     }
 }

@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::model::backend::{Backend, Norm};
 use crate::model::transformer::{LayerStack, Transformer};
 
-/// The layers of a T5 or BART model.
+/// The layers of an encoder-decoder.
 pub struct EncoderDecoder<B: Backend> {
     pub base: Transformer<B>,
     pub decoder: LayerStack<B>,
@@ -27,7 +27,7 @@ pub struct SpecialTokens {
     pub end: u32,
 }
 
-/// The layers of a BERT or RoBERTa model.
+/// The layers of a BERT, RoBERTa or XLNet model.
 pub struct EncoderOnly<B: Backend> {
     pub base: Transformer<B>,
     pub head: EncoderHead<B>,
@@ -55,8 +55,20 @@ pub enum HeadKind {
 /// The layers of a head; see [`HeadKind`].
 pub enum EncoderHead<B: Backend> {
     None,
-    Masked { transform: HeadTransform<B>, output: B::Linear },
-    Regression { dense: B::Linear, weights: Vec<f32>, bias: f32 },
+    Masked {
+        transform: HeadTransform<B>,
+        output: B::Linear,
+    },
+    /// XLNet predicts a token from one more row, which attends to the text from that token's
+    /// position. The row's input is the embedding that follows those of the vocabulary.
+    QueryStream {
+        output: B::Linear,
+    },
+    Regression {
+        dense: B::Linear,
+        weights: Vec<f32>,
+        bias: f32,
+    },
 }
 
 /// The layers of a masked-language-model head that come before its output layer.

@@ -124,6 +124,7 @@ impl T5Config {
             };
             Ok(TransformerLayer {
                 self_attention: attention(first, "SelfAttention")?,
+                relative_positions: None,
                 cross_attention: is_decoder
                     .then(|| attention(first + 1, "EncDecAttention"))
                     .transpose()?,
@@ -141,13 +142,14 @@ impl T5Config {
             attention_width,
             attention_scale: 1.0,
             activation,
+            own_embeddings: None,
             positions: None,
             position_bias: Some(self.position_bias(
                 loader,
                 &name(0, "SelfAttention.relative_attention_bias.weight"),
                 is_decoder,
             )?),
-            input_norm: norm_before(0)?,
+            input_norm: Some(norm_before(0)?),
             layers: (0..depth).into_par_iter().map(layer).collect::<Result<_>>()?,
         })
     }

@@ -77,6 +77,12 @@ pub trait Backend: Send + Sync + Sized + 'static {
         self.append(matrix, &self.linear(input, layer)?)
     }
 
+    /// Adds `change` to `residual` in place, and returns a copy of the sum.
+    fn add(
+        &self,
+        residual: &mut Self::Matrix,
+        change: Option<&Self::Matrix>,
+    ) -> Result<Self::Matrix>;
     /// Adds `change` to `residual` in place, and returns the normalised sum.
     fn add_norm(
         &self,
@@ -137,6 +143,7 @@ pub enum ActivationFunction {
     Relu = 0,
     Gelu = 1,
     GeluTanh = 2,
+    Silu = 3,
 }
 
 /// The widest attention head that the backends support.
@@ -187,6 +194,9 @@ pub struct Attention<'a, B: Backend> {
     /// T5's relative position bias: a row for each head, indexed by key position minus query
     /// position, with distance 0 in the middle column. Greater distances take the outermost value.
     pub position_bias: Option<&'a B::Matrix>,
+    /// What is added to a key for its distance from the query (Shaw et al., 2018): a row for each
+    /// column of `position_bias`, without which it is ignored.
+    pub relative_keys: Option<&'a B::Matrix>,
 }
 
 /// The rows that [`Backend::pool`] turns into one: those from `first` to before `end`, except those

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use self::download::is_plain_name;
 use self::environment::HubEnvironment;
 use self::repository::Repository;
-use super::architecture::{BertConfig, Seq2SeqConfig, read_config};
+use super::architecture::{EncoderConfig, Seq2SeqConfig};
 use super::pooling::{POOLING_FILE, Pooling};
 use crate::error::{Error, IoContext, Result};
 use crate::store::io::Fingerprint;
@@ -29,9 +29,9 @@ const FILES: [&str; 3] = [CONFIG, TOKENIZER, WEIGHTS];
 /// What a scorer needs its model to be.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum ModelKind {
-    /// T5 or BART.
+    /// T5, BART, Marian, FSMT or Pegasus.
     Seq2Seq,
-    /// BERT or RoBERTa.
+    /// BERT, RoBERTa or XLNet.
     Encoder,
     /// One of those, with its own way of pooling.
     SentenceEncoder,
@@ -51,7 +51,12 @@ impl ModelFiles {
     /// or a hub id and a revision as `id@revision`.
     pub fn resolve(name: &str, kind: ModelKind, progress: &dyn Progress) -> Result<Self> {
         let folder = Path::new(name);
-        if folder.is_dir() {
+        if folder.is_file() {
+            return Err(needs_converting(name, "is a file, not a model's folder"));
+        } else if folder.is_dir() {
+            if let Some(file) = FILES.iter().find(|file| !folder.join(file).exists()) {
+                return Err(needs_converting(name, &format!("has no {file}")));
+            }
             let hashes = FILES
                 .iter()
                 .map(|file| Fingerprint::of_file(&folder.join(file)))
@@ -63,10 +68,14 @@ impl ModelFiles {
         // The weights may be gigabytes, so a model that cannot be run is refused before them.
         let config = &repository.snapshot().join(CONFIG);
         match kind {
-            ModelKind::Seq2Seq => read_config::<Seq2SeqConfig>(config).map(drop)?,
-            _ => read_config::<BertConfig>(config).map(drop)?,
+            ModelKind::Seq2Seq => Seq2SeqConfig::read(config).map(drop)?,
+            _ => EncoderConfig::read(config).map(drop)?,
         }
-        FILES.iter().try_for_each(|file| repository.require(file))?;
+        for file in [TOKENIZER, WEIGHTS] {
+            if !repository.fetch(file)? {
+                return Err(needs_converting(name, &format!("has no {file}")));
+            }
+        }
         repository.pin();
         if kind == ModelKind::SentenceEncoder && !repository.is_offline() {
             // A cache that was filled without this file must go on working with no network.
@@ -83,6 +92,11 @@ impl ModelFiles {
         let mut repository = open(name, hub, &Silent).ok()?;
         FILES.iter().try_for_each(|file| repository.require(file)).ok()?;
         Self::new(repository.snapshot(), repository.commit?, ModelKind::Encoder).ok()
+    }
+
+    /// The text that an encoder-decoder gets before each sentence unless the settings give another.
+    pub fn default_prompt(&self) -> Result<&'static str> {
+        Seq2SeqConfig::read(&self.folder.join(CONFIG)).map(|config| config.default_prompt())
     }
 
     /// The folder of the hub cache.
@@ -108,6 +122,13 @@ impl ModelFiles {
             pooling,
         })
     }
+}
+
+fn needs_converting(name: &str, reason: &str) -> Error {
+    Error::Model(format!(
+        "the model {name} {reason}. If it is in another format, \
+         `scripts/convert_checkpoint.py {name} --out FOLDER` makes a folder that lexsub loads"
+    ))
 }
 
 fn open<'a>(

@@ -95,8 +95,8 @@ impl<'a> Repository<'a> {
         format!("{}/{}/resolve/{revision}/{file}", self.hub.endpoint.trim_end_matches('/'), self.id)
     }
 
-    /// Returns whether the model has the file.
-    fn fetch(&mut self, file: &str) -> Result<bool> {
+    /// Like [`Self::require`], but returns whether the model has the file.
+    pub fn fetch(&mut self, file: &str) -> Result<bool> {
         if self.commit.is_some() && self.snapshot().join(file).exists() {
             return Ok(true);
         } else if self.hub.offline {

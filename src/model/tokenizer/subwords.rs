@@ -52,6 +52,7 @@ struct TokenText {
     /// The token's text without leading spaces.
     text: Word,
     follows_space: bool,
+    ends_word: bool,
     is_letters: bool,
 }
 
@@ -104,7 +105,9 @@ impl Tokenizer {
         });
         let is_unigram = matches!(tokenizer.get_model(), ModelWrapper::Unigram(_));
         Ok(Self {
-            splits_at_marks: !is_unigram && joined == [word, mark].concat(),
+            splits_at_marks: !is_unigram
+                && word_end_marker(&tokenizer).is_none()
+                && joined == [word, mark].concat(),
             framing: Framing::of(&tokenizer),
             inner: tokenizer,
             stretches: FrequentCache::new(CACHED_WORDS),
@@ -245,8 +248,11 @@ impl Tokenizer {
         };
         Some(self.pieces.get(token as usize)?.get_or_init(|| {
             let text = Word::new(self.decode(&[token]).trim_start_matches(' '));
+            let piece = self.inner.id_to_token(token);
+            let marked = piece.as_ref().zip(word_end_marker(&self.inner));
             TokenText {
-                follows_space: self.inner.id_to_token(token).is_some_and(follows_space),
+                ends_word: marked.is_some_and(|(piece, marker)| piece.ends_with(marker)),
+                follows_space: piece.is_some_and(follows_space),
                 is_letters: !text.is_empty() && text.chars().all(char::is_alphabetic),
                 text,
             }
@@ -265,13 +271,19 @@ impl Tokenizer {
         self.piece(token).is_some_and(|piece| piece.follows_space)
     }
 
+    /// Whether the token is marked as the last of a word. Only fairseq's BPE has such marks, and it
+    /// has none for the first.
+    pub fn ends_word(&self, token: u32) -> bool {
+        self.piece(token).is_some_and(|piece| piece.ends_word)
+    }
+
     pub fn is_hyphen(&self, token: u32) -> bool {
         self.piece(token).is_some_and(|piece| piece.text == "-")
     }
 
     /// Whether a token is letters, or a bare space marker that letters may follow.
     pub fn is_word_piece(&self, token: u32) -> bool {
-        self.piece(token).is_some_and(|TokenText { text, follows_space, is_letters }| {
+        self.piece(token).is_some_and(|TokenText { text, follows_space, is_letters, .. }| {
             *is_letters
                 || (*follows_space || !text.is_empty())
                     && text.chars().all(|c| c.is_alphabetic() || c == '\u{fffd}')
@@ -280,9 +292,14 @@ impl Tokenizer {
 
     /// The token's text, if that is all letters and follows a space.
     pub fn whole_word(&self, token: u32) -> Option<&str> {
-        let TokenText { text, follows_space, is_letters } = self.piece(token)?;
+        let TokenText { text, follows_space, is_letters, .. } = self.piece(token)?;
         (*follows_space && *is_letters).then_some(text)
     }
+}
+
+fn word_end_marker(tokenizer: &tokenizers::Tokenizer) -> Option<&str> {
+    let ModelWrapper::BPE(model) = tokenizer.get_model() else { return None };
+    model.end_of_word_suffix.as_deref().filter(|marker| !marker.is_empty())
 }
 
 fn tokenizer_error(text: &str) -> impl FnOnce(tokenizers::Error) -> Error {

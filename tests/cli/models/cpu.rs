@@ -5,6 +5,9 @@ use serde_json::{Value, json};
 
 use crate::common::{Sandbox, assert_close, fixture};
 
+const PARAPHRASERS: [&str; 6] =
+    ["tiny-t5", "tiny-t5-tied", "tiny-bart", "tiny-marian", "tiny-fsmt", "tiny-pegasus"];
+
 /// A tiny model's fixture: the slots that it was asked about, and transformers' answers.
 pub fn expected(model: &str) -> Value {
     serde_json::from_slice(&std::fs::read(fixture(model).join("expected.json")).unwrap()).unwrap()
@@ -22,7 +25,7 @@ pub fn decode(sandbox: &Sandbox, model: &str, slots: &Value, flags: &str) -> Val
 
 #[test]
 fn the_cpu_backend_agrees_with_transformers() {
-    for model in ["tiny-t5", "tiny-t5-tied", "tiny-bart"] {
+    for model in PARAPHRASERS {
         let expected = expected(model);
         assert_close(
             &decode(&Sandbox::new(), model, &expected["slots"], "--device cpu"),
@@ -35,9 +38,8 @@ fn the_cpu_backend_agrees_with_transformers() {
 /// Compares every kind of score in the fixtures with transformers', on the first `count` slots.
 pub fn check_scores(sandbox: &Sandbox, count: usize, flags: &str, tolerance: f64) {
     let first = |all: &Value| json!(all.as_array().unwrap()[..count]);
-    for model in
-        ["tiny-t5", "tiny-t5-tied", "tiny-bart", "tiny-bert", "tiny-roberta", "tiny-bleurt"]
-    {
+    let encoders = ["tiny-bert", "tiny-roberta", "tiny-bleurt", "tiny-xlnet"];
+    for model in PARAPHRASERS.into_iter().chain(encoders) {
         let expected = expected(model);
         for (kind, case) in expected["scores"].as_object().unwrap() {
             let mut settings = case[0].clone();
@@ -112,7 +114,7 @@ fn a_broken_model_is_an_error_that_names_the_file() {
     sandbox.write("tiny-bart/config.json", config.replace("\"d_model\": 20", "\"d_model\": 40"));
     sandbox.says(suggest, 1, "has shape [307, 20], but config.json implies [307, 40]");
     sandbox.write("tiny-bart/config.json", config.replace("\"bart\"", "\"gpt2\""));
-    sandbox.says(suggest, 1, "config.json: unknown variant `gpt2`, expected `t5` or `bart`");
+    sandbox.says(suggest, 1, "config.json: unknown variant `gpt2`, expected one of `t5`, `bart`, ");
     sandbox.write("tiny-bart/config.json", &config);
     sandbox.write("tiny-bart/model.safetensors", "short");
     sandbox.says(suggest, 1, "tiny-bart/model.safetensors: ");

@@ -63,6 +63,16 @@ fn the_whole_decoder_matches_the_cpu() {
 }
 
 #[test]
+fn marian_fsmt_and_pegasus_agree_with_transformers() {
+    for model in ["tiny-marian", "tiny-fsmt", "tiny-pegasus"] {
+        let expected = expected(model);
+        let first = |key: &str| json!(expected[key].as_array().unwrap()[..3]);
+        let ours = decode(&with_shim("shuffled"), model, &first("slots"), "--device cuda");
+        assert_close(&ours, &first("answers"), 1e-4);
+    }
+}
+
+#[test]
 fn encoders_and_sentence_scores_agree_with_transformers() {
     check_scores(&with_shim("reverse"), 1, "--device cuda", 1e-4);
 }

@@ -14,7 +14,7 @@ pub fn attend<B>(queries: &CpuMatrix, kv_cache: &CpuMatrix, attention: &Attentio
 where
     B: Backend<Matrix = CpuMatrix, Indices = Vec<u32>>,
 {
-    let &Attention { heads, scale, mask, position_bias } = attention;
+    let &Attention { heads, scale, mask, position_bias, relative_keys } = attention;
     let visible: &[VisibleKeys] = bytemuck::cast_slice(&mask.queries);
     let mut output = CpuMatrix::unwritten(queries.height(), queries.columns);
     output.rows_mut().zip(queries.rows()).zip(visible).for_each(|((output, query), keys)| {
@@ -22,8 +22,17 @@ where
         let rows = (keys.first_row..keys.first_row + keys.rows).chain(scattered.iter().copied());
         let kv_rows: Vec<_> = rows.map(|row| kv_cache.row(row as usize)).collect();
         let position = keys.position;
-        AttendRow { query, kv_rows: &kv_rows, position, heads, scale, position_bias, output }
-            .dispatch();
+        AttendRow {
+            query,
+            kv_rows: &kv_rows,
+            position,
+            heads,
+            scale,
+            position_bias,
+            relative_keys,
+            output,
+        }
+        .dispatch();
     });
     output
 }
@@ -39,6 +48,7 @@ struct AttendRow<'a> {
     heads: usize,
     scale: f32,
     position_bias: Option<&'a CpuMatrix>,
+    relative_keys: Option<&'a CpuMatrix>,
     output: &'a mut [f32],
 }
 
@@ -47,7 +57,8 @@ impl SimdOp for AttendRow<'_> {
 
     #[inline(always)]
     fn eval<I: Isa>(self, isa: I) {
-        let Self { query, kv_rows, position, heads, scale, position_bias, output } = self;
+        let Self { query, kv_rows, position, heads, scale, position_bias, relative_keys, output } =
+            self;
         let (columns, width) = (query.len(), query.len() / heads);
         let mut weights = vec![0.0; heads * kv_rows.len()];
         for (key, row) in kv_rows.iter().enumerate() {
@@ -61,8 +72,12 @@ impl SimdOp for AttendRow<'_> {
             if let Some(bias) = position_bias {
                 let (bias, middle) = (bias.row(head), bias.columns / 2);
                 for (key, weight) in weights.iter_mut().enumerate() {
-                    *weight +=
-                        bias[(middle + key).saturating_sub(position as usize).min(2 * middle)];
+                    let distance = (middle + key).saturating_sub(position as usize).min(2 * middle);
+                    *weight += bias[distance];
+                    if let Some(keys) = relative_keys {
+                        let own = head * width..(head + 1) * width;
+                        *weight += scale * dot(isa, &query[own.clone()], &keys.row(distance)[own]);
+                    }
                 }
             }
             Softmax::new_mut(weights).eval(isa);

@@ -4,7 +4,7 @@
 
 use rayon::prelude::*;
 use rten_simd::{SimdOp, SimdUnaryOp};
-use rten_vecmath::{ApproxGelu, Exp, Gelu, MaxNum, Sum, SumSquareSub};
+use rten_vecmath::{ApproxGelu, Exp, Gelu, MaxNum, Silu, Sum, SumSquareSub};
 
 use super::attention;
 use super::linear::{Arithmetic, CpuLinear};
@@ -86,6 +86,13 @@ impl Backend for Cpu {
         layer.apply(input)
     }
 
+    fn add(&self, residual: &mut CpuMatrix, change: Option<&CpuMatrix>) -> Result<CpuMatrix> {
+        if let Some(change) = change {
+            residual.rows_mut().zip(change.rows()).for_each(|(sum, change)| add(sum, change));
+        }
+        self.upload(residual.values(), residual.columns)
+    }
+
     fn add_norm(
         &self,
         residual: &mut CpuMatrix,
@@ -120,6 +127,7 @@ impl Backend for Cpu {
             ActivationFunction::Relu => values.iter_mut().for_each(|value| *value = value.max(0.0)),
             ActivationFunction::Gelu => Gelu {}.map_mut(values),
             ActivationFunction::GeluTanh => ApproxGelu {}.map_mut(values),
+            ActivationFunction::Silu => Silu {}.map_mut(values),
         };
         if !activation.gated {
             input.rows_mut().for_each(apply);

@@ -123,6 +123,34 @@ impl Cuda {
         Ok(Some(output))
     }
 
+    fn launch_add_norm(
+        &self,
+        residual: &mut GpuMatrix,
+        change: Option<&GpuMatrix>,
+        norm: Option<&Norm<Self>>,
+    ) -> Result<GpuMatrix> {
+        if let Some(widened) = self.converted(residual, FloatType::F32)? {
+            *residual = widened;
+        }
+        let copy =
+            change.map(|change| self.converted(change, self.working_type)).transpose()?.flatten();
+        let output = self.new_matrix(residual.shape(), self.working_type)?;
+        let arguments = [
+            output.argument(),
+            residual.argument(),
+            optional(copy.as_ref().or(change)),
+            optional(norm.map(|norm| &norm.weight)),
+            optional(norm.and_then(|norm| norm.bias.as_ref())),
+            KernelArgument::int(residual.columns),
+            KernelArgument::float(norm.map_or(0.0, |norm| norm.epsilon)),
+            KernelArgument::int(norm.is_some_and(|norm| norm.replaces_residual).into()),
+        ];
+        // SAFETY: the arguments match add_norm.cu. The loader checked the norm's width, and
+        // `change` has the shape of `residual`.
+        unsafe { self.launch(self.kernels().add_norm[self.working_type], output.rows, arguments)? };
+        Ok(output)
+    }
+
     fn upload_shared(
         &self,
         values: &[f32],
@@ -267,32 +295,17 @@ impl Backend for Cuda {
         self.with_memory(|| layer.apply(&self.streams.own()?, input, matrix))
     }
 
+    fn add(&self, residual: &mut GpuMatrix, change: Option<&GpuMatrix>) -> Result<GpuMatrix> {
+        self.launch_add_norm(residual, change, None)
+    }
+
     fn add_norm(
         &self,
         residual: &mut GpuMatrix,
         change: Option<&GpuMatrix>,
         norm: &Norm<Self>,
     ) -> Result<GpuMatrix> {
-        if let Some(widened) = self.converted(residual, FloatType::F32)? {
-            *residual = widened;
-        }
-        let copy =
-            change.map(|change| self.converted(change, self.working_type)).transpose()?.flatten();
-        let output = self.new_matrix(residual.shape(), self.working_type)?;
-        let arguments = [
-            output.argument(),
-            residual.argument(),
-            optional(copy.as_ref().or(change)),
-            norm.weight.argument(),
-            optional(norm.bias.as_ref()),
-            KernelArgument::int(residual.columns),
-            KernelArgument::float(norm.epsilon),
-            KernelArgument::int(norm.replaces_residual.into()),
-        ];
-        // SAFETY: the arguments match add_norm.cu. The loader checked the norm's width, and
-        // `change` has the shape of `residual`.
-        unsafe { self.launch(self.kernels().add_norm[self.working_type], output.rows, arguments)? };
-        Ok(output)
+        self.launch_add_norm(residual, change, Some(norm))
     }
 
     fn activate(&self, input: GpuMatrix, activation: Activation) -> Result<GpuMatrix> {
@@ -325,17 +338,19 @@ impl Backend for Cuda {
             attention.mask.queries.argument(),
             attention.mask.scattered.argument(),
             optional(attention.position_bias),
+            optional(attention.position_bias.and(attention.relative_keys)),
             KernelArgument::int(attention.position_bias.map_or(0, |bias| bias.columns / 2)),
             KernelArgument::int(queries.rows),
             KernelArgument::int(attention.heads),
             KernelArgument::int(head_width),
             KernelArgument::float(attention.scale),
         ];
-        let (kernel, queries_per_warp) = match (self.working_type, head_width) {
-            (FloatType::Bf16, 32) => (self.kernels().attend_tiles[0], TILE),
-            (FloatType::Bf16, 64) => (self.kernels().attend_tiles[1], TILE),
-            _ => (self.kernels().attend[self.working_type], 1),
-        };
+        let (kernel, queries_per_warp) =
+            match (self.working_type, head_width, attention.relative_keys) {
+                (FloatType::Bf16, 32, None) => (self.kernels().attend_tiles[0], TILE),
+                (FloatType::Bf16, 64, None) => (self.kernels().attend_tiles[1], TILE),
+                _ => (self.kernels().attend[self.working_type], 1),
+            };
         let warps = queries.rows.div_ceil(queries_per_warp) * attention.heads;
         // SAFETY: the arguments match attention.cuh, with a warp for each head of each query or
         // tile. The loader checked the head's width.
