@@ -74,7 +74,7 @@ class Decoder(Bench):
     def ours(self, precision: str, text: Path, method: str, rounds: int = 3) -> Json:
         """Runs `probe speed` several times, and returns the run with the median time."""
         flags = ["--first", *(f"--set=paraphraser.{setting}" for setting in SETTINGS)]
-        if method == "fused":
+        if method == "fused-1":
             flags = ["--resources", str(self.resources(8))]
         command = ["speed", str(text), f"--method={method}", *flags]
         runs: list[Json] = [json.loads(self.probe(precision, *command)) for _ in range(rounds)]
@@ -161,10 +161,10 @@ class Decoder(Bench):
         )
 
         fused = self.ours(
-            precision, self.running_text(3 * self.options.sentences), "fused", rounds=1
+            precision, self.running_text(3 * self.options.sentences), "fused-1", rounds=1
         )
         report(
-            "all of `fused`, all words",
+            "all of `fused-1`, all words",
             fused,
             timed(partial(peer.propose, fused["slots"], 4))[0],
             "only 50 alternatives of 4 tokens",

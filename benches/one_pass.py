@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Sets `one-pass` beside `fused`: its speed, and its quality on unseen documents and lemmas."""
+"""Sets `one-pass` beside `fused-1`: its speed, and its quality on unseen documents and lemmas."""
 
 import gzip
 import json
@@ -124,21 +124,23 @@ class OnePass(Bench):
             with_resources += self.first_guesses(parts[True, True], *flags, *resources)
             without += self.first_guesses(parts[True, True], *flags)
 
-        # `fused` has its embedded ranker, so the fifth that trained it is left out.
+        # `fused-1` has its embedded ranker, so the fifth that trained it is left out.
         gold = self.coinco.with_suffix(".gold").read_text("latin-1").splitlines()
         seen = {line.split(" ::")[0].split()[-1] for line in gold[1::5]}
         shared = sorted(
             (one for one in tested if one["id"] not in seen), key=lambda one: int(one["id"])
         )
-        fused = self.first_guesses(shared, "--method=fused", *resources)
+        fused = self.first_guesses(shared, "--method=fused-1", *resources)
         header("`one-pass` on CoInCo, against", "items", "its P@1", "the other's", "its lead")
         self.compare("itself with no resources", tested, with_resources, without)
-        self.compare("`fused`", shared, with_resources, fused)
+        self.compare("`fused-1`", shared, with_resources, fused)
 
 
 def main() -> None:
     arguments = parser(__doc__, ["speed", "coinco"])
-    arguments.add_argument("--released", default="lexsub", help="the binary that runs `fused`")
+    arguments.add_argument(
+        "--released", required=True, help="a binary whose `fused` is that method"
+    )
     arguments.add_argument("--wordnet", default="/usr/share/wordnet")
     bench = OnePass(arguments.parse_args())
     for part in bench.options.only:

@@ -1,8 +1,10 @@
 #!/usr/bin/env python3
 """Measures `fused`, `one-pass` and `fast`, with their embedded rankers unless a row says not."""
 
+import gzip
 import json
 import shutil
+import zlib
 from pathlib import Path
 
 from support.evaluation import (
@@ -19,7 +21,9 @@ from support.evaluation import (
 from support.measure import measure
 
 HEADLINE = ["best", "oot", "p_at_1", "gap"]
-PARTS = ["ls07", "coinco", "swords", "rules", "resources", "ablation", "precision", "speed"]
+PARTS = ["ls07", "coinco", "swords", "resources", "ablation", "precision", "speed"]
+WITH_ADAPTER = ["fused", "one-pass"]
+ALLOWING = "--set=candidates.allow=['frame', 'expression', 'contrast', 'repeat', 'uninflectable']"
 
 
 def with_intervals(report: Json, names: list[str]) -> list[str]:
@@ -37,36 +41,44 @@ class Quality(Bench):
         gold.write_bytes(b"".join(lines[4::5]))
         return [self.coinco, "--gold", gold, "--task=generate", *self.whole()]
 
-    def without_adapter(self) -> list[str]:
-        """The embedded adapter was trained on CoInCo, so one_pass.py measures its method there."""
-        return [method for method in self.options.methods if method != "one-pass"]
+    def cased(self, for_choosing: bool) -> list[str | Path]:
+        """CoInCo as written: the quarter of its sentences that settings are chosen on, or the rest."""
+        lines = gzip.decompress((self.data / "coinco/coinco_10k.cased.jsonl.gz").read_bytes())
+        path = self.work / f"coinco-{'quarter' if for_choosing else 'rest'}.jsonl"
+        with path.open("wb") as file:
+            for line in lines.splitlines(keepends=True):
+                if (zlib.crc32(json.loads(line)["text"].encode()) % 4 == 0) == for_choosing:
+                    file.write(line)
+        return [path, "--task=generate", *self.whole()]
+
+    def in_folds(self, method: str) -> list[str]:
+        """The flags that keep each item's lemma from all of a method's rankers, and its adapter."""
+        folds = (1, 2, 3) if method in WITH_ADAPTER else ()
+        adapters = (self.options.adapters / f"{method}-{fold}.safetensors" for fold in folds)
+        return [f"--method={method}", "--folds=3", *(f"--fold-adapter={one}" for one in adapters)]
+
+    def rows(self, method: str, measures: list[str], *flags: str | Path) -> None:
+        """The gold has lemmas that cannot be pasted in, so a second row has the rules off."""
+        row(f"`{method}`", *with_intervals(self.evaluate(*flags), measures))
+        row(
+            "the same, with five rules off",
+            *with_intervals(self.evaluate(*flags, ALLOWING), measures),
+        )
 
     def part_ls07(self) -> None:
         header("LS07 test", *HEADLINE)
         for method in self.options.methods:
-            report = self.evaluate(*self.ls07("test"), "--method", method, *self.whole())
-            row(f"`{method}`", *with_intervals(report, HEADLINE))
+            self.rows(method, HEADLINE, *self.ls07("test"), "--method", method, *self.whole())
 
     def part_coinco(self) -> None:
-        header("every fifth CoInCo item, ten folds by lemma", *SEMEVAL)
-        for method in self.without_adapter():
-            report = self.evaluate(*self.every_fifth(), "--method", method, "--folds=10")
-            row(f"`{method}`", *with_intervals(report, SEMEVAL))
+        header("three quarters of CoInCo, three folds by lemma", *SEMEVAL)
+        for method in self.options.methods:
+            self.rows(method, SEMEVAL, *self.cased(for_choosing=False), *self.in_folds(method))
 
     def part_swords(self) -> None:
         header("SWORDS dev", *SWORDS)
         for method in self.options.methods:
-            report = self.evaluate(self.swords, "--method", method, *self.whole())
-            row(f"`{method}`", *with_intervals(report, SWORDS))
-
-    def part_rules(self) -> None:
-        """The gold has lemmas that cannot be pasted in, and two rules drop those."""
-        header("LS07 test, allowing `frame` and `expression`", *SEMEVAL)
-        task = [*self.ls07("test"), "--task=generate", *self.whole()]
-        allowing = "--set=candidates.allow=['frame', 'expression']"
-        for method in self.options.methods:
-            report = self.evaluate(*task, "--method", method, allowing)
-            row(f"`{method}`", *with_intervals(report, SEMEVAL))
+            self.rows(method, SWORDS, self.swords, "--method", method, *self.whole())
 
     def part_resources(self) -> None:
         text, small = self.work / "small.txt", self.work / "small"
@@ -86,16 +98,16 @@ class Quality(Bench):
             row(f"`{method}`", *values(none, ["p_at_1"]), *gains)
 
     def part_ablation(self) -> None:
-        for method in self.without_adapter():
+        for method in self.options.methods:
             everything: list[str | Path] = [self.coinco, "--task=generate", *self.whole()]
-            data = everything if method == "fast" else self.every_fifth()
+            data = everything if method == "fast" else self.cased(for_choosing=True)
             header(f"`{method}`'s lead on CoInCo, three folds", *HEADLINE[:3])
-            report = self.evaluate(*data, "--method", method, "--folds=3", "--ablate")
+            report = self.evaluate(*data, *self.in_folds(method), "--ablate")
             for name in report["comparisons"]:
                 row(name, *differences_from(report, name, HEADLINE[:3]))
 
     def part_precision(self) -> None:
-        task, saved = [*self.every_fifth(), "--folds=10"], self.work / "f32"
+        task, saved = [*self.every_fifth(), "--method=fused-1", "--folds=10"], self.work / "f32"
         self.evaluate(*task, "--precision=f32", "--save-answers", saved)
         tests = self.evaluate(*task, "--precision=int8", "--against", saved)["comparisons"][
             str(saved)
@@ -120,6 +132,9 @@ class Quality(Bench):
 def main() -> None:
     arguments = parser(__doc__, PARTS)
     arguments.add_argument("--methods", nargs="+", default=["fused", "one-pass", "fast"])
+    arguments.add_argument(
+        "--adapters", type=Path, required=True, help="the WORK of scripts/train-assets"
+    )
     bench = Quality(arguments.parse_args())
     for part in bench.options.only:
         getattr(bench, f"part_{part}")()

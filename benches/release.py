@@ -12,7 +12,7 @@ from support.measure import Measured, measure
 from support.operations import Jobs, verdict
 
 # Enough targets that loading is a small part of each method's time.
-TARGETS = {"fast": 60_000, "one-pass": 12_000, "fused": 300}
+TARGETS = {"fast": 60_000, "one-pass": 12_000, "fused": 1800}
 
 
 class Release(Jobs):

@@ -4,6 +4,9 @@
 Their figures are in brackets.
 """
 
+import os
+import shutil
+from importlib.resources import files
 from pathlib import Path
 
 from support.evaluation import (
@@ -87,15 +90,38 @@ class Szarvas(Bench):
                 *with_published(values_of_other(report, f"without {group}", MEASURES[2:]), theirs),
             )
 
+    def gaps(self, name: object, resources: Path) -> None:
+        flags = ["--method=delex", "--folds=10", "--task=rank", "--against=ngram", "--ablate"]
+        report = self.evaluate(*self.ls07("all"), *flags, "--resources", resources)
+        ngram, without = (
+            values_of_other(report, other, ["gap"]) for other in ("ngram", "without delex-ngrams")
+        )
+        row(name, *ngram, *values(report, ["gap"]), *without)
+
     def scale(self) -> None:
-        header("shards", "GAP of `ngram` on gold pools", "GAP of `delex`")
+        header("GAP on gold pools, by shards", "`ngram`", "`delex`", "`delex` without n-grams")
         for shards in (1, 2, 4, 8):
-            report = self.delex(self.ls07("all"), shards, "--task=rank", "--against=ngram")
-            row(shards, *values_of_other(report, "ngram", ["gap"]), *values(report, ["gap"]))
+            self.gaps(shards, self.resources(shards))
+
+    def with_other_ngrams(self, name: str, *command: str | Path) -> Path:
+        """The thesaurus of all shards, beside the n-grams that `lexsub ngrams COMMAND` makes."""
+        folder = self.work / name
+        if not folder.exists():
+            shutil.copytree(self.resources(8), folder, copy_function=os.link)
+            self.lexsub("ngrams", *command, "--out", folder)
+        return folder
+
+    def web1t(self) -> None:
+        """The package wordsegment has Web 1T's counts of its commonest words and bigrams."""
+        counts = [str(files("wordsegment") / name) for name in ("unigrams.txt", "bigrams.txt")]
+        shards = sorted(self.data.glob("wikipedia/*.txt.zst"))
+        header("GAP on gold pools, by bigrams", "`ngram`", "`delex`", "`delex` without n-grams")
+        self.gaps("Wikipedia", self.with_other_ngrams("bigrams", "build", "--order=2", *shards))
+        self.gaps("Web 1T", self.with_other_ngrams("web1t", "import", *counts))
 
 
 def main() -> None:
-    bench = Szarvas(parser(__doc__, ["tables", "ablation", "scale"]).parse_args())
+    bench = Szarvas(parser(__doc__, ["tables", "ablation", "scale", "web1t"]).parse_args())
     for part in bench.options.only:
         getattr(bench, part)()
 

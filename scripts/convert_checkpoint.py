@@ -22,7 +22,7 @@ from conversion.checkpoint import Json, Tensors, read_file, read_folder
 Model = tuple[Json, Tensors, Tokenizer]
 
 
-def local(name: str) -> Path:
+def local(name: str, with_weights: bool = True) -> Path:
     """The file or folder of that name, or else a download of that model of the hub."""
     if Path(name).exists():
         return Path(name)
@@ -33,7 +33,7 @@ def local(name: str) -> Path:
         sys.exit(f"{name} is no file or folder, and the hub says: {error}")
     has_safetensors = any(file.startswith("model") and "safetensors" in file for file in files)
     weights = "model*.safetensors" if has_safetensors else "pytorch_model*.bin"
-    wanted = [weights, "*.json", "*.txt", "*.model", "*.spm"]
+    wanted = ["*.json", "*.txt", "*.model", "*.spm"] + [weights] * with_weights
     return Path(snapshot_download(model, revision=revision or None, allow_patterns=wanted))
 
 
@@ -98,7 +98,8 @@ def main() -> None:
     options = parser.parse_args()
     if options.out.exists() and any(options.out.iterdir()):
         sys.exit(f"{options.out} is not empty")
-    source, like = local(options.checkpoint), local(options.like) if options.like else None
+    source = local(options.checkpoint)
+    like = local(options.like, with_weights=False) if options.like else None
     try:
         write(read(source, like, options.codes), options.out)
     except FileNotFoundError as error:

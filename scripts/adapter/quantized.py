@@ -32,7 +32,7 @@ class Product(torch.autograd.Function):
 
 
 class QuantizedLinear(nn.Module):
-    """`mean` is subtracted before rounding, since a few of RoBERTa's inputs hold a large constant."""
+    """`mean` is subtracted before rounding, since some of RoBERTa's inputs hold a constant."""
 
     def __init__(self, layer: nn.Linear, mean: Tensor) -> None:
         super().__init__()

@@ -27,6 +27,9 @@ ROOT = Path(__file__).resolve().parents[2]
 FIXTURES = ROOT / "tests/fixtures"
 MODELS = {
     "google/flan-t5-base": "tiny-t5",
+    "google/flan-t5-small": "tiny-t5",
+    "facebook/bart-large-cnn": "tiny-bart",
+    "cross-encoder/stsb-roberta-base": "tiny-bleurt",
     "FacebookAI/roberta-base": "tiny-roberta",
     "sentence-transformers/all-MiniLM-L6-v2": "tiny-bert",
 }
@@ -101,6 +104,11 @@ def user_files() -> dict[str, str]:
     }
 
 
+def snapshot(scratch: Path, model: str) -> Path:
+    """Where the hub's cache keeps the files of a model."""
+    return scratch / f"huggingface/hub/models--{model.replace('/', '--')}/snapshots/main"
+
+
 def prepare(scratch: Path, lexsub: Path) -> Path:
     """Returns the folder that each block gets a copy of, and sets the environment."""
     folder, programs = scratch / "start", scratch / "bin"
@@ -115,10 +123,9 @@ def prepare(scratch: Path, lexsub: Path) -> Path:
     (folder / "assets").mkdir()
     shutil.copytree(ROOT / "pipelines", folder / "pipelines")
     for name, tiny in MODELS.items():
-        cached = scratch / "huggingface/hub" / f"models--{name.replace('/', '--')}"
-        shutil.copytree(FIXTURES / tiny, cached / "snapshots/main")
-    cached = scratch / "huggingface/hub/models--distilbert--distilroberta-base"
-    seeded_roberta.write(FIXTURES / "tiny-roberta", cached / "snapshots/main")
+        shutil.copytree(FIXTURES / tiny, snapshot(scratch, name))
+    for name in seeded_roberta.SIZES:
+        seeded_roberta.write(name, FIXTURES / "tiny-roberta", snapshot(scratch, name))
     programs.mkdir()
     (programs / "lexsub").symlink_to(lexsub.resolve())
     for name in ["sbatch", "kubectl", "systemd"]:

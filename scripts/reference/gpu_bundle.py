@@ -15,11 +15,12 @@ from reference_paraphraser import seed_model
 
 FOLDER = Path(__file__).resolve().parent
 COMMAND_SECONDS = 150
-DECODERS = ("flan-t5-base", "bart-base")
+DECODERS = ("flan-t5-small", "bart-base")
 # The seeded model that stands in for each scorer's own.
 SCORERS = {
     "fused": {
-        "paraphraser": "flan-t5-base",
+        "one_pass": "roberta-large",
+        "paraphraser": "flan-t5-small",
         "masked": "roberta-base",
         "similarity": "all-MiniLM-L6-v2",
     },

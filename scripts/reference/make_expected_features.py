@@ -2,7 +2,7 @@
 """Writes tests/fixtures/expected-features.json: the sim_, mlm_, enc_ and para_ features of a few
 candidates, computed without lexsub.
 
-The features follow docs/features.md and the settings of `fused`, with transformers on the tiny
+The features follow docs/features.md and the settings of `fused-1`, with transformers on the tiny
 models. A comment marks each detail that the page leaves out. Run this again after a change to
 assets/similar.bin or to the tiny models. It needs PyTorch, transformers and zstandard.
 """
@@ -249,7 +249,7 @@ def paraphraser_row(paraphraser: Reference, target: Target, lemma: str, form: st
     }
     source, visible = paraphraser.source(asked, hide_suffix=True)
     prefix, _, _ = paraphraser.split(asked, asked["target"])
-    # `fused` takes each likely token for a whole word.
+    # `fused-1` takes each likely token for a whole word.
     proposals = likeliest_words(paraphraser, paraphraser.log_probs(source, prefix, visible)[-1])
     spellings = (lemma, form.lower())
     if found := [log_prob for word, log_prob in proposals.items() if word.lower() in spellings]:

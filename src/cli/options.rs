@@ -107,10 +107,10 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
 
 #[derive(Args)]
 pub struct MethodOptions {
-    /// fused, one-pass, fast, ngram, delex, parals, parals-star, or a method file [default: fused]
+    /// fused, one-pass, fast, ngram, delex, parals, parals-star, xlnet, fused-1, or a method file [default: fused]
     #[arg(long)]
     pub method: Option<String>,
-    /// The paraphraser: a Hugging Face id or a folder [default: google/flan-t5-base]
+    /// The paraphraser: a Hugging Face id or a folder [default: the method's]
     #[arg(long)]
     pub model: Option<String>,
     /// In place of the method's ranker: a file from `lexsub train ranker`, or a LightGBM text model

@@ -1,5 +1,5 @@
 //! `lexsub train similar`: computes `assets/similar.bin`, the table of similar words that is
-//! embedded in the binary, from the models of `fused`.
+//! embedded in the binary, from the models of `fused-1`.
 
 use std::cmp::Reverse;
 

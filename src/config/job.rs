@@ -35,8 +35,8 @@ pub struct JobConfig {
     pub max_drop: Share,
     /// The output folder, which may be `s3://BUCKET/PATH`.
     pub out: PathBuf,
-    /// `fused`, `one-pass`, `fast`, `ngram`, `delex`, `parals`, `parals-star`, or a method file
-    /// ending in `.toml`.
+    /// `fused`, `one-pass`, `fast`, `ngram`, `delex`, `parals`, `parals-star`, `xlnet`,
+    /// `fused-1`, or a method file ending in `.toml`.
     pub method: String,
     /// The paraphraser, in place of the method's: a Hugging Face id or a folder.
     pub model: Option<String>,

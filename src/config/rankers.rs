@@ -1,6 +1,5 @@
 //! The `ranker` setting of a method, and the trained rankers that are embedded in the binary.
 
-use std::borrow::Cow;
 use std::path::Path;
 
 use schemars::JsonSchema;
@@ -10,10 +9,15 @@ use crate::error::{IoContext, Result};
 use crate::rank::{Formula, Ranker};
 use crate::store::io::Fingerprint;
 
-const RANKERS: [(&str, &[u8]); 8] = [
+/// A name that occurs twice means the first ranker that fits the method's features, so that a method
+/// file which was written from `fused-1` keeps working.
+const RANKERS: [(&str, &[u8]); 11] = [
     ("fused", include_bytes!("../../assets/fused.json")),
     ("fused-shortlist", include_bytes!("../../assets/fused-shortlist.json")),
     ("fused-given", include_bytes!("../../assets/fused-given.json")),
+    ("fused", include_bytes!("../../assets/fused-1.json")),
+    ("fused-shortlist", include_bytes!("../../assets/fused-1-shortlist.json")),
+    ("fused-given", include_bytes!("../../assets/fused-1-given.json")),
     ("one-pass", include_bytes!("../../assets/one-pass.json")),
     ("one-pass-given", include_bytes!("../../assets/one-pass-given.json")),
     ("fast-given", include_bytes!("../../assets/fast-given.json")),
@@ -39,10 +43,14 @@ impl RankerChoice {
             }
         };
         let path = Path::new(name);
-        let bytes = match RANKERS.iter().find(|embedded| embedded.0 == name) {
-            Some(&(_, bytes)) => Cow::Borrowed(bytes),
-            None => Cow::Owned(std::fs::read(path).at(path)?),
-        };
-        Ok((Ranker::parse(&bytes, path, names)?, Fingerprint::of_bytes(&bytes)))
+        let parse =
+            |bytes: &[u8]| Ok((Ranker::parse(bytes, path, names)?, Fingerprint::of_bytes(bytes)));
+        let mut embedded = RANKERS.iter().filter(|one| one.0 == name).map(|one| parse(one.1));
+        match embedded.next() {
+            Some(first) => {
+                first.or_else(|error| embedded.find(Result::is_ok).unwrap_or(Err(error)))
+            }
+            None => parse(&std::fs::read(path).at(path)?),
+        }
     }
 }

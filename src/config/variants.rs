@@ -6,9 +6,10 @@ use serde_json::{Map, Value};
 
 use super::method::Method;
 use super::toml_file::{is_toml, parse_toml, read_toml};
+use crate::decode::{Bleurt, OnePass};
 use crate::error::{Error, Result};
 
-const METHODS: [(&str, &str); 8] = [
+const METHODS: [(&str, &str); 9] = [
     ("fused", include_str!("../../pipelines/fused.toml")),
     ("one-pass", include_str!("../../pipelines/one-pass.toml")),
     ("fast", include_str!("../../pipelines/fast.toml")),
@@ -17,6 +18,7 @@ const METHODS: [(&str, &str); 8] = [
     ("parals", include_str!("../../pipelines/parals.toml")),
     ("parals-star", include_str!("../../pipelines/parals-star.toml")),
     ("xlnet", include_str!("../../pipelines/xlnet.toml")),
+    ("fused-1", include_str!("../../pipelines/fused-1.toml")),
 ];
 
 /// The changes that flags or a job file make to a method.
@@ -64,7 +66,45 @@ impl MethodVariants {
     }
 
     /// Loads the built-in method `name`, or the method file at that path.
+    ///
+    /// Overrides that were written for the first release keep their meaning. Those that replace
+    /// every model that a method had then, perhaps to run offline, do not get the one that it has
+    /// gained. And a ranker that fits only `fused-1` runs with that method under the name `fused`.
     pub fn load(name: &str, overrides: &MethodOverrides) -> Result<Self> {
+        let current = Self::load_exactly(name, overrides)?;
+        if overrides.ranker.is_none() && overrides.settings.is_empty() {
+            return Ok(current);
+        }
+        let earlier = |name: &str, setting: &str| {
+            let mut overrides = overrides.clone();
+            overrides.settings.insert(0, setting.into());
+            Self::load_exactly(name, &overrides).ok().filter(Self::fits_its_rankers)
+        };
+        let earlier = match name {
+            "fused" if current.keeps_only(name, OnePass::NAME)? || !current.fits_its_rankers() => {
+                earlier("fused-1", "name = 'fused'")
+            }
+            "parals" | "parals-star" if current.keeps_only(name, Bleurt::NAME)? => {
+                earlier(name, "bleurt.stand_in = ''")
+            }
+            _ => None,
+        };
+        Ok(earlier.unwrap_or(current))
+    }
+
+    /// Whether `scorer` alone still has the model that the built-in method `name` gives it.
+    fn keeps_only(&self, name: &str, scorer: &str) -> Result<bool> {
+        let plain = Self::load_exactly(name, &MethodOverrides::default())?.generating;
+        let mut models = self.generating.models().zip(plain.models());
+        Ok(models.all(|((own, model), (_, default))| (model == default) == (own.name() == scorer)))
+    }
+
+    fn fits_its_rankers(&self) -> bool {
+        let first = self.generating.first_ranking().ok();
+        first.iter().chain([&self.generating, &self.given]).all(|one| one.load_ranker().is_ok())
+    }
+
+    fn load_exactly(name: &str, overrides: &MethodOverrides) -> Result<Self> {
         let path = Path::new(name);
         let method: Method = match METHODS.iter().find(|embedded| embedded.0 == name) {
             Some((_, text)) => parse_toml(text, path)?,
@@ -105,6 +145,46 @@ mod tests {
                 method.load_ranker().unwrap();
             }
         }
+    }
+
+    #[test]
+    fn a_ranker_that_was_trained_for_the_first_fused_still_runs_with_that_name() {
+        let trained = |file: &str| {
+            let ranker = Some(format!("{}/assets/{file}", env!("CARGO_MANIFEST_DIR")));
+            let method =
+                MethodVariants::load("fused", &MethodOverrides { ranker, ..<_>::default() });
+            let method = method.unwrap().generating;
+            method.load_ranker().unwrap();
+            (method.name.clone(), method.feature_names().contains(&"op_log_prob".into()))
+        };
+        assert_eq!(trained("fused-1.json"), ("fused".into(), false));
+        assert_eq!(trained("fused.json"), ("fused".into(), true));
+    }
+
+    #[test]
+    fn a_command_that_names_the_three_models_of_the_first_fused_needs_no_other() {
+        let models = |tables: &[&str]| {
+            let settings = tables.iter().map(|table| format!("{table}.model=mine")).collect();
+            let method =
+                MethodVariants::load("fused", &MethodOverrides { settings, ..<_>::default() });
+            Vec::from_iter(method.unwrap().generating.models().map(|(_, name)| name.clone()))
+        };
+        assert_eq!(models(&["paraphraser", "masked", "similarity"]), ["mine"; 3]);
+        assert_eq!(models(&["paraphraser", "masked", "similarity", "one_pass"]), ["mine"; 4]);
+        assert_eq!(models(&["paraphraser"])[3], "FacebookAI/roberta-large");
+    }
+
+    #[test]
+    fn bleurt_or_a_command_that_names_both_other_models_displaces_the_stand_in() {
+        let third_model = |tables: &[&str]| {
+            let settings = tables.iter().map(|table| format!("{table}.model=mine")).collect();
+            let method =
+                MethodVariants::load("parals", &MethodOverrides { settings, ..<_>::default() });
+            method.unwrap().given.models().nth(2).map(|(_, name)| name.clone())
+        };
+        assert_eq!(third_model(&["paraphraser"]).unwrap(), "cross-encoder/stsb-roberta-base");
+        assert_eq!(third_model(&["bleurt"]).unwrap(), "mine");
+        assert_eq!(third_model(&["paraphraser", "bartscore"]), None);
     }
 
     #[test]

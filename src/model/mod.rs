@@ -31,7 +31,7 @@ mod seq2seq;
 mod tokenizer;
 mod transformer;
 
-pub use adapted::{AdaptedEncoder, Adapter, BUILT_IN_ADAPTER, TargetReading, TargetToken};
+pub use adapted::{AdaptedEncoder, Adapter, DEFAULT_ADAPTER, TargetReading, TargetToken};
 pub use architecture::HeadKind;
 pub use backend::{GpuInventory, has_fast_int8, matmul_totals};
 pub use backend_cases::operation_cases;

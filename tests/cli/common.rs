@@ -126,7 +126,8 @@ impl Sandbox {
         [paraphraser, "tiny-roberta", "tiny-bert"]
             .into_iter()
             .for_each(|name| self.add_model(name));
-        format!("--model {paraphraser} {TINY_ENCODERS}")
+        let one_pass = self.tiny_one_pass().trim_start_matches("--method one-pass ");
+        format!("--model {paraphraser} {TINY_ENCODERS} {one_pass}")
     }
 
     /// Copies a tiny model and its adapter into the sandbox, and returns the flags that run

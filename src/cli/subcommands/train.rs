@@ -34,7 +34,7 @@ pub enum TrainCommand {
         #[arg(long, value_name = "FILE")]
         test: Option<PathBuf>,
     },
-    /// Make the table of similar words from the models of `fused`
+    /// Make the table of similar words from the models of `fused-1`
     Similar {
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
@@ -155,7 +155,7 @@ impl TrainCommand {
                 })
             }
             Self::Similar { out, cache } => {
-                let method = MethodVariants::load("fused", &MethodOverrides::default())?;
+                let method = MethodVariants::load("fused-1", &MethodOverrides::default())?;
                 let models = cache.loader(&[&method], common)?.load(&method.generating)?;
                 write_atomically(&out, &find_similar_words(&models, &common.lexicon()?, &progress)?)
             }

@@ -14,7 +14,7 @@ use crate::decode::passes::in_passes;
 use crate::decode::scorer::{AnyScorer, Checkpoint, ScorerSettings};
 use crate::decode::slot::Slot;
 use crate::error::Result;
-use crate::model::{AdaptedEncoder, BUILT_IN_ADAPTER, Sequence, TargetReading, TargetToken};
+use crate::model::{AdaptedEncoder, DEFAULT_ADAPTER, Sequence, TargetReading, TargetToken};
 use crate::text::{Pos, Word};
 
 /// The settings of the encoder that reads each sentence once.
@@ -33,7 +33,7 @@ impl Default for OnePassSettings {
     fn default() -> Self {
         Self {
             model: "distilbert/distilroberta-base".into(),
-            adapter: BUILT_IN_ADAPTER.into(),
+            adapter: DEFAULT_ADAPTER.into(),
             lemmas: 32,
         }
     }

@@ -50,7 +50,7 @@ impl FeatureGroup for BleurtGroup {
         batch: &FeatureBatch,
         model_scores: &mut ModelScores,
     ) -> Result<GroupRows<BleurtRow>> {
-        // BLEURT has no default checkpoint, so a method may run without one.
+        // A method may name neither BLEURT nor a stand-in.
         let Some(scorer) = model_scores.scorers.find::<Bleurt>() else { return Ok(batch.nulls()) };
         let scores = scorer.score(&model_scores.slots, &batch.candidate_forms())?;
         let row = |&score| BleurtRow { bleurt: Some(score) };

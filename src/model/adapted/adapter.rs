@@ -16,8 +16,12 @@ use crate::store::io::{Fingerprint, check_version};
 use crate::text::Word;
 
 const VERSION: u32 = 1;
-/// The name of the adapter that is embedded in the binary.
-pub const BUILT_IN_ADAPTER: &str = "one-pass";
+/// The adapters that are embedded in the binary, named after their methods.
+const EMBEDDED: [(&str, &[u8]); 2] = [
+    ("one-pass", include_bytes!("../../../assets/one-pass.safetensors")),
+    ("fused", include_bytes!("../../../assets/fused.safetensors")),
+];
+pub const DEFAULT_ADAPTER: &str = EMBEDDED[0].0;
 
 pub struct Adapter<'a> {
     pub path: &'a Path,
@@ -42,14 +46,12 @@ pub struct AdapterDescription {
 }
 
 impl<'a> Adapter<'a> {
-    /// `name` is [`BUILT_IN_ADAPTER`] or a path.
+    /// `name` is that of an embedded adapter, or a path.
     pub fn read(name: &'a str) -> Result<Self> {
         let path = Path::new(name);
-        let bytes = match name {
-            BUILT_IN_ADAPTER => {
-                Cow::Borrowed(&include_bytes!("../../../assets/one-pass.safetensors")[..])
-            }
-            _ => Cow::Owned(std::fs::read(path).at(path)?),
+        let bytes = match EMBEDDED.iter().find(|embedded| embedded.0 == name) {
+            Some(&(_, bytes)) => Cow::Borrowed(bytes),
+            None => Cow::Owned(std::fs::read(path).at(path)?),
         };
         Ok(Self { path, bytes })
     }

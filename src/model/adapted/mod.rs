@@ -9,6 +9,6 @@ mod encoder;
 mod lemma_table;
 mod network;
 
-pub use adapter::{Adapter, BUILT_IN_ADAPTER};
+pub use adapter::{Adapter, DEFAULT_ADAPTER};
 pub use encoder::{AdaptedEncoder, TargetReading};
 pub use network::TargetToken;

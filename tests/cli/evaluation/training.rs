@@ -36,6 +36,19 @@ fn a_trained_ranker_is_used_and_refuses_other_features() {
 }
 
 #[test]
+fn folds_train_the_shortlists_ranker_too() {
+    let sandbox = with_items();
+    let shortlist = "shortlist = { size = 1, features = ['wordnet'], ranker = 'first.json' }";
+    let method = fs::read_to_string(sandbox.path("own.toml")).unwrap();
+    sandbox.write("own.toml", format!("{method}\n{shortlist}"));
+    // Neither ranker's file exists, and a shortlist of one leaves the choice to the first of them.
+    let eval = "eval items.preprocessed --method own.toml --task generate";
+    sandbox.says(eval, 1, ".json");
+    let figures = sandbox.json(&format!("{eval} --folds 3"));
+    assert!(figures["p_at_1"].as_f64().unwrap() > 50.0, "{figures}");
+}
+
+#[test]
 fn an_export_keeps_groups_together_and_missing_apart_from_zero() {
     let sandbox = with_items();
     sandbox.run("export items.preprocessed --method fast --out table --folds 3");

@@ -64,6 +64,17 @@ fn bartscore_bleurt_masked_words_and_similarity_agree_with_transformers() {
 }
 
 #[test]
+fn a_stand_in_for_bleurt_gives_a_tenth_of_its_logit() {
+    let (sandbox, expected) = (Sandbox::new(), expected("tiny-bleurt"));
+    let settings = json!({ "bleurt": { "stand_in": fixture("tiny-bleurt") } });
+    let request = json!({ "settings": settings, "slots": [expected["slots"][0]] });
+    sandbox.write("request.json", request.to_string());
+    let logits = expected["scores"]["bleurt"][1][0].as_array().unwrap().iter();
+    let tenths = Vec::from_iter(logits.map(|logit| logit.as_f64().unwrap() / 10.0));
+    assert_close(&sandbox.json("probe score request.json")["bleurt"][0], &json!(tenths), 1e-5);
+}
+
+#[test]
 fn int8_stays_near_f32() {
     let expected = expected("tiny-bart");
     let rounded = decode(&Sandbox::new(), "tiny-bart", &expected["slots"], "--precision int8");

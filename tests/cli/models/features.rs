@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::common::{Sandbox, fixture};
+use crate::common::{Sandbox, TINY_ENCODERS, fixture};
 
 const PREFIXES: [&str; 4] = ["sim_", "mlm_", "enc_", "para_"];
 /// Both sides compute in f32, and the blends multiply a cosine's rounding error by 15.
@@ -14,7 +14,8 @@ const TOLERANCE: f64 = 5e-4;
 #[test]
 fn model_and_similarity_features_agree_with_the_python_reference() {
     let sandbox = Sandbox::new();
-    let flags = format!("{} --precision f32", sandbox.tiny_fused("tiny-t5"));
+    sandbox.tiny_fused("tiny-t5");
+    let flags = format!("--method fused-1 --model tiny-t5 {TINY_ENCODERS} --precision f32");
     let is_covered = |name: &str| PREFIXES.iter().any(|prefix| name.starts_with(prefix));
     check_features(&sandbox, "expected-features.json", &flags, is_covered);
 }

@@ -12,3 +12,4 @@ mod features;
 mod gpu_counts;
 mod hub;
 mod one_pass;
+mod published;
