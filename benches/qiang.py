@@ -37,6 +37,21 @@ ABLATIONS = [
     ("without the paraphraser", "paraphraser", [64.5, 59.2], [17.8, 39.7, 51.4, 79.0, 61.2]),
 ]
 UNRANKED = ["--set=ranker.sum.bartscore=0", "--set=ranker.sum.bleurt=0"]
+# The models of the paper's baselines cannot all be had, so the formula of `xlnet` runs on others.
+ROBERTA = "--set=masked.model=FacebookAI/roberta-base"
+BERT = "--set=masked.model=google-bert/bert-base-uncased"
+BASELINES = {
+    "RoBERTa's embeddings alone": [
+        ROBERTA,
+        "--set=ranker.sum.mlm_shown=0",
+        "--set=ranker.sum.mlm_shown_start=0",
+    ],
+    "BERT alone": [BERT, "--set=ranker.sum.mlm_similarity=0"],
+    "BERT with embeddings": [BERT],
+    "RoBERTa alone": [ROBERTA, "--set=ranker.sum.mlm_similarity=0"],
+    "RoBERTa with embeddings": [ROBERTA],
+}
+PARAPHRASERS = ["google/flan-t5-base", "google/flan-t5-small", "facebook/bart-base"]
 
 
 class Qiang(Bench):
@@ -96,9 +111,41 @@ class Qiang(Bench):
             reports = [self.run([self.swords], "parals-star", setting, *f) for f in (UNRANKED, [])]
             row(words, *(value for report in reports for value in values(report, SWORDS[:2])))
 
+    def baselines(self) -> None:
+        measures = ["best", "oot", "p_at_1", "gap"]
+        header("all of LS07 test", *measures)
+        for name, flags in BASELINES.items():
+            row(
+                name, *values(self.evaluate(*self.ls07("test"), "--method=xlnet", *flags), measures)
+            )
+
+    def defaults(self) -> None:
+        """The choice of the ranking's models, on LS07 trial."""
+        trial = [*self.ls07("trial"), "--task=generate", "--set=shortlist.size=20"]
+        header("`parals-star` on LS07 trial", "P@1")
+        for name, flags in {
+            "the paraphraser alone": UNRANKED,
+            "with BARTScore": UNRANKED[1:],
+            "and the stand-in": [],
+            "the same, with the stand-in's whole logit": ["--set=ranker.sum.bleurt=10"],
+        }.items():
+            row(name, *values(self.run(trial, "parals-star", *flags), ["p_at_1"]))
+
+    def paraphrasers(self) -> None:
+        flags = [
+            "--task=generate",
+            "--set=features=['paraphraser']",
+            "--set=ranker.sum={para_total=1}",
+        ]
+        header("`parals-star`, generation on LS07 test", *SEMEVAL)
+        for model in PARAPHRASERS:
+            report = self.run(self.datasets()["LS07"], "parals-star", "--model", model, *flags)
+            row(f"`{model}`", *values(report, SEMEVAL))
+
 
 def main() -> None:
-    arguments = parser(__doc__, ["generation", "ablation", "lookahead"])
+    parts = ["generation", "ablation", "lookahead", "baselines", "defaults", "paraphrasers"]
+    arguments = parser(__doc__, parts)
     arguments.add_argument("--items", type=int, default=400, help="of LS07 test and of CoInCo")
     arguments.add_argument(
         "--set", action="append", default=[], help="a setting of both methods: bleurt.model=FOLDER"

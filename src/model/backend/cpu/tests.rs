@@ -41,6 +41,7 @@ fn apply(function: ActivationFunction, x: f64) -> f64 {
         ActivationFunction::GeluTanh => {
             0.5 * x * (1.0 + ((2.0 / PI).sqrt() * (x + 0.044715 * x.powi(3))).tanh())
         }
+        ActivationFunction::Silu => x / (1.0 + (-x).exp()),
     }
 }
 
@@ -102,6 +103,7 @@ fn reference(case: &OperationCase) -> Vec<f64> {
             visible_rows,
             positions,
             position_bias,
+            relative_keys,
         } => {
             let (kv_cache, width) = (rows(kv_cache), queries.columns / heads);
             for ((query, visible_rows), &position) in
@@ -109,9 +111,11 @@ fn reference(case: &OperationCase) -> Vec<f64> {
             {
                 for (head, query) in query.chunks(width).enumerate() {
                     let score = |(key, &row): (i64, &u32)| {
-                        let column = (key - i64::from(position)).clamp(-8, 8) + 8;
-                        dot(query, &kv_cache[row as usize][head * width..]) * f64::from(*scale)
-                            + entry(position_bias, head, column as usize)
+                        let distance = ((key - i64::from(position)).clamp(-8, 8) + 8) as usize;
+                        let key = Vec::from_iter((head * width..(head + 1) * width).map(|at| {
+                            kv_cache[row as usize][at] + entry(relative_keys, distance, at)
+                        }));
+                        dot(query, &key) * f64::from(*scale) + entry(position_bias, head, distance)
                     };
                     let weights =
                         log_softmax(&(0..).zip(visible_rows).map(score).collect::<Vec<_>>());
