@@ -42,7 +42,7 @@ class Quality(Bench):
         return [self.coinco, "--gold", gold, "--task=generate", *self.whole()]
 
     def cased(self, for_choosing: bool) -> list[str | Path]:
-        """CoInCo as written: the quarter of its sentences that settings are chosen on, or the rest."""
+        """CoInCo as written: the quarter of its sentences for choosing settings, or the rest."""
         lines = gzip.decompress((self.data / "coinco/coinco_10k.cased.jsonl.gz").read_bytes())
         path = self.work / f"coinco-{'quarter' if for_choosing else 'rest'}.jsonl"
         with path.open("wb") as file:

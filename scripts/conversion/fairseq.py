@@ -47,7 +47,7 @@ def bart_tensors(tensors: Tensors, vocabulary: int) -> Tensors:
 
 def transformer_tensors(tensors: Tensors) -> Tensors:
     """Gives the tensors FSMT's names. Before 0.10, fairseq fused and numbered some of them."""
-    renamed = {}
+    renamed: Tensors = {}
     for name, tensor in tensors.items():
         name = name.replace("layer_norms.0", "self_attn_layer_norm")
         name = name.replace("layer_norms.1", "final_layer_norm")
