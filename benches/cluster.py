@@ -68,7 +68,7 @@ class Cluster(Jobs):
         )
 
     def model(self) -> None:
-        self.compare_with_local("the sample with fused", "--max-targets=24")
+        self.compare_with_local("the sample with fused-1", "--method=fused-1", "--max-targets=24")
 
     def small_job(self) -> tuple[list[str | Path], object]:
         """The flags of a job on a tenth of a shard, and what that job publishes on one machine."""
