@@ -66,6 +66,13 @@ fn reference(case: &OperationCase) -> Vec<f64> {
                 );
             }
         }
+        OperationCase::Add { residual, change } => {
+            for (row, values) in rows(residual).iter().enumerate() {
+                output.extend(values.iter().enumerate().map(|(at, x)| x + entry(change, row, at)));
+            }
+            // The sum is returned, and is also the new residual.
+            output.extend_from_within(..);
+        }
         OperationCase::AddNorm { residual, change, weight, bias, epsilon, replaces_residual } => {
             let mut sums = Vec::new();
             for (row, values) in rows(residual).iter().enumerate() {
