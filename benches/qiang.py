@@ -36,6 +36,7 @@ ABLATIONS = [
     ("without BARTScore", "bartscore", [63.6, 59.1], [17.8, 39.0, 51.3, 78.1, 62.1]),
     ("without the paraphraser", "paraphraser", [64.5, 59.2], [17.8, 39.7, 51.4, 79.0, 61.2]),
 ]
+PARTS = ["generation", "ablation", "lookahead", "baselines", "defaults", "terms", "paraphrasers"]
 UNRANKED = ["--set=ranker.sum.bartscore=0", "--set=ranker.sum.bleurt=0"]
 # The models of the paper's baselines cannot all be had, so the formula of `xlnet` runs on others.
 ROBERTA = "--set=masked.model=FacebookAI/roberta-base"
@@ -51,6 +52,8 @@ BASELINES = {
     "RoBERTa alone": [ROBERTA, "--set=ranker.sum.mlm_similarity=0"],
     "RoBERTa with embeddings": [ROBERTA],
 }
+# Each term of the ranking, with the paper's GAP on LS07 for it alone.
+TERMS = {"para_total": 61.9, "bartscore": 62.8, "bleurt": 59.5}
 PARAPHRASERS = ["google/flan-t5-base", "google/flan-t5-small", "facebook/bart-base"]
 
 
@@ -131,6 +134,20 @@ class Qiang(Bench):
         }.items():
             row(name, *values(self.run(trial, "parals-star", *flags), ["p_at_1"]))
 
+    def terms(self) -> None:
+        ls07 = self.datasets()["LS07"]
+        header("`parals-star` on LS07 test", *SEMEVAL)
+        for ranked, (stage, flags) in enumerate([("generation", UNRANKED), ("ranked", [])]):
+            report = self.run(ls07, "parals-star", "--task=generate", *flags)
+            theirs = PUBLISHED["LS07", "parals-star"][ranked]
+            row(stage, *with_published(values(report, SEMEVAL), theirs))
+        header("ranking given candidates", "GAP")
+        for kept, gap in {"all": 65.2, **TERMS}.items():
+            others = [term for term in TERMS if kept not in (term, "all")]
+            flags = [f"--set=given.ranker.sum.{term}=0" for term in others]
+            report = self.run(ls07, "parals-star", "--task=rank", *flags)
+            row(kept, *with_published(values(report, ["gap"]), [gap]))
+
     def paraphrasers(self) -> None:
         flags = [
             "--task=generate",
@@ -144,8 +161,7 @@ class Qiang(Bench):
 
 
 def main() -> None:
-    parts = ["generation", "ablation", "lookahead", "baselines", "defaults", "paraphrasers"]
-    arguments = parser(__doc__, parts)
+    arguments = parser(__doc__, PARTS)
     arguments.add_argument("--items", type=int, default=400, help="of LS07 test and of CoInCo")
     arguments.add_argument(
         "--set", action="append", default=[], help="a setting of both methods: bleurt.model=FOLDER"

@@ -89,6 +89,8 @@ class Szarvas(Bench):
                 f"without `{group}`",
                 *with_published(values_of_other(report, f"without {group}", MEASURES[2:]), theirs),
             )
+        alone = self.delex(self.ls07("all"), 8, "--task=rank", "--set=features=['delex-ngrams']")
+        row("`delex-ngrams` alone", *with_published(values(alone, MEASURES[2:]), [48.3, 52.1]))
 
     def gaps(self, name: object, resources: Path) -> None:
         flags = ["--method=delex", "--folds=10", "--task=rank", "--against=ngram", "--ablate"]
