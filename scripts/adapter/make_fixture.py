@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
-"""Writes tests/fixtures/tiny-adapter: a seeded adapter for tiny-roberta, and the op_ features of a
-few candidates. The adapted view comes from the training code, and the other from transformers.
+"""Writes tests/fixtures/models/tiny-adapter: a seeded adapter for tiny-roberta, and the op_
+features of a few candidates. The adapted view comes from the training code, and the other from
+transformers.
 """
 
 import json
@@ -14,7 +15,7 @@ from examples import Example
 from network import Adapter, Encoder
 from vocabulary import Vocabulary
 
-FIXTURES = Path(__file__).resolve().parents[2] / "tests/fixtures"
+TINY_MODELS = Path(__file__).resolve().parents[2] / "tests/fixtures/models"
 BLEND_WEIGHT = 15
 CONSENSUS_LEMMAS = 10
 LEMMAS = {
@@ -91,7 +92,7 @@ def rows_for(adapter: Adapter, one: Example, candidates: dict[str, str]) -> list
 
 def main() -> None:
     torch.set_grad_enabled(False)
-    encoder, folder = Encoder(str(FIXTURES / "tiny-roberta")), FIXTURES / "tiny-adapter"
+    encoder, folder = Encoder(str(TINY_MODELS / "tiny-roberta")), TINY_MODELS / "tiny-adapter"
     encoder.name = "tiny-roberta"
     adapter = seeded_adapter(encoder)
     folder.mkdir(exist_ok=True)

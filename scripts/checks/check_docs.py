@@ -24,7 +24,7 @@ import pyarrow
 import seeded_roberta
 
 ROOT = Path(__file__).resolve().parents[2]
-FIXTURES = ROOT / "tests/fixtures"
+TINY_MODELS = ROOT / "tests/fixtures/models"
 MODELS = {
     "google/flan-t5-base": "tiny-t5",
     "google/flan-t5-small": "tiny-t5",
@@ -118,14 +118,14 @@ def prepare(scratch: Path, lexsub: Path) -> Path:
     with pyarrow.output_stream(folder / "corpus.txt.zst") as packed:
         packed.write((folder / "corpus.txt").read_bytes())
     for name, tiny in FOLDERS.items():
-        (folder / name).symlink_to(FIXTURES / tiny)
+        (folder / name).symlink_to(TINY_MODELS / tiny)
     (folder / "scripts").symlink_to(ROOT / "scripts")
     (folder / "assets").mkdir()
     shutil.copytree(ROOT / "pipelines", folder / "pipelines")
     for name, tiny in MODELS.items():
-        shutil.copytree(FIXTURES / tiny, snapshot(scratch, name))
+        shutil.copytree(TINY_MODELS / tiny, snapshot(scratch, name))
     for name in seeded_roberta.SIZES:
-        seeded_roberta.write(name, FIXTURES / "tiny-roberta", snapshot(scratch, name))
+        seeded_roberta.write(name, TINY_MODELS / "tiny-roberta", snapshot(scratch, name))
     programs.mkdir()
     (programs / "lexsub").symlink_to(lexsub.resolve())
     for name in ["sbatch", "kubectl", "systemd"]:

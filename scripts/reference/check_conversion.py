@@ -19,7 +19,7 @@ from safetensors.torch import load_file
 from probe import compare, probe
 
 ROOT = Path(__file__).resolve().parents[2]
-TINY = ROOT / "tests/fixtures/tiny-bart"
+TINY = ROOT / "tests/fixtures/models/tiny-bart"
 Tensors = dict[str, torch.Tensor]
 
 

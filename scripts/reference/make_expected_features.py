@@ -25,6 +25,7 @@ from similar_words import SimilarWords, read_tables
 
 ROOT = Path(__file__).resolve().parents[2]
 FIXTURES = ROOT / "tests/fixtures"
+MODELS = FIXTURES / "models"
 BLEND_WEIGHT = 15
 LIKELIEST_TOKENS = 150
 MASKED_CONTEXT_WORDS = 14
@@ -282,7 +283,7 @@ def span_of(target: Target) -> Json:
 
 def main() -> None:
     def load(name: str, kind: Any) -> tuple[Any, Path]:
-        return kind.from_pretrained(FIXTURES / name), FIXTURES / name / "tokenizer.json"
+        return kind.from_pretrained(MODELS / name), MODELS / name / "tokenizer.json"
 
     tables = read_tables(ROOT / "assets/similar.bin")
     masked = EncoderReference(*load("tiny-roberta", AutoModelForMaskedLM))

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes tests/fixtures/tiny-*: seeded models, and what transformers computes with them.
+"""Writes tests/fixtures/models/tiny-*: seeded models, and what transformers computes with them.
 
 The arguments name the models to write; with none, all are written.
 """
@@ -110,7 +110,7 @@ def train_tokenizer(family: str) -> Any:
 
 def write_config_and_tokenizer(name: str, config: Json) -> Path:
     """Returns the model's folder, which still lacks its weights."""
-    folder = ROOT / "tests" / "fixtures" / name
+    folder = ROOT / "tests/fixtures/models" / name
     folder.mkdir(parents=True, exist_ok=True)
     tokenizer = train_tokenizer(config["model_type"])
     tokenizer.save(str(folder / "tokenizer.json"), pretty=False)

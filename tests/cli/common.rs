@@ -18,6 +18,10 @@ pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
 }
 
+pub fn tiny_model(name: &str) -> PathBuf {
+    fixture("models").join(name)
+}
+
 /// Whether `LEXSUB_THOROUGH` asks for the long form of the tests that sample their cases.
 pub fn is_thorough() -> bool {
     std::env::var_os("LEXSUB_THOROUGH").is_some()
@@ -117,7 +121,7 @@ impl Sandbox {
     /// Copies a tiny model into the sandbox, under its own name.
     pub fn add_model(&self, name: &str) {
         for file in ["config.json", "tokenizer.json", "model.safetensors"] {
-            self.write(&format!("{name}/{file}"), fs::read(fixture(name).join(file)).unwrap());
+            self.write(&format!("{name}/{file}"), fs::read(tiny_model(name).join(file)).unwrap());
         }
     }
 
@@ -136,7 +140,7 @@ impl Sandbox {
         self.add_model("tiny-roberta");
         self.write(
             "adapter.safetensors",
-            fs::read(fixture("tiny-adapter/adapter.safetensors")).unwrap(),
+            fs::read(tiny_model("tiny-adapter/adapter.safetensors")).unwrap(),
         );
         "--method one-pass --set one_pass.model=tiny-roberta --set one_pass.adapter=adapter.safetensors"
     }

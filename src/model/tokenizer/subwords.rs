@@ -311,7 +311,8 @@ mod tests {
     use proptest::prelude::*;
 
     fn tiny(model: &str) -> super::Tokenizer {
-        let path = format!("{}/tests/fixtures/{model}/tokenizer.json", env!("CARGO_MANIFEST_DIR"));
+        let path =
+            format!("{}/tests/fixtures/models/{model}/tokenizer.json", env!("CARGO_MANIFEST_DIR"));
         super::Tokenizer::read(path.as_ref(), None).unwrap()
     }
 

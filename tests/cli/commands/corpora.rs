@@ -1,5 +1,5 @@
 //! Tests that corpora are read as other programs save them, and that what is left out is named.
-//! `scripts/reference/make_corpus_files.py` had those programs write the files.
+//! `scripts/checks/make_corpus_files.py` had those programs write the files.
 
 use std::io::Write;
 

@@ -64,7 +64,8 @@ fn the_doctor_names_the_remedy_for_a_missing_model() {
         .iter()
         .filter(|finding| finding["subject"] == "model")
         .collect();
-    assert_eq!(models.len(), 4);
+    // `fused` has four, and `one-pass` one.
+    assert_eq!(models.len(), 5);
     assert!(models.iter().all(|model| model["remedy"].as_str().unwrap().contains("lexsub fetch")));
 }
 

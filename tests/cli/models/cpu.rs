@@ -3,20 +3,21 @@
 
 use serde_json::{Value, json};
 
-use crate::common::{Sandbox, assert_close, fixture};
+use crate::common::{Sandbox, assert_close, tiny_model};
 
 const PARAPHRASERS: [&str; 6] =
     ["tiny-t5", "tiny-t5-tied", "tiny-bart", "tiny-marian", "tiny-fsmt", "tiny-pegasus"];
 
 /// A tiny model's fixture: the slots that it was asked about, and transformers' answers.
 pub fn expected(model: &str) -> Value {
-    serde_json::from_slice(&std::fs::read(fixture(model).join("expected.json")).unwrap()).unwrap()
+    serde_json::from_slice(&std::fs::read(tiny_model(model).join("expected.json")).unwrap())
+        .unwrap()
 }
 
 /// The proposals and scores for `slots`, with the settings of the model's fixture.
 pub fn decode(sandbox: &Sandbox, model: &str, slots: &Value, flags: &str) -> Value {
     let mut settings = expected(model)["settings"].take();
-    settings["model"] = json!(fixture(model));
+    settings["model"] = json!(tiny_model(model));
     sandbox.write("request.json", json!({ "settings": settings, "slots": slots }).to_string());
     let answers = sandbox.json(&format!("probe decode request.json {flags}"))["slots"].take();
     assert_eq!(answers.as_array().unwrap().len(), slots.as_array().unwrap().len());
@@ -43,7 +44,7 @@ pub fn check_scores(sandbox: &Sandbox, count: usize, flags: &str, tolerance: f64
         let expected = expected(model);
         for (kind, case) in expected["scores"].as_object().unwrap() {
             let mut settings = case[0].clone();
-            settings["model"] = json!(fixture(model));
+            settings["model"] = json!(tiny_model(model));
             sandbox.write(
                 "request.json",
                 json!({ "settings": { kind: settings }, "slots": first(&expected["slots"]) })
@@ -66,7 +67,7 @@ fn bartscore_bleurt_masked_words_and_similarity_agree_with_transformers() {
 #[test]
 fn a_stand_in_for_bleurt_gives_a_tenth_of_its_logit() {
     let (sandbox, expected) = (Sandbox::new(), expected("tiny-bleurt"));
-    let settings = json!({ "bleurt": { "stand_in": fixture("tiny-bleurt") } });
+    let settings = json!({ "bleurt": { "stand_in": tiny_model("tiny-bleurt") } });
     let request = json!({ "settings": settings, "slots": [expected["slots"][0]] });
     sandbox.write("request.json", request.to_string());
     let logits = expected["scores"]["bleurt"][1][0].as_array().unwrap().iter();
@@ -120,7 +121,7 @@ fn the_device_is_named_with_its_reason() {
 #[test]
 fn a_broken_model_is_an_error_that_names_the_file() {
     let sandbox = Sandbox::new();
-    let config = std::fs::read_to_string(fixture("tiny-bart/config.json")).unwrap();
+    let config = std::fs::read_to_string(tiny_model("tiny-bart/config.json")).unwrap();
     let suggest = &format!("suggest `A [big] dog` {}", sandbox.tiny_fused("tiny-bart"));
     sandbox.write("tiny-bart/config.json", config.replace("\"d_model\": 20", "\"d_model\": 40"));
     sandbox.says(suggest, 1, "has shape [307, 20], but config.json implies [307, 40]");

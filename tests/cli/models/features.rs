@@ -29,7 +29,7 @@ pub fn check_one_pass_features(sandbox: &Sandbox, device: &str) {
     let flags = format!("{} {device} --precision f32", sandbox.tiny_one_pass());
     // The test above covers the smoothing.
     let is_covered = |name: &str| name.starts_with("op_") && !name.ends_with("_alike");
-    check_features(sandbox, "tiny-adapter/expected.json", &flags, is_covered);
+    check_features(sandbox, "models/tiny-adapter/expected.json", &flags, is_covered);
 }
 
 /// The fixture `file` must have exactly the columns for which `is_covered` is true.

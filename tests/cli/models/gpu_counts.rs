@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::common::{Sandbox, fixture};
+use crate::common::{Sandbox, tiny_model};
 
 static DRIVER: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("counting-driver");
@@ -57,7 +57,7 @@ fn count_slots(kind: &str, settings: &Value, slots: usize) -> DriverCounts {
 
 #[test]
 fn of_the_sentence_encoder_only_the_originals_and_the_cosines_come_back() {
-    let settings = json!({ "similarity": { "model": fixture("tiny-bert") } });
+    let settings = json!({ "similarity": { "model": tiny_model("tiny-bert") } });
     let [few, many] = [1, 101].map(|slots| count_slots("score", &settings, slots));
     assert_eq!((many.launches, many.waits), (few.launches, few.waits));
     // Three embeddings of tiny-bert's 20 values for a slot, and three cosines for a candidate.
@@ -66,7 +66,7 @@ fn of_the_sentence_encoder_only_the_originals_and_the_cosines_come_back() {
 
 #[test]
 fn decoding_waits_once_to_propose_and_once_to_score_however_many_rows_it_projects() {
-    let settings = json!({ "model": fixture("tiny-bart"), "finish_words": false });
+    let settings = json!({ "model": tiny_model("tiny-bart"), "finish_words": false });
     let [none, few, many] = [0, 1, 250].map(|slots| count_slots("decode", &settings, slots));
     assert!(many.launches > few.launches, "the logits were meant to take several chunks");
     // The third is for closing the worker's stream.

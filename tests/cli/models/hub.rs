@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use ring::digest::{SHA256, digest};
 
-use crate::common::{Sandbox, TINY_ENCODERS, fixture};
+use crate::common::{Sandbox, TINY_ENCODERS, tiny_model};
 
 const COMMIT: &str = "0123456789012345678901234567890123456789";
 /// Each response for the model `mock/flaky` breaks off after this many bytes.
@@ -43,7 +43,7 @@ fn start_hub(sandbox: &mut Sandbox) -> Arc<Mutex<Vec<usize>>> {
                 "1_Pooling/config.json" if path.contains("/bert-cls/") => {
                     br#"{"pooling_mode_cls_token": true}"#.into()
                 }
-                _ => std::fs::read(fixture(model).join(file)).unwrap_or_default(),
+                _ => std::fs::read(tiny_model(model).join(file)).unwrap_or_default(),
             };
             let hash: String =
                 digest(&SHA256, &body).as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
@@ -163,7 +163,7 @@ fn a_model_of_the_wrong_type_is_refused_before_its_weights() {
     let mut sandbox = with_encoders();
     let downloads = start_hub(&mut sandbox);
     sandbox.environment.push(("HF_TOKEN", "key".into()));
-    sandbox.says(&suggest("mock/bert"), 1, "expected `t5` or `bart`");
+    sandbox.says(&suggest("mock/bert"), 1, "expected one of `t5`, `bart`");
     assert!(downloads.lock().unwrap().is_empty());
 }
 

@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use crate::common::{SAMPLE, Sandbox, fixture};
+use crate::common::{SAMPLE, Sandbox, tiny_model};
 
 const ADAPTER: &str = "adapter.safetensors";
 
@@ -54,7 +54,7 @@ fn a_changed_adapter_is_not_answered_with_the_old_rankings() {
 
 /// `old` and `new` have the same length, which keeps the file's offsets right.
 fn rewrite_adapter(sandbox: &Sandbox, old: &str, new: &str) {
-    let mut bytes = std::fs::read(fixture("tiny-adapter").join(ADAPTER)).unwrap();
+    let mut bytes = std::fs::read(tiny_model("tiny-adapter").join(ADAPTER)).unwrap();
     let at = bytes.windows(old.len()).position(|found| found == old.as_bytes()).unwrap();
     bytes[at..at + old.len()].copy_from_slice(new.as_bytes());
     sandbox.write(ADAPTER, bytes);
