@@ -33,13 +33,14 @@ class Release(Jobs):
     def speed(self) -> None:
         header("job", "its targets per CPU-second", "ours", "ratio", "our seconds", "its seconds")
         lines, text = self.wikipedia(0, 5000).splitlines(keepends=True), self.work / "speed.txt"
-        for method, targets in TARGETS.items():
+        for method in self.options.methods:
             # A line has about 30 targets.
-            text.write_text("".join(lines[: targets // 30]))
+            text.write_text("".join(lines[: TARGETS[method] // 30]))
             job: Arguments = ["--input", text, "--resources", self.resources(8)]
             self.side_by_side(f"`{method}` on every word", [f"--method={method}", *job])
-        job = ["--method=fast", "--max-targets=10000", "--input", self.tenth(1)]
-        self.side_by_side("both resources of a tenth of a shard, and 10,000 targets", job)
+        if "fast" in self.options.methods:
+            job = ["--method=fast", "--max-targets=10000", "--input", self.tenth(1)]
+            self.side_by_side("both resources of a tenth of a shard, and 10,000 targets", job)
 
     def resume(self) -> None:
         """Kills the earlier binary once it has ranked some targets, and finishes its folder."""
@@ -59,6 +60,7 @@ class Release(Jobs):
 def main() -> None:
     arguments = parser(__doc__, ["speed", "resume"])
     arguments.add_argument("--released", required=True, help="the earlier binary")
+    arguments.add_argument("--methods", nargs="+", choices=TARGETS, default=list(TARGETS))
     bench = Release(arguments.parse_args())
     for part in bench.options.only:
         getattr(bench, part)()
