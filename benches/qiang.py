@@ -152,7 +152,7 @@ class Qiang(Bench):
         flags = [
             "--task=generate",
             "--set=features=['paraphraser']",
-            "--set=ranker.sum={para_total=1}",
+            "--set=ranker={order_by=['para_total']}",
         ]
         header("`parals-star`, generation on LS07 test", *SEMEVAL)
         for model in PARAPHRASERS:
