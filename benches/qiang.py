@@ -136,11 +136,11 @@ class Qiang(Bench):
 
     def terms(self) -> None:
         ls07 = self.datasets()["LS07"]
-        header("`parals-star` on LS07 test", *SEMEVAL)
-        for ranked, (stage, flags) in enumerate([("generation", UNRANKED), ("ranked", [])]):
-            report = self.run(ls07, "parals-star", "--task=generate", *flags)
-            theirs = PUBLISHED["LS07", "parals-star"][ranked]
-            row(stage, *with_published(values(report, SEMEVAL), theirs))
+        header("ranked, on LS07 test", *SEMEVAL)
+        for method in ("parals", "parals-star"):
+            report = self.run(ls07, method, "--task=generate")
+            _, theirs = PUBLISHED["LS07", method]
+            row(f"`{method}`", *with_published(values(report, SEMEVAL), theirs))
         header("ranking given candidates", "GAP")
         for kept, gap in {"all": 65.2, **TERMS}.items():
             others = [term for term in TERMS if kept not in (term, "all")]
