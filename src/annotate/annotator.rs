@@ -18,7 +18,7 @@ use crate::corpus::{Chunk, Paragraph, Record, RejectedRecord, TextRecord};
 use crate::error::Result;
 use crate::lexicon::Lexicon;
 use crate::store::io::Fingerprint;
-use crate::text::{CharOffsets, Sentence, Token, Word, lookup_form};
+use crate::text::{CharOffsets, Pos, Sentence, Token, Word, lookup_form};
 use crate::util::progress::Progress;
 
 /// A model and a lexicon, which all threads share.
@@ -166,7 +166,33 @@ impl AnnotatorWorker<'_> {
             .filter(|token| token.start < token.end)
             .collect();
         let index = spans.iter().position(|token| *token == span)?;
-        Some((self.annotate_placed(&paragraph, &spans, &mut CharOffsets::new(text)), index))
+        let mut sentence = self.annotate_placed(&paragraph, &spans, &mut CharOffsets::new(text));
+        self.retag_phrase(&mut sentence.tokens, index);
+        Some((sentence, index))
+    }
+
+    /// The tagger takes a phrase that it does not know, such as "as soon as possible", for a noun.
+    /// This gives it the tags of its head word, if that is a verb, an adjective or an adverb.
+    fn retag_phrase(&mut self, tokens: &mut [Token], index: usize) {
+        let (phrase, lexicon) = (&tokens[index], self.annotator.lexicon);
+        let is_guessed_noun = phrase.form.contains(' ')
+            && ["NOUN", "PROPN"].contains(&&*phrase.upos)
+            && lexicon.entry(&phrase.lemma, Pos::Noun).is_none();
+        if !is_guessed_noun {
+            return;
+        }
+        let word = |form: &str| Token { form: form.into(), ..Token::default() };
+        let mut words = tokens.to_vec();
+        words.splice(index..=index, phrase.form.split(' ').map(word));
+        self.analyze(&mut words);
+        let inside = index..index + 1 + words.len() - tokens.len();
+        let is_inside = |head: u32| head > 0 && inside.contains(&(head as usize - 1));
+        let head = words[inside.clone()].iter().find(|word| !is_inside(word.head));
+        if let Some(head) = head.filter(|head| ["VERB", "ADJ", "ADV"].contains(&&*head.upos)) {
+            let phrase = &mut tokens[index];
+            (phrase.upos, phrase.xpos) = (head.upos.clone(), head.xpos.clone());
+            phrase.lemma = lemma_by_rule(&phrase.form, &phrase.upos, &phrase.xpos, lexicon);
+        }
     }
 
     /// Annotates the part of `text` that `spans` cover as one sentence, with the spans as its

@@ -105,6 +105,24 @@ fn bad_settings_are_usage_errors() {
 }
 
 #[test]
+fn a_marked_phrase_is_a_noun_only_if_its_head_is() {
+    let sandbox = Sandbox::new();
+    for (text, pos) in [
+        ("We will leave [as soon as possible].", "r"),
+        ("Please reply [as soon as you can].", "r"),
+        ("They ran [much too quickly].", "r"),
+        ("She sold the [old wooden boat].", "n"),
+        ("He ate a [hot dog].", "n"),
+    ] {
+        assert_eq!(
+            sandbox.json(&format!("suggest `{text}` --method fast"))[0]["pos"],
+            pos,
+            "{text}"
+        );
+    }
+}
+
+#[test]
 fn suggestions_fit_their_slot() {
     let found = Sandbox::new().json("suggest `She [bought] two [cars].` --method fast --top 3");
     let forms = |at: usize| {
