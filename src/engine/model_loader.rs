@@ -4,6 +4,7 @@
 //! and not at all if nothing is left to compute. A model that two methods name is loaded once.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -102,7 +103,7 @@ impl ModelLoader {
                 files.insert(name.clone(), ModelFiles::resolve(name, kind, progress)?);
             }
             // Nothing in a T5's files says which prompt it was tuned with.
-            if scorer.uses_default_prompt() && !name.to_lowercase().contains("flan") {
+            if scorer.uses_default_prompt() && !is_named_flan(name) {
                 let prompt = files[name].default_prompt()?;
                 warnings.extend((!prompt.is_empty()).then(|| {
                     format!(
@@ -230,4 +231,11 @@ impl Checkpoint for FoundCheckpoint<'_> {
         }
         Ok(self.loader.adapted[&key].clone())
     }
+}
+
+/// Whether a model's own name, without its owner, parent folders and revision, has the word "flan".
+fn is_named_flan(name: &str) -> bool {
+    let model = name.split_once('@').map_or(name, |(model, _)| model);
+    let own_name = Path::new(model).file_name().unwrap_or_default().to_string_lossy();
+    own_name.to_lowercase().split(|c: char| !c.is_alphabetic()).any(|word| word == "flan")
 }

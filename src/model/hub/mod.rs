@@ -125,9 +125,10 @@ impl ModelFiles {
 }
 
 fn needs_converting(name: &str, reason: &str) -> Error {
+    let argument = shlex::try_quote(name).unwrap_or(name.into());
     Error::Model(format!(
         "the model {name} {reason}. If it is in another format, \
-         `scripts/convert_checkpoint.py {name} --out FOLDER` makes a folder that lexsub loads"
+         `scripts/convert_checkpoint.py {argument} --out FOLDER` makes a folder that lexsub loads"
     ))
 }
 

@@ -55,6 +55,8 @@ fn a_model_in_another_format_names_the_command_that_converts_it() {
         fs::rename(folder.join(ours), folder.join(theirs)).unwrap();
         sandbox.says(suggest, 1, &format!("has no {ours}"));
         sandbox.says(suggest, 1, "`scripts/convert_checkpoint.py tiny-t5 --out FOLDER`");
+        fs::rename(folder, sandbox.path("my t5")).unwrap();
+        sandbox.says(&suggest.replace("tiny-t5", "`my t5`"), 1, ".py 'my t5' --out");
     }
 }
 
@@ -72,4 +74,8 @@ fn only_a_t5_that_is_not_flan_and_has_no_prompt_of_its_own_gets_a_warning() {
     assert!(!warns(&sandbox.tiny_fused("tiny-bart")));
     fs::rename(sandbox.path("tiny-t5"), sandbox.path("tiny-flan-t5")).unwrap();
     assert!(!warns(&flags.replace("tiny-t5", "tiny-flan-t5")));
+    for other in ["flan/t5-paws", "flanagan-t5"] {
+        sandbox.copy(&sandbox.path("tiny-flan-t5"), other);
+        assert!(warns(&flags.replace("tiny-t5", other)), "{other}");
+    }
 }
