@@ -3,10 +3,20 @@
 //! A hash join is several times as fast, but fails where its table outgrows `--memory-limit`. A
 //! merge join can spill. Nothing says beforehand whether the table will fit.
 
+use std::sync::Arc;
+
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
+use datafusion::config::ConfigOptions;
 use datafusion::error::{DataFusionError, Result as SqlResult};
+use datafusion::execution::SessionStateBuilder;
 use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
+use datafusion::physical_plan::execution_plan::replace_children_if_necessary;
+use datafusion::physical_plan::repartition::RepartitionExec;
+use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use datafusion::prelude::{SessionConfig, SessionContext};
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
@@ -47,7 +57,48 @@ fn with_merge_joins(context: &SessionContext) -> SessionContext {
     // DataFusion plans a merge join only between inputs that it may split into two or more parts.
     options.optimizer.repartition_joins = true;
     options.execution.target_partitions = options.execution.target_partitions.max(2);
-    SessionContext::new_with_state(state)
+    let builder = SessionStateBuilder::new_from_existing(state);
+    SessionContext::new_with_state(
+        builder.with_physical_optimizer_rule(Arc::new(SingleSpillWriter)).build(),
+    )
+}
+
+/// Gives each repartition one input, since DataFusion 55 can deadlock when two spill at once.
+///
+/// They then write a file each, and the reader waits for the end of the first file, while the
+/// writers wait for it to take a batch that is in the second.
+#[derive(Debug)]
+struct SingleSpillWriter;
+
+impl PhysicalOptimizerRule for SingleSpillWriter {
+    fn optimize(
+        &self,
+        plan: Arc<dyn ExecutionPlan>,
+        _: &ConfigOptions,
+    ) -> SqlResult<Arc<dyn ExecutionPlan>> {
+        plan.transform_up(|node| {
+            // One that keeps the order of its inputs already has a reader for each.
+            let repartition =
+                node.downcast_ref::<RepartitionExec>().filter(|one| !one.preserve_order());
+            let input = repartition.map(|one| one.input().clone());
+            match input.filter(|input| input.output_partitioning().partition_count() > 1) {
+                Some(input) => {
+                    let merged = Arc::new(CoalescePartitionsExec::new(input));
+                    replace_children_if_necessary(node, vec![merged]).map(Transformed::yes)
+                }
+                None => Ok(Transformed::no(node)),
+            }
+        })
+        .data()
+    }
+
+    fn name(&self) -> &str {
+        "single_spill_writer"
+    }
+
+    fn schema_check(&self) -> bool {
+        true
+    }
 }
 
 async fn until_first_batch(
