@@ -120,7 +120,11 @@ impl<'a> Repository<'a> {
         if is_news {
             let reference = self.folder.join("refs").join(self.revision);
             create_parent(&reference)?;
-            write_atomically(&reference, commit.as_bytes())?;
+            let written = write_atomically(&reference, commit.as_bytes());
+            // Another process that downloads the same model may have moved the draft into place.
+            if !reference.exists() {
+                written?;
+            }
         }
         Ok(true)
     }
